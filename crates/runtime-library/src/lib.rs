@@ -1,0 +1,1 @@
+//! The C entry points of the runtime, linked into every compiled program.
