@@ -1,0 +1,12 @@
+//! The markers and layouts that the compiler and the runtime share, defined once.
+//!
+//! All of it is stored in users' object files: add to it, but never renumber or redefine.
+
+#[macro_use]
+mod table;
+
+pub mod markers;
+pub mod offload;
+
+/// The version of the device bitcode in an object file, and so of [`markers`].
+pub const DEVICE_CODE_VERSION: u32 = 1;

@@ -1,0 +1,175 @@
+//! What compiled host code says to the runtime: requests to map and launch, and each unit's globals.
+//!
+//! Each device directive builds a *request*, then executes it. Strings are static and end in NUL.
+
+use std::ffi::{c_char, c_void};
+
+/// The version of [`Unit`] and [`Kernel`].
+pub const VERSION: u32 = 1;
+
+/// The `device` of a request with no `device` clause: the default device at that moment.
+pub const DEFAULT_DEVICE: i64 = 1 << 32;
+/// The `device` of a request whose `if` clause is false.
+pub const HOST_DEVICE: i64 = DEFAULT_DEVICE + 1;
+
+functions! {
+    /// The runtime's entry points.
+    Entry {
+        /// Starts a request for an [`Action`]. Until it is executed it reads no memory but that of
+        /// [`Entry::Argument`], and it may be executed on another thread.
+        Request = "void *" request "int action, long device, const char *file, int line";
+        /// Adds one list item of a `map`, `to` or `from` clause, or of a mapper, with its [`flags`].
+        /// Items come in the source's order; the runtime orders their effects.
+        ///
+        /// `object` is the address from which the item is reached without following a pointer: `&s`
+        /// for `s.a[2:3]`, the value of `p` for `p[2:3]` and `p->x`. Items with one `object` and
+        /// `MEMBER` keep their distances on the device. `base_pointer` is the address of the last pointer
+        /// followed, or null; if that pointer and the item are both present, it is attached, so that it
+        /// holds the device address of `object`. An item of size 0 maps nothing but may still attach.
+        Item = "void" item "void *request, const char *name, unsigned flags, void *begin, unsigned long size, void *object, void *base_pointer";
+        /// Repeats the last item of an update `count` times, `stride` bytes apart. Outermost first.
+        Repeat = "void" repeat "void *request, unsigned long count, unsigned long stride";
+        /// Adds the kernel's next argument: a variable, and in `flags` its [`Passing`]. `size` bytes
+        /// are read at once, unless it is passed by `Address`, `DeviceAddress` or `Unused`.
+        Argument = "void" argument "void *request, const char *name, unsigned flags, void *address, unsigned long size";
+        /// Gives `num_teams`, `thread_limit` and, as a hint, the `num_threads` of a parallel region
+        /// directly inside; 0 is not given.
+        Shape = "void" shape "void *request, long fewest_teams, long most_teams, long thread_limit, long threads";
+        /// Gives, as a hint, the count of one loop of the kernel's outermost divided nest, outermost
+        /// first. Either all its loops are given or none.
+        TripCount = "void" trip_count "void *request, unsigned long count";
+        /// Names the [`Kernel`] of a `Target` request.
+        SetKernel = "void" set_kernel "void *request, const void *kernel";
+        /// Carries out the request and waits for it. Frees it, unless it is a `Data` request.
+        Execute = "void" execute "void *request";
+        /// The device address of `object` for `use_device_ptr` and `use_device_addr`, in an executed
+        /// `Data` request; `begin` is its first byte that may be present. Returns `object` if it is not.
+        DeviceAddress = "void *" device_address "void *request, void *object, void *begin";
+        /// Ends a `Data` request and frees it.
+        EndData = "void" end_data "void *request";
+
+        /// Called from each object file's constructor and destructor with its [`Unit`], if it has one.
+        RegisterUnit = "void" register_unit "const void *unit";
+        UnregisterUnit = "void" unregister_unit "const void *unit";
+
+        /// The host's `teams`, in a fallback or outside any target region: calls `body(context)` once
+        /// for each team. A bound or limit of 0 is not given.
+        HostTeams = "void" host_teams "void (*body)(void *), void *context, int fewest, int most, int thread_limit";
+        /// The host team or fallback region that this thread works for, or null.
+        CurrentTeam = "void *" current_team "void";
+        /// Makes this thread work for a team, and returns its previous one. Each thread of a parallel
+        /// region enters the team of the thread that forked it.
+        EnterTeam = "void *" enter_team "void *team";
+        /// The threads to ask of libomp for a parallel region of a team. 0 is libomp's default.
+        TeamThreads = "int" team_threads "void *team, int requested";
+
+        /// The `interop` directive, on an `omp_interop_t`. `targetsync` is 0 or 1.
+        InteropInit = "void" interop_init "void **interop, long device, int targetsync";
+        InteropUse = "void" interop_use "void **interop";
+        InteropDestroy = "void" interop_destroy "void **interop";
+    }
+}
+
+choices! {
+    /// The directive of a request.
+    Action {
+        Target = 0,
+        Data = 1,
+        EnterData = 2,
+        ExitData = 3,
+        Update = 4,
+    }
+}
+
+/// The `flags` of an item or an argument. An item with no direction is `alloc` or `release`.
+pub mod flags {
+    pub const TO: u32 = 1;
+    pub const FROM: u32 = 2;
+    pub const DELETE: u32 = 4;
+    pub const ALWAYS: u32 = 8;
+    pub const CLOSE: u32 = 16;
+    pub const PRESENT: u32 = 32;
+    /// No clause names it. If only a part of it is present, that part is used.
+    pub const IMPLICIT: u32 = 64;
+    /// It is a member, or a part of one, of the structure at `object`.
+    pub const MEMBER: u32 = 128;
+    /// The pointer is declared `restrict`.
+    pub const RESTRICT: u32 = 256;
+    /// The device is to use the host's storage.
+    pub const SELF: u32 = 512;
+    /// The bits from here up hold an argument's [`super::Passing`].
+    pub const PASSING_SHIFT: u32 = 16;
+}
+
+choices! {
+    /// What the kernel gets for an argument. Each is 8 bytes wide.
+    Passing {
+        /// Nothing: the kernel does not read it.
+        Unused = 0,
+        /// The variable's bytes, at most 8.
+        Value = 1,
+        /// The variable's device address, by the items whose `object` it is. If there is none, it is
+        /// mapped whole with the argument's flags.
+        Address = 2,
+        /// The variable is a pointer, and the kernel gets its value translated: by the items whose
+        /// `base_pointer` it is, or else as a section of length 0. If nothing is present, it is unchanged.
+        Pointer = 3,
+        /// The address of a copy of the variable that belongs to this launch, on the host too.
+        Copy = 4,
+        /// The variable is a pointer to device memory, and the kernel gets it unchanged.
+        DevicePointer = 5,
+        /// The variable lies in device memory, and the kernel gets its address unchanged.
+        DeviceAddress = 6,
+    }
+}
+
+impl Passing {
+    pub const fn flags(self) -> u32 {
+        (self as u32) << flags::PASSING_SHIFT
+    }
+
+    pub const fn from_flags(flags: u32) -> Option<Self> {
+        Self::from_number((flags >> flags::PASSING_SHIFT) as u64)
+    }
+}
+
+/// The clauses of `requires` that the runtime must know.
+pub mod requirements {
+    pub const UNIFIED_SHARED_MEMORY: u32 = 1;
+    pub const UNIFIED_ADDRESS: u32 = 2;
+    pub const REVERSE_OFFLOAD: u32 = 4;
+}
+
+/// A target region, as its object file describes it.
+#[repr(C)]
+pub struct Kernel {
+    /// Its name in a device image; that of the same executable or library is preferred.
+    pub name: *const c_char,
+    /// The host fallback, which takes the kernel's arguments.
+    pub host: unsafe extern "C" fn(arguments: *const u64),
+    /// Starts null. The runtime keeps here what it has looked up.
+    pub cache: *mut c_void,
+}
+
+/// What one object file declares.
+#[repr(C)]
+pub struct Unit {
+    pub version: u32,
+    /// See [`requirements`].
+    pub requirements: u32,
+    pub global_count: u64,
+    pub globals: *const Global,
+}
+
+/// A variable that a device image has too. Several units may list the same one.
+#[repr(C)]
+pub struct Global {
+    pub host: *mut c_void,
+    pub size: u64,
+    /// Its name in the device image.
+    pub symbol: *const c_char,
+    /// Its name for messages.
+    pub name: *const c_char,
+    /// `Resident`, `Link` or `HostValue` of [`crate::markers::Declaration`].
+    pub kind: u64,
+}
