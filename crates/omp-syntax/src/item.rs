@@ -1,0 +1,148 @@
+//! The pieces of base language in a directive: expressions, list items and iterators.
+
+use std::fmt;
+
+use warpline_diagnostics::Span;
+
+/// An expression, a type or a name, as the user wrote it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Expr {
+    pub text: String,
+    pub span: Span,
+}
+
+impl Expr {
+    /// The value, if the text is one non-negative integer literal, in parentheses or not.
+    pub fn literal(&self) -> Option<u64> {
+        let text = self.text.trim_matches(['(', ')', ' ']).trim_end_matches(['u', 'U', 'l', 'L']);
+        match text.as_bytes() {
+            [b'0', b'x' | b'X', ..] => u64::from_str_radix(&text[2..], 16).ok(),
+            [b'0', b'0'..=b'9', ..] => u64::from_str_radix(text, 8).ok(),
+            _ => text.parse().ok(),
+        }
+    }
+}
+
+impl fmt::Display for Expr {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}
+
+/// What a [`ListItem`] starts from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BaseKind {
+    /// One identifier.
+    Name,
+    /// `::a`, `N::a`, `T<int>::a`, `f<int>`.
+    QualifiedName,
+    This,
+    /// Anything else: a cast, a call, `p + 1`, `c ? a : b`.
+    Expression,
+}
+
+/// One step from a list item's base towards the storage that it names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// `.name`
+    Member(String),
+    /// `->name`
+    Arrow(String),
+    /// A leading `*`.
+    Dereference,
+    /// `[index]`
+    Index(Expr),
+    /// `[lower:length:stride]`
+    Section { lower: Option<Expr>, length: Option<Expr>, stride: Option<Expr> },
+    /// `([a][b])pointer`: the array of these extents that the pointer so far points to.
+    Shape(Vec<Expr>),
+}
+
+/// A variable, a part of one, or an array section. Steps are in the order of evaluation:
+/// `(*s.p)[0:n]` is `s`, then `Member`, `Dereference`, `Section`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ListItem {
+    /// The whole item as written.
+    pub text: String,
+    pub span: Span,
+    pub base: Expr,
+    pub base_kind: BaseKind,
+    pub path: Vec<Step>,
+}
+
+impl ListItem {
+    /// The item that is the plain variable `name`.
+    pub fn variable(name: impl Into<String>, span: Span) -> Self {
+        let text = name.into();
+        let base = Expr { text: text.clone(), span };
+        ListItem { text, span, base, base_kind: BaseKind::Name, path: Vec::new() }
+    }
+
+    /// The name, if the item is a whole variable.
+    pub fn as_variable(&self) -> Option<&str> {
+        self.base_variable().filter(|_| self.path.is_empty())
+    }
+
+    /// The variable that the item starts from.
+    pub fn base_variable(&self) -> Option<&str> {
+        matches!(self.base_kind, BaseKind::Name | BaseKind::QualifiedName)
+            .then_some(&self.base.text)
+    }
+
+    pub fn has_section(&self) -> bool {
+        self.path.iter().any(|step| matches!(step, Step::Section { .. }))
+    }
+
+    /// A postfix expression for the base and the first `steps` steps. A section stands for its
+    /// first element.
+    pub fn prefix(&self, steps: usize) -> String {
+        let base = match self.base_kind {
+            BaseKind::Expression => format!("({})", self.base),
+            _ => self.base.text.clone(),
+        };
+        self.path[..steps].iter().fold(base, |text, step| match step {
+            Step::Member(name) => format!("{text}.{name}"),
+            Step::Arrow(name) => format!("{text}->{name}"),
+            Step::Dereference => format!("(*{text})"),
+            Step::Index(index) | Step::Section { lower: Some(index), .. } => {
+                format!("{text}[{index}]")
+            }
+            Step::Section { lower: None, .. } => format!("{text}[0]"),
+            Step::Shape(extents) => {
+                let extents: String = extents.iter().map(|extent| format!("[{extent}]")).collect();
+                format!("(*(__typeof__(*{text}) (*){extents}){text})")
+            }
+        })
+    }
+
+    /// The item cut down to its base and first `steps` steps.
+    pub(crate) fn truncated(&self, steps: usize) -> Self {
+        ListItem { text: self.prefix(steps), path: self.path[..steps].to_vec(), ..self.clone() }
+    }
+
+    /// The variable or data member that data-sharing rules apply to, with `this->m` as `m`.
+    pub(crate) fn root(&self) -> &str {
+        match (self.base_kind, self.path.first()) {
+            (BaseKind::This, Some(Step::Arrow(member))) => member,
+            _ => &self.base.text,
+        }
+    }
+
+    /// How many steps [`Self::root`] includes.
+    pub(crate) fn root_steps(&self) -> usize {
+        usize::from(
+            self.base_kind == BaseKind::This && matches!(self.path[..], [Step::Arrow(_), ..]),
+        )
+    }
+}
+
+/// One definition in an `iterator` modifier: `type name = begin:end:step`, with `end` excluded.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct IteratorRange {
+    /// `int` if absent.
+    pub type_name: Option<Expr>,
+    pub name: Expr,
+    pub begin: Expr,
+    pub end: Expr,
+    pub step: Option<Expr>,
+}

@@ -1,0 +1,34 @@
+//! OpenMP directives for C and C++: [`parse`] reads and validates one, [`split`] takes it apart
+//! into leaf constructs, and [`check_nesting`] tests its place. C expressions and types stay text.
+
+mod clause;
+mod directive;
+mod item;
+mod keyword;
+pub mod lexer;
+mod nesting;
+mod parse;
+mod selector;
+mod split;
+mod validate;
+
+pub use clause::{
+    AdjustOperation, AllocatorUse, AtTime, Binding, Clause, ClauseKind, ClauseName, DataSharing,
+    DependenceType, DeviceModifier, DeviceType, Doacross, InteropType, LinearModifier,
+    MapModifiers, MapType, MappingBehaviour, MemoryOrder, MemoryScope, OrderModifier,
+    ProcBindPolicy, ReductionModifier, ReductionOperator, ScheduleKind, ScheduleModifier,
+    SeverityLevel, SinkTerm, ThreadSet, VariableCategory,
+};
+pub use directive::{Argument, Association, AtomicForm, AtomicKind, Directive, DirectiveKind};
+pub use item::{BaseKind, Expr, IteratorRange, ListItem, Step};
+pub use nesting::check_nesting;
+pub use parse::parse;
+pub use selector::{ContextSelector, TraitSelector, TraitSet};
+pub use split::{Leaf, split};
+
+/// The base language of a directive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    Cxx,
+}
