@@ -1,0 +1,246 @@
+//! The operations of the flat form and their meaning.
+
+use super::{ArrayId, Value};
+use crate::{AtomicOp, BinaryOp, Level, ReadKind, ResourceId, UnaryOp};
+
+/// Each has one result unless it says otherwise. Indices and coordinates of places are `U32`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    Unary(UnaryOp, Value),
+    /// On `Bool`, only `And`, `Or` and `Xor` occur.
+    Binary(BinaryOp, Value, Value),
+    Select {
+        condition: Value,
+        if_true: Value,
+        if_false: Value,
+    },
+    /// To the result's type. Neither type is `Bool`, and integers differ in width; the operand's
+    /// signedness decides how it is extended.
+    Convert(Value),
+    /// To another type of the same width, which may differ in signedness only.
+    Bitcast(Value),
+    Math(Math, Vec<Value>),
+    Derivative(Derivative, Value),
+    Wave(Wave, Vec<Value>),
+    /// No result.
+    Barrier(Barrier),
+
+    /// One result for each of up to four consecutive scalars of one type, never `Bool`. An array
+    /// gives one; a texel gives its leading channels.
+    Load(Place),
+    /// No result. The values are as those of `Load`, but a texel gets all its declared channels.
+    Store(Place, Vec<Value>),
+    /// The operands and the result have one type, which may differ from the place's in signedness.
+    Atomic {
+        op: AtomicOp,
+        place: Place,
+        value: Value,
+        compare: Option<Value>,
+    },
+    /// Increments and gives the old `U32`, or decrements and gives the new one.
+    Counter {
+        buffer: Handle,
+        decrement: bool,
+    },
+    /// The number of elements of a buffer, or of bytes if it is byte-addressed.
+    BufferLength(Handle),
+    /// Four `U32` results: the extents and then the layers, with the number of mip levels or
+    /// samples in the last place. Those that the texture lacks are never used.
+    TextureSize {
+        texture: Handle,
+        level: Option<Value>,
+    },
+    /// One result for each leading channel: four for a gather, one for a compared sample.
+    TextureRead(Box<TextureRead>),
+
+    /// `index` is into the reflection's inputs. The result has that varying's scalar type.
+    Input {
+        index: usize,
+        component: u32,
+    },
+    /// No result. One value for each component of the varying.
+    Output {
+        index: usize,
+        values: Vec<Value>,
+    },
+    /// An index into the reflection's specialisation constants. Only SPIR-V sees it.
+    SpecializationConstant(usize),
+    /// No result. The pixel goes on running as a helper lane.
+    Discard,
+    IsHelperLane,
+}
+
+/// Operands and result have one type unless stated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Math {
+    /// Any integer or float. With one NaN operand, the result is the other.
+    Min,
+    Max,
+    /// Any float, like the next two.
+    Abs,
+    /// NaN gives 0.
+    Saturate,
+    /// `a * b + c`, fused or not.
+    Mad,
+    /// `a * b + c` in `F64`, fused.
+    Fma,
+    /// `F16` or `F32`, like all down to `IsInf`.
+    Sqrt,
+    Rsqrt,
+    Floor,
+    Ceil,
+    Trunc,
+    RoundEven,
+    Frac,
+    Exp2,
+    Log2,
+    Sin,
+    Cos,
+    Tan,
+    Asin,
+    Acos,
+    Atan,
+    Sinh,
+    Cosh,
+    Tanh,
+    /// Gives a `Bool`, like the next.
+    IsNan,
+    IsInf,
+    /// `U32` to `U32`, like the next three.
+    CountBits,
+    ReverseBits,
+    /// The position of a set bit counted from bit 0, or all ones for 0, like the next.
+    FirstBitLow,
+    FirstBitHigh,
+    /// The half in the low 16 bits of a `U32`, as an `F32`.
+    HalfToFloat,
+    /// An `F32` as a half in the low 16 bits of a `U32`.
+    FloatToHalf,
+    /// The `F64` with these low and high `U32` words.
+    MakeDouble,
+    /// Two results: the low and high `U32` words of an `F64`.
+    SplitDouble,
+    /// Two `U32` of four bytes each and an accumulator, which is `I32` if the bytes are signed and
+    /// `U32` if not. Only DXIL sees it.
+    Dot4Add,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Derivative {
+    CoarseX,
+    CoarseY,
+    FineX,
+    FineY,
+}
+
+/// The operand's type decides the signedness of `Min` and `Max`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reduction {
+    Sum,
+    Product,
+    Min,
+    Max,
+    And,
+    Or,
+    Xor,
+}
+
+/// Operations over the active lanes. A `value` operand has any type but `Bool`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wave {
+    LaneIndex,
+    LaneCount,
+    IsFirstLane,
+    /// `(Bool) -> Bool`, like the next.
+    AnyTrue,
+    AllTrue,
+    /// `(value) -> Bool`.
+    AllEqual,
+    /// `(Bool)` to four `U32` results.
+    Ballot,
+    /// `(Bool) -> U32`, like the next.
+    CountBits,
+    PrefixCountBits,
+    /// `(value, lane: U32)`.
+    ReadLaneAt,
+    ReadLaneFirst,
+    Reduce(Reduction),
+    /// The `Sum` or `Product` over the lower lanes.
+    Prefix(Reduction),
+    /// `(value)` to four `U32` results. Only DXIL sees it.
+    Match,
+    /// `(value, four U32 of mask)`; never `Min` or `Max`. Only DXIL sees it.
+    MultiPrefix(Reduction),
+    /// `(value, lane in the quad: U32)`.
+    QuadReadLaneAt,
+    /// The value of the lane whose index differs by this exclusive-or: 1 across X, 2 across Y, 3
+    /// diagonally.
+    QuadSwap(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Barrier {
+    /// Orders accesses to `groupshared` memory.
+    pub group_memory: bool,
+    /// Orders accesses to buffers and textures.
+    pub device_memory: bool,
+    /// Waits for every thread of the group.
+    pub synchronize: bool,
+}
+
+/// One resource, or one element of an array of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Handle {
+    pub resource: ResourceId,
+    /// A `U32` over all array dimensions, from 0. Present exactly for arrays.
+    pub index: Option<Value>,
+    pub non_uniform: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Array(ArrayId, Value),
+    /// In a constant, structured or byte-address buffer, a `tbuffer` or the push constants.
+    Buffer(Handle, Address),
+    /// In a typed buffer or a writable texture, with the array layer last.
+    Texel(Handle, Vec<Value>),
+}
+
+/// A position in a buffer, both in bytes and as a path through its layout.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Address {
+    /// The element of a structured buffer.
+    pub element: Option<Value>,
+    /// The constant part of the byte offset from the start of that element or the buffer.
+    pub offset: u32,
+    /// The rest of the offset, as the sum of each value times its stride. In a constant buffer
+    /// with Direct3D's layout, every stride is a multiple of 16.
+    pub scaled: Vec<(Value, u32)>,
+    /// The member and element indices that lead to the first scalar, or to a vector if all of it
+    /// is accessed. A matrix is indexed as stored: first the row or column that its stride
+    /// separates. Empty for a byte-address buffer.
+    pub path: Vec<Value>,
+}
+
+/// As [`crate::TextureRead`], in scalars. A `Load` is always of a read-only texture, and has an
+/// explicit level unless the texture is multisampled. Its coordinates and level are `I32`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct TextureRead {
+    pub kind: ReadKind,
+    pub texture: Handle,
+    pub sampler: Option<Handle>,
+    pub coordinate: Vec<Value>,
+    pub level: Level<Value, Vec<Value>>,
+    pub compare: Option<Value>,
+    /// Empty, or one `I32` for each dimension: a constant unless this is a gather.
+    pub offset: Vec<Value>,
+    pub clamp: Option<Value>,
+    pub sample: Option<Value>,
+}
+
+impl Op {
+    /// Whether the result depends on which other lanes run the operation at the same time.
+    pub fn is_convergent(&self) -> bool {
+        matches!(self, Op::Wave(wave, _) if !matches!(wave, Wave::LaneIndex | Wave::LaneCount))
+    }
+}

@@ -1,0 +1,37 @@
+//! The shader IR, in two forms.
+//!
+//! A front end builds a [`Module`]: functions, variables, aggregates and built-ins, in the
+//! source's own control structure. Flattening turns it into a [`flat::Shader`]: one function of
+//! scalar SSA values with `if` and `loop`, which is all that a back end sees. Layouts, bindings
+//! and reflection are defined here once, for every back end.
+
+mod builder;
+mod builtin;
+mod builtin_table;
+pub mod flat;
+mod function;
+mod interface;
+mod module;
+mod operator;
+pub mod reflection;
+mod resource;
+mod scalar;
+mod types;
+
+pub use builder::FunctionBuilder;
+pub use builtin::{BuiltinInfo, Element, Elements, Operand, Shape, Shapes};
+pub use builtin_table::Builtin;
+pub use function::{
+    Block, Case, Function, Hint, Instruction, Local, LocalId, Op, Statement, TextureRead, Value,
+};
+pub use interface::{Interpolation, Sampling, Stage, SystemValue, Varying};
+pub use module::{
+    EntryPoint, FunctionId, Global, GlobalId, Module, SpecializationConstant, Storage,
+};
+pub use operator::{AtomicOp, BinaryOp, Level, ReadKind, UnaryOp};
+pub use resource::{
+    Dimension, Normalization, Register, RegisterClass, Resource, ResourceId, ResourceKind,
+    ResourceType, VulkanBinding,
+};
+pub use scalar::{Constant, Scalar};
+pub use types::{Member, Struct, Type, TypeId, Types};

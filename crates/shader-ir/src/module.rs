@@ -1,0 +1,83 @@
+//! A whole shader, as a front end hands it over.
+
+use cranelift_entity::{PrimaryMap, entity_impl};
+use serde::Serialize;
+use warpline_diagnostics::Span;
+
+use crate::{Constant, Function, Resource, ResourceId, Stage, TypeId, Types, Varying};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct FunctionId(u32);
+entity_impl!(FunctionId, "function");
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId, "global");
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    pub types: Types,
+    pub resources: PrimaryMap<ResourceId, Resource>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub specialization_constants: Vec<SpecializationConstant>,
+    pub functions: PrimaryMap<FunctionId, Function>,
+    pub entry: EntryPoint,
+}
+
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub name: String,
+    pub ty: TypeId,
+    pub storage: Storage,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Storage {
+    /// One for each thread, zero at first. The entry function stores any other initial value.
+    Static,
+    /// Read-only, with one constant for each leaf.
+    Constant(Vec<Constant>),
+    GroupShared,
+}
+
+/// `[[vk::constant_id]]`. Outside SPIR-V it has its default value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct SpecializationConstant {
+    pub name: String,
+    pub id: u32,
+    pub default: Constant,
+}
+
+#[derive(Clone, Debug)]
+pub struct EntryPoint {
+    pub name: String,
+    pub span: Span,
+    pub stage: Stage,
+    /// The `x` of Shader Model 6.`x`.
+    pub shader_model_minor: u32,
+    /// A function with no parameters and no result, which uses `Op::Input` and `Op::Output`.
+    pub function: FunctionId,
+    pub threads: [u32; 3],
+    pub wave_size: Option<u32>,
+    pub early_depth_stencil: bool,
+    pub inputs: Vec<Varying>,
+    pub outputs: Vec<Varying>,
+}
+
+impl Default for EntryPoint {
+    fn default() -> Self {
+        EntryPoint {
+            name: "main".to_owned(),
+            span: Span::default(),
+            stage: Stage::Compute,
+            shader_model_minor: 6,
+            function: FunctionId(0),
+            threads: [1; 3],
+            wave_size: None,
+            early_depth_stencil: false,
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! Buffers, textures and samplers, as the source declares them.
+
+use cranelift_entity::entity_impl;
+use serde::Serialize;
+use warpline_diagnostics::Span;
+
+use crate::{Type, TypeId, Types};
+
+/// An index into a module's resources, and into its reflection's.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ResourceId(u32);
+entity_impl!(ResourceId, "resource");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dimension {
+    D1,
+    D2,
+    D3,
+    Cube,
+}
+
+impl Dimension {
+    /// The number of coordinates, without an array layer.
+    pub fn coordinates(self) -> usize {
+        match self {
+            Dimension::D1 => 1,
+            Dimension::D2 => 2,
+            Dimension::D3 | Dimension::Cube => 3,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ResourceKind {
+    /// `cbuffer`, `ConstantBuffer<T>` and `$Globals`. The element is a struct.
+    ConstantBuffer,
+    /// `tbuffer` and `TextureBuffer<T>`. The element is a struct.
+    TextureBuffer,
+    /// `[[vk::push_constant]]`; a constant buffer outside Vulkan. The element is a struct.
+    PushConstants,
+    /// `StructuredBuffer<T>` and `RWStructuredBuffer<T>`.
+    StructuredBuffer,
+    /// `AppendStructuredBuffer<T>` and `ConsumeStructuredBuffer<T>`.
+    AppendConsumeBuffer,
+    ByteAddressBuffer,
+    /// `Buffer<T>` and `RWBuffer<T>`.
+    TypedBuffer,
+    Texture {
+        dimension: Dimension,
+        arrayed: bool,
+        multisampled: bool,
+    },
+    Sampler {
+        comparison: bool,
+    },
+}
+
+/// `unorm` or `snorm` on a texel type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Normalization {
+    Unsigned,
+    Signed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ResourceType {
+    pub kind: ResourceKind,
+    pub writable: bool,
+    /// [`TypeId::VOID`] for byte-address buffers and samplers.
+    pub element: TypeId,
+}
+
+impl ResourceType {
+    pub fn register_class(self) -> RegisterClass {
+        match self.kind {
+            ResourceKind::ConstantBuffer | ResourceKind::PushConstants => RegisterClass::B,
+            ResourceKind::Sampler { .. } => RegisterClass::S,
+            _ if self.writable => RegisterClass::U,
+            _ => RegisterClass::T,
+        }
+    }
+}
+
+/// The letter of a Direct3D register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RegisterClass {
+    T,
+    U,
+    B,
+    S,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct Register {
+    pub class: RegisterClass,
+    pub number: u32,
+    pub space: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct VulkanBinding {
+    pub set: u32,
+    pub binding: u32,
+}
+
+/// One global resource or array of resources. List them all, used or not, in source order.
+#[derive(Clone, Debug)]
+pub struct Resource {
+    pub name: String,
+    /// A [`Type::Resource`], or arrays of one.
+    pub ty: TypeId,
+    pub span: Span,
+    /// The number in `register(t3)`.
+    pub register: Option<u32>,
+    /// The number in `register(space1)`.
+    pub space: Option<u32>,
+    /// The first number of `[[vk::binding]]`.
+    pub vulkan_binding: Option<u32>,
+    /// The second number of `[[vk::binding]]`.
+    pub vulkan_set: Option<u32>,
+    pub vulkan_counter_binding: Option<u32>,
+    /// The name in `[[vk::image_format]]`, such as `rgba8`.
+    pub image_format: Option<String>,
+    pub normalization: Option<Normalization>,
+    pub globally_coherent: bool,
+    /// The orientation of the element, if it is a matrix.
+    pub row_major: bool,
+    /// Stands for `ResourceDescriptorHeap` or `SamplerDescriptorHeap`, seen as an unbounded array
+    /// of one type.
+    pub from_heap: bool,
+}
+
+impl Resource {
+    pub fn new(name: impl Into<String>, ty: TypeId, span: Span) -> Self {
+        Resource {
+            name: name.into(),
+            ty,
+            span,
+            register: None,
+            space: None,
+            vulkan_binding: None,
+            vulkan_set: None,
+            vulkan_counter_binding: None,
+            image_format: None,
+            normalization: None,
+            globally_coherent: false,
+            row_major: false,
+            from_heap: false,
+        }
+    }
+
+    /// The type of the resource, or of one element of the array.
+    pub fn resource_type(&self, types: &Types) -> ResourceType {
+        match types[types.innermost(self.ty)] {
+            Type::Resource(resource) => resource,
+            ref other => panic!("resource `{}` has the type {other:?}", self.name),
+        }
+    }
+
+    /// The number of descriptors over all array dimensions, or `None` if unbounded.
+    pub fn count(&self, types: &Types) -> Option<u32> {
+        Some(types.leaf_count(self.ty)).filter(|&count| count != u32::MAX)
+    }
+}
