@@ -1,0 +1,190 @@
+//! The device image: a linked program's PTX, headed by what the runtime must know to launch it.
+//!
+//! An image is text. Its first lines are PTX comments that [`Header`] writes and parses, so the
+//! image as a whole is valid PTX. The link puts it, ending in NUL, in the section [`SECTION`], which
+//! is allocated and has `SHF_GNU_RETAIN`. The runtime finds it there; nothing registers it.
+
+use std::fmt;
+
+pub const SECTION: &str = "warpline_images";
+pub const VERSION: u32 = 1;
+
+const FIRST_LINE: &str = "// warpline-image ";
+const KERNEL_LINE: &str = "// warpline-kernel ";
+
+/// Scratch memory that a kernel asks to have zeroed is at its start, and is this long.
+pub const ZEROED_SCRATCH_BYTES: u64 = 256;
+
+choices! {
+    /// How a kernel divides its outermost loops, which decides how many teams it gets when the
+    /// program does not say. Every kernel is right for any number of teams.
+    Division {
+        /// It has no `teams` construct, and gets exactly one team.
+        OneTeam = 0,
+        /// Its teams do not divide a loop whose count the host knows.
+        Unknown = 1,
+        /// Each iteration goes to a team.
+        Teams = 2,
+        /// Each iteration goes to a thread of some team.
+        Threads = 3,
+    }
+}
+
+choices! {
+    /// An 8-byte parameter that the runtime supplies, after those of the target region.
+    Extra {
+        /// The address of memory that belongs to this launch, aligned to 256 bytes. Its first
+        /// [`ZEROED_SCRATCH_BYTES`] are zero, and the kernel must leave them zero.
+        Scratch = 0,
+        /// The `thread_limit` that applies, or else the number of threads in a team.
+        ThreadLimit = 1,
+        /// The value of `omp_get_device_num`.
+        DeviceNumber = 2,
+        /// The value of `omp_get_num_devices`.
+        DeviceCount = 3,
+        /// 1 if no two of the region's pointer and address arguments lead into the same mapping,
+        /// and each leads into one; otherwise 0.
+        Disjoint = 4,
+    }
+}
+
+/// What the runtime must know of one kernel.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct KernelFacts {
+    pub name: String,
+    pub division: Division,
+    /// The threads of a team when the program gives no number.
+    pub threads: u32,
+    /// If not 0, the most threads that a team can use: 1 where there is no parallel region.
+    pub most_threads: u32,
+    /// With [`Division::Threads`], the iterations that each thread should get.
+    pub iterations_per_thread: u32,
+    /// If not 0, the default number of teams is at most this many times what the device holds at
+    /// once. It suits a kernel whose teams each have a fixed cost, as with a reduction.
+    pub waves: u32,
+    /// The size of [`Extra::Scratch`] after its zeroed part: `fixed + per_team * teams`.
+    pub scratch_fixed: u64,
+    pub scratch_per_team: u64,
+    /// Whether it has recursion or a dynamic `alloca`, so that the driver cannot size its stack.
+    pub unbounded_stack: bool,
+    /// Whether it allocates from the device's heap.
+    pub uses_heap: bool,
+    pub extras: Vec<Extra>,
+}
+
+impl KernelFacts {
+    pub fn new(name: impl Into<String>, division: Division) -> Self {
+        Self {
+            name: name.into(),
+            division,
+            threads: 256,
+            most_threads: 0,
+            iterations_per_thread: 1,
+            waves: 0,
+            scratch_fixed: 0,
+            scratch_per_team: 0,
+            unbounded_stack: false,
+            uses_heap: false,
+            extras: Vec::new(),
+        }
+    }
+
+    fn parse(line: &str) -> Option<Self> {
+        let mut words = line.split_whitespace();
+        let mut facts = Self::new(words.next()?, Division::OneTeam);
+        for word in words {
+            let (key, value) = word.split_once('=')?;
+            let number: u64 = value.parse().ok()?;
+            match key {
+                "division" => facts.division = Division::from_number(number)?,
+                "threads" => facts.threads = number.try_into().ok()?,
+                "most_threads" => facts.most_threads = number.try_into().ok()?,
+                "iterations_per_thread" => facts.iterations_per_thread = number.try_into().ok()?,
+                "waves" => facts.waves = number.try_into().ok()?,
+                "scratch_fixed" => facts.scratch_fixed = number,
+                "scratch_per_team" => facts.scratch_per_team = number,
+                "unbounded_stack" => facts.unbounded_stack = number != 0,
+                "uses_heap" => facts.uses_heap = number != 0,
+                "extra" => facts.extras.push(Extra::from_number(number)?),
+                _ => return None,
+            }
+        }
+        Some(facts)
+    }
+}
+
+impl fmt::Display for KernelFacts {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let numbers = [
+            ("division", self.division as u64),
+            ("threads", self.threads.into()),
+            ("most_threads", self.most_threads.into()),
+            ("iterations_per_thread", self.iterations_per_thread.into()),
+            ("waves", self.waves.into()),
+            ("scratch_fixed", self.scratch_fixed),
+            ("scratch_per_team", self.scratch_per_team),
+            ("unbounded_stack", self.unbounded_stack.into()),
+            ("uses_heap", self.uses_heap.into()),
+        ];
+        let extras = self.extras.iter().map(|&extra| ("extra", extra as u64));
+        formatter.write_str(&self.name)?;
+        numbers
+            .into_iter()
+            .chain(extras)
+            .try_for_each(|(key, number)| write!(formatter, " {key}={number}"))
+    }
+}
+
+/// The comment lines that open an image. Its `Display` writes them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Header {
+    pub kernels: Vec<KernelFacts>,
+}
+
+impl Header {
+    /// Reads the header of an image, or says why this release cannot.
+    pub fn parse(image: &str) -> Result<Self, String> {
+        let mut lines = image.lines();
+        let version = lines.next().and_then(|line| line.strip_prefix(FIRST_LINE));
+        match version.and_then(|version| version.parse::<u32>().ok()) {
+            Some(VERSION) => {}
+            Some(other) => return Err(format!("it has format {other}, and not {VERSION}")),
+            None => return Err("it has no header".into()),
+        }
+        let kernels = lines
+            .map_while(|line| line.strip_prefix(KERNEL_LINE))
+            .map(|line| KernelFacts::parse(line).ok_or_else(|| format!("`{line}` is not known")))
+            .collect::<Result<_, _>>()?;
+        Ok(Self { kernels })
+    }
+}
+
+impl fmt::Display for Header {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(formatter, "{FIRST_LINE}{VERSION}")?;
+        self.kernels.iter().try_for_each(|kernel| writeln!(formatter, "{KERNEL_LINE}{kernel}"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_header_reads_back() {
+        let kernel = KernelFacts {
+            waves: 2,
+            scratch_per_team: 8,
+            uses_heap: true,
+            extras: vec![Extra::ThreadLimit, Extra::Scratch],
+            ..KernelFacts::new("dot", Division::Threads)
+        };
+        let header = Header { kernels: vec![kernel, KernelFacts::new("one", Division::OneTeam)] };
+        assert_eq!(Header::parse(&format!("{header}.version 7.8\n")), Ok(header));
+    }
+
+    #[test]
+    fn a_later_format_is_refused() {
+        assert!(Header::parse("// warpline-image 2\n").unwrap_err().contains("format 2"));
+    }
+}
