@@ -1,0 +1,5 @@
+//! The runtime that is linked into every compiled program. `cargo install` installs only
+//! executables, so it travels inside the compiler; `build.rs` builds it.
+
+/// A static library of one object, whose only global symbols are the runtime's C entry points.
+pub static RUNTIME_ARCHIVE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"));
