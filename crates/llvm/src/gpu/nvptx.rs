@@ -1,0 +1,209 @@
+//! NVIDIA GPUs from sm_70 on, through PTX.
+
+use super::{AddressSpace, Approximation, Axis, GpuTarget, Index, Scope, Shuffle};
+use crate::{
+    AttributePlace, Builder, Error, Module, Opcode, OptimisationLevel, Ordering, TargetMachine,
+    Value,
+};
+
+const WARP_WIDTH: u32 = 32;
+const KERNEL_CALLING_CONVENTION: u32 = 71;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Nvptx;
+
+impl GpuTarget for Nvptx {
+    fn machine(&self, level: OptimisationLevel) -> Result<TargetMachine, Error> {
+        // PTX 7.3 is the first with dynamic `alloca`.
+        TargetMachine::new("nvptx64-nvidia-cuda", "sm_70", "+ptx73", level)
+    }
+
+    fn emit(&self, machine: &TargetMachine, module: &Module) -> Result<String, Error> {
+        machine.emit_assembly(module)
+    }
+
+    fn warp_width(&self) -> u32 {
+        WARP_WIDTH
+    }
+
+    fn most_threads_in_team(&self) -> u32 {
+        1024
+    }
+
+    fn most_shared_bytes(&self) -> u64 {
+        48 * 1024
+    }
+
+    fn address_space(&self, space: AddressSpace) -> u32 {
+        match space {
+            AddressSpace::Generic => 0,
+            AddressSpace::Global => 1,
+            AddressSpace::Shared => 3,
+            AddressSpace::Constant => 4,
+            AddressSpace::Private => 5,
+        }
+    }
+
+    fn sync_scope(&self, scope: Scope) -> &'static str {
+        match scope {
+            Scope::Team => "block",
+            Scope::Device => "device",
+            Scope::System => "",
+        }
+    }
+
+    fn make_kernel(&self, function: Value, most_threads: Option<u32>) {
+        function.set_calling_convention(KERNEL_CALLING_CONVENTION);
+        if let Some(threads) = most_threads {
+            let threads = threads.to_string();
+            function.set_string_attribute(AttributePlace::Function, "nvvm.maxntid", &threads);
+        }
+    }
+
+    fn index<'ctx>(&self, builder: &Builder<'_, 'ctx>, index: Index) -> Value<'ctx> {
+        let along = |register: &str, axis| match axis {
+            Axis::X => format!("{register}.x"),
+            Axis::Y => format!("{register}.y"),
+            Axis::Z => format!("{register}.z"),
+        };
+        let register = match index {
+            Index::Thread(axis) => along("tid", axis),
+            Index::TeamSize(axis) => along("ntid", axis),
+            Index::Team(axis) => along("ctaid", axis),
+            Index::TeamCount(axis) => along("nctaid", axis),
+            Index::Lane => "laneid".to_owned(),
+        };
+        builder.intrinsic(&format!("llvm.nvvm.read.ptx.sreg.{register}"), &[], &[])
+    }
+
+    fn barrier(&self, builder: &Builder) {
+        let id = builder.context().const_i32(0);
+        builder.intrinsic("llvm.nvvm.barrier.cta.sync.aligned.all", &[], &[id]);
+    }
+
+    fn divergent_barrier<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        id: u32,
+        threads: Option<Value<'ctx>>,
+    ) {
+        let id = builder.context().const_i32(id);
+        match threads {
+            Some(threads) => {
+                builder.intrinsic("llvm.nvvm.barrier.cta.sync.count", &[], &[id, threads])
+            }
+            None => builder.intrinsic("llvm.nvvm.barrier.cta.sync.all", &[], &[id]),
+        };
+    }
+
+    fn warp_barrier<'ctx>(&self, builder: &Builder<'_, 'ctx>, mask: Value<'ctx>) {
+        builder.intrinsic("llvm.nvvm.bar.warp.sync", &[], &[mask]);
+    }
+
+    fn active_mask<'ctx>(&self, builder: &Builder<'_, 'ctx>) -> Value<'ctx> {
+        builder.intrinsic("llvm.nvvm.activemask", &[], &[])
+    }
+
+    fn ballot<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        mask: Value<'ctx>,
+        predicate: Value<'ctx>,
+    ) -> Value<'ctx> {
+        builder.intrinsic("llvm.nvvm.vote.ballot.sync", &[], &[mask, predicate])
+    }
+
+    fn match_any<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        mask: Value<'ctx>,
+        value: Value<'ctx>,
+    ) -> Value<'ctx> {
+        builder.intrinsic(&format!("llvm.nvvm.match.any.sync.{}", value.ty()), &[], &[mask, value])
+    }
+
+    fn shuffle_word<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        kind: Shuffle,
+        mask: Value<'ctx>,
+        word: Value<'ctx>,
+        operand: Value<'ctx>,
+    ) -> Value<'ctx> {
+        let (mode, last_lane) = match kind {
+            Shuffle::Lane => ("idx", WARP_WIDTH - 1),
+            Shuffle::Up => ("up", 0),
+            Shuffle::Down => ("down", WARP_WIDTH - 1),
+            Shuffle::Xor => ("bfly", WARP_WIDTH - 1),
+        };
+        let arguments = [mask, word, operand, builder.context().const_i32(last_lane)];
+        builder.intrinsic(&format!("llvm.nvvm.shfl.sync.{mode}.i32"), &[], &arguments)
+    }
+
+    fn approximate<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        function: Approximation,
+        value: Value<'ctx>,
+    ) -> Value<'ctx> {
+        let name = match function {
+            Approximation::Exp2 => {
+                return builder.intrinsic("llvm.nvvm.ex2.approx", &[value.ty()], &[value]);
+            }
+            Approximation::Log2 => "llvm.nvvm.lg2.approx.f",
+            Approximation::Sin => "llvm.nvvm.sin.approx.f",
+            Approximation::Cos => "llvm.nvvm.cos.approx.f",
+            Approximation::Reciprocal => "llvm.nvvm.rcp.approx.ftz.f",
+            Approximation::Sqrt => "llvm.nvvm.sqrt.approx.f",
+            Approximation::ReciprocalSqrt => "llvm.nvvm.rsqrt.approx.f",
+        };
+        builder.intrinsic(name, &[], &[value])
+    }
+
+    fn points_into<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        pointer: Value<'ctx>,
+        space: AddressSpace,
+    ) -> Value<'ctx> {
+        let name = match space {
+            AddressSpace::Generic => return builder.context().const_bool(true),
+            AddressSpace::Global => "llvm.nvvm.isspacep.global",
+            AddressSpace::Shared => "llvm.nvvm.isspacep.shared",
+            AddressSpace::Constant => "llvm.nvvm.isspacep.const",
+            AddressSpace::Private => "llvm.nvvm.isspacep.local",
+        };
+        builder.intrinsic(name, &[], &[pointer])
+    }
+
+    fn nanoseconds<'ctx>(&self, builder: &Builder<'_, 'ctx>) -> Value<'ctx> {
+        builder.intrinsic("llvm.nvvm.read.ptx.sreg.globaltimer", &[], &[])
+    }
+
+    fn pause(&self, builder: &Builder) {
+        builder.intrinsic("llvm.nvvm.nanosleep", &[], &[builder.context().const_i32(32)]);
+    }
+
+    /// LLVM 22 drops the ordering and scope of `atomicrmw`, which leaves a relaxed operation of device
+    /// scope. So the ordering becomes explicit fences.
+    fn legalise_atomic<'ctx>(&self, module: &Module<'ctx>, atomic: Value<'ctx>, scope: Scope) {
+        use Ordering::{Acquire, AcquireRelease, Relaxed, Release, Sequential};
+        atomic.set_sync_scope(self.sync_scope(scope));
+        if !atomic.is(Opcode::AtomicRMW) {
+            return;
+        }
+        let ordering = atomic.ordering();
+        if matches!(ordering, Release | AcquireRelease | Sequential) {
+            let before = if ordering == Sequential { Sequential } else { AcquireRelease };
+            self.fence(&Builder::before(module, atomic), before, scope);
+        }
+        if matches!(ordering, Acquire | AcquireRelease | Sequential) {
+            self.fence(&Builder::after(module, atomic), AcquireRelease, scope);
+        }
+        atomic.set_ordering(Relaxed);
+    }
+
+    fn driver_defines(&self, name: &str) -> bool {
+        matches!(name, "vprintf" | "malloc" | "free" | "__assertfail")
+    }
+}

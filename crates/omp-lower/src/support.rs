@@ -1,0 +1,4 @@
+//! The routines under `support/`, as bitcode for [`warpline_llvm::Module::link_on_demand`].
+
+pub const HOST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/host.bc"));
+pub const GPU: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/gpu.bc"));
