@@ -61,6 +61,8 @@ pub struct EntryPoint {
     pub threads: [u32; 3],
     pub wave_size: Option<u32>,
     pub early_depth_stencil: bool,
+    /// The text of `[RootSignature]` and its place. Only DXIL reads it.
+    pub root_signature: Option<(String, Span)>,
     pub inputs: Vec<Varying>,
     pub outputs: Vec<Varying>,
 }
@@ -76,6 +78,7 @@ impl Default for EntryPoint {
             threads: [1; 3],
             wave_size: None,
             early_depth_stencil: false,
+            root_signature: None,
             inputs: Vec::new(),
             outputs: Vec::new(),
         }
