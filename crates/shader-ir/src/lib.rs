@@ -8,9 +8,12 @@
 mod builder;
 mod builtin;
 mod builtin_table;
+pub mod descriptor;
 pub mod flat;
+pub mod fold;
 mod function;
 mod interface;
+pub mod layout;
 mod module;
 mod operator;
 pub mod reflection;
