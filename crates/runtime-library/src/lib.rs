@@ -1,1 +1,15 @@
-//! The C entry points of the runtime, linked into every compiled program.
+//! The C entry points of the runtime, linked into every compiled executable and library.
+//!
+//! [`exports`] lists them. All else in this crate runs in just one copy for each process.
+
+mod allocators;
+mod device_routines;
+mod directives;
+mod exports;
+mod host_teams;
+mod interop;
+mod libomp;
+mod memory_routines;
+mod owner;
+mod process;
+mod root_threads;

@@ -1,4 +1,44 @@
 //! The runtime of OpenMP offload programs: devices, the device data environment and launches.
+//!
+//! A [`Program`] lists what is loaded in the process, a [`Runtime`] holds the devices, and a
+//! [`Request`] carries out one directive on one [`Device`]. Nothing here is global or knows of
+//! libomp: `warpline-runtime-library` adds those, with the C entry points.
+
+mod copy;
+mod data;
+mod device;
+mod discovery;
+mod error;
+mod host_memory;
+mod launch;
+mod loader;
+mod observer;
+mod pool;
+mod program;
+mod request;
+mod runtime;
+mod settings;
+
+pub use copy::{Dimension, Place, Runs};
+pub use data::{Direction, Item, Mapping, Modifiers, Transfer};
+pub use device::Device;
+pub use discovery::{describe_devices, probe_cuda};
+pub use error::{Bytes, Error, Location, Result};
+pub use host_memory::{Segment, find_segment};
+pub use launch::{Argument, Launch, Shape, Wishes};
+pub use loader::KernelName;
+pub use observer::Observer;
+pub use program::{Binary, GlobalVariable, Program};
+pub use request::Request;
+pub use runtime::{INVALID_DEVICE, Runtime};
+pub use settings::{DeviceKind, OffloadPolicy, Settings};
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The text of `omp.h`.
 pub const OMP_HEADER: &str = include_str!("../include/omp.h");
+
+/// Locks a mutex, poisoned or not: a panic ends the program anyway.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,223 @@
+//! The entry points that compiled code calls for device directives.
+//!
+//! [`warpline_abi::offload::Entry`] states each function's contract, which its caller must keep.
+
+use crate::process::{OrFail, PROGRAM, fail, runtime};
+use crate::{host_teams, libomp};
+use std::ffi::{CStr, c_char, c_int};
+use warpline_abi::markers::Declaration;
+use warpline_abi::offload::{self, Action, Kernel, Unit, requirements};
+use warpline_runtime::{
+    Argument, Binary, Device, Error, GlobalVariable, Item, KernelName, Location, Modifiers, Request,
+};
+
+/// A request, with what the host must know to run it.
+pub struct Directive {
+    request: Request,
+    /// `None` is the host.
+    device: Option<&'static Device>,
+    fallback: Option<unsafe extern "C" fn(*const u64)>,
+}
+
+pub unsafe extern "C" fn register_binary(images: *const u8, size: usize) {
+    // SAFETY: the binary passes its image section, and unregisters before that is unmapped.
+    unsafe {
+        let images = std::slice::from_raw_parts(images, size);
+        PROGRAM.register(Binary { address: images.as_ptr().addr(), images }, Vec::new());
+    }
+}
+
+pub extern "C" fn unregister_binary(images: *const u8) {
+    PROGRAM.unregister(images.addr());
+}
+
+pub unsafe extern "C" fn register_unit(binary: *const u8, unit: *const Unit) {
+    // SAFETY: a unit is static, and every version of it starts with its version.
+    let version = unsafe { (*unit).version };
+    if version != offload::VERSION {
+        let message = format!("an object file has offload tables of the unknown format {version}");
+        fail(&Error::new(message).help("compile and link with one release of Warpline"));
+    }
+    // SAFETY: it is of this version.
+    let unit = unsafe { &*unit };
+    if unit.requirements & requirements::UNIFIED_SHARED_MEMORY != 0 {
+        PROGRAM.require_unified_memory();
+    }
+    let globals = (0..unit.global_count as usize).filter_map(|index| {
+        // SAFETY: the unit has that many globals, with static strings.
+        unsafe {
+            let global = &*unit.globals.add(index);
+            Some(GlobalVariable {
+                host: global.host as usize..global.host as usize + global.size as usize,
+                symbol: CStr::from_ptr(global.symbol),
+                name: CStr::from_ptr(global.name),
+                kind: Declaration::from_number(global.kind)?,
+            })
+        }
+    });
+    // SAFETY: the variables and strings are the binary's, which registered its images already.
+    unsafe { PROGRAM.register(Binary { address: binary.addr(), images: &[] }, globals.collect()) };
+}
+
+/// The device that a directive's `device` and `if` clauses select, or `None` for the host.
+pub fn select_device(device: i64, location: Location<'_>) -> Option<&'static Device> {
+    match device {
+        offload::HOST_DEVICE => Ok(None),
+        offload::DEFAULT_DEVICE => {
+            runtime().default_device(libomp::omp_get_default_device().into())
+        }
+        number => runtime().device(number),
+    }
+    .or_fail(location)
+}
+
+pub unsafe extern "C" fn request(
+    action: c_int,
+    device: i64,
+    file: *const c_char,
+    line: c_int,
+) -> *mut Directive {
+    // SAFETY: the name is static.
+    let location = Location::Directive { file: unsafe { CStr::from_ptr(file) }, line: line as u32 };
+    let action = Action::from_number(action as u64)
+        .ok_or_else(|| Error::new("this directive needs a newer runtime"))
+        .or_fail(location);
+    let device = select_device(device, location);
+    let request = Request::new(action, location);
+    Box::into_raw(Box::new(Directive { request, device, fallback: None }))
+}
+
+pub unsafe extern "C" fn item(
+    directive: *mut Directive,
+    name: *const c_char,
+    flags: u32,
+    begin: usize,
+    size: usize,
+    object: usize,
+    base_pointer: usize,
+) {
+    // SAFETY: the request is open, and the name is static.
+    let (directive, name) = unsafe { (&mut *directive, CStr::from_ptr(name)) };
+    if directive.device.is_some() {
+        let base_pointer = (base_pointer != 0).then_some(base_pointer);
+        let modifiers = Modifiers::from_flags(flags);
+        directive.request.add_item(Item {
+            name,
+            base: object,
+            begin,
+            size,
+            base_pointer,
+            modifiers,
+        });
+    }
+}
+
+pub unsafe extern "C" fn repeat(directive: *mut Directive, count: usize, stride: usize) {
+    // SAFETY: the request is open.
+    let request = unsafe { &mut (*directive).request };
+    request.repeat_item(count, stride).or_fail(request.location);
+}
+
+pub unsafe extern "C" fn argument(
+    directive: *mut Directive,
+    name: *const c_char,
+    flags: u32,
+    address: usize,
+    size: usize,
+) {
+    // SAFETY: the request is open, the name is static, and the variable is alive now.
+    unsafe {
+        let argument = Argument::capture(CStr::from_ptr(name), flags, address, size);
+        (*directive).request.arguments.push(argument);
+    }
+}
+
+pub unsafe extern "C" fn shape(
+    directive: *mut Directive,
+    fewest_teams: i64,
+    most_teams: i64,
+    thread_limit: i64,
+    threads: i64,
+) {
+    // SAFETY: the request is open.
+    let request = unsafe { &mut (*directive).request };
+    let checked = |clause: &str, value: i64| {
+        u64::try_from(value)
+            .map_err(|_| Error::new(format!("`{clause}` is {value}, but must be positive")))
+            .or_fail(request.location)
+    };
+    request.wishes.teams = checked("num_teams", fewest_teams).max(checked("num_teams", most_teams));
+    request.wishes.thread_limit = checked("thread_limit", thread_limit);
+    request.wishes.threads = checked("num_threads", threads);
+}
+
+pub unsafe extern "C" fn trip_count(directive: *mut Directive, count: u64) {
+    // SAFETY: the request is open.
+    let iterations = unsafe { &mut (*directive).request.wishes.iterations };
+    *iterations = Some(iterations.unwrap_or(1).saturating_mul(count));
+}
+
+pub unsafe extern "C" fn set_kernel(
+    directive: *mut Directive,
+    binary: *const u8,
+    kernel: *const Kernel,
+) {
+    // SAFETY: the request is open, and the kernel and its name are static.
+    let (directive, kernel, name) =
+        unsafe { (&mut *directive, &*kernel, CStr::from_ptr((*kernel).name)) };
+    directive.request.kernel = Some(KernelName { binary: binary.addr(), name });
+    directive.fallback = Some(kernel.host);
+}
+
+pub unsafe extern "C" fn execute(directive: *mut Directive) {
+    // SAFETY: the request is open, and no other thread uses it.
+    let Directive { request, device, fallback } = unsafe { &mut *directive };
+    match (*device, *fallback) {
+        (Some(device), _) => {
+            if request.action == Action::Target {
+                apply_team_settings(request);
+            }
+            // SAFETY: compiled code gave the program's own variables, and the kernel's arguments.
+            unsafe { request.execute(device) }.or_fail(request.location);
+        }
+        (None, Some(fallback)) => {
+            let values: Vec<_> = request.arguments.iter_mut().map(Argument::host_value).collect();
+            let thread_limit = c_int::try_from(request.wishes.thread_limit).unwrap_or(c_int::MAX);
+            // SAFETY: the fallback takes these arguments.
+            host_teams::run_fallback(thread_limit, &|| unsafe { fallback(values.as_ptr()) });
+        }
+        (None, None) => {}
+    }
+    if request.action != Action::Data {
+        // SAFETY: `request` made the box, and compiled code does not use it again.
+        drop(unsafe { Box::from_raw(directive) });
+    }
+}
+
+/// `OMP_NUM_TEAMS`, `OMP_TEAMS_THREAD_LIMIT` and their routines stand in for missing clauses.
+fn apply_team_settings(request: &mut Request) {
+    let wishes = &mut request.wishes;
+    if wishes.teams == 0 {
+        wishes.teams = libomp::omp_get_max_teams().max(0) as u64;
+    }
+    wishes.default_thread_limit = libomp::omp_get_teams_thread_limit().max(0) as u64;
+}
+
+pub unsafe extern "C" fn device_address(
+    directive: *mut Directive,
+    object: usize,
+    begin: usize,
+) -> usize {
+    // SAFETY: the request is open.
+    let device = unsafe { (*directive).device };
+    device.and_then(|device| device.translate(object, begin)).map_or(object, |found| found as usize)
+}
+
+pub unsafe extern "C" fn end_data(directive: *mut Directive) {
+    // SAFETY: `request` made the box, and compiled code does not use it again.
+    let Directive { request, device, .. } = *unsafe { Box::from_raw(directive) };
+    if let Some(device) = device {
+        // SAFETY: the variables of a data region are alive until its end.
+        unsafe { request.end_data(device) }.or_fail(request.location);
+    }
+}

@@ -1,0 +1,58 @@
+//! The parts of LLVM's libomp that the runtime calls.
+//!
+//! Where the runtime replaces a routine, libomp's own is reached by its Fortran name, which ends in
+//! an underscore.
+
+use std::ffi::{c_int, c_void};
+
+unsafe extern "C" {
+    pub safe fn omp_get_default_device() -> c_int;
+    pub safe fn omp_get_level() -> c_int;
+    pub safe fn omp_in_explicit_task() -> c_int;
+    pub safe fn omp_get_max_threads() -> c_int;
+    pub safe fn omp_set_num_threads(threads: c_int);
+    pub safe fn omp_get_max_teams() -> c_int;
+    pub safe fn omp_get_teams_thread_limit() -> c_int;
+    pub safe fn omp_get_default_allocator() -> usize;
+    pub safe fn omp_get_team_num_() -> c_int;
+    pub safe fn omp_get_num_teams_() -> c_int;
+    pub safe fn omp_get_thread_limit_() -> c_int;
+    pub safe fn omp_pause_resource_all_(kind: c_int) -> c_int;
+
+    /// Its value differs between releases.
+    pub safe static omp_default_mem_space: usize;
+
+    safe fn __kmpc_global_thread_num(location: Option<&c_void>) -> c_int;
+    fn __kmpc_omp_taskwait(location: Option<&c_void>, thread: c_int) -> c_int;
+    pub fn __kmpc_init_allocator(
+        thread: c_int,
+        space: usize,
+        trait_count: c_int,
+        traits: *const crate::allocators::Trait,
+    ) -> usize;
+    pub fn __kmpc_aligned_alloc(
+        thread: c_int,
+        alignment: usize,
+        size: usize,
+        allocator: usize,
+    ) -> *mut c_void;
+    pub fn __kmpc_realloc(
+        thread: c_int,
+        memory: *mut c_void,
+        size: usize,
+        allocator: usize,
+        free_allocator: usize,
+    ) -> *mut c_void;
+    pub fn __kmpc_free(thread: c_int, memory: *mut c_void, allocator: usize);
+}
+
+/// libomp's number for this thread.
+pub fn this_thread() -> c_int {
+    __kmpc_global_thread_num(None)
+}
+
+/// Waits for the children of the current task.
+pub fn wait_for_child_tasks() {
+    // SAFETY: the number is this thread's, and the location is optional.
+    unsafe { __kmpc_omp_taskwait(None, this_thread()) };
+}

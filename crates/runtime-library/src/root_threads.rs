@@ -1,0 +1,47 @@
+//! Threads that libomp takes for initial threads, because it did not start them.
+//!
+//! They are kept for reuse, and so is the team that libomp builds for each.
+
+use crate::process::fail;
+use std::sync::Mutex;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use warpline_runtime::{Error, lock};
+
+/// As much as a main thread usually has.
+const STACK_SIZE: usize = 8 << 20;
+
+type Job = &'static (dyn Fn() + Sync);
+
+struct RootThread {
+    jobs: Sender<Job>,
+    done: Receiver<()>,
+}
+
+static IDLE: Mutex<Vec<RootThread>> = Mutex::new(Vec::new());
+
+/// Runs a job on such a thread, and waits for it.
+pub fn run(job: &(dyn Fn() + Sync)) {
+    let idle = lock(&IDLE).pop();
+    let thread = idle.unwrap_or_else(start);
+    // SAFETY: this function returns only once the thread has finished with the job.
+    let job = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), Job>(job) };
+    if thread.jobs.send(job).is_err() || thread.done.recv().is_err() {
+        fail(&Error::new("a thread ended while it ran a target region on the host"));
+    }
+    lock(&IDLE).push(thread);
+}
+
+fn start() -> RootThread {
+    let (jobs, inbox) = channel::<Job>();
+    let (report, done) = channel();
+    let serve = move || {
+        for job in inbox {
+            job();
+            let _ = report.send(());
+        }
+    };
+    if let Err(error) = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(serve) {
+        fail(&Error::new(format!("cannot start a thread for a target region: {error}")));
+    }
+    RootThread { jobs, done }
+}

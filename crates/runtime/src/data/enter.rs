@@ -1,0 +1,242 @@
+//! Entering a data region: making items present, counting references and attaching pointers.
+
+use super::table::{Attachment, Lifetime, Mapping, POINTER_SIZE, Table, Ticket};
+use super::{Direction, Item, Plan, Transfer};
+use crate::{Bytes, Device, Error, Location, Result, lock};
+use std::collections::HashMap;
+use std::ops::Range;
+
+/// The alignment of the driver's allocations.
+const BLOCK_ALIGNMENT: usize = 256;
+/// The alignment that `malloc` gives, and so that code may assume of any address that has it.
+const HOST_ALIGNMENT: usize = 16;
+
+/// The kind of directive that maps or unmaps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// `target`
+    Kernel,
+    /// `target data`
+    Block,
+    /// `target enter data` and `target exit data`
+    Unstructured,
+}
+
+/// What is left to do after the table has been changed.
+pub(crate) struct Entered<'a> {
+    pub(crate) ticket: Ticket,
+    pub(crate) transfers: Vec<Transfer<'a>>,
+    /// The starts of the new mappings, in order.
+    pub(crate) created: Vec<usize>,
+    /// The starts of the mappings to settle once the transfers are done, in order: the new ones,
+    /// and any other that is written.
+    pub(crate) busy: Vec<usize>,
+}
+
+/// A range that must lie in one mapping, and the item that names it.
+struct Block<'i, 'a> {
+    range: Range<usize>,
+    item: &'i Item<'a>,
+}
+
+impl Device {
+    /// Carries out `target enter data`, or the start of `target data`.
+    ///
+    /// # Safety
+    /// Each item that is copied must be readable host memory.
+    pub(crate) unsafe fn enter_data(
+        &self,
+        items: &[Item<'_>],
+        scope: Scope,
+        location: Location<'_>,
+    ) -> Result<()> {
+        let entered =
+            self.enter(&mut self.table_for(items, Ticket::default()), items, scope, location)?;
+        // SAFETY: the caller vouches for the items.
+        let copied = unsafe { self.transfer(entered.transfers, location) };
+        self.settle(&mut lock(&self.table), &entered.busy);
+        copied
+    }
+
+    /// Makes the items present in a table where none of them is busy.
+    pub(crate) fn enter<'a>(
+        &self,
+        table: &mut Table,
+        items: &[Item<'a>],
+        scope: Scope,
+        location: Location<'_>,
+    ) -> Result<Entered<'a>> {
+        let ticket = table.issue_ticket();
+        let mut created = Vec::new();
+        for block in self.blocks(table, items)? {
+            let existing = table.overlapping(block.range.clone()).next();
+            match existing {
+                Some(mapping) if mapping.contains(&block.range) => {}
+                Some(mapping) => return Err(mapping.conflict(block.item, &block.range)),
+                None => {
+                    created.push(block.range.start);
+                    self.create(table, &block, location)?;
+                }
+            }
+        }
+
+        let mut plan = Plan::default();
+        for item in items {
+            let Some(start) = table.counted_for(item, scope) else { continue };
+            let Some(mapping) = table.containing_mut(start) else { continue };
+            mapping.count(ticket, |references| references + 1);
+            let is_new = created.binary_search(&start).is_ok();
+            if item.size > 0 && item.modifiers.to && (is_new || item.modifiers.always) {
+                item.check_not_null()?;
+                plan.add(Direction::ToDevice, mapping, &item.range(), item.name);
+            }
+        }
+        for item in items {
+            attach(table, item, scope, &mut plan);
+        }
+        for &start in &created {
+            self.announce(table, start, items, &mut plan);
+        }
+
+        let mut busy: Vec<_> = plan.mappings().chain(created.iter().copied()).collect();
+        busy.sort_unstable();
+        busy.dedup();
+        for &start in &busy {
+            if let Some(mapping) = table.containing_mut(start) {
+                mapping.busy_for = Some(ticket);
+            }
+        }
+        Ok(Entered { ticket, transfers: plan.into_transfers(table), created, busy })
+    }
+
+    /// The ranges that the items need, in order and without overlap. Members of one structure keep
+    /// their distances, and items that overlap share storage.
+    fn blocks<'i, 'a>(&self, table: &Table, items: &'i [Item<'a>]) -> Result<Vec<Block<'i, 'a>>> {
+        let mut blocks: Vec<Block> = Vec::new();
+        let mut structures: HashMap<usize, usize> = HashMap::new();
+        for item in items {
+            let Some(range) = self.storage_needed(table, item)? else { continue };
+            let index = match item.modifiers.member {
+                true => *structures.entry(item.base).or_insert(blocks.len()),
+                false => blocks.len(),
+            };
+            match blocks.get_mut(index) {
+                Some(Block { range: hull, .. }) => {
+                    *hull = hull.start.min(range.start)..hull.end.max(range.end);
+                }
+                None => blocks.push(Block { range, item }),
+            }
+        }
+        blocks.sort_by_key(|block| (block.range.start, usize::MAX - block.range.end));
+        blocks.dedup_by(|next, block| {
+            let overlaps = next.range.start < block.range.end;
+            if overlaps {
+                block.range.end = block.range.end.max(next.range.end);
+            }
+            overlaps
+        });
+        Ok(blocks)
+    }
+
+    /// The part of an item that must have device storage, if any.
+    fn storage_needed(&self, table: &Table, item: &Item<'_>) -> Result<Option<Range<usize>>> {
+        let Some(mapping) = table.holding(item) else {
+            if item.modifiers.in_place {
+                self.share_host_memory()?;
+            }
+            if item.modifiers.in_place || self.has_unified_memory() {
+                return Ok(None);
+            }
+            if item.modifiers.present && item.begin != 0 {
+                return Err(item.absence());
+            }
+            return Ok((item.size > 0).then(|| item.range()));
+        };
+        if item.size == 0 {
+            return Ok(None);
+        }
+        // Code reaches the whole item from one address, so only one part of it can be present.
+        let is_in_one_mapping = table.overlapping(item.range()).nth(1).is_none();
+        if mapping.contains(&item.range()) || (item.modifiers.implicit && is_in_one_mapping) {
+            Ok(Some(mapping.clip(&item.range())))
+        } else {
+            Err(mapping.conflict(item, &item.range()))
+        }
+    }
+
+    fn create(&self, table: &mut Table, block: &Block, location: Location<'_>) -> Result<()> {
+        let Block { range, item } = block;
+        let (device, storage) = match table.linked_address(range) {
+            Some(address) => (address, None),
+            None => {
+                // The base gets the block's alignment, so every member and element keeps its own.
+                let padding = match item.base % HOST_ALIGNMENT {
+                    0 => range.start.wrapping_sub(item.base) % BLOCK_ALIGNMENT,
+                    _ => range.start % HOST_ALIGNMENT,
+                };
+                let buffer = self.pool.allocate(padding + range.len()).map_err(|error| {
+                    let doing = format!("cannot map {} ({})", item.quoted(), Bytes(range.len()));
+                    explain_memory_use(Error::driver(doing, &error), table)
+                })?;
+                (buffer.address() + padding as u64, Some(buffer))
+            }
+        };
+        let lifetime = Lifetime::Counted { references: 0, storage };
+        let name = item.name.to_string_lossy().into_owned();
+        let mut mapping = Mapping::new(range.clone(), device, lifetime, name, location);
+        mapping.base = item.base;
+        mapping.attachments = table.remembered_within(range);
+        table.insert(mapping);
+        Ok(())
+    }
+
+    /// Tells observers of a new mapping, and plans the writing of its remembered pointers.
+    fn announce<'a>(&self, table: &Table, start: usize, items: &[Item<'a>], plan: &mut Plan<'a>) {
+        let Some(mapping) = table.containing(start) else { return };
+        for (&pointer, _) in mapping.attachments.iter().filter(|(_, value)| value.presumed) {
+            plan.add(Direction::ToDevice, mapping, &(pointer..pointer + POINTER_SIZE), c"pointer");
+        }
+        for observer in self.observers() {
+            observer.mapped(self, mapping, items);
+        }
+    }
+}
+
+/// Attaches an item's base pointer, if both are present.
+fn attach<'a>(table: &mut Table, item: &Item<'a>, scope: Scope, plan: &mut Plan<'a>) {
+    let Some(pointer) = item.base_pointer else { return };
+    let pointee =
+        table.holding(item).map(|mapping| (mapping.host.start, mapping.translate(item.base)));
+    let device_value = pointee.map_or(item.base as u64, |(_, address)| address);
+    let attachment = Attachment { host_value: item.base, device_value, presumed: false };
+    if let (Some((start, _)), Scope::Block | Scope::Unstructured) = (pointee, scope) {
+        table.remember(pointer, start, attachment);
+    }
+    let storage = pointer..pointer + POINTER_SIZE;
+    let Some(holder) = table.containing_mut(pointer).filter(|holder| holder.contains(&storage))
+    else {
+        return;
+    };
+    let changed = match pointee {
+        Some(_) => {
+            let before = holder.attachments.insert(pointer, attachment);
+            before != Some(attachment)
+        }
+        // The pointer now leads to nothing on the device, so it takes the host's value again.
+        None => holder.attachments.remove(&pointer).is_some(),
+    };
+    if changed {
+        plan.add(Direction::ToDevice, holder, &storage, item.name);
+    }
+}
+
+fn explain_memory_use(error: Error, table: &Table) -> Error {
+    let Some(largest) = table.iter().max_by_key(|mapping| mapping.host.len()) else { return error };
+    error.note(format!(
+        "{} are mapped; the largest part is `{}` ({}), mapped at {}",
+        Bytes(table.iter().map(|mapping| mapping.host.len()).sum()),
+        largest.name,
+        Bytes(largest.host.len()),
+        largest.origin
+    ))
+}

@@ -1,0 +1,264 @@
+//! The mappings of one device, ordered by host address.
+
+use super::{Item, Scope};
+use crate::{Bytes, Error, Location};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use warpline_cuda::{Buffer, Global};
+
+pub(crate) const POINTER_SIZE: usize = size_of::<usize>();
+
+/// Tells one execution of a directive from all others on its device.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Ticket(u64);
+
+pub(crate) enum Lifetime {
+    /// Directives count their references. A `declare target link` variable needs no `storage`.
+    Counted { references: u64, storage: Option<Buffer> },
+    /// A `declare target` variable, which lives in its module.
+    Global,
+    /// Memory given to `omp_target_associate_ptr`.
+    Associated,
+}
+
+/// A pointer whose copy on the device differs from the host's, and which copies must respect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Attachment {
+    pub(crate) host_value: usize,
+    pub(crate) device_value: u64,
+    /// It comes from [`Table::remember`]. The storage may by now belong to another variable that
+    /// merely holds the same bytes, so the attachment counts only while neither side changes them.
+    pub(crate) presumed: bool,
+}
+
+/// A range of host memory that has storage on the device.
+pub struct Mapping {
+    pub host: Range<usize>,
+    /// The device address of `host.start`.
+    pub device: u64,
+    /// The list item that made the mapping.
+    pub name: String,
+    /// The place of the directive that made the mapping.
+    pub origin: String,
+    /// A pointer to here also stands for this mapping, even from outside `host`.
+    pub(crate) base: usize,
+    pub(crate) lifetime: Lifetime,
+    /// The attached pointers inside, by their host addresses.
+    pub(crate) attachments: BTreeMap<usize, Attachment>,
+    /// The addresses of the remembered pointers that lead here.
+    remembered_pointers: BTreeSet<usize>,
+    /// The directive that is still filling or emptying the mapping. Others must wait for it.
+    pub(crate) busy_for: Option<Ticket>,
+    /// The last directive to change the count, which each may change only once.
+    counted_by: Ticket,
+}
+
+impl Mapping {
+    pub(crate) fn new(
+        host: Range<usize>,
+        device: u64,
+        lifetime: Lifetime,
+        name: String,
+        origin: Location<'_>,
+    ) -> Self {
+        Self {
+            base: host.start,
+            host,
+            device,
+            name,
+            origin: origin.to_string(),
+            lifetime,
+            attachments: BTreeMap::new(),
+            remembered_pointers: BTreeSet::new(),
+            busy_for: None,
+            counted_by: Ticket::default(),
+        }
+    }
+
+    /// The device address for a host address, which may lie outside the mapping, as a base can.
+    pub fn translate(&self, address: usize) -> u64 {
+        self.device.wrapping_add(address.wrapping_sub(self.host.start) as u64)
+    }
+
+    /// Whether the mapping ends when directives stop referring to it.
+    pub fn is_counted(&self) -> bool {
+        matches!(self.lifetime, Lifetime::Counted { .. })
+    }
+
+    /// Changes the reference count, unless this directive has already.
+    pub(crate) fn count(&mut self, ticket: Ticket, change: impl FnOnce(u64) -> u64) {
+        if let Lifetime::Counted { references, .. } = &mut self.lifetime
+            && self.counted_by != ticket
+        {
+            *references = change(*references);
+            self.counted_by = ticket;
+        }
+    }
+
+    pub(crate) fn drop_all_references(&mut self) {
+        if let Lifetime::Counted { references, .. } = &mut self.lifetime {
+            *references = 0;
+        }
+    }
+
+    pub(crate) fn is_unreferenced(&self) -> bool {
+        matches!(self.lifetime, Lifetime::Counted { references: 0, .. })
+    }
+
+    pub(crate) fn contains(&self, range: &Range<usize>) -> bool {
+        self.host.start <= range.start && range.end <= self.host.end
+    }
+
+    pub(crate) fn clip(&self, range: &Range<usize>) -> Range<usize> {
+        range.start.max(self.host.start)..range.end.min(self.host.end)
+    }
+
+    /// The error for a range that lies partly inside this mapping.
+    pub(crate) fn conflict(&self, item: &Item<'_>, range: &Range<usize>) -> Error {
+        let sides = [
+            (self.host.start.saturating_sub(range.start), "before"),
+            (range.end.saturating_sub(self.host.end), "after"),
+        ];
+        let outside: Vec<_> = sides
+            .into_iter()
+            .filter(|&(bytes, _)| bytes > 0)
+            .map(|(bytes, side)| format!("{} {side} it", Bytes(bytes)))
+            .collect();
+        let subject = if *range == item.range() {
+            item.quoted()
+        } else {
+            format!("{}, with the items that share its storage,", item.quoted())
+        };
+        Error::new(format!("{subject} is only partly present on the device"))
+            .note(format!(
+                "`{}` ({}) was mapped at {}",
+                self.name,
+                Bytes(self.host.len()),
+                self.origin
+            ))
+            .note(format!("this directive also needs {}", outside.join(" and ")))
+            .help("a mapping cannot grow: map the whole range first, or release the earlier one")
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Table {
+    /// By the start of their host ranges, which never overlap.
+    mappings: BTreeMap<usize, Mapping>,
+    /// For each remembered pointer's address, the start of its mapping and what attaches it.
+    remembered: BTreeMap<usize, (usize, Attachment)>,
+    /// The device addresses of `declare target link` variables, by their host addresses.
+    pub(crate) link_storage: BTreeMap<usize, Global>,
+    tickets_issued: u64,
+    /// How many threads are waiting for a busy mapping.
+    pub(crate) waiters: usize,
+}
+
+impl Table {
+    pub(crate) fn issue_ticket(&mut self) -> Ticket {
+        self.tickets_issued += 1;
+        Ticket(self.tickets_issued)
+    }
+
+    pub(crate) fn insert(&mut self, mapping: Mapping) {
+        self.mappings.insert(mapping.host.start, mapping);
+    }
+
+    pub(crate) fn remove(&mut self, start: usize) -> Option<Mapping> {
+        let mapping = self.mappings.remove(&start)?;
+        for pointer in &mapping.remembered_pointers {
+            if self.remembered.get(pointer).is_some_and(|&(target, _)| target == start) {
+                self.remembered.remove(pointer);
+            }
+        }
+        Some(mapping)
+    }
+
+    /// Notes that the pointer at `pointer` was used to map the mapping at `start`, so that it can be
+    /// attached if its own storage is mapped later. Programs written for Clang, which maps a member
+    /// pointer along with what it points to, depend on this.
+    pub(crate) fn remember(&mut self, pointer: usize, start: usize, attachment: Attachment) {
+        if let Some(mapping) = self.mappings.get_mut(&start) {
+            mapping.remembered_pointers.insert(pointer);
+            self.remembered.insert(pointer, (start, Attachment { presumed: true, ..attachment }));
+        }
+    }
+
+    pub(crate) fn remembered_within(&self, range: &Range<usize>) -> BTreeMap<usize, Attachment> {
+        self.remembered
+            .range(range.clone())
+            .filter(|&(pointer, _)| pointer + POINTER_SIZE <= range.end)
+            .map(|(&pointer, &(_, attachment))| (pointer, attachment))
+            .collect()
+    }
+
+    /// Where a range lies on the device, if it is part of a `declare target link` variable.
+    pub(crate) fn linked_address(&self, range: &Range<usize>) -> Option<u64> {
+        let (&start, global) = self.link_storage.range(..=range.start).next_back()?;
+        (range.end <= start + global.size).then(|| global.address + (range.start - start) as u64)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Mapping> {
+        self.mappings.values()
+    }
+
+    pub(crate) fn containing(&self, address: usize) -> Option<&Mapping> {
+        let (_, mapping) = self.mappings.range(..=address).next_back()?;
+        mapping.host.contains(&address).then_some(mapping)
+    }
+
+    pub(crate) fn containing_mut(&mut self, address: usize) -> Option<&mut Mapping> {
+        let (_, mapping) = self.mappings.range_mut(..=address).next_back()?;
+        mapping.host.contains(&address).then_some(mapping)
+    }
+
+    /// The mappings that share a byte with a range, highest first.
+    pub(crate) fn overlapping(&self, range: Range<usize>) -> impl Iterator<Item = &Mapping> {
+        let below_end = self.mappings.range(..range.end).rev().map(|(_, mapping)| mapping);
+        below_end.take_while(move |mapping| mapping.host.end > range.start)
+    }
+
+    /// The mapping that a pointer stands for: the one it points into, or else a neighbour whose
+    /// extended range (from its base to just past its end) holds it.
+    pub(crate) fn matching(&self, pointer: usize) -> Option<&Mapping> {
+        let below = self.mappings.range(..=pointer).next_back().map(|(_, mapping)| mapping);
+        if below.is_some_and(|mapping| pointer < mapping.host.end) {
+            return below;
+        }
+        let above = self.mappings.range(pointer..).next().map(|(_, mapping)| mapping);
+        above
+            .filter(|mapping| mapping.base <= pointer)
+            .or(below.filter(|mapping| pointer <= mapping.host.end.max(mapping.base)))
+    }
+
+    /// The mapping that holds an item, or its lowest part.
+    pub(crate) fn holding(&self, item: &Item<'_>) -> Option<&Mapping> {
+        match item.size {
+            0 => self.matching(item.begin),
+            _ => self
+                .containing(item.begin)
+                .or_else(|| self.mappings.range(item.range()).next().map(|(_, mapping)| mapping)),
+        }
+    }
+
+    /// The start of the mapping whose count an item changes. A section of length 0 changes one only
+    /// in a standalone directive, where `delete: p[:0]` is the usual way to unmap by pointer.
+    pub(crate) fn counted_for(&self, item: &Item<'_>, scope: Scope) -> Option<usize> {
+        let mapping = match (item.size, scope) {
+            (0, Scope::Unstructured) if !item.modifiers.implicit => self.containing(item.begin),
+            (0, _) => None,
+            _ => self.holding(item),
+        };
+        mapping.map(|mapping| mapping.host.start)
+    }
+
+    /// Whether a directive other than `ticket` is filling or emptying storage that an item needs.
+    pub(crate) fn is_busy(&self, item: &Item<'_>, ticket: Ticket) -> bool {
+        let busy = |mapping: &Mapping| mapping.busy_for.is_some_and(|owner| owner != ticket);
+        let pointee_is_busy = match item.size {
+            0 => self.matching(item.begin).is_some_and(busy),
+            _ => self.overlapping(item.range()).any(busy),
+        };
+        pointee_is_busy || item.base_pointer.and_then(|at| self.containing(at)).is_some_and(busy)
+    }
+}

@@ -1,0 +1,42 @@
+//! `target update`.
+
+use super::{Direction, Item, Plan, Ticket};
+use crate::{Device, Location, Result};
+
+impl Device {
+    /// Copies each item that is present.
+    ///
+    /// # Safety
+    /// Each item must be host memory that can be read, and written if it has `from`.
+    pub(crate) unsafe fn update(&self, items: &[Item<'_>], location: Location<'_>) -> Result<()> {
+        let table = self.table_for(items, Ticket::default());
+        let mut plan = Plan::default();
+        for item in items.iter().filter(|item| item.size > 0) {
+            let Some(mapping) = table.holding(item) else {
+                self.check_absent_item(item)?;
+                for observer in self.observers() {
+                    observer.update_skipped(self, item, location);
+                }
+                continue;
+            };
+            let direction = match (item.modifiers.to, item.modifiers.from) {
+                (true, _) => Direction::ToDevice,
+                (_, true) => Direction::FromDevice,
+                _ => continue,
+            };
+            // A structure of which only some members are mapped has only those updated. An array
+            // section that outgrows its mapping is a mistake in its length.
+            let is_section = item.name.to_bytes().ends_with(b"]");
+            if is_section && !mapping.contains(&item.range()) {
+                return Err(mapping.conflict(item, &item.range()));
+            }
+            for mapping in table.overlapping(item.range()) {
+                plan.add(direction, mapping, &item.range(), item.name);
+            }
+        }
+        let transfers = plan.into_transfers(&table);
+        drop(table);
+        // SAFETY: the caller vouches for the items.
+        unsafe { self.transfer(transfers, location) }
+    }
+}

@@ -1,0 +1,77 @@
+//! The program's own memory, which the runtime knows only by address.
+
+use std::ffi::{c_int, c_void};
+use std::ops::{ControlFlow, Range};
+
+/// # Safety
+/// The range must not be empty, and must be readable for as long as the slice is used.
+pub(crate) unsafe fn bytes<'a>(range: &Range<usize>) -> &'a [u8] {
+    // SAFETY: the caller vouches for the range.
+    unsafe { std::slice::from_raw_parts(range.start as *const u8, range.len()) }
+}
+
+/// # Safety
+/// The range must not be empty, and must be writable for as long as the slice is used.
+pub(crate) unsafe fn bytes_mut<'a>(range: &Range<usize>) -> &'a mut [u8] {
+    // SAFETY: the caller vouches for the range.
+    unsafe { std::slice::from_raw_parts_mut(range.start as *mut u8, range.len()) }
+}
+
+/// One entry in the program header table of a loaded executable or library.
+pub struct Segment {
+    pub kind: u32,
+    pub flags: u32,
+    pub addresses: Range<usize>,
+    pub is_of_executable: bool,
+}
+
+/// Visits the segments of everything that is loaded, in the order of loading, until `visit` breaks.
+pub fn find_segment<T>(mut visit: impl FnMut(Segment) -> ControlFlow<T>) -> Option<T> {
+    type Visitor<'a> = &'a mut dyn FnMut(Segment) -> bool;
+
+    unsafe extern "C" fn each_object(
+        object: *mut libc::dl_phdr_info,
+        _size: usize,
+        visitor: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the loader describes a loaded object, and `visitor` is the one passed below.
+        let (object, visitor) = unsafe { (&*object, &mut *visitor.cast::<Visitor>()) };
+        // SAFETY: the loader gives the table's address and length.
+        let headers =
+            unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
+        // SAFETY: the name is a string, which is empty for the executable.
+        let is_of_executable = unsafe { object.dlpi_name.read() } == 0;
+        c_int::from(headers.iter().any(|header| {
+            let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
+            let addresses = start..start + header.p_memsz as usize;
+            visitor(Segment {
+                kind: header.p_type,
+                flags: header.p_flags,
+                addresses,
+                is_of_executable,
+            })
+        }))
+    }
+
+    let mut found = None;
+    let mut visitor: Visitor = &mut |segment| {
+        found = visit(segment).break_value();
+        found.is_some()
+    };
+    // SAFETY: the callback gets the visitor's address, which outlives the call.
+    unsafe { libc::dl_iterate_phdr(Some(each_object), (&raw mut visitor).cast()) };
+    found
+}
+
+/// Whether an address is that of a constant of the executable or of a library.
+pub(crate) fn is_read_only(address: usize) -> bool {
+    let found = find_segment(|segment| {
+        let is_constant = segment.kind == libc::PT_GNU_RELRO
+            || (segment.kind == libc::PT_LOAD && segment.flags & libc::PF_W == 0);
+        match is_constant && segment.addresses.contains(&address) {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    });
+    found.is_some()
+}

@@ -1,0 +1,122 @@
+//! A kernel's arguments: captured when the region is met, and resolved to parameter values later.
+
+use crate::data::{POINTER_SIZE, Table};
+use crate::{Item, Modifiers, host_memory};
+use std::ffi::CStr;
+use warpline_abi::offload::Passing;
+
+/// The most alignment that a private copy keeps.
+const COPY_ALIGNMENT: usize = 256;
+
+/// One variable of a target region.
+pub struct Argument {
+    pub name: &'static CStr,
+    pub passing: Passing,
+    pub modifiers: Modifiers,
+    /// The variable's host address, which may be dead by the time of the launch.
+    pub address: usize,
+    pub size: usize,
+    /// The variable's bytes, if it is a scalar or a pointer.
+    pub value: u64,
+    /// The variable's bytes, if it is passed as a copy, with room to align them.
+    copy: Vec<u8>,
+}
+
+impl Argument {
+    /// Reads what the variable holds now, if the kernel is to get that.
+    ///
+    /// # Safety
+    /// The variable must be readable, unless only its address is passed.
+    pub unsafe fn capture(name: &'static CStr, flags: u32, address: usize, size: usize) -> Self {
+        let passing = Passing::from_flags(flags).unwrap_or(Passing::Unused);
+        let modifiers = Modifiers::from_flags(flags);
+        let mut argument = Self { name, passing, modifiers, address, size, value: 0, copy: vec![] };
+        if size == 0
+            || matches!(passing, Passing::Unused | Passing::Address | Passing::DeviceAddress)
+        {
+            return argument;
+        }
+        // SAFETY: the caller vouches for the variable, and it has a size.
+        let bytes = unsafe { host_memory::bytes(&(address..address + size)) };
+        if passing == Passing::Copy {
+            argument.copy = vec![0; size + COPY_ALIGNMENT];
+            argument.copy_mut().copy_from_slice(bytes);
+        } else {
+            let mut value = [0; 8];
+            let length = size.min(value.len());
+            value[..length].copy_from_slice(&bytes[..length]);
+            argument.value = u64::from_ne_bytes(value);
+        }
+        argument
+    }
+
+    pub(crate) fn copy_mut(&mut self) -> &mut [u8] {
+        let padding = self.copy.as_ptr().align_offset(COPY_ALIGNMENT);
+        self.copy.get_mut(padding..padding + self.size).unwrap_or_default()
+    }
+
+    /// What the host's version of the region gets.
+    pub fn host_value(&mut self) -> u64 {
+        match self.passing {
+            Passing::Address | Passing::DeviceAddress => self.address as u64,
+            Passing::Copy => self.copy_mut().as_mut_ptr() as u64,
+            Passing::Unused | Passing::Value | Passing::Pointer | Passing::DevicePointer => {
+                self.value
+            }
+        }
+    }
+
+    /// Whether the kernel reaches an item through this argument.
+    fn leads_to(&self, item: &Item<'_>) -> bool {
+        match self.passing {
+            // An item that a pointer leads to belongs to that pointer, even if it is this variable.
+            Passing::Address => {
+                item.base == self.address
+                    && (item.base_pointer.is_none() || !self.modifiers.implicit)
+            }
+            Passing::Pointer => item.base_pointer == Some(self.address),
+            _ => false,
+        }
+    }
+
+    /// Finds the item that gives this argument its device address, adding one if no clause does.
+    pub(crate) fn bind(&self, items: &mut Vec<Item<'static>>, listed: usize) -> Option<usize> {
+        let (base, size) = match self.passing {
+            Passing::Address => (self.address, self.size),
+            Passing::Pointer => (self.value as usize, 0),
+            _ => return None,
+        };
+        let mut chosen: Option<usize> = None;
+        for index in 0..listed {
+            if !self.leads_to(&items[index]) {
+                continue;
+            }
+            match chosen {
+                Some(first) if items[first].size > 0 => {
+                    // One address must reach them all, so they keep their distances.
+                    items[first].modifiers.member = true;
+                    items[index].modifiers.member = true;
+                }
+                _ => chosen = Some(index),
+            }
+        }
+        chosen.or_else(|| {
+            let (name, modifiers) = (self.name, self.modifiers);
+            items.push(Item { name, base, begin: base, size, base_pointer: None, modifiers });
+            Some(items.len() - 1)
+        })
+    }
+
+    /// Attaches the pointers inside a private copy, such as a closure's captures.
+    pub(crate) fn attach_within_copy(&mut self, table: &Table, items: &[Item<'_>]) {
+        for item in items {
+            let offset = item.base_pointer.and_then(|pointer| pointer.checked_sub(self.address));
+            if let Some(offset) = offset
+                && let Some(slot) = self.copy_mut().get_mut(offset..offset + POINTER_SIZE)
+                && let Some(mapping) = table.holding(item)
+            {
+                slot.copy_from_slice(&mapping.translate(item.base).to_ne_bytes());
+            }
+        }
+    }
+}

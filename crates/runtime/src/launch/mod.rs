@@ -1,0 +1,255 @@
+//! Running a target region on a device: map, launch, wait, unmap.
+
+mod argument;
+mod replicas;
+mod shape;
+
+pub use argument::Argument;
+pub use shape::{Shape, Wishes};
+
+use crate::data::{Batch, Entered, Scope, Table, Ticket};
+use crate::device::Queue;
+use crate::loader::Kernel;
+use crate::{Bytes, Device, Error, Item, KernelName, Location, Result, Transfer, lock};
+use std::ffi::c_void;
+use warpline_abi::image::{Division, Extra, ZEROED_SCRATCH_BYTES};
+use warpline_abi::offload::Passing;
+use warpline_cuda::{Buffer, LaunchShape, Stream, sys};
+
+/// New mappings up to this size in all stay busy while the kernel runs, so that one wait covers the
+/// copies in, the kernel and the copies back. Larger ones are settled first, in case another
+/// thread's kernel wants to read them meanwhile.
+const HELD_MAPPING_BYTES: usize = 64 << 10;
+
+/// A launch, as observers see it.
+pub struct Launch<'a> {
+    pub location: Location<'a>,
+    pub kernel: &'a str,
+    pub shape: Shape,
+    pub arguments: &'a [Argument],
+    /// The value of each of the kernel's parameters. The first ones belong to `arguments`.
+    pub parameters: &'a [u64],
+}
+
+/// A target region whose data is present in the table.
+struct Prepared {
+    entered: Entered<'static>,
+    /// The copies that end the new mappings, if those are held through the kernel.
+    copies_back: Option<Vec<Transfer<'static>>>,
+    parameters: Vec<u64>,
+    are_arguments_disjoint: bool,
+}
+
+/// One execution of a target region.
+pub(crate) struct Region<'a> {
+    pub(crate) location: Location<'static>,
+    pub(crate) kernel: KernelName,
+    pub(crate) items: &'a mut Vec<Item<'static>>,
+    pub(crate) arguments: &'a mut [Argument],
+    pub(crate) wishes: Wishes,
+}
+
+impl Device {
+    /// # Safety
+    /// The items must be host memory as [`Batch::queue`] needs it, and the arguments must be those
+    /// that the kernel was compiled for.
+    pub(crate) unsafe fn run(&self, mut region: Region<'_>) -> Result<()> {
+        let kernel = self.kernel(region.kernel)?;
+        if region.wishes.thread_limit == 0 && kernel.facts.division != Division::OneTeam {
+            region.wishes.thread_limit = region.wishes.default_thread_limit;
+        }
+        let mut prepared = self.prepare_data(&mut region)?;
+        let is_held = prepared.copies_back.is_some();
+        // SAFETY: the caller vouches for the items and the arguments.
+        unsafe { self.copy_and_launch(&kernel, &mut region, &mut prepared) }?;
+        let held = is_held.then_some(&prepared.entered);
+        // SAFETY: the caller vouches for the items.
+        unsafe { self.exit_data(region.items, Scope::Kernel, held, region.location) }
+    }
+
+    fn prepare_data(&self, region: &mut Region<'_>) -> Result<Prepared> {
+        let listed = region.items.len();
+        let bindings: Vec<_> =
+            region.arguments.iter().map(|argument| argument.bind(region.items, listed)).collect();
+        let items = &region.items[..];
+        items[listed..].iter().try_for_each(Item::check_bounds)?;
+
+        let mut table = self.table_for(items, Ticket::default());
+        let entered = self.enter(&mut table, items, Scope::Kernel, region.location)?;
+        let mut parameters = Vec::with_capacity(bindings.len() + 4);
+        let mut reached = Vec::with_capacity(bindings.len());
+        for (argument, binding) in region.arguments.iter_mut().zip(bindings) {
+            let found = binding.and_then(|index| Some((table.holding(&items[index])?, index)));
+            parameters.push(match found {
+                Some((mapping, index)) => mapping.translate(items[index].base),
+                None => argument.host_value(),
+            });
+            match argument.passing {
+                Passing::Unused | Passing::Value => {}
+                Passing::Copy => argument.attach_within_copy(&table, items),
+                _ => reached.push(
+                    found.filter(|(mapping, _)| mapping.is_counted()).map(|(it, _)| it.host.start),
+                ),
+            }
+        }
+        reached.sort_unstable();
+        let are_arguments_disjoint =
+            !reached.contains(&None) && reached.windows(2).all(|pair| pair[0] != pair[1]);
+        let copies_back = match self.can_hold(&table, &entered) {
+            true => Some(entered.copies_back(&table, items)?),
+            false => None,
+        };
+        Ok(Prepared { entered, copies_back, parameters, are_arguments_disjoint })
+    }
+
+    fn can_hold(&self, table: &Table, entered: &Entered<'_>) -> bool {
+        let sizes = entered.created.iter().filter_map(|&start| table.containing(start));
+        self.observers().is_empty()
+            && entered.busy == entered.created
+            && sizes.map(|mapping| mapping.host.len()).sum::<usize>() <= HELD_MAPPING_BYTES
+    }
+
+    /// # Safety
+    /// As for [`Device::run`].
+    unsafe fn copy_and_launch(
+        &self,
+        kernel: &Kernel,
+        region: &mut Region<'_>,
+        prepared: &mut Prepared,
+    ) -> Result<()> {
+        let shape = self.shape(kernel, &region.wishes)?;
+        let mut queue = self.take_queue()?;
+        for &extra in &kernel.facts.extras {
+            prepared.parameters.push(match extra {
+                Extra::Scratch => self.scratch(&mut queue, kernel, shape)?,
+                Extra::ThreadLimit => match region.wishes.thread_limit {
+                    0 => shape.threads.into(),
+                    limit => limit.min(kernel.most_threads.into()),
+                },
+                Extra::DeviceNumber => self.number() as u64,
+                Extra::DeviceCount => self.shared.device_count as u64,
+                Extra::Disjoint => prepared.are_arguments_disjoint.into(),
+            });
+        }
+        let stream = &queue.stream;
+        let mut batch = Batch::new(self, stream, region.location);
+        // SAFETY: the caller vouches for the items.
+        unsafe { batch.queue(std::mem::take(&mut prepared.entered.transfers)) }?;
+        if prepared.copies_back.is_none() {
+            batch.finish()?;
+            self.settle(&mut lock(&self.table), &prepared.entered.busy);
+        }
+        let private_copies = self.send_private_copies(stream, region, &mut prepared.parameters)?;
+        let replica_values = replicas::fill(stream, &kernel.replicas)?;
+
+        let launch = Launch {
+            location: region.location,
+            kernel: &kernel.facts.name,
+            shape,
+            arguments: region.arguments,
+            parameters: &prepared.parameters,
+        };
+        // SAFETY: the caller vouches for the arguments.
+        unsafe { self.start_kernel(stream, kernel, &launch) }?;
+        // A copy that follows a faulty kernel fails too, so the wait is asked first for the cause.
+        // SAFETY: the caller vouches for the items.
+        let queued = unsafe { batch.queue(prepared.copies_back.take().unwrap_or_default()) };
+        stream.synchronize().map_err(|error| self.kernel_failure(&error))?;
+        queued?;
+        batch.complete()?;
+        for observer in self.observers() {
+            observer.after_launch(self, stream, &launch)?;
+        }
+        private_copies.into_iter().for_each(|buffer| self.pool.recycle(buffer));
+        replicas::publish(stream, &kernel.replicas, replica_values)
+    }
+
+    fn shape(&self, kernel: &Kernel, wishes: &Wishes) -> Result<Shape> {
+        let Kernel { facts, function, most_threads, .. } = kernel;
+        let threads = shape::threads(facts, wishes, &self.capacity, *most_threads);
+        let resident = || function.resident_blocks(threads, 0);
+        let teams = shape::teams(facts, wishes, &self.capacity, threads, resident)?;
+        Ok(Shape { teams, threads })
+    }
+
+    /// The address of this launch's scratch memory, which stays with the stream for the next one.
+    fn scratch(&self, queue: &mut Queue, kernel: &Kernel, shape: Shape) -> Result<u64> {
+        let per_team = kernel.facts.scratch_per_team.saturating_mul(shape.teams.into());
+        let size = per_team.saturating_add(ZEROED_SCRATCH_BYTES + kernel.facts.scratch_fixed);
+        let size = size as usize;
+        if let Some(buffer) = queue.scratch.as_ref().filter(|buffer| buffer.size() >= size) {
+            return Ok(buffer.address());
+        }
+        queue.scratch = None;
+        let buffer = self.pool.allocate(size).map_err(|error| {
+            let doing = format!("cannot get {} for the work of {} teams", Bytes(size), shape.teams);
+            Error::driver(doing, &error).help("ask for fewer, with `num_teams`")
+        })?;
+        queue.stream.start_fill(buffer.address(), 0, ZEROED_SCRATCH_BYTES as usize)?;
+        Ok(queue.scratch.insert(buffer).address())
+    }
+
+    /// Queues the copying of firstprivate aggregates, and points their parameters at the copies.
+    fn send_private_copies(
+        &self,
+        stream: &Stream,
+        region: &mut Region<'_>,
+        parameters: &mut [u64],
+    ) -> Result<Vec<Buffer>> {
+        let mut buffers = Vec::new();
+        for (argument, parameter) in region.arguments.iter_mut().zip(parameters) {
+            if argument.passing != Passing::Copy {
+                continue;
+            }
+            let name = argument.name;
+            let failure = |error| {
+                Error::driver(
+                    format!("cannot copy `{}` to the device", name.to_string_lossy()),
+                    &error,
+                )
+            };
+            let bytes = argument.copy_mut();
+            let buffer = self.pool.allocate(bytes.len()).map_err(failure)?;
+            // SAFETY: the argument keeps its bytes until the region has ended.
+            unsafe { stream.start_write(buffer.address(), bytes.as_ptr(), bytes.len()) }
+                .map_err(failure)?;
+            *parameter = buffer.address();
+            buffers.push(buffer);
+        }
+        Ok(buffers)
+    }
+
+    /// # Safety
+    /// The launch must have the parameters that the kernel was compiled for.
+    unsafe fn start_kernel(&self, stream: &Stream, kernel: &Kernel, launch: &Launch) -> Result<()> {
+        for observer in self.observers() {
+            stream.synchronize()?;
+            observer.before_launch(self, stream, launch)?;
+        }
+        let Shape { teams, threads } = launch.shape;
+        let shape =
+            LaunchShape { grid: [teams, 1, 1], block: [threads, 1, 1], dynamic_shared_bytes: 0 };
+        let addresses: Vec<*const c_void> =
+            launch.parameters.iter().map(|value| std::ptr::from_ref(value).cast()).collect();
+        // SAFETY: the caller vouches for their number, and no parameter is wider than 8 bytes.
+        unsafe { stream.launch(&kernel.function, shape, &addresses) }.map_err(|error| {
+            Error::driver(format_args!("cannot launch {teams} teams of {threads} threads"), &error)
+        })?;
+        self.observers()
+            .iter()
+            .try_for_each(|observer| observer.launch_queued(self, stream, launch))
+    }
+
+    fn kernel_failure(&self, error: &warpline_cuda::Error) -> Error {
+        let failure = Error::driver("the target region failed", error);
+        match error.status {
+            sys::CUDA_ERROR_HARDWARE_STACK_ERROR => {
+                failure.help("raise the stack of each thread with WARPLINE_STACK_SIZE")
+            }
+            sys::CUDA_ERROR_ILLEGAL_ADDRESS | sys::CUDA_ERROR_MISALIGNED_ADDRESS => {
+                failure.help("`warpline check` names the variable and the mapping at fault")
+            }
+            _ => failure,
+        }
+    }
+}

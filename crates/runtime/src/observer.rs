@@ -1,0 +1,58 @@
+//! The one place where the profiler and the checker see what the runtime does.
+
+use crate::{Device, Item, Launch, Location, Mapping, Result, Transfer};
+use warpline_cuda::Stream;
+
+/// While there is an observer, every copy and launch is waited for on its own: the stream is idle
+/// when a `before_` or an `after_` method is called.
+#[allow(unused_variables)]
+pub trait Observer: Send + Sync {
+    /// A mapping was made, for some of `items` if a directive made it. The table is locked.
+    fn mapped(&self, device: &Device, mapping: &Mapping, items: &[Item<'_>]) {}
+
+    /// A mapping's storage is about to be released. The table is locked.
+    fn unmapping(&self, device: &Device, mapping: &Mapping, location: Location<'_>) {}
+
+    /// `target update` named an item that is not present. The table is locked.
+    fn update_skipped(&self, device: &Device, item: &Item<'_>, location: Location<'_>) {}
+
+    fn before_copy(
+        &self,
+        device: &Device,
+        stream: &Stream,
+        transfer: &Transfer<'_>,
+        location: Location<'_>,
+    ) -> Result<()> {
+        Ok(())
+    }
+
+    fn after_copy(
+        &self,
+        device: &Device,
+        stream: &Stream,
+        transfer: &Transfer<'_>,
+        location: Location<'_>,
+    ) -> Result<()> {
+        Ok(())
+    }
+
+    fn before_launch(&self, device: &Device, stream: &Stream, launch: &Launch<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The kernel is queued, and has not been waited for.
+    fn launch_queued(&self, device: &Device, stream: &Stream, launch: &Launch<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The kernel has ended without a fault.
+    fn after_launch(&self, device: &Device, stream: &Stream, launch: &Launch<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// The program is ending, normally or by an error, and NVIDIA's driver may be gone already.
+    /// Returns an exit status to replace the program's.
+    fn finish(&self, devices: &[&Device]) -> Result<Option<i32>> {
+        Ok(None)
+    }
+}

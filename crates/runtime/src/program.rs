@@ -1,0 +1,96 @@
+//! What the executable and its libraries have registered: device images and global variables.
+//!
+//! Registering touches no device. Each device catches up when it is next used.
+
+use crate::lock;
+use std::collections::BTreeMap;
+use std::ffi::CStr;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard};
+use warpline_abi::markers::Declaration;
+
+/// An executable or a shared library. Its strings last until it is unregistered.
+#[derive(Clone, Copy, Debug)]
+pub struct Binary {
+    /// An address inside it.
+    pub address: usize,
+    /// Its device images, each ending in NUL.
+    pub images: &'static [u8],
+}
+
+/// A variable that is both in the program and in a device image.
+#[derive(Clone, Debug)]
+pub struct GlobalVariable {
+    pub host: Range<usize>,
+    pub symbol: &'static CStr,
+    pub name: &'static CStr,
+    pub kind: Declaration,
+}
+
+pub(crate) struct Registered {
+    pub(crate) binary: Binary,
+    pub(crate) globals: Vec<GlobalVariable>,
+}
+
+impl Registered {
+    pub(crate) fn images(&self) -> impl Iterator<Item = &'static CStr> + use<> {
+        let texts = self.binary.images.split_inclusive(|&byte| byte == 0);
+        texts
+            .filter_map(|text| CStr::from_bytes_with_nul(text).ok())
+            .filter(|text| !text.is_empty())
+    }
+}
+
+/// By the generation in which each was registered, since a library that is loaded again may get its
+/// old address.
+pub(crate) type Binaries = BTreeMap<u64, Registered>;
+
+#[derive(Default)]
+pub struct Program {
+    binaries: Mutex<Binaries>,
+    /// Grows with every change.
+    generation: AtomicU64,
+    requires_unified_memory: AtomicBool,
+}
+
+impl Program {
+    /// Registers a binary, if it is not yet, and adds variables to it.
+    ///
+    /// # Safety
+    /// Until the binary is unregistered, its strings must last, and each variable must be readable
+    /// host memory that is also writable unless it is a constant.
+    pub unsafe fn register(&self, binary: Binary, globals: Vec<GlobalVariable>) {
+        let mut binaries = lock(&self.binaries);
+        let generation = self.generation.fetch_add(1, Ordering::Release);
+        match binaries.values_mut().find(|known| known.binary.address == binary.address) {
+            Some(known) => known.globals.extend(globals),
+            None => drop(binaries.insert(generation, Registered { binary, globals })),
+        }
+    }
+
+    pub fn unregister(&self, address: usize) {
+        let mut binaries = lock(&self.binaries);
+        self.generation.fetch_add(1, Ordering::Release);
+        binaries.retain(|_, known| known.binary.address != address);
+    }
+
+    pub fn require_unified_memory(&self) {
+        let _binaries = lock(&self.binaries);
+        self.requires_unified_memory.store(true, Ordering::Relaxed);
+        self.generation.fetch_add(1, Ordering::Release);
+    }
+
+    pub(crate) fn requires_unified_memory(&self) -> bool {
+        self.requires_unified_memory.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn generation(&self) -> u64 {
+        self.generation.load(Ordering::Acquire)
+    }
+
+    /// No binary comes or goes while the guard is held.
+    pub(crate) fn binaries(&self) -> MutexGuard<'_, Binaries> {
+        lock(&self.binaries)
+    }
+}

@@ -1,0 +1,147 @@
+//! The environment variables that steer the runtime.
+
+use crate::{Error, Result};
+use std::path::PathBuf;
+
+/// `WARPLINE_DEVICE`
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum DeviceKind {
+    #[default]
+    Auto,
+    Cuda,
+    Simulator,
+    Host,
+}
+
+/// `OMP_TARGET_OFFLOAD`
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OffloadPolicy {
+    #[default]
+    Default,
+    Mandatory,
+    Disabled,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub device_kind: DeviceKind,
+    pub offload: OffloadPolicy,
+    /// Whether freed device memory is kept for reuse. Unset, it is on a GPU and not on the
+    /// simulator, which can then tell a use after unmapping.
+    pub pool: Option<bool>,
+    pub stack_size: Option<usize>,
+    pub heap_size: Option<usize>,
+    /// Where to write the profile when the program ends.
+    pub profile: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn from_environment() -> Result<Self> {
+        let mut settings = Self::parse(|name| {
+            std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
+        })?;
+        settings.profile =
+            std::env::var_os("WARPLINE_PROFILE").filter(|path| !path.is_empty()).map(PathBuf::from);
+        Ok(settings)
+    }
+
+    fn parse(variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        let value = |name: &'static str| {
+            let text = variable(name)?.trim().to_owned();
+            (!text.is_empty()).then_some(Value { name, text })
+        };
+        let device_kinds = [
+            ("auto", DeviceKind::Auto),
+            ("cuda", DeviceKind::Cuda),
+            ("sim", DeviceKind::Simulator),
+            ("host", DeviceKind::Host),
+        ];
+        let policies = [
+            ("default", OffloadPolicy::Default),
+            ("mandatory", OffloadPolicy::Mandatory),
+            ("disabled", OffloadPolicy::Disabled),
+        ];
+        Ok(Self {
+            device_kind: one_of(value("WARPLINE_DEVICE"), &device_kinds)?.unwrap_or_default(),
+            offload: one_of(value("OMP_TARGET_OFFLOAD"), &policies)?.unwrap_or_default(),
+            pool: one_of(value("WARPLINE_POOL"), &[("on", true), ("off", false)])?,
+            stack_size: size(value("WARPLINE_STACK_SIZE"))?,
+            heap_size: size(value("WARPLINE_HEAP_SIZE"))?,
+            profile: None,
+        })
+    }
+}
+
+struct Value {
+    name: &'static str,
+    text: String,
+}
+
+impl Value {
+    fn refuse(&self, expected: &str) -> Error {
+        Error::new(format!("{} is `{}`, but must be {expected}", self.name, self.text))
+    }
+}
+
+fn one_of<T: Copy>(value: Option<Value>, choices: &[(&str, T)]) -> Result<Option<T>> {
+    let Some(value) = value else { return Ok(None) };
+    match choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(&value.text)) {
+        Some(&(_, choice)) => Ok(Some(choice)),
+        None => {
+            let words: Vec<_> = choices.iter().map(|&(word, _)| word).collect();
+            Err(value.refuse(&format!("one of {}", words.join(", "))))
+        }
+    }
+}
+
+fn size(value: Option<Value>) -> Result<Option<usize>> {
+    let Some(value) = value else { return Ok(None) };
+    let digits_end = value.text.find(|c: char| !c.is_ascii_digit()).unwrap_or(value.text.len());
+    let (digits, suffix) = value.text.split_at(digits_end);
+    let unit = match suffix.trim().to_ascii_uppercase().as_str() {
+        "" | "B" => Some(1usize),
+        "K" | "KB" | "KIB" => Some(1 << 10),
+        "M" | "MB" | "MIB" => Some(1 << 20),
+        "G" | "GB" | "GIB" => Some(1 << 30),
+        _ => None,
+    };
+    let bytes = unit.and_then(|unit| unit.checked_mul(digits.parse().ok()?));
+    match bytes {
+        Some(1..) => Ok(bytes),
+        _ => Err(value.refuse("a size such as 4096, 64K or 2G")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(name: &str, value: &str) -> Result<Settings> {
+        Settings::parse(|asked| (asked == name).then(|| value.to_owned()))
+    }
+
+    #[test]
+    fn words_ignore_case_and_blanks() {
+        assert_eq!(
+            parse("OMP_TARGET_OFFLOAD", " MANDATORY ").unwrap().offload,
+            OffloadPolicy::Mandatory
+        );
+        assert_eq!(parse("WARPLINE_DEVICE", "").unwrap().device_kind, DeviceKind::Auto);
+    }
+
+    #[test]
+    fn an_unknown_word_lists_the_choices() {
+        assert_eq!(
+            parse("WARPLINE_DEVICE", "gpu").unwrap_err().to_string(),
+            "WARPLINE_DEVICE is `gpu`, but must be one of auto, cuda, sim, host"
+        );
+    }
+
+    #[test]
+    fn sizes_take_a_unit_and_must_be_positive() {
+        assert_eq!(parse("WARPLINE_STACK_SIZE", "64k").unwrap().stack_size, Some(65536));
+        for bad in ["0", "-1", "K", "1.5M", "99999999999999999999", "99999999999G"] {
+            assert!(parse("WARPLINE_HEAP_SIZE", bad).is_err(), "{bad}");
+        }
+    }
+}
