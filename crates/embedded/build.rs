@@ -90,7 +90,7 @@ fn reduce(toolchain: &Toolchain, archive: &Path, out: &Path) -> Result<()> {
         .args(names.iter().map(|name| format!("--undefined={name}"))))?;
     // Weak entry points let several objects that `cc -r` finished meet in one link.
     run(Command::new(toolchain.program("llvm-objcopy"))
-        .args(["--remove-section=.llvmbc", "--remove-section=.llvmcmd"])
+        .args(["--strip-debug", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"])
         .args(names.iter().map(|name| format!("--keep-global-symbol={name}")))
         .args(names.iter().map(|name| format!("--weaken-symbol={name}")))
         .arg(&object))?;
