@@ -132,6 +132,7 @@ impl Device {
             .note("it needs a Grace Hopper system, or NVIDIA's open kernel modules with HMM")
             .help("map the data instead, or set WARPLINE_DEVICE=host"));
         }
+        warpline_sim::allow_host_addresses();
         self.shares_host_memory.store(true, Ordering::Release);
         Ok(())
     }

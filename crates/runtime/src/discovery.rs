@@ -72,7 +72,7 @@ fn find_gpus() -> std::result::Result<(Driver, Vec<Device>), Absence> {
 }
 
 fn find_simulated() -> warpline_cuda::Result<Vec<Device>> {
-    Err(warpline_cuda::Error { call: "cuInit", status: sys::CUDA_ERROR_NO_DEVICE, detail: None })
+    warpline_sim::driver()?.devices()
 }
 
 /// The devices that the settings select.

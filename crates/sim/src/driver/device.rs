@@ -1,0 +1,193 @@
+//! One simulated device: its attributes, limits, copies and launches.
+
+use std::ffi::c_uint;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use warpline_cuda::{LaunchShape, sys};
+
+use super::{ACCEPTS_HOST_ADDRESSES, COUNTERS, Failure, Result, failure, lock};
+use crate::counters::KernelCounters;
+use crate::execute::{self, Conditions, Launch};
+use crate::limits;
+use crate::memory::{self, Allocation, Memory};
+use crate::program::{Kernel, Program};
+use crate::settings::Settings;
+
+pub struct Device {
+    pub memory: Memory,
+    /// How often the primary context has been retained and not released.
+    pub retained: AtomicU32,
+    settings: Settings,
+    stack_size: AtomicU64,
+    printf_buffer_size: AtomicU64,
+    launches: AtomicU64,
+    /// The fault that has spoilt the context.
+    fault: Mutex<Option<Failure>>,
+}
+
+pub fn invalid(detail: impl Into<String>) -> Failure {
+    failure(sys::CUDA_ERROR_INVALID_VALUE, detail)
+}
+
+/// The allocation that a copy of `size` bytes at `address` uses, and the offset in it.
+pub fn copied_range(address: u64, size: usize) -> Result<(Arc<Allocation>, u64)> {
+    let allocation = memory::holding(address, size as u64).ok_or_else(|| {
+        let start = memory::describe_address(address);
+        invalid(format!(
+            "{size} bytes at {address:#x} are not in one allocation: they start {start}"
+        ))
+    })?;
+    let offset = address - allocation.start;
+    Ok((allocation, offset))
+}
+
+pub fn kernel_attribute(kernel: &Kernel, attribute: c_uint) -> Result<u32> {
+    Ok(match attribute {
+        sys::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK => kernel.most_threads,
+        sys::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES => kernel.static_shared_size,
+        sys::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES => kernel.static_stack_size,
+        // Only `ptxas` knows; this many limit neither the size of a team nor occupancy.
+        sys::CU_FUNC_ATTRIBUTE_NUM_REGS => 32,
+        _ => return Err(invalid(format!("the simulator has no function attribute {attribute}"))),
+    })
+}
+
+fn check_shape(name: &str, kernel: &Kernel, shape: LaunchShape) -> Result {
+    let fits = |shape: [u32; 3], most: [u32; 3]| {
+        (0..3).all(|axis| (1..=most[axis]).contains(&shape[axis]))
+    };
+    let LaunchShape { grid, block, dynamic_shared_bytes } = shape;
+    let shared = u64::from(kernel.static_shared_size) + u64::from(dynamic_shared_bytes);
+    let problem = if !fits(grid, limits::GRID_SHAPE) {
+        format!("a grid of {grid:?} teams: the limits are 1 and {:?}", limits::GRID_SHAPE)
+    } else if !fits(block, limits::TEAM_SHAPE)
+        || block.iter().product::<u32>() > kernel.most_threads
+    {
+        format!("teams of {block:?} threads: it allows from 1 to {}", kernel.most_threads)
+    } else if let Some(required) = kernel.required_threads.filter(|&required| required != block) {
+        format!("teams of {block:?} threads: it requires {required:?}")
+    } else if shared > limits::SHARED_MEMORY_PER_TEAM.into() {
+        format!("{shared} bytes of shared memory: the limit is {}", limits::SHARED_MEMORY_PER_TEAM)
+    } else {
+        return Ok(());
+    };
+    Err(invalid(format!("kernel `{name}` cannot be launched with {problem}")))
+}
+
+impl Device {
+    pub fn new(number: usize, settings: &Settings) -> Device {
+        Device {
+            memory: Memory::new(number, settings.memory),
+            retained: 0.into(),
+            settings: settings.clone(),
+            stack_size: limits::DEFAULT_STACK_SIZE.into(),
+            printf_buffer_size: limits::DEFAULT_PRINTF_BUFFER.into(),
+            launches: 0.into(),
+            fault: Mutex::new(None),
+        }
+    }
+
+    /// Releases the primary context. The last release resets it.
+    pub fn release(&self) -> Result {
+        let before = self.retained.fetch_update(Relaxed, Relaxed, |count| count.checked_sub(1));
+        if before.map_err(|_| failure(sys::CUDA_ERROR_INVALID_CONTEXT, ""))? == 1 {
+            *lock(&self.fault) = None;
+            self.stack_size.store(limits::DEFAULT_STACK_SIZE, Relaxed);
+        }
+        Ok(())
+    }
+
+    pub fn usable(&self) -> Result<&Device> {
+        match &*lock(&self.fault) {
+            _ if self.retained.load(Relaxed) == 0 => {
+                Err(failure(sys::CUDA_ERROR_CONTEXT_IS_DESTROYED, ""))
+            }
+            Some(fault) => Err(fault.clone()),
+            None => Ok(self),
+        }
+    }
+
+    pub fn attribute(&self, attribute: c_uint) -> Result<u32> {
+        Ok(match attribute {
+            sys::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK => limits::THREADS_PER_TEAM,
+            sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X => limits::TEAM_SHAPE[0],
+            sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y => limits::TEAM_SHAPE[1],
+            sys::CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z => limits::TEAM_SHAPE[2],
+            sys::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X => limits::GRID_SHAPE[0],
+            sys::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y => limits::GRID_SHAPE[1],
+            sys::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z => limits::GRID_SHAPE[2],
+            sys::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK => limits::SHARED_MEMORY_PER_TEAM,
+            sys::CU_DEVICE_ATTRIBUTE_WARP_SIZE => crate::registers::WARP_SIZE as u32,
+            sys::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT => self.settings.multiprocessors,
+            // There is no memory bus to describe.
+            sys::CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE
+            | sys::CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH => 0,
+            sys::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR => {
+                limits::THREADS_PER_MULTIPROCESSOR
+            }
+            sys::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR => limits::COMPUTE_CAPABILITY.0,
+            sys::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR => limits::COMPUTE_CAPABILITY.1,
+            sys::CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS => 1,
+            _ => return Err(invalid(format!("the simulator has no device attribute {attribute}"))),
+        })
+    }
+
+    /// A limit's cell, and the most that it may be set to.
+    pub fn limit(&self, limit: c_uint) -> Result<(&AtomicU64, u64)> {
+        match limit {
+            sys::CU_LIMIT_STACK_SIZE => {
+                Ok((&self.stack_size, limits::LOCAL_MEMORY_PER_THREAD.into()))
+            }
+            sys::CU_LIMIT_PRINTF_FIFO_SIZE => Ok((&self.printf_buffer_size, self.memory.capacity)),
+            sys::CU_LIMIT_MALLOC_HEAP_SIZE => {
+                Ok((&self.memory.heap_capacity, self.memory.capacity))
+            }
+            _ => Err(failure(sys::CUDA_ERROR_UNSUPPORTED_LIMIT, "")),
+        }
+    }
+
+    /// Runs a kernel. A fault inside it is kept for the calls that follow.
+    pub fn launch(
+        &self,
+        program: &Program,
+        name: &str,
+        shape: LaunchShape,
+        parameters: &[u8],
+    ) -> Result {
+        let kernel = &program.kernels[name];
+        check_shape(name, kernel, shape)?;
+        let conditions = Conditions {
+            memory: &self.memory,
+            multiprocessors: self.settings.multiprocessors,
+            host_threads: self.settings.threads,
+            seed: self.settings.seed,
+            stack_size: self.stack_size.load(Relaxed),
+            accepts_host_addresses: ACCEPTS_HOST_ADDRESSES.load(Relaxed),
+            counts: lock(&COUNTERS).is_some(),
+            number: self.launches.fetch_add(1, Relaxed),
+        };
+        let launch = Launch::new(program, kernel, shape, parameters, conditions)
+            .ok_or_else(|| failure(sys::CUDA_ERROR_OUT_OF_MEMORY, "the host is out of memory"))?;
+        let outcome = execute::run(&launch);
+        execute::print_on_host(&lock(&launch.output));
+        match (outcome, &mut *lock(&COUNTERS)) {
+            (Err(fault), _) => {
+                lock(&self.fault).get_or_insert(failure(fault.status(), fault.to_string()));
+            }
+            (Ok(counts), Some(kernels)) => {
+                let index =
+                    kernels.iter().position(|kernel| kernel.name == name).unwrap_or_else(|| {
+                        kernels.push(KernelCounters {
+                            name: name.to_owned(),
+                            ..KernelCounters::default()
+                        });
+                        kernels.len() - 1
+                    });
+                kernels[index].add_launch(program, &counts);
+            }
+            (Ok(_), None) => {}
+        }
+        Ok(())
+    }
+}

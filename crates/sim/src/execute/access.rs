@@ -1,0 +1,399 @@
+//! Finds the memory that each lane's address names, and refuses the addresses that name none.
+
+use super::transfer::{self, Element};
+use super::warp::{Path, Warp};
+use super::{Executor, Launch, Result};
+use crate::address::{self, HOST_ADDRESSES, PARAMETER_WINDOW, SHARED_WINDOW, Window, window_of};
+use crate::counters::Counts;
+use crate::fault::{FaultKind, fault};
+use crate::memory::{self, AllocationCache, describe_offset};
+use crate::program::{Access, Atomic, Base, DYNAMIC_SHARED_SLOT};
+use crate::ptx::Space;
+use crate::registers::{
+    Lanes, PerLane, WARP_SIZE, Width, each_lane, first_lane, lanes_where, per_lane,
+};
+use crate::storage::{Bytes, Storage};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Read,
+    Write,
+    Atomic,
+}
+
+#[derive(Clone, Copy)]
+pub enum Backing<'a> {
+    Global(Bytes<'a>),
+    /// With the offset of the variable in the team's shared memory.
+    Shared(Bytes<'a>, u32),
+    /// Constant memory and the kernel's parameters.
+    ReadOnly(Bytes<'a>),
+    Local,
+}
+
+/// One allocation, variable or stack, as the addresses of one state space see it.
+#[derive(Clone, Copy)]
+pub struct Region<'a> {
+    pub backing: Backing<'a>,
+    pub start: u64,
+    pub size: u64,
+}
+
+impl<'a> Region<'a> {
+    /// `None` for local memory, which is not stored in order.
+    #[inline(always)]
+    pub fn bytes(&self) -> Option<Bytes<'a>> {
+        match self.backing {
+            Backing::Global(bytes) | Backing::Shared(bytes, _) | Backing::ReadOnly(bytes) => {
+                Some(bytes)
+            }
+            Backing::Local => None,
+        }
+    }
+}
+
+/// The region that `address` is in or near. A generic local region is that of the warp's lane 0.
+#[inline(always)]
+pub fn locate<'a>(
+    launch: &'a Launch,
+    shared: &'a Storage,
+    allocations: &'a mut AllocationCache,
+    (warp, frame): (&Warp, usize),
+    space: Space,
+    address: u64,
+) -> Option<Region<'a>> {
+    let local = |start| {
+        Some(Region { backing: Backing::Local, start, size: warp.frames[frame].highest_top.into() })
+    };
+    let shared_variable = |window: u64| {
+        let slot = address::shared_slot(address.wrapping_sub(window));
+        let extent = launch.shared_extents.get(slot)?;
+        Some(Region {
+            backing: Backing::Shared(shared.bytes().from(extent.offset as usize), extent.offset),
+            start: window + address::shared_start(slot as u32),
+            size: extent.size.into(),
+        })
+    };
+    match (space, window_of(address)) {
+        (Space::Shared, _) => shared_variable(0),
+        (Space::Local, _) | (Space::Parameter, Window::Other) => local(0),
+        (Space::Generic | Space::Global | Space::Constant, Window::Global { slot }) => {
+            let allocation = allocations.get(slot)?;
+            let backing = match (allocation.is_read_only(), space) {
+                _ if allocation.device != launch.conditions.memory.device => return None,
+                (true, Space::Global) | (false, Space::Constant) => return None,
+                (true, _) => Backing::ReadOnly(allocation.bytes()),
+                (false, _) => Backing::Global(allocation.bytes()),
+            };
+            Some(Region { backing, start: allocation.start, size: allocation.size })
+        }
+        (Space::Generic, Window::Shared) => shared_variable(SHARED_WINDOW),
+        (Space::Generic, Window::Local) => local(address::local_window(warp.thread(0))),
+        (Space::Generic | Space::Parameter, Window::Parameter) => Some(Region {
+            backing: Backing::ReadOnly(launch.parameters.bytes()),
+            start: PARAMETER_WINDOW,
+            size: launch.parameter_size,
+        }),
+        (Space::Generic | Space::Global, Window::Other)
+            if launch.conditions.accepts_host_addresses =>
+        {
+            let (start, size) = (HOST_ADDRESSES.start, HOST_ADDRESSES.end - HOST_ADDRESSES.start);
+            // SAFETY: the program asked for its kernels to use its own pointers, and answers for them.
+            let bytes = unsafe { Bytes::of_host(start as usize, size as usize) };
+            Some(Region { backing: Backing::Global(bytes), start, size })
+        }
+        _ => None,
+    }
+}
+
+/// The lanes of one access that fall in one region.
+pub struct Part<'a> {
+    pub region: Region<'a>,
+    pub offsets: PerLane<u64>,
+    pub lanes: Lanes,
+}
+
+impl Part<'_> {
+    fn count(&self, counts: &mut Counts, access: &Access, direction: Direction, is_first: bool) {
+        let atomics =
+            if direction == Direction::Atomic { self.lanes.count_ones().into() } else { 0 };
+        match self.region.backing {
+            Backing::Global(_) => {
+                counts.global_requests += u64::from(is_first);
+                counts.global_atomics += atomics;
+                counts.add_global_access(&self.offsets, self.lanes, access.size().into());
+            }
+            Backing::Shared(_, start) => {
+                counts.shared_requests += u64::from(is_first);
+                counts.shared_atomics += atomics;
+                let offsets = self.offsets.map(|offset| offset.wrapping_add(start.into()));
+                counts.add_shared_access(&offsets, self.lanes, access.size().into());
+            }
+            Backing::Local => {
+                counts.local_requests += u64::from(!matches!(access.base, Base::Frame))
+            }
+            Backing::ReadOnly(_) => {}
+        }
+    }
+}
+
+impl Executor<'_> {
+    #[inline(always)]
+    fn addresses(&mut self, access: &Access, path: &Path) -> PerLane<u64> {
+        let offset = access.offset;
+        let base = match access.base {
+            Base::Register(base) => base,
+            Base::Zero => return [offset; WARP_SIZE],
+            Base::Frame => {
+                return [offset.wrapping_add(self.warp.frames[path.frame].local_base.into());
+                    WARP_SIZE];
+            }
+        };
+        let registers = self.warp.registers(self.launch.program, path.frame);
+        if base.width == Width::Wide {
+            let bases = registers.read::<u64>(base);
+            per_lane(|lane| bases[lane].wrapping_add(offset))
+        } else {
+            let bases = registers.read::<u32>(base);
+            per_lane(|lane| bases[lane].wrapping_add(offset as u32).into())
+        }
+    }
+
+    /// Checks an access, and calls `perform` for each region that its lanes fall in.
+    #[inline(always)]
+    fn for_each_part(
+        &mut self,
+        access: &Access,
+        path: &Path,
+        direction: Direction,
+        mut perform: impl FnMut(&mut Warp, &Part),
+    ) -> Result {
+        let addresses = self.addresses(access, path);
+        let misalignment = u64::from(access.size() - 1);
+        let mut remaining = path.lanes;
+        while remaining != 0 {
+            let lane = first_lane(remaining);
+            let (shared, allocations) = (&self.team.shared, &mut self.worker.allocations);
+            let stack = (&*self.warp, path.frame);
+            let region =
+                locate(self.launch, shared, allocations, stack, access.space, addresses[lane]);
+            let permits = |region: &Region| match region.backing {
+                Backing::ReadOnly(_) => direction == Direction::Read,
+                Backing::Local => direction != Direction::Atomic,
+                _ => true,
+            };
+            let Some(region) = region.filter(permits) else {
+                return self.refuse(
+                    access.space,
+                    access.size(),
+                    direction,
+                    path,
+                    lane,
+                    addresses[lane],
+                );
+            };
+            let offsets = if matches!(region.backing, Backing::Local) && region.start != 0 {
+                per_lane(|lane| addresses[lane].wrapping_sub(region.start + ((lane as u64) << 32)))
+            } else {
+                per_lane(|lane| addresses[lane].wrapping_sub(region.start))
+            };
+            // An aligned access may run over the end, as a byte's atomic does: storage is padded.
+            let is_valid = |offset: u64| (offset < region.size) & (offset & misalignment == 0);
+            let last = region.size.wrapping_sub(1);
+            let flaws = offsets.iter().fold(0, |flaws, &offset| {
+                flaws | (offset | last.wrapping_sub(offset)) & 1 << 63 | offset & misalignment
+            });
+            let lanes = match flaws {
+                0 => remaining,
+                _ => remaining & lanes_where(|lane| is_valid(offsets[lane])),
+            };
+            if lanes >> lane & 1 == 0 {
+                return self.refuse(
+                    access.space,
+                    access.size(),
+                    direction,
+                    path,
+                    lane,
+                    addresses[lane],
+                );
+            }
+            let part = Part { region, offsets, lanes };
+            if !self.worker.counts.is_empty() {
+                let counts = &mut self.worker.counts[self.warp.origin(self.launch.program, path)];
+                part.count(counts, access, direction, remaining == path.lanes);
+            }
+            perform(self.warp, &part);
+            remaining &= !lanes;
+        }
+        Ok(())
+    }
+
+    /// Runs `work`, which must be `#[inline(always)]`, on the vector unit if there is one.
+    #[inline(always)]
+    fn vectorised(&mut self, work: impl Fn(&mut Self, ()) -> Result) -> Result {
+        match self.worker.vector_unit {
+            Some(unit) => unit.run(self, (), &work),
+            None => work(self, ()),
+        }
+    }
+
+    #[inline(never)]
+    pub fn load(&mut self, access: &Access, path: &Path) -> Result {
+        self.warp.polled |= access.ordering.scope.is_some();
+        let program = self.launch.program;
+        self.vectorised(
+            #[inline(always)]
+            |executor, ()| {
+                executor.for_each_part(
+                    access,
+                    path,
+                    Direction::Read,
+                    #[inline(always)]
+                    |warp, part| transfer::load(warp, Element { program, path, access, part }),
+                )
+            },
+        )
+    }
+
+    #[inline(never)]
+    pub fn store(&mut self, access: &Access, path: &Path) -> Result {
+        let program = self.launch.program;
+        self.vectorised(
+            #[inline(always)]
+            |executor, ()| {
+                executor.for_each_part(
+                    access,
+                    path,
+                    Direction::Write,
+                    #[inline(always)]
+                    |warp, part| transfer::store(warp, Element { program, path, access, part }),
+                )
+            },
+        )
+    }
+
+    #[inline(never)]
+    pub fn atomic(&mut self, atomic: &Atomic, path: &Path) -> Result {
+        let (program, access) = (self.launch.program, &atomic.access);
+        let mut changed = false;
+        self.for_each_part(access, path, Direction::Atomic, |warp, part| {
+            let Some(bytes) = part.region.bytes() else { return };
+            let mut registers = warp.registers(program, path.frame);
+            for lane in each_lane(part.lanes) {
+                let [b, c] = atomic.operands.map(|operand| registers.lane(operand, lane));
+                let combine = |old| (atomic.combine)(old, b, c);
+                let (old, new) =
+                    bytes.update(part.offsets[lane] as usize, access.element_size, combine);
+                registers.write_lane(access.values[0], lane, old);
+                changed |= old != new;
+            }
+        })?;
+        self.warp.polled = !changed && (self.warp.polled || atomic.returns);
+        if changed {
+            (self.warp.polls, self.team.progressed) = (0, true);
+        }
+        Ok(())
+    }
+
+    /// The fault for an access that `lane` may not make.
+    #[cold]
+    pub fn refuse<T>(
+        &mut self,
+        space: Space,
+        size: u32,
+        direction: Direction,
+        path: &Path,
+        lane: usize,
+        address: u64,
+    ) -> Result<T> {
+        let verb = match direction {
+            Direction::Read => "read",
+            Direction::Write => "write",
+            Direction::Atomic => "atomic update",
+        };
+        let generic = match space {
+            Space::Shared => address.wrapping_add(SHARED_WINDOW),
+            Space::Local => address.wrapping_add(address::local_window(self.warp.thread(lane))),
+            _ => address,
+        };
+        let (shared, allocations) = (&self.team.shared, &mut self.worker.allocations);
+        let region =
+            locate(self.launch, shared, allocations, (self.warp, path.frame), space, address);
+        let is_inside = region.is_some_and(|region| match region.backing {
+            Backing::Local => (address as u32) < region.size as u32,
+            _ => address.wrapping_sub(region.start) < region.size,
+        });
+        let (kind, problem) = match is_inside && !address.is_multiple_of(size.into()) {
+            true => (FaultKind::Misaligned, "misaligned"),
+            false => (FaultKind::BadAddress(generic), "invalid"),
+        };
+        let why = self.describe_address(generic, space, direction, lane);
+        let plural = if size == 1 { "" } else { "s" };
+        fault(kind, lane, format!("{problem} {verb} of {size} byte{plural} at {address:#x}: {why}"))
+    }
+
+    fn describe_address(
+        &self,
+        generic: u64,
+        space: Space,
+        direction: Direction,
+        lane: usize,
+    ) -> String {
+        let launch = self.launch;
+        let what = match window_of(generic) {
+            Window::Shared => {
+                let slot = address::shared_slot(generic.wrapping_sub(SHARED_WINDOW));
+                let Some(extent) = launch.shared_extents.get(slot).filter(|_| slot > 0) else {
+                    return "outside shared memory".to_owned();
+                };
+                let what = match slot {
+                    DYNAMIC_SHARED_SLOT => "dynamic shared memory".to_owned(),
+                    _ => format!(
+                        "the shared variable `{}`",
+                        launch.program.shared_variables[slot].name
+                    ),
+                };
+                let offset =
+                    generic.wrapping_sub(SHARED_WINDOW + address::shared_start(slot as u32));
+                describe_offset(
+                    offset,
+                    extent.size.into(),
+                    &format!("{what} of {} bytes", extent.size),
+                )
+            }
+            Window::Local => match generic.wrapping_sub(address::local_window(0)) >> 32 {
+                owner if owner == self.warp.thread(lane) as u64 => match direction {
+                    Direction::Atomic => {
+                        "in local memory, which has no atomic operations".to_owned()
+                    }
+                    _ => "in local memory, but no variable on this thread's stack".to_owned(),
+                },
+                owner if owner < launch.threads_per_team().into() => {
+                    format!(
+                        "in the local memory of thread {owner}, which no other thread can reach"
+                    )
+                }
+                _ => "outside this thread's local memory".to_owned(),
+            },
+            Window::Parameter => {
+                "in or near the kernel's parameters, which are read-only".to_owned()
+            }
+            _ => {
+                let place = memory::describe_address(generic);
+                return match memory::holding(generic, 1) {
+                    Some(allocation) if allocation.device != launch.conditions.memory.device => {
+                        format!("{place}, which is on device {}", allocation.device)
+                    }
+                    Some(allocation) if allocation.is_read_only() => {
+                        format!("{place}, in constant memory")
+                    }
+                    Some(_) if space == Space::Constant => {
+                        format!("{place}, not in constant memory")
+                    }
+                    _ => place,
+                };
+            }
+        };
+        if space == Space::Global { format!("{what}, not in global memory") } else { what }
+    }
+}

@@ -1,0 +1,180 @@
+//! Shares the teams of a launch among host threads.
+//!
+//! A thread runs one team to its end where it can. When a team waits for another, more teams become
+//! resident, up to the number that the card would hold. A seeded run uses one thread.
+
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::team::{Team, Turn};
+use super::{Launch, Worker};
+use crate::counters::Counts;
+use crate::fault::KernelFault;
+use crate::limits;
+use crate::memory::AllocationCache;
+use crate::random::Random;
+use crate::vector_unit::VectorUnit;
+
+/// A launch that ends sooner is not worth starting threads for.
+const TIME_ALONE: Duration = Duration::from_micros(300);
+/// The teams that a seeded run interleaves even when none waits.
+const SEEDED_TEAMS: usize = 4;
+/// Turns without any team ending, after which another team is let in, in case they wait for it.
+const TURNS_BEFORE_ADMITTING: u32 = 64;
+/// How long every team must be stuck, in rounds and in time, since the host may yet write.
+const STUCK_ROUNDS: u32 = 64;
+const STUCK_TIME: Duration = Duration::from_millis(200);
+
+type Outcome = Result<Vec<Counts>, Box<KernelFault>>;
+
+struct Grid<'a> {
+    launch: &'a Launch<'a>,
+    next_team: AtomicU64,
+    /// How many teams may yet become resident, beyond the first of each thread.
+    room: AtomicU32,
+    stopped: AtomicBool,
+    /// For each thread that still has work, the rounds for which all its teams have been stuck.
+    stuck_rounds: Mutex<Vec<Option<u32>>>,
+}
+
+/// Runs all teams. The counts are by instruction, and empty unless the launch asks for them.
+pub fn run(launch: &Launch) -> Outcome {
+    let conditions = &launch.conditions;
+    let capacity = conditions.multiprocessors
+        * limits::resident_teams(launch.threads_per_team(), launch.shared_size);
+    let threads = match conditions.seed {
+        Some(_) => 1,
+        None => conditions.host_threads.min(launch.teams().min(capacity.into()) as usize),
+    };
+    let grid = &Grid {
+        launch,
+        next_team: 0.into(),
+        room: (capacity - threads as u32).into(),
+        stopped: false.into(),
+        stuck_rounds: Mutex::new(vec![Some(0); threads]),
+    };
+    std::thread::scope(|scope| {
+        let mut started = (threads > 1).then(Instant::now);
+        let mut helpers = Vec::new();
+        let own = grid.work(0, &mut || {
+            if started.take_if(|started| started.elapsed() > TIME_ALONE).is_some() {
+                for thread in 1..threads {
+                    let work = move || grid.work(thread, &mut || ());
+                    match std::thread::Builder::new().spawn_scoped(scope, work) {
+                        Ok(helper) => helpers.push(helper),
+                        Err(_) => drop(grid.report(thread, None)),
+                    }
+                }
+            }
+        });
+        helpers.into_iter().fold(own, |total, helper| {
+            let part = helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            let mut total = total?;
+            total.iter_mut().zip(part?).for_each(|(total, part)| *total += part);
+            Ok(total)
+        })
+    })
+}
+
+impl Grid<'_> {
+    fn work(&self, thread: usize, between_turns: &mut dyn FnMut()) -> Outcome {
+        let conditions = &self.launch.conditions;
+        let instructions = if conditions.counts { self.launch.program.origins.len() } else { 0 };
+        let mut worker = Worker {
+            allocations: AllocationCache::new(),
+            vector_unit: VectorUnit::detect(),
+            random: conditions
+                .seed
+                .map(|seed| Random::new(Random::new(seed).next() ^ conditions.number)),
+            counts: vec![Counts::default(); instructions],
+            clock: 0,
+        };
+        let result = self.run_teams(thread, &mut worker, between_turns);
+        self.report(thread, None);
+        self.stopped.fetch_or(result.is_err(), Relaxed);
+        result.map(|()| worker.counts)
+    }
+
+    fn start_next_team(&self, team: &mut Team) -> bool {
+        let number = self.next_team.fetch_add(1, Relaxed);
+        let exists = number < self.launch.teams();
+        if exists {
+            team.start(self.launch, number);
+        }
+        exists
+    }
+
+    fn admit(&self, resident: &mut Vec<Team>) -> bool {
+        let take_room =
+            || self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok();
+        if self.next_team.load(Relaxed) >= self.launch.teams()
+            || !(resident.is_empty() || take_room())
+        {
+            return false;
+        }
+        let mut team = Team::new(self.launch);
+        let started = self.start_next_team(&mut team);
+        resident.extend(started.then_some(team));
+        started
+    }
+
+    fn run_teams(
+        &self,
+        thread: usize,
+        worker: &mut Worker,
+        between_turns: &mut dyn FnMut(),
+    ) -> Result<(), Box<KernelFault>> {
+        let mut resident = Vec::new();
+        let wanted = if worker.random.is_some() { SEEDED_TEAMS } else { 1 };
+        while resident.len() < wanted && self.admit(&mut resident) {}
+        let (mut idle_rounds, mut stuck_since) = (0, None);
+        while !resident.is_empty() && !self.stopped.load(Relaxed) {
+            if let Some(random) = &mut worker.random {
+                let shift = random.below(resident.len());
+                resident.rotate_left(shift);
+            }
+            let (mut all_wait, mut all_stuck) = (true, true);
+            for index in (0..resident.len()).rev() {
+                let turn = resident[index].take_turn(self.launch, worker)?;
+                all_wait &= matches!(turn, Turn::Spinning | Turn::Stuck);
+                all_stuck &= turn == Turn::Stuck;
+                if turn == Turn::Finished {
+                    idle_rounds = 0;
+                    if !self.start_next_team(&mut resident[index]) {
+                        resident.swap_remove(index);
+                    }
+                }
+            }
+            between_turns();
+            idle_rounds += if all_wait { TURNS_BEFORE_ADMITTING / 8 } else { 1 };
+            if idle_rounds >= TURNS_BEFORE_ADMITTING {
+                idle_rounds = 0;
+                all_stuck &= !self.admit(&mut resident);
+            }
+            if all_stuck {
+                let since = *stuck_since.get_or_insert_with(Instant::now);
+                if self.report(thread, Some(true)) && since.elapsed() > STUCK_TIME {
+                    let message = "deadlock: every thread waits for a change that none will make";
+                    return Err(resident[0].deadlock(self.launch, message));
+                }
+                std::thread::sleep(Duration::from_micros(200));
+            } else if stuck_since.take().is_some() {
+                self.report(thread, Some(false));
+            }
+        }
+        Ok(())
+    }
+
+    /// Records whether a thread's teams are all stuck, or with `None`, that it has ended.
+    /// Returns whether every thread has been stuck since well after the last one moved.
+    fn report(&self, thread: usize, is_stuck: Option<bool>) -> bool {
+        let mut rounds = self.stuck_rounds.lock().unwrap_or_else(PoisonError::into_inner);
+        if is_stuck != Some(true) || rounds[thread] == Some(0) {
+            rounds.iter_mut().flatten().for_each(|others| *others = (*others).min(1));
+        }
+        rounds[thread] = is_stuck
+            .map(|stuck| if stuck { rounds[thread].unwrap_or(0).saturating_add(1) } else { 0 });
+        rounds.iter().flatten().all(|&rounds| rounds >= STUCK_ROUNDS)
+    }
+}

@@ -1,0 +1,216 @@
+//! Global memory: the allocations of all devices, found by the slot in their addresses.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Once, PoisonError, RwLock};
+
+use crate::address::{ALLOCATION_SLOTS, Window, allocation_start, window_of};
+use crate::program::Program;
+use crate::registers::JUNK;
+use crate::storage::{Bytes, Storage};
+
+/// How many freed slots wait before one is used again. A stale pointer is caught for that long.
+const QUARANTINE: usize = 1 << 16;
+const LARGEST_ALLOCATION: u64 = 1 << 35;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// From `cuMemAlloc`.
+    Buffer,
+    /// From `malloc` in a kernel.
+    Heap,
+    Variable {
+        name: String,
+        read_only: bool,
+    },
+}
+
+pub struct Allocation {
+    pub start: u64,
+    pub size: u64,
+    pub device: usize,
+    pub purpose: Purpose,
+    storage: Storage,
+    /// Junk is written on first use, since the first use usually overwrites everything.
+    filled: Once,
+    freed: AtomicBool,
+}
+
+impl Allocation {
+    #[inline(always)]
+    pub fn bytes(&self) -> Bytes<'_> {
+        self.filled.call_once(|| self.storage.bytes().fill(self.size as usize, JUNK as u8));
+        self.storage.bytes()
+    }
+
+    /// The bytes from `offset` on, of which the caller is about to overwrite `size`.
+    pub fn bytes_to_overwrite(&self, offset: u64, size: u64) -> Bytes<'_> {
+        if size == self.size {
+            self.filled.call_once(|| ());
+        }
+        self.bytes().from(offset as usize)
+    }
+
+    #[inline(always)]
+    pub fn is_read_only(&self) -> bool {
+        matches!(self.purpose, Purpose::Variable { read_only: true, .. })
+    }
+}
+
+pub fn describe(purpose: &Purpose, size: u64) -> String {
+    match purpose {
+        Purpose::Buffer => format!("an allocation of {size} bytes"),
+        Purpose::Heap => format!("a block of {size} bytes from malloc"),
+        Purpose::Variable { name, .. } => format!("the variable `{name}` of {size} bytes"),
+    }
+}
+
+#[derive(Clone)]
+pub enum Slot {
+    Live(Arc<Allocation>),
+    Freed { purpose: Purpose, size: u64 },
+}
+
+struct Slots {
+    slots: Vec<Slot>,
+    freed: VecDeque<u32>,
+}
+
+static SLOTS: RwLock<Slots> = RwLock::new(Slots { slots: Vec::new(), freed: VecDeque::new() });
+
+/// What the slot of `address` holds, wherever in the slot `address` lies.
+pub fn slot_of(address: u64) -> Option<Slot> {
+    let Window::Global { slot } = window_of(address) else { return None };
+    SLOTS.read().unwrap_or_else(PoisonError::into_inner).slots.get(slot as usize).cloned()
+}
+
+/// The allocation that holds all of these bytes.
+pub fn holding(address: u64, size: u64) -> Option<Arc<Allocation>> {
+    let Slot::Live(allocation) = slot_of(address)? else { return None };
+    let end = address.checked_sub(allocation.start)?.checked_add(size)?;
+    (end <= allocation.size).then_some(allocation)
+}
+
+/// Says where `offset`, which may be negative, lies in relation to something of `size` bytes.
+pub fn describe_offset(offset: u64, size: u64, what: &str) -> String {
+    match offset as i64 {
+        before @ ..0 => format!("{} bytes before {what}", before.unsigned_abs()),
+        _ if offset >= size => format!("{} bytes past the end of {what}", offset - size),
+        _ => format!("{offset} bytes into {what}"),
+    }
+}
+
+/// Says what a global address points at, for messages.
+pub fn describe_address(address: u64) -> String {
+    match slot_of(address) {
+        Some(Slot::Live(allocation)) => {
+            let what = describe(&allocation.purpose, allocation.size);
+            describe_offset(address.wrapping_sub(allocation.start), allocation.size, &what)
+        }
+        Some(Slot::Freed { purpose, size }) => {
+            format!("in {} that has been freed", describe(&purpose, size))
+        }
+        None if address < 4096 => "a null pointer".to_owned(),
+        None if address == JUNK => "a pointer read from uninitialised memory".to_owned(),
+        None if address < 1 << 48 => "a host address, which the device cannot use".to_owned(),
+        None => "not in global memory".to_owned(),
+    }
+}
+
+/// The global memory of one device.
+pub struct Memory {
+    pub device: usize,
+    pub capacity: u64,
+    pub heap_capacity: AtomicU64,
+    used: AtomicU64,
+    heap_used: AtomicU64,
+}
+
+impl Memory {
+    pub fn new(device: usize, capacity: u64) -> Memory {
+        let heap_capacity = crate::limits::DEFAULT_HEAP_SIZE.into();
+        Memory { device, capacity, heap_capacity, used: 0.into(), heap_used: 0.into() }
+    }
+
+    pub fn free_bytes(&self) -> u64 {
+        self.capacity - self.used.load(Relaxed)
+    }
+
+    fn budget(&self, purpose: &Purpose) -> (&AtomicU64, u64) {
+        match purpose {
+            Purpose::Heap => (&self.heap_used, self.heap_capacity.load(Relaxed)),
+            _ => (&self.used, self.capacity),
+        }
+    }
+
+    pub fn allocate(&self, size: u64, purpose: Purpose) -> Option<Arc<Allocation>> {
+        let (used, capacity) = self.budget(&purpose);
+        let mut table = SLOTS.write().unwrap_or_else(PoisonError::into_inner);
+        let reuses = table.freed.len() > QUARANTINE;
+        let has_slot = reuses || table.slots.len() < ALLOCATION_SLOTS as usize;
+        if !has_slot || size >= LARGEST_ALLOCATION || used.load(Relaxed) + size > capacity {
+            return None;
+        }
+        let storage = Storage::new(size as usize)?;
+        used.fetch_add(size, Relaxed);
+        let slot = if reuses { table.freed.pop_front()? } else { table.slots.len() as u32 };
+        let filled = Once::new();
+        if let Purpose::Variable { .. } = purpose {
+            filled.call_once(|| ());
+        }
+        let (start, device, freed) = (allocation_start(slot), self.device, false.into());
+        let allocation =
+            Arc::new(Allocation { start, size, device, purpose, storage, filled, freed });
+        match table.slots.get_mut(slot as usize) {
+            Some(old) => *old = Slot::Live(allocation.clone()),
+            None => table.slots.push(Slot::Live(allocation.clone())),
+        }
+        Some(allocation)
+    }
+
+    /// Frees the allocation that starts at `address`, if there is one and it has this purpose.
+    pub fn free(&self, address: u64, purpose: &Purpose) -> bool {
+        let Window::Global { slot } = window_of(address) else { return false };
+        let mut table = SLOTS.write().unwrap_or_else(PoisonError::into_inner);
+        let Some(Slot::Live(allocation)) = table.slots.get(slot as usize) else { return false };
+        if (allocation.start, allocation.device, &allocation.purpose)
+            != (address, self.device, purpose)
+        {
+            return false;
+        }
+        allocation.freed.store(true, Relaxed);
+        let size = allocation.size;
+        self.budget(purpose).0.fetch_sub(size, Relaxed);
+        table.slots[slot as usize] = Slot::Freed { purpose: purpose.clone(), size };
+        table.freed.push_back(slot);
+        true
+    }
+
+    pub fn release_variables(&self, program: &Program) {
+        for variable in program.variables.values() {
+            self.free(variable.start, &variable.purpose);
+        }
+    }
+}
+
+/// One thread's recent allocations, so that an access takes no lock.
+pub struct AllocationCache([Option<Arc<Allocation>>; 64]);
+
+impl AllocationCache {
+    pub fn new() -> Self {
+        AllocationCache([const { None }; 64])
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, slot: u32) -> Option<&Allocation> {
+        let start = allocation_start(slot);
+        let entry = &mut self.0[slot as usize % 64];
+        if !entry
+            .as_ref()
+            .is_some_and(|cached| cached.start == start && !cached.freed.load(Relaxed))
+        {
+            *entry = holding(start, 0);
+        }
+        entry.as_deref()
+    }
+}

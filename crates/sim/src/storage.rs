@@ -1,0 +1,142 @@
+//! The bytes behind simulated memory.
+//!
+//! A kernel may race with itself, so no reference to these bytes is ever made: they are only copied
+//! and updated atomically, through bounds-checked raw pointers.
+
+use std::alloc::{self, Layout};
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU16, AtomicU32, AtomicU64, Ordering::SeqCst};
+
+/// The widest access. Storage is padded to it, so an aligned access that starts inside ends inside.
+const WIDEST_ACCESS: usize = 32;
+
+pub struct Storage {
+    address: usize,
+    layout: Layout,
+}
+
+impl Storage {
+    /// Zeroed storage, or `None` if the host has too little memory.
+    pub fn new(size: usize) -> Option<Storage> {
+        let layout = Layout::from_size_align(size.checked_add(WIDEST_ACCESS)?, 16).ok()?;
+        // SAFETY: the layout's size is not zero.
+        let address = unsafe { alloc::alloc_zeroed(layout) }.expose_provenance();
+        (address != 0).then(|| Storage { address, layout })
+    }
+
+    #[inline(always)]
+    pub fn bytes(&self) -> Bytes<'_> {
+        Bytes { address: self.address, size: self.layout.size(), storage: PhantomData }
+    }
+}
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        // SAFETY: `new` allocated this address with this layout.
+        unsafe { alloc::dealloc(std::ptr::with_exposed_provenance_mut(self.address), self.layout) }
+    }
+}
+
+/// Types for which every bit pattern is a value, and which have no padding.
+///
+/// # Safety
+/// Implement it only for such types.
+pub unsafe trait Plain: Copy {}
+// SAFETY: an integer.
+unsafe impl Plain for u8 {}
+// SAFETY: an integer.
+unsafe impl Plain for u16 {}
+// SAFETY: an integer.
+unsafe impl Plain for u32 {}
+// SAFETY: an integer.
+unsafe impl Plain for u64 {}
+// SAFETY: an array has no padding of its own.
+unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
+
+/// A view of storage. Every method panics if it would leave the view.
+#[derive(Clone, Copy)]
+pub struct Bytes<'a> {
+    address: usize,
+    size: usize,
+    storage: PhantomData<&'a Storage>,
+}
+
+impl<'a> Bytes<'a> {
+    /// Host memory as it is.
+    ///
+    /// # Safety
+    /// Whatever part of the range is used must be valid for that use.
+    pub unsafe fn of_host(address: usize, size: usize) -> Bytes<'a> {
+        Bytes { address, size, storage: PhantomData }
+    }
+
+    /// The bytes from `offset` on.
+    #[inline(always)]
+    pub fn from(self, offset: usize) -> Bytes<'a> {
+        assert!(offset <= self.size);
+        Bytes { address: self.address + offset, size: self.size - offset, ..self }
+    }
+
+    #[inline(always)]
+    fn pointer(self, offset: usize, size: usize) -> *mut u8 {
+        assert!(size <= self.size && offset <= self.size - size);
+        std::ptr::with_exposed_provenance_mut(self.address + offset)
+    }
+
+    #[inline(always)]
+    pub fn read<T: Plain>(self, offset: usize) -> T {
+        // SAFETY: `pointer` checks the bounds, and any bits are a `T`.
+        unsafe { self.pointer(offset, size_of::<T>()).cast::<T>().read_unaligned() }
+    }
+
+    #[inline(always)]
+    pub fn write<T: Plain>(self, offset: usize, value: T) {
+        // SAFETY: `pointer` checks the bounds, and no reference to these bytes exists.
+        unsafe { self.pointer(offset, size_of::<T>()).cast::<T>().write_unaligned(value) }
+    }
+
+    pub fn fill(self, size: usize, byte: u8) {
+        // SAFETY: as in `write`.
+        unsafe { self.pointer(0, size).write_bytes(byte, size) }
+    }
+
+    pub fn copy_from(self, source: Bytes, size: usize) {
+        // SAFETY: both ranges are checked, and they may overlap.
+        unsafe { self.pointer(0, size).copy_from(source.pointer(0, size), size) }
+    }
+
+    pub fn write_slice(self, source: &[u8]) {
+        // SAFETY: as in `write`.
+        unsafe { self.pointer(0, source.len()).copy_from(source.as_ptr(), source.len()) }
+    }
+
+    /// Atomically replaces a value of 2, 4 or 8 bytes, and returns the old and the new one.
+    #[inline]
+    pub fn update(self, offset: usize, size: u32, change: impl Fn(u64) -> u64) -> (u64, u64) {
+        let pointer = self.pointer(offset, size as usize);
+        assert!(pointer.addr().is_multiple_of(size as usize));
+        macro_rules! update {
+            ($atomic:ty, $integer:ty) => {{
+                // SAFETY: the bounds and the alignment were checked above.
+                let cell = unsafe { <$atomic>::from_ptr(pointer.cast()) };
+                let mut old = cell.load(SeqCst);
+                loop {
+                    let new = change(old.into()) as $integer;
+                    if new == old {
+                        return (old.into(), new.into());
+                    }
+                    match cell.compare_exchange_weak(old, new, SeqCst, SeqCst) {
+                        Ok(_) => return (old.into(), new.into()),
+                        Err(current) => old = current,
+                    }
+                }
+            }};
+        }
+        match size {
+            2 => update!(AtomicU16, u16),
+            4 => update!(AtomicU32, u32),
+            8 => update!(AtomicU64, u64),
+            _ => unreachable!("the decoder admits no atomic of {size} bytes"),
+        }
+    }
+}

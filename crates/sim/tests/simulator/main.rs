@@ -1,0 +1,4 @@
+//! Runs kernels on the simulator through the driver table, and checks their results.
+
+mod cuda_twins;
+mod gpu;
