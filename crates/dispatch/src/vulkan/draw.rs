@@ -1,0 +1,210 @@
+//! The render pass and the graphics pipeline of a draw.
+
+use ash::vk;
+use spirv::Dim;
+
+use super::descriptors::Layout;
+use super::memory::{Image, Place, Resident, Usage};
+use super::module::ImageShape;
+use super::objects::Objects;
+use super::stage::Stage;
+use super::{Checked, formats};
+use crate::error::{Result, fail};
+use crate::job::{Draw, Job, Texel, Topology};
+use crate::number::Number;
+
+const FLAT: ImageShape = ImageShape { dimension: Dim::Dim2D, arrayed: false, multisampled: false };
+
+pub(super) struct DrawPass {
+    pub pipeline: vk::Pipeline,
+    pass: vk::RenderPass,
+    framebuffer: vk::Framebuffer,
+    area: vk::Rect2D,
+    vertex_buffers: Vec<vk::Buffer>,
+}
+
+pub(super) fn note_usage(draw: &Draw, job: &Job, usages: &mut [Usage]) -> Result<()> {
+    for attribute in &draw.attributes {
+        let memory = &job.memories[attribute.memory];
+        let last = u64::from(draw.vertices.saturating_sub(1)) * u64::from(attribute.stride);
+        let end = last + u64::from(attribute.offset) + attribute.texel.bytes() as u64;
+        if end > memory.bytes.len() as u64 {
+            fail!("`{}` is too short for {} vertices", memory.name, draw.vertices);
+        }
+        usages[attribute.memory].buffer |= vk::BufferUsageFlags::VERTEX_BUFFER;
+    }
+    for &target in &draw.targets {
+        usages[target].image |= vk::ImageUsageFlags::COLOR_ATTACHMENT;
+        usages[target].shape = Some(FLAT);
+        usages[target].written = true;
+    }
+    Ok(())
+}
+
+impl DrawPass {
+    pub fn new(
+        objects: &Objects,
+        draw: &Draw,
+        stages: &[Stage],
+        layout: &Layout,
+        residents: &[Option<Resident>],
+    ) -> Result<DrawPass> {
+        if !objects.device.queue_properties.queue_flags.contains(vk::QueueFlags::GRAPHICS) {
+            return Err(objects.device.lacks("a graphics queue"));
+        }
+        let (mut targets, mut vertex_buffers) = (Vec::new(), Vec::new());
+        let memories = draw.attributes.iter().map(|it| &it.memory).chain(&draw.targets);
+        for resident in memories.filter_map(|&memory| residents[memory].as_ref()) {
+            match &resident.place {
+                Place::Buffer { buffer, .. } => vertex_buffers.push(*buffer),
+                Place::Image(image) => targets.push(image),
+            }
+        }
+        let Some(extent) = targets.first().map(|target| target.extent) else {
+            fail!("a draw needs a render target");
+        };
+        if extent.levels != 1 || targets.iter().any(|target| target.extent != extent) {
+            fail!("the render targets must have one size and one mip level");
+        }
+        let depth_texel = Texel { depth: true, ..Texel::new(Number::F32, 1) };
+        let usage = vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
+        let depth = Image::new(objects, extent, depth_texel, FLAT, usage)?;
+        let pass = render_pass(objects, &targets, &depth)?;
+        let views: Vec<_> = targets.iter().chain([&&depth]).map(|image| image.view).collect();
+        let [width, height, _] = extent.size;
+        let description = vk::FramebufferCreateInfo::default()
+            .render_pass(pass)
+            .attachments(&views)
+            .width(width)
+            .height(height)
+            .layers(1);
+        let framebuffer = objects.make(
+            "create a framebuffer",
+            &description,
+            ash::Device::create_framebuffer,
+            ash::Device::destroy_framebuffer,
+        )?;
+        let area = vk::Rect2D::from(vk::Extent2D { width, height });
+        let pipeline = graphics_pipeline(objects, draw, stages, layout.pipeline, pass, area)?;
+        Ok(DrawPass { pipeline, pass, framebuffer, area, vertex_buffers })
+    }
+
+    /// # Safety
+    /// `commands` must be recording, with this pipeline and its descriptors bound.
+    pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer, draw: &Draw) {
+        let farthest = vk::ClearDepthStencilValue { depth: 1.0, stencil: 0 };
+        let clear = vec![vk::ClearValue { depth_stencil: farthest }; draw.targets.len() + 1];
+        let begin = vk::RenderPassBeginInfo::default()
+            .render_pass(self.pass)
+            .framebuffer(self.framebuffer)
+            .render_area(self.area)
+            .clear_values(&clear);
+        // SAFETY: `note_usage` has checked that the vertex buffers cover the draw.
+        unsafe {
+            for (binding, &buffer) in (0..).zip(&self.vertex_buffers) {
+                device.cmd_bind_vertex_buffers(commands, binding, &[buffer], &[0]);
+            }
+            device.cmd_begin_render_pass(commands, &begin, vk::SubpassContents::INLINE);
+            device.cmd_draw(commands, draw.vertices, draw.instances, 0, 0);
+            device.cmd_end_render_pass(commands);
+        }
+    }
+}
+
+fn render_pass(objects: &Objects, targets: &[&Image], depth: &Image) -> Result<vk::RenderPass> {
+    let attachment = |image: &Image| {
+        vk::AttachmentDescription::default()
+            .format(image.format)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .stencil_load_op(vk::AttachmentLoadOp::DONT_CARE)
+            .final_layout(vk::ImageLayout::GENERAL)
+    };
+    let attachments: Vec<_> = targets
+        .iter()
+        .map(|target| attachment(target).initial_layout(vk::ImageLayout::GENERAL))
+        .chain([attachment(depth).load_op(vk::AttachmentLoadOp::CLEAR)])
+        .collect();
+    let reference =
+        |attachment| vk::AttachmentReference { attachment, layout: vk::ImageLayout::GENERAL };
+    let colours: Vec<_> = (0..targets.len() as u32).map(reference).collect();
+    let depth = reference(targets.len() as u32);
+    let subpass = [vk::SubpassDescription::default()
+        .color_attachments(&colours)
+        .depth_stencil_attachment(&depth)];
+    objects.make(
+        "create a render pass",
+        &vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpass),
+        ash::Device::create_render_pass,
+        ash::Device::destroy_render_pass,
+    )
+}
+
+fn graphics_pipeline(
+    objects: &Objects,
+    draw: &Draw,
+    stages: &[Stage],
+    layout: vk::PipelineLayout,
+    pass: vk::RenderPass,
+    area: vk::Rect2D,
+) -> Result<vk::Pipeline> {
+    let specializations: Vec<_> = stages.iter().map(Stage::specialization).collect();
+    let stages: Vec<_> =
+        stages.iter().zip(&specializations).map(|(stage, it)| stage.description(it)).collect();
+    let (mut buffers, mut attributes) = (Vec::new(), Vec::new());
+    for (binding, attribute) in (0..).zip(&draw.attributes) {
+        buffers.push(
+            vk::VertexInputBindingDescription::default().binding(binding).stride(attribute.stride),
+        );
+        attributes.push(vk::VertexInputAttributeDescription {
+            location: attribute.location,
+            binding,
+            format: formats::format(attribute.texel)?,
+            offset: attribute.offset,
+        });
+    }
+    let input = vk::PipelineVertexInputStateCreateInfo::default()
+        .vertex_binding_descriptions(&buffers)
+        .vertex_attribute_descriptions(&attributes);
+    let assembly =
+        vk::PipelineInputAssemblyStateCreateInfo::default().topology(match draw.topology {
+            Topology::Points => vk::PrimitiveTopology::POINT_LIST,
+            Topology::Lines => vk::PrimitiveTopology::LINE_LIST,
+            Topology::Triangles => vk::PrimitiveTopology::TRIANGLE_LIST,
+            Topology::TriangleStrip => vk::PrimitiveTopology::TRIANGLE_STRIP,
+        });
+    // A negative height turns Vulkan's Y axis into Direct3D's.
+    let (width, height) = (area.extent.width as f32, area.extent.height as f32);
+    let viewports = [vk::Viewport::default().y(height).width(width).height(-height).max_depth(1.0)];
+    let scissors = [area];
+    let viewport =
+        vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
+    let rasterization = vk::PipelineRasterizationStateCreateInfo::default()
+        .front_face(vk::FrontFace::CLOCKWISE)
+        .line_width(1.0);
+    let multisample = vk::PipelineMultisampleStateCreateInfo::default()
+        .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+    let depth = vk::PipelineDepthStencilStateCreateInfo::default()
+        .depth_test_enable(true)
+        .depth_write_enable(true)
+        .depth_compare_op(vk::CompareOp::LESS_OR_EQUAL);
+    let overwrite = vk::PipelineColorBlendAttachmentState::default()
+        .color_write_mask(vk::ColorComponentFlags::RGBA);
+    let overwrite = vec![overwrite; draw.targets.len()];
+    let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&overwrite);
+    let description = [vk::GraphicsPipelineCreateInfo::default()
+        .stages(&stages)
+        .vertex_input_state(&input)
+        .input_assembly_state(&assembly)
+        .viewport_state(&viewport)
+        .rasterization_state(&rasterization)
+        .multisample_state(&multisample)
+        .depth_stencil_state(&depth)
+        .color_blend_state(&blend)
+        .layout(layout)
+        .render_pass(pass)];
+    let (device, cache) = (&objects.device.raw, vk::PipelineCache::null());
+    // SAFETY: the layout was made from the variables of these stages.
+    let pipelines = unsafe { device.create_graphics_pipelines(cache, &description, None) };
+    let pipelines = pipelines.map_err(|(_, cause)| cause).checked("compile the shaders")?;
+    Ok(objects.keep(pipelines[0], ash::Device::destroy_pipeline))
+}

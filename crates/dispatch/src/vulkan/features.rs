@@ -1,0 +1,233 @@
+//! The optional features of a Vulkan device: which it has, and which a shader needs.
+
+use std::ffi::{CStr, CString};
+
+use ash::vk;
+use spirv::Capability;
+
+use super::module::Module;
+
+/// SPIR-V extensions that need a device extension, with the Vulkan 1.x that includes it, if any.
+const SPIRV_EXTENSIONS: &[(&CStr, &CStr, Option<u32>)] = &[
+    (c"SPV_KHR_maximal_reconvergence", ash::khr::shader_maximal_reconvergence::NAME, None),
+    (c"SPV_KHR_quad_control", ash::khr::shader_quad_control::NAME, None),
+    (c"SPV_KHR_compute_shader_derivatives", c"VK_KHR_compute_shader_derivatives", None),
+    (c"SPV_NV_compute_shader_derivatives", ash::nv::compute_shader_derivatives::NAME, None),
+    (c"SPV_NV_shader_subgroup_partitioned", ash::nv::shader_subgroup_partitioned::NAME, None),
+    (c"SPV_EXT_shader_image_int64", ash::ext::shader_image_atomic_int64::NAME, None),
+    (c"SPV_EXT_shader_atomic_float_add", ash::ext::shader_atomic_float::NAME, None),
+    (c"SPV_EXT_shader_stencil_export", ash::ext::shader_stencil_export::NAME, None),
+    (c"SPV_KHR_fragment_shader_barycentric", ash::khr::fragment_shader_barycentric::NAME, None),
+    (c"SPV_KHR_integer_dot_product", ash::khr::shader_integer_dot_product::NAME, Some(3)),
+    (
+        c"SPV_EXT_demote_to_helper_invocation",
+        ash::ext::shader_demote_to_helper_invocation::NAME,
+        Some(3),
+    ),
+    (c"SPV_KHR_terminate_invocation", ash::khr::shader_terminate_invocation::NAME, Some(3)),
+];
+
+/// Every feature that a shader can use, as the device reports it. All that it has are enabled.
+#[derive(Default)]
+pub(super) struct Features {
+    /// The 1.x of the Vulkan version in use.
+    pub minor_version: u32,
+    pub extensions: Vec<CString>,
+    pub subgroup_operations: vk::SubgroupFeatureFlags,
+    pub core: vk::PhysicalDeviceFeatures,
+    pub version_1_1: vk::PhysicalDeviceVulkan11Features<'static>,
+    pub version_1_2: vk::PhysicalDeviceVulkan12Features<'static>,
+    pub version_1_3: vk::PhysicalDeviceVulkan13Features<'static>,
+    pub robustness: vk::PhysicalDeviceRobustness2FeaturesEXT<'static>,
+    reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
+    quad_control: vk::PhysicalDeviceShaderQuadControlFeaturesKHR<'static>,
+    derivatives: vk::PhysicalDeviceComputeShaderDerivativesFeaturesNV<'static>,
+    image_int64: vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT<'static>,
+    atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
+    barycentric: vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR<'static>,
+    dot_product: vk::PhysicalDeviceShaderIntegerDotProductFeatures<'static>,
+    demote: vk::PhysicalDeviceShaderDemoteToHelperInvocationFeatures<'static>,
+    terminate: vk::PhysicalDeviceShaderTerminateInvocationFeatures<'static>,
+}
+
+impl Features {
+    pub fn new(minor_version: u32, offered: &[vk::ExtensionProperties]) -> Self {
+        let for_shaders = SPIRV_EXTENSIONS
+            .iter()
+            .filter(|(_, _, included)| included.is_none_or(|minor| minor_version < minor))
+            .map(|&(_, name, _)| name);
+        let extensions = for_shaders
+            .chain([ash::ext::robustness2::NAME, ash::khr::portability_subset::NAME])
+            .filter(|&name| offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name)))
+            .map(CStr::to_owned)
+            .collect();
+        Features { minor_version, extensions, ..Features::default() }
+    }
+
+    pub fn has_extension(&self, name: &CStr) -> bool {
+        self.extensions.iter().any(|extension| **extension == *name)
+    }
+
+    /// Links the structures that the device knows, to be queried or enabled.
+    pub fn chain(&mut self) -> vk::PhysicalDeviceFeatures2<'_> {
+        let mut chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
+        macro_rules! link {
+            ($($field:ident if $known:expr;)*) => {
+                let mut known = [$($known),*].into_iter();
+                $(
+                    self.$field.p_next = std::ptr::null_mut();
+                    if known.next() == Some(true) {
+                        chain = chain.push_next(&mut self.$field);
+                    }
+                )*
+            };
+        }
+        link! {
+            version_1_1 if self.minor_version >= 2;
+            version_1_2 if self.minor_version >= 2;
+            version_1_3 if self.minor_version >= 3;
+            robustness if self.has_extension(ash::ext::robustness2::NAME);
+            reconvergence if self.has_extension(ash::khr::shader_maximal_reconvergence::NAME);
+            quad_control if self.has_extension(ash::khr::shader_quad_control::NAME);
+            derivatives if self.has_extension(ash::nv::compute_shader_derivatives::NAME)
+                || self.has_extension(c"VK_KHR_compute_shader_derivatives");
+            image_int64 if self.has_extension(ash::ext::shader_image_atomic_int64::NAME);
+            atomic_float if self.has_extension(ash::ext::shader_atomic_float::NAME);
+            barycentric if self.has_extension(ash::khr::fragment_shader_barycentric::NAME);
+            dot_product if self.has_extension(ash::khr::shader_integer_dot_product::NAME);
+            demote if self.has_extension(ash::ext::shader_demote_to_helper_invocation::NAME);
+            terminate if self.has_extension(ash::khr::shader_terminate_invocation::NAME);
+        }
+        chain
+    }
+
+    /// The names of what `module` needs and the device lacks.
+    pub fn lacking(&self, module: &Module) -> Vec<String> {
+        let mut lacking = Vec::new();
+        let newest_spirv = [0, 3, 5, 6][self.minor_version as usize];
+        if module.version > (1, newest_spirv) {
+            lacking.push(format!("SPIR-V {}.{}", module.version.0, module.version.1));
+        }
+        for &(spirv_name, name, included) in SPIRV_EXTENSIONS {
+            if module.extensions.iter().any(|extension| **extension == *spirv_name)
+                && included.is_none_or(|minor| self.minor_version < minor)
+                && !self.has_extension(name)
+            {
+                lacking.push(name.to_string_lossy().into_owned());
+            }
+        }
+        for &capability in &module.capabilities {
+            if let Some((name, false)) = self.feature_for(capability) {
+                lacking.push(name.into());
+            }
+        }
+        lacking.sort();
+        lacking.dedup();
+        lacking
+    }
+
+    /// The feature behind a capability, and whether the device has it.
+    pub fn feature_for(&self, capability: Capability) -> Option<(&'static str, bool)> {
+        use Capability as C;
+        use vk::SubgroupFeatureFlags as Subgroup;
+        let (core, v11, v12, v13) =
+            (&self.core, &self.version_1_1, &self.version_1_2, &self.version_1_3);
+        let subgroup = |operations| u32::from(self.subgroup_operations.contains(operations));
+        let (name, present) = match capability {
+            C::Float16 => ("shaderFloat16", v12.shader_float16),
+            C::Float64 => ("shaderFloat64", core.shader_float64),
+            C::Int8 => ("shaderInt8", v12.shader_int8),
+            C::Int16 => ("shaderInt16", core.shader_int16),
+            C::Int64 => ("shaderInt64", core.shader_int64),
+            C::Int64Atomics => ("shaderBufferInt64Atomics", v12.shader_buffer_int64_atomics),
+            C::Int64ImageEXT => {
+                ("shaderImageInt64Atomics", self.image_int64.shader_image_int64_atomics)
+            }
+            C::StorageBuffer16BitAccess => {
+                ("storageBuffer16BitAccess", v11.storage_buffer16_bit_access)
+            }
+            C::UniformAndStorageBuffer16BitAccess => {
+                ("uniformAndStorageBuffer16BitAccess", v11.uniform_and_storage_buffer16_bit_access)
+            }
+            C::StoragePushConstant16 => ("storagePushConstant16", v11.storage_push_constant16),
+            C::StorageInputOutput16 => ("storageInputOutput16", v11.storage_input_output16),
+            C::StorageImageReadWithoutFormat => (
+                "shaderStorageImageReadWithoutFormat",
+                core.shader_storage_image_read_without_format | u32::from(self.minor_version >= 3),
+            ),
+            C::StorageImageWriteWithoutFormat => (
+                "shaderStorageImageWriteWithoutFormat",
+                core.shader_storage_image_write_without_format | u32::from(self.minor_version >= 3),
+            ),
+            C::ImageGatherExtended => {
+                ("shaderImageGatherExtended", core.shader_image_gather_extended)
+            }
+            C::ImageCubeArray | C::SampledCubeArray => ("imageCubeArray", core.image_cube_array),
+            C::MinLod => ("shaderResourceMinLod", core.shader_resource_min_lod),
+            C::SparseResidency => ("shaderResourceResidency", core.shader_resource_residency),
+            C::ClipDistance => ("shaderClipDistance", core.shader_clip_distance),
+            C::CullDistance => ("shaderCullDistance", core.shader_cull_distance),
+            C::Geometry => ("geometryShader", core.geometry_shader),
+            C::SampleRateShading | C::InterpolationFunction => {
+                ("sampleRateShading", core.sample_rate_shading)
+            }
+            C::DrawParameters => ("shaderDrawParameters", v11.shader_draw_parameters),
+            C::RuntimeDescriptorArray => ("runtimeDescriptorArray", v12.runtime_descriptor_array),
+            C::UniformBufferArrayNonUniformIndexing => (
+                "shaderUniformBufferArrayNonUniformIndexing",
+                v12.shader_uniform_buffer_array_non_uniform_indexing,
+            ),
+            C::StorageBufferArrayNonUniformIndexing => (
+                "shaderStorageBufferArrayNonUniformIndexing",
+                v12.shader_storage_buffer_array_non_uniform_indexing,
+            ),
+            C::SampledImageArrayNonUniformIndexing => (
+                "shaderSampledImageArrayNonUniformIndexing",
+                v12.shader_sampled_image_array_non_uniform_indexing,
+            ),
+            C::StorageImageArrayNonUniformIndexing => (
+                "shaderStorageImageArrayNonUniformIndexing",
+                v12.shader_storage_image_array_non_uniform_indexing,
+            ),
+            C::UniformTexelBufferArrayNonUniformIndexing => (
+                "shaderUniformTexelBufferArrayNonUniformIndexing",
+                v12.shader_uniform_texel_buffer_array_non_uniform_indexing,
+            ),
+            C::StorageTexelBufferArrayNonUniformIndexing => (
+                "shaderStorageTexelBufferArrayNonUniformIndexing",
+                v12.shader_storage_texel_buffer_array_non_uniform_indexing,
+            ),
+            C::VulkanMemoryModel => ("vulkanMemoryModel", v12.vulkan_memory_model),
+            C::PhysicalStorageBufferAddresses => ("bufferDeviceAddress", v12.buffer_device_address),
+            C::DotProduct => (
+                "shaderIntegerDotProduct",
+                v13.shader_integer_dot_product | self.dot_product.shader_integer_dot_product,
+            ),
+            C::DemoteToHelperInvocation => (
+                "shaderDemoteToHelperInvocation",
+                v13.shader_demote_to_helper_invocation
+                    | self.demote.shader_demote_to_helper_invocation,
+            ),
+            C::ComputeDerivativeGroupQuadsKHR => {
+                ("computeDerivativeGroupQuads", self.derivatives.compute_derivative_group_quads)
+            }
+            C::ComputeDerivativeGroupLinearKHR => {
+                ("computeDerivativeGroupLinear", self.derivatives.compute_derivative_group_linear)
+            }
+            C::GroupNonUniform => ("basic subgroup operations", subgroup(Subgroup::BASIC)),
+            C::GroupNonUniformVote => ("subgroup votes", subgroup(Subgroup::VOTE)),
+            C::GroupNonUniformArithmetic => ("subgroup arithmetic", subgroup(Subgroup::ARITHMETIC)),
+            C::GroupNonUniformBallot => ("subgroup ballots", subgroup(Subgroup::BALLOT)),
+            C::GroupNonUniformShuffle => ("subgroup shuffles", subgroup(Subgroup::SHUFFLE)),
+            C::GroupNonUniformShuffleRelative => {
+                ("relative subgroup shuffles", subgroup(Subgroup::SHUFFLE_RELATIVE))
+            }
+            C::GroupNonUniformClustered => {
+                ("clustered subgroup operations", subgroup(Subgroup::CLUSTERED))
+            }
+            C::GroupNonUniformQuad => ("quad operations", subgroup(Subgroup::QUAD)),
+            _ => return None,
+        };
+        Some((name, present != vk::FALSE))
+    }
+}

@@ -1,0 +1,164 @@
+//! Running SPIR-V on a Vulkan device.
+
+mod commands;
+mod descriptors;
+mod device;
+mod draw;
+mod features;
+mod formats;
+mod instance;
+mod memory;
+mod module;
+mod objects;
+mod stage;
+
+use std::time::Duration;
+
+use ash::vk::ShaderStageFlags as Stages;
+pub use device::{Device, DeviceOptions};
+pub use module::Slot;
+pub use spirv::Capability;
+
+use self::commands::{Commands, Pass};
+use self::descriptors::Descriptors;
+use self::draw::DrawPass;
+use self::memory::{Resident, Usage};
+use self::module::Module;
+use self::objects::Objects;
+use self::stage::Stage;
+use crate::error::{Result, error, fail};
+use crate::job::{Job, Work};
+
+/// A SPIR-V module with one entry point.
+#[derive(Clone, Debug, Default)]
+pub struct Shader {
+    pub words: Vec<u32>,
+    /// Where each resource of the shader's reflection is bound.
+    pub slots: Vec<Slots>,
+    /// The number of lanes in a wave, if the shader needs a certain one.
+    pub wave_width: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Slots {
+    pub resource: Option<Slot>,
+    pub counter: Option<Slot>,
+}
+
+impl Device {
+    /// Runs one compute shader, or a vertex and a pixel shader, `times` times from the same data.
+    /// Updates the job's memories, and returns the shortest time that the device measured.
+    pub fn run(
+        &mut self,
+        shaders: &[Shader],
+        job: &mut Job,
+        times: u32,
+    ) -> Result<Option<Duration>> {
+        let outcome = self.run_with_objects(shaders, job, times);
+        self.instance.check_validation().and(outcome)
+    }
+
+    fn run_with_objects(
+        &self,
+        shaders: &[Shader],
+        job: &mut Job,
+        times: u32,
+    ) -> Result<Option<Duration>> {
+        let modules = self.read_modules(shaders, &job.work)?;
+        let descriptors = Descriptors::new(shaders, &modules, job)?;
+        let objects = Objects::new(self);
+        let mut residents = make_resident(&objects, &descriptors, job)?;
+        let layout = descriptors.create(&objects, &residents)?;
+        let mut stages = Vec::new();
+        for (index, (shader, module)) in shaders.iter().zip(&modules).enumerate() {
+            let constants = job.specializations.iter().filter(|it| it.stage == index);
+            stages.push(Stage::new(&objects, shader, module, constants)?);
+        }
+        // A driver may crash on what the layers have rejected, so nothing invalid goes further.
+        self.instance.check_validation()?;
+        let pass = match &job.work {
+            &Work::Dispatch { groups } => {
+                let width = shaders[0].wave_width;
+                Pass::Dispatch(
+                    stages[0].compute_pipeline(&objects, layout.pipeline, width)?,
+                    groups,
+                )
+            }
+            Work::Draw(draw) => {
+                Pass::Draw(DrawPass::new(&objects, draw, &stages, &layout, &residents)?, draw)
+            }
+        };
+        let commands = Commands::record(&objects, &pass, &layout, &job.push_constants, &residents)?;
+        self.instance.check_validation()?;
+        let mut durations = Vec::new();
+        for _ in 0..times.max(1) {
+            for (resident, memory) in residents.iter_mut().zip(&job.memories) {
+                let Some(resident) = resident else { continue };
+                // SAFETY: nothing has been submitted, or `submit` has waited for it.
+                let (data, padding) = unsafe { resident.staged() }.split_at_mut(memory.bytes.len());
+                data.copy_from_slice(&memory.bytes);
+                padding.fill(0);
+            }
+            durations.extend(commands.submit()?);
+        }
+        for (resident, memory) in residents.iter_mut().zip(&mut job.memories) {
+            let Some(resident) = resident.as_mut().filter(|it| it.written) else { continue };
+            let size = memory.bytes.len();
+            // SAFETY: `submit` has waited for the device.
+            memory.bytes.copy_from_slice(&unsafe { resident.staged() }[..size]);
+        }
+        Ok(durations.into_iter().min())
+    }
+
+    /// Reads the modules, and checks that they suit the device and the work.
+    fn read_modules(&self, shaders: &[Shader], work: &Work) -> Result<Vec<Module>> {
+        let modules: Vec<_> =
+            shaders.iter().map(|shader| Module::read(&shader.words)).collect::<Result<_>>()?;
+        for module in &modules {
+            let lacking = self.features.lacking(module);
+            if !lacking.is_empty() {
+                return Err(self.lacks(lacking.join(", ") + ", which the shader needs"));
+            }
+        }
+        let stages: Vec<_> = modules.iter().map(|module| module.stage).collect();
+        match (work, &stages[..]) {
+            (&Work::Dispatch { groups }, [Stages::COMPUTE]) => {
+                stage::check_dispatch(self, &modules[0], groups)?;
+            }
+            (Work::Dispatch { .. }, _) => fail!("a dispatch needs one compute shader"),
+            (Work::Draw(_), [Stages::VERTEX, Stages::FRAGMENT]) => {}
+            (Work::Draw(_), _) => fail!("a draw needs a vertex shader and then a pixel shader"),
+        }
+        Ok(modules)
+    }
+}
+
+/// Puts each memory that the run uses on the device.
+fn make_resident(
+    objects: &Objects,
+    descriptors: &Descriptors,
+    job: &Job,
+) -> Result<Vec<Option<Resident>>> {
+    let mut usages = vec![Usage::default(); job.memories.len()];
+    descriptors.note_usage(&mut usages)?;
+    if let Work::Draw(draw) = &job.work {
+        draw::note_usage(draw, job, &mut usages)?;
+    }
+    let residents = job.memories.iter().zip(usages).map(|(memory, usage)| {
+        let used = !usage.buffer.is_empty() || usage.shape.is_some();
+        let resident = used.then(|| Resident::new(objects, memory, usage));
+        resident.transpose().map_err(|cause| cause.about(format_args!("`{}`", memory.name)))
+    });
+    residents.collect()
+}
+
+/// Turns Vulkan's status into an error that says what was being done.
+trait Checked<T> {
+    fn checked(self, action: &str) -> Result<T>;
+}
+
+impl<T> Checked<T> for ash::prelude::VkResult<T> {
+    fn checked(self, action: &str) -> Result<T> {
+        self.map_err(|cause| error!("Vulkan failed to {action}: {cause}"))
+    }
+}
