@@ -55,7 +55,7 @@ fn control() -> String {
          Priority: optional\n\
          Maintainer: The Warpline project\n\
          Depends: libc6, libllvm{llvm}, llvm-{llvm}, clang-{llvm}, lld-{llvm}, libclang-{llvm}-dev, \
-         libomp-{llvm}-dev, libclc-{llvm}\n\
+         libomp-{llvm}-dev\n\
          Recommends: libvulkan1\n\
          Description: GPU compiler for OpenMP offload and HLSL, with a simulated GPU\n"
     )

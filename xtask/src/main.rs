@@ -3,6 +3,7 @@
 mod dist;
 mod process;
 mod setup;
+mod suite;
 mod tools;
 
 use std::ffi::OsString;
@@ -20,6 +21,7 @@ Usage: cargo xtask TASK
   test [ARGS]       Install what the tests need, and run `cargo test --workspace ARGS`
   setup             Only install what the tests need
   exec COMMAND...   Run a command with the test tools on PATH
+  suite FOLDER...   Build and run outside programs; `suite --help` says how
   dist              Build a Debian package in target/dist
 ";
 
@@ -44,6 +46,7 @@ fn run_task(task: &str, arguments: Vec<OsString>) -> Result<()> {
             let (program, arguments) = arguments.split_first().context("`exec` needs a command")?;
             run(Tools::install()?.provide(Command::new(program).args(arguments)))
         }
+        "suite" => suite::run(arguments),
         "dist" => dist::build_package(),
         "" | "help" | "--help" | "-h" => {
             print!("{USAGE}");

@@ -4,10 +4,9 @@
 //! relocatable link joins the sections of its inputs. It is a sequence of records: the magic bytes,
 //! the version in 4 bytes, the length in 8, both little-endian, and then the bitcode.
 
-pub const SECTION: &str = ".warpline.device";
+use crate::DEVICE_CODE_VERSION as VERSION;
 
-/// Covers the record's layout and the meaning of the markers in its bitcode.
-pub const VERSION: u32 = 1;
+pub const SECTION: &str = ".warpline.device";
 
 const MAGIC: &[u8; 4] = b"WPLN";
 

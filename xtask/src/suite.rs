@@ -1,0 +1,282 @@
+//! Builds and runs a folder of programs that are not the project's own, and tabulates the results.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+use std::{fs, path, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+use warpline_test_programs::{Finished, compiler_for, entries, is_source, run_with_limit};
+
+use crate::process::target_folder;
+use crate::tools::Tools;
+
+const USAGE: &str = "\
+Usage: cargo xtask suite [OPTIONS] PATH... [-- FLAGS]
+
+Each C or C++ file under the PATHs is one program, compiled with FLAGS. Its PTX goes through ptxas,
+and it passes if it exits with 0. Results gather in OUT/results.tsv, with a log for each program.
+
+  --make            Each PATH is instead a folder to build with `make CC=... CXX=... FLAGS`
+  --cc-is-c++       With --make, set CC to the C++ compiler
+  --arguments FILE  With --make, run only the folders listed, one `NAME COMMAND...` a line
+  --build-only      Do not run anything
+  --device D        Run on this device (default: sim)
+  --expect TEXT     A run passes only if its output holds TEXT
+  --reject TEXT     A run fails if its output holds TEXT; may be repeated
+  --failed          Skip the programs that passed last time
+  --timeout S       The seconds that one run may take (default: 60)
+  --jobs N          How many programs to work on at once (default: 1)
+  --bin FOLDER      Where warpline-cc is (default: target/debug)
+  --out FOLDER      Where the results go (default: target/suite)
+";
+
+const BUILD_LIMIT: Duration = Duration::from_secs(600);
+
+#[derive(Default)]
+struct Suite {
+    paths: Vec<PathBuf>,
+    flags: Vec<OsString>,
+    make: bool,
+    cc_is_cxx: bool,
+    commands: BTreeMap<String, Vec<String>>,
+    build_only: bool,
+    device: String,
+    expected: Option<String>,
+    rejected: Vec<String>,
+    only_failed: bool,
+    timeout: Duration,
+    jobs: usize,
+    bin: PathBuf,
+    out: PathBuf,
+}
+
+/// How far a program got: `pass`, `built`, or the step that failed.
+type Verdict = &'static str;
+
+pub fn run(arguments: Vec<OsString>) -> Result<()> {
+    if arguments.first().is_none_or(|first| first == "--help") {
+        print!("{USAGE}");
+        return Ok(());
+    }
+    let suite = Suite::parse(arguments)?;
+    let tools = Tools::install()?;
+    fs::create_dir_all(&suite.out)?;
+    let table = suite.out.join("results.tsv");
+    let earlier = fs::read_to_string(&table).unwrap_or_default();
+    let rows = earlier.lines().filter_map(|line| line.split_once('\t'));
+    let rows: BTreeMap<String, String> =
+        rows.map(|(name, rest)| (name.into(), rest.into())).collect();
+    let is_good = |row: &String| row.starts_with("pass") || row.starts_with("built");
+    let programs = suite.programs()?;
+    let is_due =
+        |path: &&PathBuf| !suite.only_failed || !rows.get(&name_of(path)).is_some_and(is_good);
+    let queue = Mutex::new(programs.iter().filter(is_due).collect::<Vec<_>>().into_iter());
+    let rows = Mutex::new(rows);
+
+    let work = || -> Result<()> {
+        loop {
+            let Some(path) = queue.lock().expect("no worker panics").next() else { return Ok(()) };
+            let (name, start) = (name_of(path), Instant::now());
+            let (verdict, finished) = suite.attempt(path, &tools)?;
+            fs::write(suite.file_for(path, "log"), finished.to_string())?;
+            let cause =
+                if matches!(verdict, "pass" | "built") { "" } else { first_complaint(&finished) };
+            let row = format!("{verdict}\t{:.1}\t{cause}", start.elapsed().as_secs_f64());
+            println!("{name}\t{row}");
+            let mut rows = rows.lock().expect("no worker panics");
+            rows.insert(name, row);
+            let lines = rows.iter().map(|(name, row)| format!("{name}\t{row}\n"));
+            fs::write(&table, lines.collect::<String>())?;
+        }
+    };
+    thread::scope(|scope| {
+        let workers: Vec<_> = (0..suite.jobs).map(|_| scope.spawn(work)).collect();
+        workers.into_iter().try_for_each(|worker| worker.join().expect("no worker panics"))
+    })?;
+
+    let rows = rows.into_inner()?;
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for path in &programs {
+        *counts.entry(rows[&name_of(path)].split('\t').next().unwrap_or_default()).or_default() +=
+            1;
+    }
+    println!("{} programs: {counts:?}; see {}", programs.len(), table.display());
+    Ok(())
+}
+
+fn name_of(path: &Path) -> String {
+    path.display().to_string()
+}
+
+fn first_complaint(finished: &Finished) -> &str {
+    let mut lines = finished.stderr.lines().chain(finished.stdout.lines());
+    let is_complaint = |line: &&str| {
+        ["error", "panicked", "fail"].iter().any(|word| line.to_lowercase().contains(word))
+    };
+    let line = lines.find(is_complaint).unwrap_or_default();
+    &line[..line.floor_char_boundary(300)]
+}
+
+impl Suite {
+    fn parse(arguments: Vec<OsString>) -> Result<Self> {
+        let mut suite = Suite {
+            device: "sim".into(),
+            timeout: Duration::from_secs(60),
+            jobs: 1,
+            bin: target_folder().join("debug"),
+            out: target_folder().join("suite"),
+            ..Suite::default()
+        };
+        let mut arguments = arguments.into_iter();
+        while let Some(argument) = arguments.next() {
+            let option = argument.to_string_lossy();
+            let mut value = || {
+                let value = arguments.next().and_then(|value| value.into_string().ok());
+                value.with_context(|| format!("`{option}` needs a value"))
+            };
+            match &*option {
+                "--" => break,
+                "--make" => suite.make = true,
+                "--cc-is-c++" => suite.cc_is_cxx = true,
+                "--build-only" => suite.build_only = true,
+                "--failed" => suite.only_failed = true,
+                "--device" => suite.device = value()?,
+                "--expect" => suite.expected = Some(value()?),
+                "--reject" => suite.rejected.push(value()?),
+                "--timeout" => suite.timeout = Duration::from_secs(value()?.parse()?),
+                "--jobs" => suite.jobs = value()?.parse::<usize>()?.max(1),
+                "--bin" => suite.bin = path::absolute(value()?)?,
+                "--out" => suite.out = path::absolute(value()?)?,
+                "--arguments" => {
+                    for line in fs::read_to_string(value()?)?.lines() {
+                        let mut words = line.split_whitespace().map(str::to_owned);
+                        suite.commands.extend(words.next().map(|name| (name, words.collect())));
+                    }
+                }
+                _ if option.starts_with("--") => bail!("unknown option `{option}`\n\n{USAGE}"),
+                _ => suite.paths.push(path::absolute(&argument)?),
+            }
+        }
+        suite.flags = arguments.collect();
+        ensure!(
+            suite.bin.join("warpline").exists(),
+            "build Warpline first: `cargo build -p warpline`"
+        );
+        Ok(suite)
+    }
+
+    fn programs(&self) -> Result<Vec<PathBuf>> {
+        let (mut programs, mut open) = (Vec::new(), self.paths.clone());
+        while let Some(path) = open.pop() {
+            if self.make || is_source(&path) {
+                programs.push(path);
+            } else if path.is_dir() {
+                open.extend(entries(&path)?);
+            }
+        }
+        programs.sort();
+        Ok(programs)
+    }
+
+    fn file_for(&self, program: &Path, extension: &str) -> PathBuf {
+        let name = name_of(program).trim_start_matches('/').replace('/', "_");
+        self.out.join(name).with_added_extension(extension)
+    }
+
+    fn attempt(&self, path: &Path, tools: &Tools) -> Result<(Verdict, Finished)> {
+        let built = run_with_limit(&self.build_command(path), BUILD_LIMIT)?;
+        if !built.succeeded() {
+            return Ok(("compile", built));
+        }
+        let executables =
+            if self.make { executables_in(path)? } else { vec![self.file_for(path, "exe")] };
+        if executables.is_empty() {
+            return Ok(("compile", built));
+        }
+        for executable in &executables {
+            if let Some(refusal) = self.assemble(path, executable, tools)? {
+                return Ok(("ptxas", refusal));
+            }
+        }
+        let Some(mut command) = self.run_command(path).filter(|_| !self.build_only) else {
+            return Ok(("built", built));
+        };
+        command.env("WARPLINE_DEVICE", &self.device).env("KMP_BLOCKTIME", "0");
+        let run = run_with_limit(&command, self.timeout)?;
+        let says = |text: &String| run.stdout.contains(text) || run.stderr.contains(text);
+        let verdict = match run.status {
+            None => "timeout",
+            Some(0) if self.expected.iter().all(says) && !self.rejected.iter().any(says) => "pass",
+            Some(0) => "output",
+            Some(_) => "run",
+        };
+        if verdict == "pass" && !self.make {
+            fs::remove_file(&executables[0])?;
+        }
+        Ok((verdict, run))
+    }
+
+    fn build_command(&self, path: &Path) -> Command {
+        if !self.make {
+            let mut command = Command::new(self.bin.join("warpline"));
+            command.arg(compiler_for(path)).arg(path).args(&self.flags);
+            command.args(["-lm", "-o"]).arg(self.file_for(path, "exe"));
+            return command;
+        }
+        let (cc, cxx) = (self.bin.join("warpline-cc"), self.bin.join("warpline-c++"));
+        let mut command = Command::new("make");
+        command.arg("--always-make").current_dir(path);
+        command.arg(format!("CC={}", if self.cc_is_cxx { &cxx } else { &cc }.display()));
+        command.arg(format!("CXX={}", cxx.display())).args(&self.flags);
+        command
+    }
+
+    fn run_command(&self, path: &Path) -> Option<Command> {
+        if !self.make {
+            let mut command = Command::new(self.file_for(path, "exe"));
+            command.current_dir(&self.out);
+            return Some(command);
+        }
+        let (program, arguments) = self.commands.get(path.file_name()?.to_str()?)?.split_first()?;
+        let mut command = Command::new(path.join(program));
+        command.args(arguments).current_dir(path);
+        Some(command)
+    }
+
+    /// What ptxas said, if it refuses the executable's PTX.
+    fn assemble(&self, path: &Path, executable: &Path, tools: &Tools) -> Result<Option<Finished>> {
+        let ptx = self.file_for(path, "ptx");
+        let mut objcopy = Command::new("llvm-objcopy");
+        objcopy.args(["--output-target=binary", "--only-section=warpline_images"]);
+        crate::process::run(tools.provide(objcopy.arg(executable).arg(&ptx)))?;
+        let image = fs::read(&ptx)?;
+        let Some(text) = image.strip_suffix(b"\0") else { return Ok(None) };
+        fs::write(&ptx, text)?;
+        let mut ptxas = Command::new("ptxas");
+        ptxas.args(["-arch=sm_90", "-O0", "-o", "/dev/null"]).arg(&ptx);
+        Ok(Some(run_with_limit(tools.provide(&mut ptxas), BUILD_LIMIT)?)
+            .filter(|run| !run.succeeded()))
+    }
+}
+
+/// The linked programs in a folder and those below it.
+fn executables_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    use std::os::unix::fs::PermissionsExt;
+    let mut found = Vec::new();
+    for path in entries(folder)? {
+        let metadata = fs::symlink_metadata(&path)?;
+        if metadata.is_dir() {
+            found.extend(executables_in(&path)?);
+        } else if metadata.is_file()
+            && metadata.permissions().mode() & 0o100 != 0
+            && fs::read(&path)?.starts_with(b"\x7fELF")
+        {
+            found.push(path);
+        }
+    }
+    Ok(found)
+}
