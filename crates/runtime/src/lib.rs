@@ -14,7 +14,9 @@ mod launch;
 mod loader;
 mod observer;
 mod pool;
+mod profile;
 mod program;
+mod progress;
 mod request;
 mod runtime;
 mod settings;
@@ -31,7 +33,7 @@ pub use observer::Observer;
 pub use program::{Binary, GlobalVariable, Program};
 pub use request::Request;
 pub use runtime::{INVALID_DEVICE, Runtime};
-pub use settings::{DeviceKind, OffloadPolicy, Settings};
+pub use settings::{DeviceKind, OffloadPolicy, ProfileSettings, Settings};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

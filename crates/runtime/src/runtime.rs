@@ -1,7 +1,9 @@
 //! The devices of a process, by their OpenMP numbers.
 
 use crate::device::Shared;
-use crate::settings::OffloadPolicy;
+use crate::profile::Profiler;
+use crate::progress::Progress;
+use crate::settings::{OffloadPolicy, ProfileSettings};
 use crate::{Device, DeviceKind, Error, Observer, Program, Result, Settings, discovery};
 use std::sync::{Arc, OnceLock};
 
@@ -20,7 +22,16 @@ impl Runtime {
     pub fn new(settings: Settings, program: Arc<Program>) -> Result<Self> {
         let found = discovery::select(&settings)?;
         let is_simulated = settings.device_kind == DeviceKind::Simulator;
-        let observers: Vec<Box<dyn Observer>> = Vec::new();
+        let mut observers: Vec<Box<dyn Observer>> = Vec::new();
+        if settings.profile != ProfileSettings::default() {
+            let name = found.first().map_or(Ok("the host".to_owned()), |first| first.name())?;
+            observers.push(Box::new(Profiler::new(settings.profile.clone(), name, is_simulated)));
+        }
+        if !observers.is_empty()
+            && let Some(progress) = Progress::on_terminal()
+        {
+            observers.insert(0, Box::new(progress));
+        }
         let shared =
             Shared { settings, program, observers, is_simulated, device_count: found.len() };
         let devices = found.into_iter().map(|device| (device, OnceLock::new())).collect();

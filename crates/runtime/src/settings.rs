@@ -31,8 +31,15 @@ pub struct Settings {
     pub pool: Option<bool>,
     pub stack_size: Option<usize>,
     pub heap_size: Option<usize>,
-    /// Where to write the profile when the program ends.
-    pub profile: Option<PathBuf>,
+    pub profile: ProfileSettings,
+}
+
+/// Which forms of the profile to give when the program ends.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ProfileSettings {
+    pub prints_table: bool,
+    pub json: Option<PathBuf>,
+    pub timeline: Option<PathBuf>,
 }
 
 impl Settings {
@@ -40,8 +47,10 @@ impl Settings {
         let mut settings = Self::parse(|name| {
             std::env::var_os(name).map(|value| value.to_string_lossy().into_owned())
         })?;
-        settings.profile =
-            std::env::var_os("WARPLINE_PROFILE").filter(|path| !path.is_empty()).map(PathBuf::from);
+        // The program may change its working folder before it ends.
+        let path = |name| std::path::absolute(std::env::var_os(name)?).ok();
+        settings.profile.json = path("WARPLINE_PROFILE_JSON");
+        settings.profile.timeline = path("WARPLINE_PROFILE_TIMELINE");
         Ok(settings)
     }
 
@@ -61,13 +70,15 @@ impl Settings {
             ("mandatory", OffloadPolicy::Mandatory),
             ("disabled", OffloadPolicy::Disabled),
         ];
+        let switch = [("on", true), ("off", false)];
+        let prints_table = one_of(value("WARPLINE_PROFILE"), &switch)?.unwrap_or(false);
         Ok(Self {
             device_kind: one_of(value("WARPLINE_DEVICE"), &device_kinds)?.unwrap_or_default(),
             offload: one_of(value("OMP_TARGET_OFFLOAD"), &policies)?.unwrap_or_default(),
-            pool: one_of(value("WARPLINE_POOL"), &[("on", true), ("off", false)])?,
+            pool: one_of(value("WARPLINE_POOL"), &switch)?,
             stack_size: size(value("WARPLINE_STACK_SIZE"))?,
             heap_size: size(value("WARPLINE_HEAP_SIZE"))?,
-            profile: None,
+            profile: ProfileSettings { prints_table, ..ProfileSettings::default() },
         })
     }
 }

@@ -1,0 +1,127 @@
+//! What the profiler has seen, summed by source line.
+
+use super::Lane;
+use crate::{Direction, Location, Shape};
+use std::collections::BTreeMap;
+use std::time::Duration;
+use warpline_sim::{Counts, KernelCounters};
+
+/// The timeline keeps this many events, and the sums keep counting.
+pub(super) const MOST_EVENTS: usize = 200_000;
+
+/// A source line, or a routine's name with line 0.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Line {
+    pub(super) file: String,
+    pub(super) number: u32,
+}
+
+impl std::fmt::Display for Line {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.number {
+            0 => formatter.write_str(&self.file),
+            number => write!(formatter, "{}:{number}", self.file),
+        }
+    }
+}
+
+pub(super) struct Span {
+    pub(super) lane: Lane,
+    pub(super) start: Duration,
+    pub(super) duration: Duration,
+}
+
+pub(super) enum Activity {
+    Copy { direction: Direction, name: String, bytes: usize, is_redundant: bool },
+    Launch { kernel: String, shape: Shape },
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Copies {
+    pub(super) count: usize,
+    pub(super) bytes: usize,
+    pub(super) redundant_count: usize,
+    pub(super) redundant_bytes: usize,
+}
+
+/// The sums for one directive.
+#[derive(Default)]
+pub(super) struct Directive {
+    pub(super) launches: usize,
+    pub(super) kernel_time: Duration,
+    /// That of the last launch.
+    pub(super) shape: Option<Shape>,
+    pub(super) copy_time: Duration,
+    /// By list item and direction.
+    pub(super) copies: BTreeMap<(String, Direction), Copies>,
+    /// The simulator's counts for each line that its kernels ran.
+    pub(super) counts: BTreeMap<Line, Counts>,
+}
+
+impl Directive {
+    pub(super) fn bytes(&self, wanted: Direction) -> usize {
+        let copies = self.copies.iter().filter(|((_, direction), _)| *direction == wanted);
+        copies.map(|(_, copies)| copies.bytes).sum()
+    }
+
+    pub(super) fn redundant_bytes(&self) -> usize {
+        self.copies.values().map(|copies| copies.redundant_bytes).sum()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Record {
+    pub(super) device_name: String,
+    pub(super) is_simulated: bool,
+    pub(super) directives: BTreeMap<Line, Directive>,
+    /// The directive of each kernel, by its name.
+    pub(super) kernels: BTreeMap<String, Line>,
+    pub(super) events: Vec<(Line, Span, Activity)>,
+    pub(super) events_left_out: usize,
+}
+
+impl Record {
+    /// Adds the simulator's counts. Code with no source line counts for its directive's.
+    pub(super) fn add_counts(&mut self, counters: KernelCounters) {
+        let Some(place) = self.kernels.get(&counters.name) else { return };
+        let directive = self.directives.entry(place.clone()).or_default();
+        for (source, counts) in counters.lines {
+            let line = match source.line {
+                0 => place.clone(),
+                number => Line { file: source.file.to_string(), number },
+            };
+            *directive.counts.entry(line).or_default() += counts;
+        }
+    }
+
+    pub(super) fn add(&mut self, location: Location<'_>, span: Span, activity: Activity) {
+        let line = match location {
+            Location::Directive { file, line } => {
+                Line { file: file.to_string_lossy().into_owned(), number: line }
+            }
+            Location::Routine(name) => Line { file: name.to_owned(), number: 0 },
+        };
+        let directive = self.directives.entry(line.clone()).or_default();
+        match &activity {
+            &Activity::Copy { direction, ref name, bytes, is_redundant } => {
+                directive.copy_time += span.duration;
+                let copies = directive.copies.entry((name.clone(), direction)).or_default();
+                copies.count += 1;
+                copies.bytes += bytes;
+                copies.redundant_count += usize::from(is_redundant);
+                copies.redundant_bytes += usize::from(is_redundant) * bytes;
+            }
+            Activity::Launch { kernel, shape } => {
+                directive.launches += 1;
+                directive.kernel_time += span.duration;
+                directive.shape = Some(*shape);
+                self.kernels.insert(kernel.clone(), line.clone());
+            }
+        }
+        if self.events.len() < MOST_EVENTS {
+            self.events.push((line, span, activity));
+        } else {
+            self.events_left_out += 1;
+        }
+    }
+}
