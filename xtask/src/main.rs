@@ -1,6 +1,7 @@
 //! `cargo xtask TASK`: the tasks that need more than cargo.
 
 mod dist;
+mod gpu_kit;
 mod process;
 mod setup;
 mod suite;
@@ -23,6 +24,7 @@ Usage: cargo xtask TASK
   exec COMMAND...   Run a command with the test tools on PATH
   suite FOLDER...   Build and run outside programs; `suite --help` says how
   dist              Build a Debian package in target/dist
+  gpu-kit           Pack the device tests and benchmarks for a GPU machine, in target/gpu-kit
 ";
 
 fn main() -> ExitCode {
@@ -48,6 +50,7 @@ fn run_task(task: &str, arguments: Vec<OsString>) -> Result<()> {
         }
         "suite" => suite::run(arguments),
         "dist" => dist::build_package(),
+        "gpu-kit" => gpu_kit::build(arguments),
         "" | "help" | "--help" | "-h" => {
             print!("{USAGE}");
             Ok(())
