@@ -74,6 +74,16 @@ impl Tools {
         }
         let vulkan = cache.join("vulkan/share/vulkan");
         self.variables.push(("VK_ICD_FILENAMES", vulkan.join("icd.d/lvp_icd.x86_64.json")));
+        // The layer's manifest names its library with no folder, so the loader would not find it.
+        let manifest = vulkan.join("explicit_layer.d/VkLayer_khronos_validation.json");
+        let text = fs::read_to_string(&manifest)?;
+        if text.contains("\"libVkLayer") {
+            fs::write(
+                manifest.with_extension("new"),
+                text.replace("\"libVk", "\"../../../lib/libVk"),
+            )?;
+            fs::rename(manifest.with_extension("new"), &manifest)?;
+        }
         self.variables.push(("VK_LAYER_PATH", vulkan.join("explicit_layer.d")));
         Ok(())
     }

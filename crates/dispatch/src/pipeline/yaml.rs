@@ -155,8 +155,8 @@ fn next_event<'a>(parser: &mut Parser<'a, StrInput<'a>>) -> Result<(Event<'a>, S
     event.map_err(|cause| error_at(cause.marker().line(), cause.info()))
 }
 
-/// YAML wants the later lines of `[ ... ]` indented more than its key, and a space before a
-/// comment. LLVM's reader does not, so pipelines often have neither.
+/// YAML wants the later lines of `[ ... ]` indented more than its key, a space before a
+/// comment, and single commas. LLVM's reader insists on none of these, and pipelines rely on that.
 fn indent_flow_collections(text: &str) -> String {
     let mut indented = String::new();
     let (mut depth, mut indentation) = (0usize, 0);
@@ -170,7 +170,7 @@ fn indent_flow_collections(text: &str) -> String {
         }
         depth += code.matches(['[', '{']).count();
         depth = depth.saturating_sub(code.matches([']', '}']).count());
-        indented.push_str(line);
+        indented.push_str(&line.replace(",,", ","));
         indented.push('\n');
     }
     indented
