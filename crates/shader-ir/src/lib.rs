@@ -5,11 +5,13 @@
 //! scalar SSA values with `if` and `loop`, which is all that a back end sees. Layouts, bindings
 //! and reflection are defined here once, for every back end.
 
+mod binding;
 mod builder;
 mod builtin;
 mod builtin_table;
 pub mod descriptor;
 pub mod flat;
+mod flatten;
 pub mod fold;
 mod function;
 mod interface;
@@ -19,11 +21,15 @@ mod operator;
 pub mod reflection;
 mod resource;
 mod scalar;
+mod target;
+mod text;
 mod types;
+mod verify;
 
 pub use builder::FunctionBuilder;
 pub use builtin::{BuiltinInfo, Element, Elements, Operand, Shape, Shapes};
 pub use builtin_table::Builtin;
+pub use flatten::{flatten, with_deep_stack};
 pub use function::{
     Block, Case, Function, Hint, Instruction, Local, LocalId, Op, Statement, TextureRead, Value,
 };
@@ -37,4 +43,5 @@ pub use resource::{
     ResourceType, VulkanBinding,
 };
 pub use scalar::{Constant, Scalar};
+pub use target::{BindingShift, Target, VulkanLayout, VulkanOptions};
 pub use types::{Member, Struct, Type, TypeId, Types};

@@ -61,6 +61,8 @@ pub struct EntryPoint {
     pub threads: [u32; 3],
     pub wave_size: Option<u32>,
     pub early_depth_stencil: bool,
+    /// `-Gis`: every operation is `precise`.
+    pub strict_floats: bool,
     /// The text of `[RootSignature]` and its place. Only DXIL reads it.
     pub root_signature: Option<(String, Span)>,
     pub inputs: Vec<Varying>,
@@ -78,6 +80,7 @@ impl Default for EntryPoint {
             threads: [1; 3],
             wave_size: None,
             early_depth_stencil: false,
+            strict_floats: false,
             root_signature: None,
             inputs: Vec::new(),
             outputs: Vec::new(),

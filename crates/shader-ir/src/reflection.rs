@@ -34,6 +34,10 @@ pub struct ReflectedResource {
     /// Whether the compiled code refers to it. An unused resource need not be bound.
     pub used: bool,
     pub is_array: bool,
+    /// A view of `ResourceDescriptorHeap` or `SamplerDescriptorHeap`.
+    pub from_heap: bool,
+    /// A texture that is bound together with its sampler.
+    pub combined_sampler: bool,
     /// The number of descriptors over all array dimensions, or `None` if unbounded.
     pub count: Option<u32>,
     /// What a constant buffer holds, a structured buffer's element, or a texel.

@@ -127,6 +127,8 @@ pub struct Resource {
     pub image_format: Option<String>,
     pub normalization: Option<Normalization>,
     pub globally_coherent: bool,
+    /// A `vk::SampledTexture*`, which is sampled with no sampler operand.
+    pub combined_sampler: bool,
     /// The orientation of the element, if it is a matrix.
     pub row_major: bool,
     /// Stands for `ResourceDescriptorHeap` or `SamplerDescriptorHeap`, seen as an unbounded array
@@ -148,6 +150,7 @@ impl Resource {
             image_format: None,
             normalization: None,
             globally_coherent: false,
+            combined_sampler: false,
             row_major: false,
             from_heap: false,
         }

@@ -118,8 +118,8 @@ pub struct If {
 
 /// Its body ends in `Exit::Next` and holds at least one `Exit::Break`.
 ///
-/// If the body holds an operation for which [`Op::is_convergent`] is true, its only break is its
-/// last statement, `if condition { break }`, so every such operation lies on the loop's cycle.
+/// If the body holds an operation for which [`Op::is_convergent`] is true, each break is an `if`
+/// with no statements, directly in the body. So every such operation lies on the loop's cycle.
 #[derive(Clone, Debug)]
 pub struct Loop {
     /// Phis of `initial` and the body's `Exit::Next` values.

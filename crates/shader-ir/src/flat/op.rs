@@ -1,7 +1,7 @@
 //! The operations of the flat form and their meaning.
 
 use super::{ArrayId, Value};
-use crate::{AtomicOp, BinaryOp, Level, ReadKind, ResourceId, UnaryOp};
+use crate::{AtomicOp, BinaryOp, Constant, Level, ReadKind, ResourceId, Scalar, UnaryOp};
 
 /// Each has one result unless it says otherwise. Indices and coordinates of places are `U32`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -145,6 +145,19 @@ pub enum Reduction {
     Xor,
 }
 
+impl Reduction {
+    /// The value that leaves every other unchanged.
+    pub fn identity(self, scalar: Scalar) -> Constant {
+        match self {
+            Reduction::Sum | Reduction::Or | Reduction::Xor => Constant::from_integer(scalar, 0),
+            Reduction::Product => Constant::from_integer(scalar, 1),
+            Reduction::And => Constant::from_integer(scalar, -1),
+            Reduction::Min => Constant::from_float(scalar, f64::INFINITY),
+            Reduction::Max => Constant::from_float(scalar, f64::NEG_INFINITY),
+        }
+    }
+}
+
 /// Operations over the active lanes. A `value` operand has any type but `Bool`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Wave {
@@ -165,7 +178,7 @@ pub enum Wave {
     ReadLaneAt,
     ReadLaneFirst,
     Reduce(Reduction),
-    /// The `Sum` or `Product` over the lower lanes.
+    /// Over the lower lanes; never `Min` or `Max`. DXIL sees only `Sum` and `Product`.
     Prefix(Reduction),
     /// `(value)` to four `U32` results. Only DXIL sees it.
     Match,
@@ -242,5 +255,102 @@ impl Op {
     /// Whether the result depends on which other lanes run the operation at the same time.
     pub fn is_convergent(&self) -> bool {
         matches!(self, Op::Wave(wave, _) if !matches!(wave, Wave::LaneIndex | Wave::LaneCount))
+    }
+
+    /// Whether it must run even if nothing uses its results.
+    pub fn has_effect(&self) -> bool {
+        matches!(
+            self,
+            Op::Barrier(_)
+                | Op::Store(..)
+                | Op::Atomic { .. }
+                | Op::Counter { .. }
+                | Op::Output { .. }
+                | Op::Discard
+        )
+    }
+
+    /// The memory that it reads or writes through a [`Place`].
+    pub fn place(&self) -> Option<&Place> {
+        match self {
+            Op::Load(place) | Op::Store(place, _) | Op::Atomic { place, .. } => Some(place),
+            _ => None,
+        }
+    }
+
+    /// The resources that it uses.
+    pub fn handles(&self) -> impl Iterator<Item = Handle> + use<> {
+        let handles = match (self, self.place()) {
+            (_, Some(Place::Buffer(handle, _) | Place::Texel(handle, _)))
+            | (Op::Counter { buffer: handle, .. } | Op::BufferLength(handle), _)
+            | (Op::TextureSize { texture: handle, .. }, _) => [Some(*handle), None],
+            (Op::TextureRead(read), _) => [Some(read.texture), read.sampler],
+            _ => [None, None],
+        };
+        handles.into_iter().flatten()
+    }
+
+    pub(crate) fn for_each_operand(&mut self, visit: &mut dyn FnMut(&mut Value)) {
+        match self {
+            Op::Unary(_, value)
+            | Op::Convert(value)
+            | Op::Bitcast(value)
+            | Op::Derivative(_, value) => visit(value),
+            Op::Binary(_, left, right) => [left, right].into_iter().for_each(visit),
+            Op::Select { condition, if_true, if_false } => {
+                [condition, if_true, if_false].into_iter().for_each(visit);
+            }
+            Op::Math(_, values) | Op::Wave(_, values) | Op::Output { values, .. } => {
+                values.iter_mut().for_each(visit);
+            }
+            Op::Load(place) => place.for_each_operand(visit),
+            Op::Store(place, values) => {
+                place.for_each_operand(visit);
+                values.iter_mut().for_each(visit);
+            }
+            Op::Atomic { place, value, compare, .. } => {
+                place.for_each_operand(visit);
+                [value].into_iter().chain(compare).for_each(visit);
+            }
+            Op::Counter { buffer, .. } | Op::BufferLength(buffer) => {
+                buffer.index.iter_mut().for_each(visit);
+            }
+            Op::TextureSize { texture, level } => {
+                texture.index.iter_mut().chain(level).for_each(visit);
+            }
+            Op::TextureRead(read) => {
+                match &mut read.level {
+                    Level::Implicit => {}
+                    Level::Bias(value) | Level::Explicit(value) => visit(value),
+                    Level::Gradient(x, y) => x.iter_mut().chain(y).for_each(&mut *visit),
+                }
+                (read.texture.index.iter_mut())
+                    .chain(read.sampler.iter_mut().flat_map(|sampler| &mut sampler.index))
+                    .chain(read.coordinate.iter_mut().chain(&mut read.offset))
+                    .chain(read.compare.iter_mut().chain(&mut read.clamp).chain(&mut read.sample))
+                    .for_each(visit);
+            }
+            Op::Barrier(_)
+            | Op::Input { .. }
+            | Op::SpecializationConstant(_)
+            | Op::Discard
+            | Op::IsHelperLane => {}
+        }
+    }
+}
+
+impl Place {
+    fn for_each_operand(&mut self, visit: &mut dyn FnMut(&mut Value)) {
+        match self {
+            Place::Array(_, index) => visit(index),
+            Place::Buffer(handle, address) => (handle.index.iter_mut())
+                .chain(&mut address.element)
+                .chain(address.scaled.iter_mut().map(|(value, _)| value))
+                .chain(&mut address.path)
+                .for_each(visit),
+            Place::Texel(handle, coordinate) => {
+                handle.index.iter_mut().chain(coordinate).for_each(visit);
+            }
+        }
     }
 }

@@ -1,0 +1,250 @@
+//! Turns a module into its flat form.
+//!
+//! One walk over the entry function does most of the work. It runs the code on symbolic values:
+//! a call walks the callee, a variable is a row of slots that hold SSA values, and a branch on a
+//! constant walks one side. The walk is optimistic. When it finds that a variable must live in
+//! memory, or that a loop must or cannot be unrolled, it notes the [`Decisions`] and starts again.
+
+mod bits;
+mod buffer;
+mod builtin;
+mod clean;
+mod control;
+mod effects;
+mod emit;
+mod instruction;
+mod loops;
+mod mathematics;
+mod pointer;
+mod reflect;
+mod slots;
+mod texture;
+mod variable;
+mod wave;
+
+use std::hash::BuildHasher;
+use std::rc::Rc;
+
+use cranelift_entity::{PrimaryMap, SecondaryMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use warpline_diagnostics::Diagnostic;
+
+use self::control::Region;
+use self::effects::Effects;
+use self::emit::Emitter;
+use self::pointer::Pointer;
+use self::slots::{Leaf, Slot};
+use self::variable::Variable;
+use crate::flat::{Array, ArrayId, Block, Exit, Shader, Value};
+use crate::reflection::Layout;
+use crate::{FunctionId, Module, ResourceId, Scalar, Stage, Target, TypeId};
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// How deep calls, branches and early exits may nest. SPIR-V allows 1023 levels of branches.
+const NESTING_LIMIT: usize = 1000;
+/// How many operations a shader may have once calls are inlined and loops unrolled.
+const WORK_LIMIT: usize = 8_000_000;
+/// Enough for a walk, in a debug build, that nests as deep as it may.
+const STACK_BYTES: usize = 128 << 20;
+
+/// Flattens the entry point, lays out its resources and assigns their bindings.
+pub fn flatten(module: &Module, target: &Target) -> Result<Shader> {
+    if cfg!(debug_assertions) {
+        module.verify().map_err(|fault| {
+            Diagnostic::error(format!("internal error: invalid shader IR: {fault}"))
+        })?;
+    }
+    with_deep_stack(|| {
+        let effects = Effects::new(module)?;
+        let mut decisions = Decisions::default();
+        loop {
+            decisions.changed = false;
+            let mut walk = Walk::new(module, target, &effects, &mut decisions);
+            let outcome = walk.entry_point();
+            if !walk.decisions.changed {
+                return outcome.and_then(|()| walk.finish());
+            }
+        }
+    })
+}
+
+/// Runs `work` where it may recurse once for each level of a flat shader's nesting.
+pub fn with_deep_stack<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let thread =
+            thread.map_err(|error| Diagnostic::error(format!("cannot start a thread: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// Names a variable, loop or call in one inlined copy of its function, the same in every walk.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Site(u64);
+
+impl Site {
+    fn child<T>(self, node: &T) -> Site {
+        Site(FxBuildHasher.hash_one((self.0, std::ptr::from_ref(node))))
+    }
+}
+
+/// What earlier walks have learnt.
+#[derive(Default)]
+struct Decisions {
+    in_memory: FxHashSet<Site>,
+    must_unroll: FxHashSet<Site>,
+    cannot_unroll: FxHashSet<Site>,
+    changed: bool,
+}
+
+/// What a value of the structured form has become.
+#[derive(Clone)]
+enum Item {
+    Leaves(Rc<[Leaf]>),
+    Pointer(Rc<Pointer>),
+}
+
+/// One call that is being inlined.
+struct Frame {
+    function: FunctionId,
+    site: Site,
+    items: SecondaryMap<crate::Value, Option<Item>>,
+    /// Where its locals start in `Walk::variables`.
+    first_variable: usize,
+    /// The slots of its result.
+    result: std::ops::Range<usize>,
+    /// Its own place in `Walk::regions`.
+    region: usize,
+}
+
+struct Walk<'a> {
+    module: &'a Module,
+    target: &'a Target,
+    effects: &'a Effects,
+    decisions: &'a mut Decisions,
+    emit: Emitter,
+    frames: Vec<Frame>,
+    /// The globals, then the locals of each frame.
+    variables: Vec<Variable<'a>>,
+    slots: Vec<Slot>,
+    regions: Vec<Region>,
+    /// Set once the innermost open block has ended in a break with these values.
+    broken: Option<Vec<Value>>,
+    /// The number of open blocks.
+    depth: usize,
+    /// The number of statements walked.
+    work: usize,
+    arrays: PrimaryMap<ArrayId, Array>,
+    variable_arrays: FxHashMap<Site, Rc<[ArrayId]>>,
+    tables: FxHashMap<(Scalar, Vec<u64>), ArrayId>,
+    layouts: FxHashMap<(ResourceId, TypeId), Rc<Layout>>,
+    /// Values that were stored to something `precise`.
+    precise: Vec<Value>,
+}
+
+impl<'a> Walk<'a> {
+    fn new(
+        module: &'a Module,
+        target: &'a Target,
+        effects: &'a Effects,
+        decisions: &'a mut Decisions,
+    ) -> Self {
+        Walk {
+            module,
+            target,
+            effects,
+            decisions,
+            emit: Emitter::default(),
+            frames: Vec::new(),
+            variables: Vec::new(),
+            slots: Vec::new(),
+            regions: Vec::new(),
+            broken: None,
+            depth: 0,
+            work: 0,
+            arrays: PrimaryMap::new(),
+            variable_arrays: FxHashMap::default(),
+            tables: FxHashMap::default(),
+            layouts: FxHashMap::default(),
+            precise: Vec::new(),
+        }
+    }
+
+    fn entry_point(&mut self) -> Result<()> {
+        self.emit.span = self.module.entry.span;
+        for global in self.module.globals.values() {
+            self.declare_global(global)?;
+        }
+        self.call(self.module.entry.function, Vec::new(), Site::default()).map(drop)
+    }
+
+    fn finish(self) -> Result<Shader> {
+        let mut body = Block { statements: self.emit.statements, exit: Exit::Next(Vec::new()) };
+        let values = self.emit.values;
+        let precise =
+            if self.module.entry.strict_floats { values.keys().collect() } else { self.precise };
+        let arrays = clean::clean(&mut body, &values, self.arrays, &precise);
+        let reflection = reflect::reflect(self.module, self.target, &body)?;
+        Ok(Shader { reflection, values, arrays, body })
+    }
+
+    fn frame(&self) -> &Frame {
+        self.frames.last().expect("code is walked inside a call")
+    }
+
+    /// An error at the instruction that is being walked.
+    fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(message).at(self.emit.span)
+    }
+
+    fn check_limits(&mut self) -> Result<()> {
+        self.work += 1;
+        if self.depth + self.frames.len() > NESTING_LIMIT {
+            return Err(self.error(format!(
+                "calls, branches and early exits nest more than {NESTING_LIMIT} deep"
+            )));
+        }
+        if self.work + self.emit.count > WORK_LIMIT {
+            return Err(self.error(format!(
+                "the shader has more than {WORK_LIMIT} operations once inlined and unrolled"
+            )));
+        }
+        Ok(())
+    }
+
+    fn require_stage(&self, what: &str, stages: &[Stage]) -> Result<()> {
+        let stage = self.module.entry.stage;
+        if stages.contains(&stage) {
+            return Ok(());
+        }
+        let stage = format!("{stage:?}").to_lowercase();
+        Err(self.error(format!("{what} cannot be used in a {stage} shader")))
+    }
+
+    /// Only DXIL has shader models; the other targets have every operation.
+    fn require_model(&self, what: &str, minor: u32) -> Result<()> {
+        let chosen = self.module.entry.shader_model_minor;
+        if *self.target != Target::Dxil || chosen >= minor {
+            return Ok(());
+        }
+        let message = format!("{what} needs Shader Model 6.{minor}, but the profile is 6.{chosen}");
+        Err(self.error(message).help(format!("pass -T with a profile that ends in _6_{minor}")))
+    }
+
+    /// Checks that neighbouring lanes form quads, for an operation that takes derivatives.
+    fn require_quads(&self, what: &str) -> Result<()> {
+        self.require_stage(what, &[Stage::Pixel, Stage::Compute])?;
+        if self.module.entry.stage == Stage::Pixel {
+            return Ok(());
+        }
+        self.require_model(&format!("{what} in a compute shader"), 6)?;
+        match self.module.entry.threads {
+            [x, 1, 1] if x % 4 == 0 => Ok(()),
+            [x, y, _] if x % 2 == 0 && y % 2 == 0 => Ok(()),
+            _ => Err(self
+                .error(format!("{what} needs a group that divides into quads"))
+                .note("numthreads must be a multiple of 4 in x alone, or even in both x and y")),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Describes a flattened shader's resources, once it is known which of them the code uses.
+
+use super::Result;
+use crate::flat::{Block, Op};
+use crate::layout::{Calculator, Rules};
+use crate::reflection::{FORMAT_VERSION, ReflectedResource, Reflection};
+use crate::{Module, Resource, ResourceKind, Target, Type, TypeId, binding};
+
+pub fn reflect(module: &Module, target: &Target, body: &Block) -> Result<Reflection> {
+    let describe = |resource| describe(module, target, resource);
+    let mut resources: Vec<_> = module.resources.values().map(describe).collect();
+    body.for_each_instruction(&mut |instruction| {
+        for handle in instruction.op.handles() {
+            let resource = &mut resources[handle.resource.as_u32() as usize];
+            resource.used = true;
+            resource.has_counter |= matches!(instruction.op, Op::Counter { .. });
+        }
+    });
+    match target {
+        Target::Spirv(options) => binding::assign_vulkan_bindings(module, options, &mut resources)?,
+        Target::Dxil | Target::Ptx => binding::assign_registers(module, &mut resources)?,
+    }
+    let entry = &module.entry;
+    Ok(Reflection {
+        version: FORMAT_VERSION,
+        entry: entry.name.clone(),
+        stage: entry.stage,
+        threads: entry.threads,
+        wave_size: entry.wave_size,
+        resources,
+        specialization_constants: module.specialization_constants.clone(),
+        inputs: entry.inputs.clone(),
+        outputs: entry.outputs.clone(),
+    })
+}
+
+fn describe(module: &Module, target: &Target, resource: &Resource) -> ReflectedResource {
+    use ResourceKind::{AppendConsumeBuffer, StructuredBuffer, Texture, TypedBuffer};
+    let types = &module.types;
+    let declared = resource.resource_type(types);
+    let rules = match declared.kind {
+        Texture { .. } | TypedBuffer => Rules::Natural,
+        kind => target.layout_rules(kind),
+    };
+    let calculator = Calculator { types, rules, vulkan: target.is_spirv() };
+    let element = (declared.element != TypeId::VOID)
+        .then(|| calculator.layout(declared.element, resource.row_major));
+    let is_structured = matches!(declared.kind, StructuredBuffer | AppendConsumeBuffer);
+    ReflectedResource {
+        name: resource.name.clone(),
+        kind: declared.kind,
+        writable: declared.writable,
+        used: false,
+        is_array: matches!(types[resource.ty], Type::Array { .. }),
+        from_heap: resource.from_heap,
+        combined_sampler: resource.combined_sampler,
+        count: resource.count(types),
+        stride: element.as_ref().filter(|_| is_structured).map(|it| calculator.repeat(it, 1).2),
+        element,
+        normalization: resource.normalization,
+        image_format: resource.image_format.clone(),
+        has_counter: declared.kind == AppendConsumeBuffer,
+        register: None,
+        binding: None,
+        counter_binding: None,
+    }
+}

@@ -1,0 +1,162 @@
+//! Reads of textures and typed buffers, and the sizes of resources.
+
+use super::{Result, Walk};
+use crate::flat::{self, Handle, Op, Place, Value};
+use crate::{Level, ReadKind, ResourceKind, Scalar, TextureRead};
+
+impl Walk<'_> {
+    /// The type of a texel's channels, and how many the declaration has.
+    fn channels(&self, texture: Handle) -> Result<(Scalar, usize)> {
+        let mut scalars = Vec::new();
+        self.leaf_types(self.resource_type(texture).element, &mut scalars);
+        match scalars[..] {
+            [Some(first), ..]
+                if scalars.len() <= 4 && scalars.iter().all(|&it| it == Some(first)) =>
+            {
+                Ok((first, scalars.len()))
+            }
+            _ => Err(self.error("a texel must have one to four channels of one type")),
+        }
+    }
+
+    /// A read of the first mip level and sample, with nothing optional.
+    fn plain_read(&mut self, texture: Handle, coordinate: &[Value]) -> flat::TextureRead {
+        let zero = self.emit.integer(Scalar::I32, 0);
+        let kind = self.resource_type(texture).kind;
+        let is_multisampled = matches!(kind, ResourceKind::Texture { multisampled: true, .. });
+        flat::TextureRead {
+            kind: ReadKind::Load,
+            texture,
+            sampler: None,
+            coordinate: self.emit.convert_all(coordinate, Scalar::I32),
+            level: if is_multisampled { Level::Implicit } else { Level::Explicit(zero) },
+            compare: None,
+            offset: Vec::new(),
+            clamp: None,
+            sample: is_multisampled.then_some(zero),
+        }
+    }
+
+    fn is_read_only_texture(&self, handle: Handle) -> bool {
+        let resource = self.resource_type(handle);
+        !resource.writable && resource.kind != ResourceKind::TypedBuffer
+    }
+
+    pub(super) fn load_texel(
+        &mut self,
+        texture: Handle,
+        coordinate: &[Value],
+    ) -> Result<Vec<Value>> {
+        let (scalar, count) = self.channels(texture)?;
+        let load = if self.is_read_only_texture(texture) {
+            Op::TextureRead(Box::new(self.plain_read(texture, coordinate)))
+        } else if let ResourceKind::Texture { multisampled: true, .. } =
+            self.resource_type(texture).kind
+        {
+            return Err(self.error("writable multisampled textures are not supported"));
+        } else {
+            Op::Load(Place::Texel(texture, self.emit.convert_all(coordinate, Scalar::U32)))
+        };
+        let channels = match self.resource_type(texture).writable {
+            true => self.emit.append(load, scalar.stored(), count),
+            false => self.emit.pure_many(load, scalar.stored(), count),
+        };
+        Ok(self.emit.convert_all(&channels, scalar))
+    }
+
+    fn optional(&mut self, value: Option<crate::Value>, scalar: Scalar) -> Result<Option<Value>> {
+        value.map(|value| Ok(self.operand_as(value, scalar)?[0])).transpose()
+    }
+
+    pub(super) fn texture_read(&mut self, read: &TextureRead) -> Result<Vec<Value>> {
+        let texture = self.resource_operand(read.texture)?;
+        let position = if read.kind == ReadKind::Load { Scalar::I32 } else { Scalar::F32 };
+        let mut coordinate = self.operand_as(read.coordinate, position)?;
+        let mut offset = match read.offset {
+            Some(offset) => self.operand_as(offset, Scalar::I32)?,
+            None => Vec::new(),
+        };
+        if read.kind == ReadKind::Load {
+            for (coordinate, offset) in coordinate.iter_mut().zip(offset.drain(..)) {
+                *coordinate = self.emit.add(*coordinate, offset);
+            }
+            if !self.is_read_only_texture(texture) {
+                return self.load_texel(texture, &coordinate);
+            }
+        }
+        if read.kind != ReadKind::Load && read.sampler.is_none() && !self.target.is_spirv() {
+            return Err(self.error("a texture with its own sampler exists only in SPIR-V"));
+        }
+        self.check_offset(read.kind, &mut offset)?;
+        let plain = self.plain_read(texture, &[]);
+        let level = match read.level {
+            Level::Implicit if read.kind == ReadKind::Load => plain.level,
+            Level::Implicit => Level::Implicit,
+            Level::Bias(bias) => Level::Bias(self.operand_as(bias, Scalar::F32)?[0]),
+            Level::Explicit(level) => Level::Explicit(self.operand_as(level, position)?[0]),
+            Level::Gradient(x, y) => {
+                Level::Gradient(self.operand_as(x, Scalar::F32)?, self.operand_as(y, Scalar::F32)?)
+            }
+        };
+        if matches!(read.kind, ReadKind::Sample | ReadKind::LevelOfDetail { .. })
+            && matches!(level, Level::Implicit | Level::Bias(_))
+        {
+            self.require_quads("sampling with an implicit mip level")?;
+        }
+        let (scalar, count) = match (read.kind, self.channels(texture)?) {
+            (ReadKind::Gather { .. }, (scalar, _)) => (scalar, 4),
+            (ReadKind::LevelOfDetail { .. }, _) => (Scalar::F32, 1),
+            (_, (scalar, _)) if read.compare.is_some() => (scalar, 1),
+            (_, declared) => declared,
+        };
+        let read = flat::TextureRead {
+            kind: read.kind,
+            texture,
+            sampler: read.sampler.map(|sampler| self.resource_operand(sampler)).transpose()?,
+            coordinate,
+            level,
+            compare: self.optional(read.compare, Scalar::F32)?,
+            offset,
+            clamp: self.optional(read.clamp, Scalar::F32)?,
+            sample: self.optional(read.sample, Scalar::I32)?.or(plain.sample),
+        };
+        Ok(self.emit.pure_many(Op::TextureRead(Box::new(read)), scalar.stored(), count))
+    }
+
+    /// Drops an offset of zero, and refuses one that the hardware's instruction cannot hold.
+    fn check_offset(&mut self, kind: ReadKind, offset: &mut Vec<Value>) -> Result<()> {
+        let known: Option<Vec<_>> =
+            offset.iter().map(|&value| Some(self.emit.known(value)?.to_integer())).collect();
+        match known {
+            Some(known) if known.iter().all(|&number| number == 0) => offset.clear(),
+            _ if kind != ReadKind::Sample => {}
+            Some(known) if known.iter().all(|number| (-8..=7).contains(number)) => {}
+            Some(_) => return Err(self.error("a sampling offset must lie between -8 and 7")),
+            None => {
+                self.request_unrolling();
+                return Err(self.error("a sampling offset must be a constant"));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn dimensions(
+        &mut self,
+        resource: crate::Value,
+        level: Option<crate::Value>,
+    ) -> Result<Vec<Value>> {
+        let handle = self.resource_operand(resource)?;
+        let stride = match self.resource_type(handle).kind {
+            ResourceKind::Texture { .. } => {
+                let level = self.optional(level, Scalar::U32)?;
+                let size = Op::TextureSize { texture: handle, level };
+                return Ok(self.emit.pure_many(size, Scalar::U32, 4));
+            }
+            ResourceKind::TypedBuffer | ResourceKind::ByteAddressBuffer => 0,
+            _ => self.element_stride(handle),
+        };
+        let (length, zero) =
+            (self.emit.pure(Op::BufferLength(handle), Scalar::U32), self.emit.u32(0));
+        Ok(vec![length, self.emit.u32(stride), zero, zero])
+    }
+}
