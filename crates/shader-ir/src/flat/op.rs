@@ -251,6 +251,14 @@ pub struct TextureRead {
     pub sample: Option<Value>,
 }
 
+impl TextureRead {
+    /// Whether its mip level comes from the coordinates of the other lanes in the quad.
+    pub fn takes_derivatives(&self) -> bool {
+        matches!(self.kind, ReadKind::Sample | ReadKind::LevelOfDetail { .. })
+            && matches!(self.level, Level::Implicit | Level::Bias(_))
+    }
+}
+
 impl Op {
     /// Whether the result depends on which other lanes run the operation at the same time.
     pub fn is_convergent(&self) -> bool {

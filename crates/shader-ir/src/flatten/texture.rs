@@ -98,11 +98,6 @@ impl Walk<'_> {
                 Level::Gradient(self.operand_as(x, Scalar::F32)?, self.operand_as(y, Scalar::F32)?)
             }
         };
-        if matches!(read.kind, ReadKind::Sample | ReadKind::LevelOfDetail { .. })
-            && matches!(level, Level::Implicit | Level::Bias(_))
-        {
-            self.require_quads("sampling with an implicit mip level")?;
-        }
         let (scalar, count) = match (read.kind, self.channels(texture)?) {
             (ReadKind::Gather { .. }, (scalar, _)) => (scalar, 4),
             (ReadKind::LevelOfDetail { .. }, _) => (Scalar::F32, 1),
@@ -120,6 +115,9 @@ impl Walk<'_> {
             clamp: self.optional(read.clamp, Scalar::F32)?,
             sample: self.optional(read.sample, Scalar::I32)?.or(plain.sample),
         };
+        if read.takes_derivatives() {
+            self.require_quads("sampling with an implicit mip level")?;
+        }
         Ok(self.emit.pure_many(Op::TextureRead(Box::new(read)), scalar.stored(), count))
     }
 

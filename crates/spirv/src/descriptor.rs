@@ -1,0 +1,255 @@
+//! The global variables of resources, and the way from a handle to one descriptor.
+
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+use warpline_shader_ir::flat::{self, Handle, Place};
+use warpline_shader_ir::reflection::{Layout, LayoutShape, ReflectedResource};
+use warpline_shader_ir::{ResourceId, ResourceKind, Scalar};
+
+use crate::function::{Result, Translator};
+use crate::writer::Id;
+
+/// One resource can have several variables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum View {
+    Declared,
+    /// The same binding as an array of one unsigned type, for what the declared type cannot do.
+    Integers(Scalar),
+    Counter,
+}
+
+#[derive(Clone, Copy)]
+pub struct Descriptor {
+    /// A pointer to a block, an image or a sampler; as declared, perhaps to an array of them.
+    pub pointer: Id,
+    pub class: StorageClass,
+    /// The type of one block, image or sampler.
+    pub ty: Id,
+    pub non_uniform: bool,
+}
+
+fn holds_16_bits(layout: &Layout) -> bool {
+    match &layout.shape {
+        LayoutShape::Scalar { scalar }
+        | LayoutShape::Vector { scalar, .. }
+        | LayoutShape::Matrix { scalar, .. } => scalar.bits() == 16,
+        LayoutShape::Array { element, .. } => holds_16_bits(element),
+        LayoutShape::Struct { members, .. } => members.iter().any(|it| holds_16_bits(&it.layout)),
+    }
+}
+
+impl<'a> Translator<'a> {
+    pub fn resource(&self, id: ResourceId) -> &'a ReflectedResource {
+        &self.shader.reflection.resources[id.as_u32() as usize]
+    }
+
+    /// Declares the used resources in source order, so that tools list them that way.
+    pub fn declare_resources(&mut self) -> Result<()> {
+        let mut with_atomics = Vec::new();
+        self.shader.body.for_each_instruction(&mut |instruction| {
+            if let flat::Op::Atomic { place: Place::Texel(handle, _), .. } = instruction.op {
+                with_atomics.push(handle.resource);
+            }
+        });
+        let mut has_push_constants = false;
+        for (id, declared) in &self.module.resources {
+            let resource = self.resource(id);
+            if !resource.used && !self.options.preserve_bindings {
+                continue;
+            }
+            self.span = declared.span;
+            if resource.kind == ResourceKind::PushConstants
+                && (std::mem::replace(&mut has_push_constants, true) || resource.is_array)
+            {
+                return Err(self.error("a shader can have only one block of push constants"));
+            }
+            let (class, ty) = match resource.kind {
+                ResourceKind::Sampler { .. } => {
+                    (StorageClass::UniformConstant, self.writer.ty(Op::TypeSampler, &[]))
+                }
+                ResourceKind::Texture { .. } | ResourceKind::TypedBuffer => (
+                    StorageClass::UniformConstant,
+                    self.image_type(id, with_atomics.contains(&id))?,
+                ),
+                _ => self.block_type(resource, View::Declared)?,
+            };
+            let buffer = self.declare(id, View::Declared, class, ty).pointer;
+            if resource.has_counter {
+                let counter = self.view(id, View::Counter)?.pointer;
+                if self.options.reflect {
+                    self.writer.decorate(buffer, Decoration::CounterBuffer, &[counter]);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn block_type(
+        &mut self,
+        resource: &'a ReflectedResource,
+        view: View,
+    ) -> Result<(StorageClass, Id)> {
+        let mut has_16_bits = view == View::Integers(Scalar::U16);
+        let (block, members) = match (view, &resource.element, resource.stride) {
+            (View::Declared, Some(element), Some(stride)) => {
+                if stride == 0 {
+                    return Err(
+                        self.error(format!("the elements of `{}` are empty", resource.name))
+                    );
+                }
+                let element_type = self.buffer_type(element);
+                let array = self.strided_array(element_type, None, stride);
+                let block = self.writer.distinct_type(Op::TypeStruct, &[array]);
+                self.place_member(block, 0, 0, element);
+                has_16_bits = holds_16_bits(element);
+                (block, 1)
+            }
+            (View::Declared, Some(element), None) => {
+                let LayoutShape::Struct { name, members } = &element.shape else {
+                    return Err(self.error(format!("`{}` must hold a struct", resource.name)));
+                };
+                has_16_bits = holds_16_bits(element);
+                let declared = members.iter().filter(|member| member.layout.size > 0).count();
+                (self.struct_type(&format!("type.{name}"), members), declared as u32)
+            }
+            _ => {
+                let scalar = if let View::Integers(scalar) = view { scalar } else { Scalar::U32 };
+                let mut member = self.writer.scalar(scalar);
+                if view != View::Counter {
+                    member = self.strided_array(member, None, scalar.bytes());
+                }
+                let block = self.writer.distinct_type(Op::TypeStruct, &[member]);
+                self.writer.decorate_member(block, 0, Decoration::Offset, &[0]);
+                (block, 1)
+            }
+        };
+        use {Capability::*, Decoration::*, StorageClass as Class};
+        let (class, decoration, narrow_access) = match resource.kind {
+            ResourceKind::ConstantBuffer => {
+                (Class::Uniform, Block, UniformAndStorageBuffer16BitAccess)
+            }
+            ResourceKind::PushConstants => (Class::PushConstant, Block, StoragePushConstant16),
+            _ if self.writer.minor_version < 3 => {
+                (Class::Uniform, BufferBlock, StorageBuffer16BitAccess)
+            }
+            _ => (Class::StorageBuffer, Block, StorageBuffer16BitAccess),
+        };
+        self.writer.decorate(block, decoration, &[]);
+        if has_16_bits {
+            self.writer.capability(narrow_access);
+        }
+        if !resource.writable && narrow_access == StorageBuffer16BitAccess {
+            (0..members)
+                .for_each(|index| self.writer.decorate_member(block, index, NonWritable, &[]));
+        }
+        Ok((class, block))
+    }
+
+    fn declare(&mut self, id: ResourceId, view: View, class: StorageClass, ty: Id) -> Descriptor {
+        let resource = self.resource(id);
+        let whole = match resource.count {
+            _ if !resource.is_array => ty,
+            Some(count) => self.writer.array(ty, count),
+            None => {
+                self.writer.capability(Capability::RuntimeDescriptorArray);
+                self.writer.ty(Op::TypeRuntimeArray, &[ty])
+            }
+        };
+        let pointer = self.writer.variable(class, whole, None);
+        let (prefix, binding) = match view {
+            View::Counter => ("counter.var.", resource.counter_binding),
+            _ => ("", resource.binding),
+        };
+        self.writer.name(pointer, &format!("{prefix}{}", resource.name));
+        if let Some(binding) = binding {
+            self.writer.decorate(pointer, Decoration::DescriptorSet, &[binding.set]);
+            self.writer.decorate(pointer, Decoration::Binding, &[binding.binding]);
+        }
+        if self.module.resources[id].globally_coherent && resource.writable {
+            self.writer.decorate(pointer, Decoration::Coherent, &[]);
+        }
+        let descriptor = Descriptor { pointer, class, ty, non_uniform: false };
+        self.descriptors.insert((id, view), descriptor);
+        descriptor
+    }
+
+    fn view(&mut self, id: ResourceId, view: View) -> Result<Descriptor> {
+        if let Some(&descriptor) = self.descriptors.get(&(id, view)) {
+            return Ok(descriptor);
+        }
+        let (class, ty) = self.block_type(self.resource(id), view)?;
+        Ok(self.declare(id, view, class, ty))
+    }
+
+    /// Tells the driver which variables are the same writable memory.
+    pub fn mark_aliased_views(&mut self) {
+        let mut keys: Vec<_> = self.descriptors.keys().copied().collect();
+        keys.retain(|&(id, view)| view != View::Counter && self.resource(id).writable);
+        keys.sort_by_key(|&key| (self.resource(key.0).binding.map(|it| (it.set, it.binding)), key));
+        let resources = &self.shader.reflection.resources;
+        let binding = |key: &(ResourceId, View)| resources[key.0.as_u32() as usize].binding;
+        for group in keys.chunk_by(|a, b| binding(a) == binding(b)).filter(|it| it.len() > 1) {
+            for key in group {
+                self.writer.decorate(self.descriptors[key].pointer, Decoration::Aliased, &[]);
+            }
+        }
+    }
+
+    /// The one block, image or sampler that a handle names.
+    pub fn descriptor(&mut self, handle: Handle, view: View) -> Result<Descriptor> {
+        let mut descriptor = self.view(handle.resource, view)?;
+        let Some(index) = handle.index else { return Ok(descriptor) };
+        if self.shader.constant(index).is_none() {
+            let (dynamic, non_uniform) = indexing_capabilities(self.resource(handle.resource));
+            self.writer.capability(dynamic);
+            if handle.non_uniform {
+                self.writer.capability(Capability::ShaderNonUniform);
+                self.writer.capability(non_uniform);
+                descriptor.non_uniform = true;
+            }
+        }
+        let mut index = self.id(index);
+        if descriptor.non_uniform {
+            index = self.writer.scalar_op(Op::CopyObject, Scalar::U32, &[index]);
+            self.derived_from(descriptor, index);
+        }
+        descriptor.pointer = self.chain_from(descriptor, descriptor.ty, &[index]);
+        Ok(descriptor)
+    }
+
+    /// Passes on the mark of a descriptor that differs between lanes.
+    pub fn derived_from(&mut self, descriptor: Descriptor, id: Id) -> Id {
+        if descriptor.non_uniform {
+            self.writer.decorate(id, Decoration::NonUniform, &[]);
+        }
+        id
+    }
+
+    pub fn chain_from(&mut self, descriptor: Descriptor, pointee: Id, indices: &[Id]) -> Id {
+        let pointer =
+            self.writer.access_chain(descriptor.class, pointee, descriptor.pointer, indices);
+        self.derived_from(descriptor, pointer)
+    }
+}
+
+/// What an array of this resource needs for a dynamic index, and for one that is not uniform.
+fn indexing_capabilities(resource: &ReflectedResource) -> (Capability, Capability) {
+    use Capability::*;
+    match (resource.kind, resource.writable) {
+        (ResourceKind::ConstantBuffer, _) => {
+            (UniformBufferArrayDynamicIndexing, UniformBufferArrayNonUniformIndexing)
+        }
+        (ResourceKind::TypedBuffer, false) => {
+            (UniformTexelBufferArrayDynamicIndexing, UniformTexelBufferArrayNonUniformIndexing)
+        }
+        (ResourceKind::TypedBuffer, true) => {
+            (StorageTexelBufferArrayDynamicIndexing, StorageTexelBufferArrayNonUniformIndexing)
+        }
+        (ResourceKind::Texture { .. }, true) => {
+            (StorageImageArrayDynamicIndexing, StorageImageArrayNonUniformIndexing)
+        }
+        (ResourceKind::Texture { .. } | ResourceKind::Sampler { .. }, _) => {
+            (SampledImageArrayDynamicIndexing, SampledImageArrayNonUniformIndexing)
+        }
+        _ => (StorageBufferArrayDynamicIndexing, StorageBufferArrayNonUniformIndexing),
+    }
+}

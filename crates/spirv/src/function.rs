@@ -1,0 +1,346 @@
+//! Translates the entry function: its control flow here, and each instruction by its kind.
+
+use cranelift_entity::SecondaryMap;
+use rspirv::spirv::{
+    Capability, Decoration, ExecutionMode, ExecutionModel, ImageFormat, LoopControl, Op,
+    SelectionControl,
+};
+use rustc_hash::FxHashMap;
+use warpline_diagnostics::{Diagnostic, Span};
+use warpline_shader_ir::flat::{self, Block, Exit, Instruction, Place, Shader, Statement, Value};
+use warpline_shader_ir::reflection::Layout;
+use warpline_shader_ir::{Constant, Hint, Module, ResourceId, Scalar, Stage};
+
+use crate::Options;
+use crate::descriptor::{Descriptor, View};
+use crate::interface::Interface;
+use crate::writer::{Id, Writer};
+
+pub type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// The values that one predecessor gives to a block's phis, and that predecessor's label.
+type Edge = (Vec<Id>, Id);
+
+pub struct Translator<'a> {
+    pub module: &'a Module,
+    pub shader: &'a Shader,
+    pub options: &'a Options,
+    pub writer: Writer,
+    pub descriptors: FxHashMap<(ResourceId, View), Descriptor>,
+    /// The image type of each texture and typed buffer, and its format.
+    pub images: FxHashMap<ResourceId, (Id, ImageFormat)>,
+    pub buffer_types: FxHashMap<&'a Layout, Id>,
+    /// Each array's variable and the type of its elements.
+    pub arrays: SecondaryMap<flat::ArrayId, Option<(Id, Scalar)>>,
+    pub interface: Interface,
+    /// Of the instruction that is being translated.
+    pub span: Span,
+    ids: SecondaryMap<Value, Id>,
+    specialization_constants: Vec<Id>,
+    label: Id,
+    /// The merge block of each enclosing loop, and the edges into it.
+    loops: Vec<(Id, Vec<Edge>)>,
+    /// Whether a discarded pixel must go on running.
+    demotes: bool,
+}
+
+impl<'a> Translator<'a> {
+    pub fn new(module: &'a Module, shader: &'a Shader, options: &'a Options) -> Self {
+        let (mut uses_waves, mut has_discarded, mut needs_helpers) = (false, false, false);
+        shader.body.for_each_instruction(&mut |instruction| {
+            uses_waves |= matches!(instruction.op, flat::Op::Wave(..));
+            has_discarded |= instruction.op == flat::Op::Discard;
+            needs_helpers |= has_discarded && observes_helpers(&instruction.op);
+        });
+        for statement in &shader.body.statements {
+            needs_helpers |= discards_in_loop(statement);
+        }
+        let minor_version = options.minor_version.unwrap_or(if uses_waves { 3 } else { 0 });
+        let may_demote = options.allows_extension("SPV_EXT_demote_to_helper_invocation");
+        Translator {
+            module,
+            shader,
+            options,
+            writer: Writer::new(minor_version),
+            descriptors: FxHashMap::default(),
+            images: FxHashMap::default(),
+            buffer_types: FxHashMap::default(),
+            arrays: SecondaryMap::new(),
+            interface: Interface::default(),
+            span: module.entry.span,
+            ids: SecondaryMap::with_capacity(shader.values.len()),
+            specialization_constants: Vec::new(),
+            label: 0,
+            loops: Vec::new(),
+            demotes: minor_version >= 6 || may_demote && needs_helpers,
+        }
+    }
+
+    pub fn translate(mut self) -> Result<Vec<u32>> {
+        let entry = &self.module.entry;
+        let first_block = self.writer.id();
+        self.label = first_block;
+        self.declare_specialization_constants();
+        self.declare_interface();
+        self.declare_arrays()?;
+        self.declare_resources()?;
+        self.block(&self.shader.body)?;
+        self.mark_aliased_views();
+        let model = match entry.stage {
+            Stage::Compute => {
+                self.writer.mode(ExecutionMode::LocalSize, &entry.threads);
+                ExecutionModel::GLCompute
+            }
+            Stage::Vertex => ExecutionModel::Vertex,
+            Stage::Pixel => {
+                self.writer.mode(ExecutionMode::OriginUpperLeft, &[]);
+                if entry.early_depth_stencil {
+                    self.writer.mode(ExecutionMode::EarlyFragmentTests, &[]);
+                }
+                ExecutionModel::Fragment
+            }
+        };
+        if self.options.maximal_reconvergence {
+            self.writer.extensions.insert("SPV_KHR_maximal_reconvergence");
+            self.writer.mode(ExecutionMode::MaximallyReconvergesKHR, &[]);
+        }
+        let mut extensions = self.writer.extensions.iter();
+        if let Some(name) = extensions.find(|name| !self.options.allows_extension(name)) {
+            return Err(Diagnostic::error(format!("the shader needs the extension {name}"))
+                .at(entry.span)
+                .help(format!("add -fspv-extension={name}")));
+        }
+        let name = self.options.entry_name.as_ref().unwrap_or(&entry.name);
+        Ok(self.writer.finish(model, name, first_block))
+    }
+
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(message).at(self.span)
+    }
+
+    pub fn id(&mut self, value: Value) -> Id {
+        if self.ids[value] == 0 {
+            let constant = self.shader.constant(value).expect("a value is defined before its use");
+            self.ids[value] = self.writer.constant(constant);
+        }
+        self.ids[value]
+    }
+
+    pub fn ids(&mut self, values: &[Value]) -> Vec<Id> {
+        values.iter().map(|&value| self.id(value)).collect()
+    }
+
+    fn declare_specialization_constants(&mut self) {
+        for constant in &self.shader.reflection.specialization_constants {
+            let ty = self.writer.scalar(constant.default.scalar);
+            let (op, literal) = match constant.default {
+                Constant { scalar: Scalar::Bool, bits: 0 } => (Op::SpecConstantFalse, Vec::new()),
+                Constant { scalar: Scalar::Bool, .. } => (Op::SpecConstantTrue, Vec::new()),
+                number => (Op::SpecConstant, Writer::literal(number)),
+            };
+            let id = self.writer.distinct_constant(op, ty, &literal);
+            self.writer.decorate(id, Decoration::SpecId, &[constant.id]);
+            self.writer.name(id, &constant.name);
+            self.specialization_constants.push(id);
+        }
+    }
+
+    fn begin(&mut self, label: Id) {
+        self.writer.effect(Op::Label, &[label]);
+        self.label = label;
+    }
+
+    /// Translates a block. Unless it breaks, gives the edge that leaves its end.
+    fn block(&mut self, block: &Block) -> Result<Option<Edge>> {
+        for statement in &block.statements {
+            match statement {
+                Statement::Instruction(instruction) => {
+                    self.span = instruction.span;
+                    let ids = self.instruction(instruction)?;
+                    instruction.results.iter().zip(ids).for_each(|(&it, id)| self.ids[it] = id);
+                }
+                Statement::If(branch) => self.branch(branch)?,
+                Statement::Loop(repeat) => self.repeat(repeat)?,
+            }
+        }
+        let (Exit::Next(values) | Exit::Break(values)) = &block.exit;
+        let edge = (self.ids(values), self.label);
+        if let Exit::Next(_) = block.exit {
+            return Ok(Some(edge));
+        }
+        let (merge, edges) = self.loops.last_mut().expect("a break lies in a loop");
+        edges.push(edge);
+        self.writer.effect(Op::Branch, &[*merge]);
+        Ok(None)
+    }
+
+    fn phis(&mut self, results: &[Value], edges: &[Edge]) {
+        for (index, &result) in results.iter().enumerate() {
+            let pairs: Vec<_> =
+                edges.iter().flat_map(|(ids, label)| [ids[index], *label]).collect();
+            self.ids[result] = self.writer.scalar_op(Op::Phi, self.shader.scalar(result), &pairs);
+        }
+    }
+
+    fn branch(&mut self, branch: &flat::If) -> Result<()> {
+        let (condition, then, merge) =
+            (self.id(branch.condition), self.writer.id(), self.writer.id());
+        let mut edges = Vec::new();
+        let otherwise = match &branch.otherwise.exit {
+            Exit::Next(values) if branch.otherwise.statements.is_empty() => {
+                edges.push((self.ids(values), self.label));
+                merge
+            }
+            _ => self.writer.id(),
+        };
+        let control = match branch.hint {
+            Hint::None => SelectionControl::NONE,
+            Hint::Remove => SelectionControl::FLATTEN,
+            Hint::Keep => SelectionControl::DONT_FLATTEN,
+        };
+        self.writer.effect(Op::SelectionMerge, &[merge, control.bits()]);
+        self.writer.effect(Op::BranchConditional, &[condition, then, otherwise]);
+        for (label, block) in [(then, &branch.then), (otherwise, &branch.otherwise)] {
+            if label == merge {
+                continue;
+            }
+            self.begin(label);
+            if let Some(edge) = self.block(block)? {
+                edges.push(edge);
+                self.writer.effect(Op::Branch, &[merge]);
+            }
+        }
+        self.begin(merge);
+        self.phis(&branch.results, &edges);
+        Ok(())
+    }
+
+    fn repeat(&mut self, repeat: &flat::Loop) -> Result<()> {
+        /// The words of a phi with two edges, and the place of its second value among them.
+        const PHI_WORDS: usize = 7;
+        const SECOND_VALUE: usize = 5;
+        let [header, body, latch, merge] = [(); 4].map(|()| self.writer.id());
+        let edges =
+            [(self.ids(&repeat.initial), self.label), (vec![0; repeat.carried.len()], latch)];
+        self.writer.effect(Op::Branch, &[header]);
+        self.begin(header);
+        let first_phi = self.writer.code.position();
+        self.phis(&repeat.carried, &edges);
+        let keep = repeat.hint == Hint::Keep;
+        let control = if keep { LoopControl::DONT_UNROLL } else { LoopControl::NONE };
+        self.writer.effect(Op::LoopMerge, &[merge, latch, control.bits()]);
+        self.writer.effect(Op::Branch, &[body]);
+        self.begin(body);
+        self.loops.push((merge, Vec::new()));
+        let (next, _) = self.block(&repeat.body)?.expect("a loop's body ends by repeating");
+        for (index, id) in next.into_iter().enumerate() {
+            self.writer.code.patch(first_phi + index * PHI_WORDS + SECOND_VALUE, id);
+        }
+        self.writer.effect(Op::Branch, &[latch]);
+        self.begin(latch);
+        self.writer.effect(Op::Branch, &[header]);
+        self.begin(merge);
+        let (_, breaks) = self.loops.pop().expect("it was pushed above");
+        self.phis(&repeat.results, &breaks);
+        Ok(())
+    }
+
+    fn discard(&mut self) {
+        if self.demotes {
+            self.writer.capability(Capability::DemoteToHelperInvocation);
+            return self.writer.effect(Op::DemoteToHelperInvocation, &[]);
+        }
+        // A kill ends its block, and a branch around it keeps the code that follows reachable.
+        let (always, kill, merge) =
+            (self.writer.constant(Constant::bool(true)), self.writer.id(), self.writer.id());
+        self.writer.effect(Op::SelectionMerge, &[merge, SelectionControl::NONE.bits()]);
+        self.writer.effect(Op::BranchConditional, &[always, kill, merge]);
+        self.begin(kill);
+        self.writer.effect(Op::Kill, &[]);
+        self.begin(merge);
+    }
+
+    /// Gives the id of each result.
+    fn instruction(&mut self, instruction: &Instruction) -> Result<Vec<Id>> {
+        use flat::Op::*;
+        let Instruction { ref results, precise, .. } = *instruction;
+        let scalar = results.first().map_or(Scalar::Bool, |&result| self.shader.scalar(result));
+        let count = results.len() as u32;
+        let only = match instruction.op {
+            Unary(op, operand) => self.unary(op, operand),
+            Binary(op, left, right) => self.binary(op, left, right, precise),
+            Select { condition, if_true, if_false } => {
+                let operands = self.ids(&[condition, if_true, if_false]);
+                self.writer.scalar_op(Op::Select, scalar, &operands)
+            }
+            Convert(value) => {
+                let id = self.id(value);
+                self.convert(id, self.shader.scalar(value), scalar)
+            }
+            Bitcast(value) => {
+                let id = self.id(value);
+                self.bitcast(id, self.shader.scalar(value), scalar)
+            }
+            Math(function, ref operands) => {
+                return Ok(self.math(function, operands, scalar, precise));
+            }
+            Derivative(kind, value) => self.derivative(kind, value),
+            Wave(wave, ref operands) => return self.wave(wave, operands, scalar),
+            Load(Place::Texel(handle, ref coordinate)) => {
+                return self.load_texel(handle, coordinate, scalar, count);
+            }
+            Load(ref place) => return self.load(place, scalar, count),
+            Atomic { op, ref place, value, compare } => self.atomic(op, place, value, compare)?,
+            Counter { buffer, decrement } => self.counter(buffer, decrement)?,
+            BufferLength(buffer) => self.buffer_length(buffer)?,
+            TextureSize { texture, level } => return self.texture_size(texture, level),
+            TextureRead(ref read) => return self.texture_read(read, scalar, count),
+            Input { index, component } => self.input(index, component)?,
+            SpecializationConstant(index) => self.specialization_constants[index],
+            IsHelperLane => self.is_helper_lane(self.demotes),
+            Barrier(_) | Store(..) | Output { .. } | Discard => {
+                return self.effect(&instruction.op).map(|()| Vec::new());
+            }
+        };
+        Ok(vec![only])
+    }
+
+    fn effect(&mut self, op: &flat::Op) -> Result<()> {
+        match *op {
+            flat::Op::Barrier(barrier) => self.barrier(barrier),
+            flat::Op::Store(Place::Texel(handle, ref coordinate), ref values) => {
+                self.store_texel(handle, coordinate, values)?;
+            }
+            flat::Op::Store(ref place, ref values) => self.store(place, values)?,
+            flat::Op::Output { index, ref values } => self.output(index, values)?,
+            _ => self.discard(),
+        }
+        Ok(())
+    }
+}
+
+/// Whether an operation can tell a killed pixel from one that runs on as a helper.
+fn observes_helpers(op: &flat::Op) -> bool {
+    match op {
+        flat::Op::TextureRead(read) => read.takes_derivatives(),
+        _ => matches!(op, flat::Op::Derivative(..) | flat::Op::Wave(..) | flat::Op::IsHelperLane),
+    }
+}
+
+/// Whether some loop holds both a discard and an operation that its next iteration would upset.
+fn discards_in_loop(statement: &Statement) -> bool {
+    match statement {
+        Statement::Instruction(_) => false,
+        Statement::If(branch) => {
+            branch.then.statements.iter().chain(&branch.otherwise.statements).any(discards_in_loop)
+        }
+        Statement::Loop(repeat) => {
+            let (mut discards, mut observes) = (false, false);
+            repeat.body.for_each_instruction(&mut |instruction| {
+                discards |= instruction.op == flat::Op::Discard;
+                observes |= observes_helpers(&instruction.op);
+            });
+            discards && observes
+        }
+    }
+}

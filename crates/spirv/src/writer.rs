@@ -1,0 +1,315 @@
+//! Writes the words of a module, section by section, and shares equal types and constants.
+
+use std::collections::BTreeSet;
+
+use rspirv::spirv::{self, Capability, Decoration, ExecutionMode, GlslStd450Op, Op, StorageClass};
+use rustc_hash::FxHashMap;
+use warpline_shader_ir::{Constant, Scalar};
+
+pub type Id = u32;
+
+/// The most operands that fit in one instruction.
+pub const OPERAND_LIMIT: usize = 0xffff - 3;
+
+#[derive(Default)]
+pub struct Section(Vec<u32>);
+
+impl Section {
+    pub fn push(&mut self, op: Op, parts: &[&[u32]]) {
+        let length = 1 + parts.iter().map(|part| part.len()).sum::<usize>();
+        self.0.push((length as u32) << 16 | op as u32);
+        parts.iter().for_each(|part| self.0.extend_from_slice(part));
+    }
+
+    /// Where the next word will go.
+    pub fn position(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn patch(&mut self, position: usize, word: u32) {
+        self.0[position] = word;
+    }
+}
+
+/// A literal string, cut short if it could overflow an instruction.
+pub fn string(text: &str) -> Vec<u32> {
+    let mut bytes = text.as_bytes()[..text.floor_char_boundary(4096)].to_vec();
+    bytes.resize(bytes.len() / 4 * 4 + 4, 0);
+    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+}
+
+#[derive(Default)]
+pub struct Writer {
+    /// The `x` of SPIR-V 1.`x`.
+    pub minor_version: u32,
+    pub extensions: BTreeSet<&'static str>,
+    pub code: Section,
+    last_id: Id,
+    capabilities: BTreeSet<u32>,
+    modes: BTreeSet<Vec<u32>>,
+    names: Section,
+    decorations: Section,
+    declarations: Section,
+    locals: Section,
+    /// The global variables that the entry point lists.
+    interface: Vec<Id>,
+    shared: FxHashMap<(Op, Vec<u32>), Id>,
+    scalars: [Id; Scalar::F64 as usize + 1],
+    glsl: Option<Id>,
+}
+
+impl Writer {
+    pub fn new(minor_version: u32) -> Self {
+        let mut writer = Writer { minor_version, ..Writer::default() };
+        writer.capability(Capability::Shader);
+        writer
+    }
+
+    pub fn id(&mut self) -> Id {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    pub fn capability(&mut self, capability: Capability) {
+        use Capability::*;
+        if !self.capabilities.insert(capability as u32) {
+            return;
+        }
+        // The extension that has it, and the version that made it part of the core.
+        let (extension, core_since) = match capability {
+            StorageBuffer16BitAccess
+            | UniformAndStorageBuffer16BitAccess
+            | StoragePushConstant16
+            | StorageInputOutput16 => ("SPV_KHR_16bit_storage", 3),
+            DrawParameters => ("SPV_KHR_shader_draw_parameters", 3),
+            MultiView => ("SPV_KHR_multiview", 3),
+            ShaderNonUniform
+            | RuntimeDescriptorArray
+            | UniformTexelBufferArrayDynamicIndexing
+            | StorageTexelBufferArrayDynamicIndexing => ("SPV_EXT_descriptor_indexing", 5),
+            DemoteToHelperInvocation => ("SPV_EXT_demote_to_helper_invocation", 6),
+            ShaderViewportIndexLayerEXT => ("SPV_EXT_shader_viewport_index_layer", u32::MAX),
+            StencilExportEXT => ("SPV_EXT_shader_stencil_export", u32::MAX),
+            Int64ImageEXT => ("SPV_EXT_shader_image_int64", u32::MAX),
+            ComputeDerivativeGroupQuadsKHR | ComputeDerivativeGroupLinearKHR => {
+                ("SPV_KHR_compute_shader_derivatives", u32::MAX)
+            }
+            _ => return,
+        };
+        if self.minor_version < core_since {
+            self.extensions.insert(extension);
+        }
+    }
+
+    pub fn mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
+        self.modes.insert([&[mode as u32], operands].concat());
+    }
+
+    pub fn name(&mut self, id: Id, name: &str) {
+        self.names.push(Op::Name, &[&[id], &string(name)]);
+    }
+
+    pub fn member_name(&mut self, id: Id, member: u32, name: &str) {
+        self.names.push(Op::MemberName, &[&[id, member], &string(name)]);
+    }
+
+    pub fn decorate(&mut self, id: Id, decoration: Decoration, operands: &[u32]) {
+        let op = match decoration {
+            Decoration::UserSemantic => Op::DecorateString,
+            Decoration::CounterBuffer => Op::DecorateId,
+            _ => Op::Decorate,
+        };
+        if op != Op::Decorate && self.minor_version < 4 {
+            self.extensions.insert("SPV_GOOGLE_hlsl_functionality1");
+        }
+        self.decorations.push(op, &[&[id, decoration as u32], operands]);
+    }
+
+    pub fn decorate_member(
+        &mut self,
+        id: Id,
+        member: u32,
+        decoration: Decoration,
+        operands: &[u32],
+    ) {
+        self.decorations.push(Op::MemberDecorate, &[&[id, member, decoration as u32], operands]);
+    }
+
+    /// A new type, for one that will be decorated.
+    pub fn distinct_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.declarations.push(op, &[&[id], operands]);
+        id
+    }
+
+    pub fn distinct_constant(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.declarations.push(op, &[&[ty, id], operands]);
+        id
+    }
+
+    fn share(&mut self, key: (Op, Vec<u32>), declare: impl FnOnce(&mut Self) -> Id) -> Id {
+        if let Some(&id) = self.shared.get(&key) {
+            return id;
+        }
+        let id = declare(self);
+        self.shared.insert(key, id);
+        id
+    }
+
+    pub fn ty(&mut self, op: Op, operands: &[u32]) -> Id {
+        self.share((op, operands.to_vec()), |writer| writer.distinct_type(op, operands))
+    }
+
+    pub fn shared_constant(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let key = (op, [&[ty], operands].concat());
+        self.share(key, |writer| writer.distinct_constant(op, ty, operands))
+    }
+
+    pub fn scalar(&mut self, scalar: Scalar) -> Id {
+        if self.scalars[scalar as usize] == 0 {
+            match (scalar.is_float(), scalar.bits()) {
+                (true, 16) => self.capability(Capability::Float16),
+                (true, 64) => self.capability(Capability::Float64),
+                (false, 16) => self.capability(Capability::Int16),
+                (false, 64) => self.capability(Capability::Int64),
+                _ => {}
+            }
+            self.scalars[scalar as usize] = match scalar {
+                Scalar::Bool => self.distinct_type(Op::TypeBool, &[]),
+                _ if scalar.is_float() => self.distinct_type(Op::TypeFloat, &[scalar.bits()]),
+                _ => self.distinct_type(Op::TypeInt, &[scalar.bits(), scalar.is_signed().into()]),
+            };
+        }
+        self.scalars[scalar as usize]
+    }
+
+    /// A vector type, or the scalar type for one component.
+    pub fn vector(&mut self, scalar: Scalar, length: u32) -> Id {
+        let component = self.scalar(scalar);
+        if length == 1 { component } else { self.ty(Op::TypeVector, &[component, length]) }
+    }
+
+    /// An array with no stride, so not for a buffer.
+    pub fn array(&mut self, element: Id, length: u32) -> Id {
+        let length = self.u32(length);
+        self.ty(Op::TypeArray, &[element, length])
+    }
+
+    pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
+        self.ty(Op::TypePointer, &[class as u32, pointee])
+    }
+
+    /// The words of a number's literal.
+    pub fn literal(constant: Constant) -> Vec<u32> {
+        match constant.scalar.bits() {
+            64 => vec![constant.bits as u32, (constant.bits >> 32) as u32],
+            _ if constant.scalar.is_signed() => vec![constant.to_integer() as u32],
+            _ => vec![constant.bits as u32],
+        }
+    }
+
+    pub fn constant(&mut self, constant: Constant) -> Id {
+        let ty = self.scalar(constant.scalar);
+        match (constant.scalar, constant.bits) {
+            (Scalar::Bool, 0) => self.shared_constant(Op::ConstantFalse, ty, &[]),
+            (Scalar::Bool, _) => self.shared_constant(Op::ConstantTrue, ty, &[]),
+            _ => self.shared_constant(Op::Constant, ty, &Self::literal(constant)),
+        }
+    }
+
+    pub fn u32(&mut self, value: u32) -> Id {
+        self.constant(Constant::u32(value))
+    }
+
+    pub fn number(&mut self, scalar: Scalar, value: i128) -> Id {
+        self.constant(Constant::from_integer(scalar, value))
+    }
+
+    pub fn variable(&mut self, class: StorageClass, ty: Id, initial: Option<Id>) -> Id {
+        let (pointer, id) = (self.pointer(class, ty), self.id());
+        let is_local = class == StorageClass::Function;
+        let section = if is_local { &mut self.locals } else { &mut self.declarations };
+        section.push(Op::Variable, &[&[pointer, id, class as u32], initial.as_slice()]);
+        let is_varying = matches!(class, StorageClass::Input | StorageClass::Output);
+        if is_varying || !is_local && self.minor_version >= 4 {
+            self.interface.push(id);
+        }
+        id
+    }
+
+    /// Appends an instruction with a result of type `ty`.
+    pub fn op(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.code.push(op, &[&[ty, id], operands]);
+        id
+    }
+
+    pub fn scalar_op(&mut self, op: Op, scalar: Scalar, operands: &[u32]) -> Id {
+        let ty = self.scalar(scalar);
+        self.op(op, ty, operands)
+    }
+
+    /// Appends an instruction with no result.
+    pub fn effect(&mut self, op: Op, operands: &[u32]) {
+        self.code.push(op, &[operands]);
+    }
+
+    pub fn glsl(&mut self, function: GlslStd450Op, ty: Id, operands: &[u32]) -> Id {
+        let set = self.glsl.unwrap_or_else(|| self.id());
+        self.glsl = Some(set);
+        self.op(Op::ExtInst, ty, &[&[set, function as u32], operands].concat())
+    }
+
+    /// A vector of `components`, or the only one.
+    pub fn compose(&mut self, scalar: Scalar, components: &[Id]) -> Id {
+        let ty = self.vector(scalar, components.len() as u32);
+        match components {
+            &[only] => only,
+            _ => self.op(Op::CompositeConstruct, ty, components),
+        }
+    }
+
+    /// The first `count` components of a vector.
+    pub fn split(&mut self, scalar: Scalar, vector: Id, count: u32) -> Vec<Id> {
+        (0..count)
+            .map(|index| self.scalar_op(Op::CompositeExtract, scalar, &[vector, index]))
+            .collect()
+    }
+
+    pub fn access_chain(
+        &mut self,
+        class: StorageClass,
+        pointee: Id,
+        base: Id,
+        indices: &[Id],
+    ) -> Id {
+        let ty = self.pointer(class, pointee);
+        self.op(Op::AccessChain, ty, &[&[base], indices].concat())
+    }
+
+    /// The whole module, with `code` as the entry point's body from the label `first_block` on.
+    pub fn finish(mut self, model: spirv::ExecutionModel, name: &str, first_block: Id) -> Vec<u32> {
+        let (function, void) = (self.id(), self.ty(Op::TypeVoid, &[]));
+        let signature = self.ty(Op::TypeFunction, &[void]);
+        self.name(function, name);
+        let version = 1 << 16 | self.minor_version << 8;
+        let mut module = Section(vec![spirv::MAGIC_NUMBER, version, 0, self.last_id + 1, 0]);
+        self.capabilities.iter().for_each(|&it| module.push(Op::Capability, &[&[it]]));
+        self.extensions.iter().for_each(|name| module.push(Op::Extension, &[&string(name)]));
+        if let Some(set) = self.glsl {
+            module.push(Op::ExtInstImport, &[&[set], &string("GLSL.std.450")]);
+        }
+        let memory = [spirv::AddressingModel::Logical as u32, spirv::MemoryModel::GLSL450 as u32];
+        module.push(Op::MemoryModel, &[&memory]);
+        module.push(Op::EntryPoint, &[&[model as u32, function], &string(name), &self.interface]);
+        self.modes.iter().for_each(|mode| module.push(Op::ExecutionMode, &[&[function], mode]));
+        module.0.extend([self.names.0, self.decorations.0, self.declarations.0].concat());
+        module.push(Op::Function, &[&[void, function, 0, signature]]);
+        module.push(Op::Label, &[&[first_block]]);
+        module.0.extend([self.locals.0, self.code.0].concat());
+        module.push(Op::Return, &[]);
+        module.push(Op::FunctionEnd, &[]);
+        module.0
+    }
+}
