@@ -1,0 +1,82 @@
+//! The container that Direct3D 12 loads: a hashed header and a list of parts, each named by four letters.
+
+mod hash;
+mod pipeline_state;
+mod signatures;
+
+use warpline_shader_ir::Stage;
+
+use crate::Program;
+
+/// The hash covers all that follows it.
+const HASH_RANGE: std::ops::Range<usize> = 4..20;
+const HEADER_BYTES: usize = 32;
+const PART_HEADER_BYTES: usize = 8;
+
+fn words(values: impl IntoIterator<Item = u32>) -> Vec<u8> {
+    values.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+fn pad_to_words(bytes: &mut Vec<u8>) {
+    bytes.resize(bytes.len().next_multiple_of(4), 0);
+}
+
+fn stage_number(stage: Stage) -> u8 {
+    match stage {
+        Stage::Pixel => 0,
+        Stage::Vertex => 1,
+        Stage::Compute => 5,
+    }
+}
+
+pub fn write(program: &Program, root_signature: Option<Vec<u32>>, bitcode: &[u8]) -> Vec<u8> {
+    let mut parts = vec![
+        (b"SFI0", program.flags.feature_bits().to_le_bytes().to_vec()),
+        (b"ISG1", signatures::input_part(&program.inputs)),
+        (b"OSG1", signatures::output_part(&program.outputs)),
+        (b"PSV0", pipeline_state::part(program)),
+    ];
+    parts.extend(root_signature.map(|part| (b"RTS0", words(part))));
+    // Debuggers and drivers know a shader by this digest. The word before it holds no flag.
+    parts.push((b"HASH", [&[0; 4][..], &hash::md5(bitcode)].concat()));
+    parts.push((b"DXIL", program_part(program, bitcode)));
+    assemble(&parts)
+}
+
+fn program_part(program: &Program, bitcode: &[u8]) -> Vec<u8> {
+    const HEADER_WORDS: u32 = 6;
+    const BITCODE_OFFSET: u32 = 16;
+    let version = u32::from(stage_number(program.stage)) << 16 | 6 << 4 | program.model_minor;
+    let dxil_version = 1 << 8 | program.model_minor;
+    let length = bitcode.len() as u32;
+    let magic = u32::from_le_bytes(*b"DXIL");
+    [
+        &words([version, HEADER_WORDS + length / 4, magic, dxil_version, BITCODE_OFFSET, length]),
+        bitcode,
+    ]
+    .concat()
+}
+
+fn assemble(parts: &[(&[u8; 4], Vec<u8>)]) -> Vec<u8> {
+    const VERSION_1_0: u32 = 1;
+    let mut offsets = Vec::new();
+    let mut size = HEADER_BYTES + 4 * parts.len();
+    for (_, contents) in parts {
+        offsets.push(size as u32);
+        size += PART_HEADER_BYTES + contents.len();
+    }
+    let mut container = b"DXBC".to_vec();
+    container.resize(HASH_RANGE.end, 0);
+    container
+        .extend(words([VERSION_1_0, size as u32, parts.len() as u32].into_iter().chain(offsets)));
+    for (name, contents) in parts {
+        container.extend(name.iter().chain(&words([contents.len() as u32])).chain(contents));
+    }
+    sign(&mut container);
+    container
+}
+
+fn sign(container: &mut [u8]) {
+    let digest = hash::container_hash(&container[HASH_RANGE.end..]);
+    container[HASH_RANGE].copy_from_slice(&digest);
+}

@@ -1,0 +1,122 @@
+//! The `PSV0` part, in its version 2: what Direct3D checks of a pipeline without reading the bitcode.
+
+use warpline_shader_ir::{RegisterClass, Stage, SystemValue};
+
+use super::{pad_to_words, stage_number, words};
+use crate::Program;
+use crate::flags::VIEW_INSTANCING;
+use crate::resources::{Range, Shape};
+use crate::signature::{Element, InterpolationMode};
+
+const RESOURCE_BYTES: u32 = 24;
+const ELEMENT_BYTES: u32 = 16;
+
+pub fn part(program: &Program) -> Vec<u8> {
+    let info = runtime_info(program);
+    let mut part = words([info.len() as u32]);
+    part.extend(info);
+
+    let resources: Vec<u32> = program.resources.all_bound().flat_map(resource).collect();
+    part.extend(words([resources.len() as u32 * 4 / RESOURCE_BYTES]));
+    if !resources.is_empty() {
+        part.extend(words([RESOURCE_BYTES].into_iter().chain(resources)));
+    }
+
+    // System values share the empty name at the start.
+    let mut tables = Tables { names: vec![0], indices: Vec::new() };
+    let elements = program.inputs.elements.iter().chain(&program.outputs.elements);
+    let elements: Vec<u8> = elements.flat_map(|element| tables.record(element)).collect();
+    pad_to_words(&mut tables.names);
+    part.extend(words([tables.names.len() as u32]));
+    part.extend(tables.names);
+    part.extend(words([tables.indices.len() as u32].into_iter().chain(tables.indices)));
+    if !elements.is_empty() {
+        part.extend(words([ELEMENT_BYTES]));
+        part.extend(elements);
+    }
+    part.extend(words(program.dependencies(4 * program.inputs.registers())));
+    part
+}
+
+fn runtime_info(program: &Program) -> Vec<u8> {
+    let Program { inputs, outputs, .. } = program;
+    let mut info = vec![0; 16];
+    match program.stage {
+        Stage::Compute => {}
+        Stage::Vertex => info[0] = outputs.has(SystemValue::Position).into(),
+        Stage::Pixel => {
+            let depths =
+                [SystemValue::Depth, SystemValue::DepthGreaterEqual, SystemValue::DepthLessEqual];
+            let is_per_sample = |element: &Element| {
+                element.is(SystemValue::SampleIndex)
+                    || matches!(
+                        element.interpolation,
+                        InterpolationMode::Sample | InterpolationMode::NoPerspectiveSample
+                    )
+            };
+            info[0] = depths.into_iter().any(|depth| outputs.has(depth)).into();
+            info[1] = inputs.elements.iter().any(is_per_sample).into();
+        }
+    }
+    info.extend(words(program.wave_size.map_or([0, u32::MAX], |lanes| [lanes; 2])));
+    // The zeros are for geometry and tessellation stages.
+    info.extend([stage_number(program.stage), program.flags.has(VIEW_INSTANCING).into(), 0, 0]);
+    info.extend([inputs.elements.len() as u8, outputs.elements.len() as u8, 0]);
+    info.extend([inputs.registers() as u8, outputs.registers() as u8, 0, 0, 0]);
+    info.extend(words(if program.stage == Stage::Compute { program.threads } else { [0; 3] }));
+    info
+}
+
+fn resource(range: &Range) -> [u32; 6] {
+    let layout = match range.shape {
+        Shape::ByteAddressBuffer => 1,
+        Shape::StructuredBuffer => 2 + u32::from(range.has_counter),
+        _ => 0,
+    };
+    let kind = match range.class {
+        RegisterClass::S => 1,
+        RegisterClass::B => 2,
+        RegisterClass::T => 3 + layout,
+        RegisterClass::U => 6 + layout,
+    };
+    [
+        kind,
+        range.space,
+        range.first_register,
+        range.last_register(),
+        range.shape as u32,
+        range.has_64_bit_atomics.into(),
+    ]
+}
+
+/// The semantic names and indices to which elements refer.
+struct Tables {
+    names: Vec<u8>,
+    indices: Vec<u32>,
+}
+
+impl Tables {
+    fn record(&mut self, element: &Element) -> Vec<u8> {
+        const HAS_REGISTER: u8 = 0x40;
+        let mut name_offset = 0;
+        if element.system.is_none() {
+            name_offset = self.names.len();
+            self.names.extend(element.name.bytes().chain([0]));
+        }
+        let indices: Vec<u32> = (0..element.rows).map(|row| element.first_index + row).collect();
+        let index_offset =
+            self.indices.windows(indices.len()).position(|run| run == indices).unwrap_or_else(
+                || {
+                    self.indices.extend(&indices);
+                    self.indices.len() - indices.len()
+                },
+            );
+        let (row, start) = element
+            .start
+            .map_or((0, 0), |(row, column)| (row as u8, HAS_REGISTER | (column as u8) << 4));
+        let mut record = words([name_offset as u32, index_offset as u32]);
+        record.extend([element.rows as u8, row, element.columns as u8 | start, element.kind()]);
+        record.extend([element.part_type(), element.interpolation as u8, 0, 0]);
+        record
+    }
+}

@@ -1,0 +1,116 @@
+//! The DXIL back end: from the shader IR to a signed container for Direct3D 12.
+//!
+//! `lower` turns the IR's flat form into a module of `llvm`, this crate's own small LLVM 3.7. `metadata`
+//! and `container` then describe the `program` around that code: its `resources`, `signature`s and `flags`.
+
+mod builder;
+mod container;
+mod flags;
+mod listing;
+mod llvm;
+mod lower;
+mod metadata;
+mod operations;
+mod program;
+mod resources;
+mod root_signature;
+mod signature;
+
+use warpline_diagnostics::Diagnostic;
+use warpline_shader_ir::reflection::Reflection;
+use warpline_shader_ir::{Module, Target, flat};
+
+use flags::Flags;
+use program::Program;
+
+/// What 32-bit arithmetic does with subnormal numbers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Denormals {
+    #[default]
+    Any,
+    Preserve,
+    FlushToZero,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Options {
+    /// `-denorm`.
+    pub denormals: Denormals,
+    /// `-all-resources-bound`: the driver may assume that no descriptor is null.
+    pub all_resources_bound: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    /// The bytes that Direct3D 12 takes as a shader.
+    pub container: Vec<u8>,
+    pub reflection: Reflection,
+    program: Program,
+    module: llvm::Module,
+}
+
+impl Compiled {
+    /// The signatures, bindings and code as readable text.
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        listing::write(&mut text, &self.program, &self.module)
+            .expect("writing to a string cannot fail");
+        text
+    }
+}
+
+pub fn compile(module: &Module, options: &Options) -> Result<Compiled, Diagnostic> {
+    warpline_shader_ir::with_deep_stack(|| {
+        compile_flat(module, warpline_shader_ir::flatten(module, &Target::Dxil)?, options)
+    })
+}
+
+fn compile_flat(
+    module: &Module,
+    shader: flat::Shader,
+    options: &Options,
+) -> Result<Compiled, Diagnostic> {
+    let mut program = Program::new(module, &shader.reflection)?;
+    let mut code = llvm::Module::new(&program.name, uses_16_bit_types(&shader));
+    match options.denormals {
+        Denormals::Any => {}
+        Denormals::Preserve => code.entry_attributes.push(("fp32-denorm-mode", "preserve")),
+        Denormals::FlushToZero => code.entry_attributes.push(("fp32-denorm-mode", "ftz")),
+    }
+    if program.model_minor < 2 && (code.native_16_bit_types || options.denormals != Denormals::Any)
+    {
+        let feature = if code.native_16_bit_types { "a 16-bit type" } else { "`-denorm`" };
+        let message =
+            format!("{feature} needs Shader Model 6.2, but the profile is {}", program.profile());
+        return Err(Diagnostic::error(message).at(module.entry.span));
+    }
+
+    let mut code = lower::lower(&shader, &mut program, code)?;
+    program.flags = Flags::needed_by(&program, &code);
+    program.flags.set(flags::EARLY_DEPTH_STENCIL, module.entry.early_depth_stencil);
+    program.flags.set(flags::ALL_RESOURCES_BOUND, options.all_resources_bound);
+    metadata::describe(&program, &mut code);
+    let root_signature = module.entry.root_signature.as_ref();
+    let root_signature = root_signature
+        .map(|(text, span)| root_signature::part(text, *span, &program))
+        .transpose()?;
+    let container = container::write(&program, root_signature, &code.to_bitcode());
+    Ok(Compiled { container, reflection: shader.reflection, program, module: code })
+}
+
+fn uses_16_bit_types(shader: &flat::Shader) -> bool {
+    let Reflection { resources, inputs, outputs, .. } = &shader.reflection;
+    let values = shader.values.values().map(|value| value.scalar);
+    let mut found = values
+        .chain(inputs.iter().chain(outputs).map(|varying| varying.scalar))
+        .any(|scalar| scalar.bits() == 16);
+    for element in resources
+        .iter()
+        .filter(|resource| resource.used)
+        .filter_map(|resource| resource.element.as_ref())
+    {
+        element.for_each_scalar(0, &mut |_, scalar| found |= scalar.bits() == 16);
+    }
+    found
+}

@@ -1,0 +1,163 @@
+//! Texels of typed buffers and textures: loads, stores, sampling and gathers.
+
+use warpline_shader_ir::flat::{self, Handle, TextureRead};
+use warpline_shader_ir::{Level, ReadKind, RegisterClass, Scalar};
+
+use super::{Lowered, Lowering, NO_FLOAT, NO_INTEGER, llvm_type, padded};
+use crate::llvm::{TypeId, Value};
+use crate::operations::DxOp;
+use crate::resources::Shape;
+
+impl Lowering<'_> {
+    pub(super) fn load_texel(
+        &mut self,
+        texture: &Handle,
+        at: &[flat::Value],
+        ty: TypeId,
+        count: usize,
+    ) -> Lowered<Vec<Value>> {
+        let range = self.program.resources.get_mut(texture.resource);
+        range.is_loaded_from = true;
+        let level = if range.class == RegisterClass::U { NO_INTEGER } else { Value::i32(0) };
+        self.load_at(texture, level, &self.values(at), [NO_INTEGER; 3], (ty, count))
+    }
+
+    fn load_at(
+        &mut self,
+        texture: &Handle,
+        level_or_sample: Value,
+        at: &[Value],
+        offset: [Value; 3],
+        (ty, count): (TypeId, usize),
+    ) -> Lowered<Vec<Value>> {
+        let handle = self.handle(texture)?;
+        if self.shape(texture) == Shape::Buffer {
+            return Ok(self.read_channels(
+                DxOp::BufferLoad,
+                ty,
+                count,
+                &[handle, at[0], NO_INTEGER],
+            ));
+        }
+        let arguments =
+            [&[handle, level_or_sample][..], &padded::<3>(at, NO_INTEGER), &offset].concat();
+        Ok(self.read_channels(DxOp::TextureLoad, ty, count, &arguments))
+    }
+
+    pub(super) fn store_texel(
+        &mut self,
+        texture: &Handle,
+        at: &[flat::Value],
+        values: &[Value],
+    ) -> Lowered<()> {
+        let is_buffer = self.shape(texture) == Shape::Buffer;
+        let (op, coordinates) =
+            if is_buffer { (DxOp::BufferStore, 2) } else { (DxOp::TextureStore, 3) };
+        let channels = self.as_channels(values);
+        let mut arguments = vec![self.handle(texture)?];
+        arguments.extend(&padded::<3>(&self.values(at), NO_INTEGER)[..coordinates]);
+        // A typed store must give all four channels, whatever the format holds.
+        arguments.extend(channels.iter().cycle().take(4));
+        arguments.push(Value::i8(0b1111));
+        self.builder.call(op, self.builder.type_of(channels[0]), TypeId::VOID, &arguments);
+        Ok(())
+    }
+
+    /// One value for each dimension that an offset can have: zeros unless the read gives them.
+    fn texel_offset(&self, read: &TextureRead) -> Lowered<[Value; 3]> {
+        let given = self.values(&read.offset);
+        let is_small =
+            |value: &Value| value.bits().is_some_and(|bits| (-8..=7).contains(&(bits as i32)));
+        if !matches!(read.kind, ReadKind::Gather { .. }) && !given.iter().all(is_small) {
+            return self.refuse("a texture offset must be a constant from -8 to 7");
+        }
+        let components = self.shape(&read.texture).offset_components();
+        Ok(padded(&padded::<3>(&given, Value::i32(0))[..components], NO_INTEGER))
+    }
+
+    pub(super) fn read_texture(
+        &mut self,
+        read: &TextureRead,
+        scalar: Scalar,
+        count: usize,
+    ) -> Lowered<Vec<Value>> {
+        let ty = llvm_type(scalar);
+        let (at, offset) = (self.values(&read.coordinate), self.texel_offset(read)?);
+        let Some(sampler) = &read.sampler else {
+            let level = if let Level::Explicit(level) = read.level { Some(level) } else { None };
+            let level_or_sample =
+                read.sample.or(level).map_or(Value::i32(0), |value| self.value(value));
+            let offset = if read.offset.is_empty() { [NO_INTEGER; 3] } else { offset };
+            return self.load_at(&read.texture, level_or_sample, &at, offset, (ty, count));
+        };
+        if ty.bits() == 64 {
+            return self.refuse("a texture of 64-bit values cannot be sampled");
+        }
+        let mut arguments = vec![self.handle(&read.texture)?, self.handle(sampler)?];
+        let op = match read.kind {
+            ReadKind::LevelOfDetail { clamped } => {
+                if self.program.resources.get(sampler.resource).compares {
+                    self.require_model(8, "`CalculateLevelOfDetail` with a comparison sampler")?;
+                }
+                arguments.extend(padded::<3>(&at, NO_FLOAT));
+                arguments.push(Value::bool(clamped));
+                return Ok(vec![self.builder.call(
+                    DxOp::CalculateLod,
+                    TypeId::FLOAT,
+                    TypeId::FLOAT,
+                    &arguments,
+                )]);
+            }
+            ReadKind::Gather { channel } => {
+                arguments.extend(padded::<4>(&at, NO_FLOAT));
+                arguments.extend([offset[0], offset[1], Value::i32(channel)]);
+                arguments.extend(read.compare.map(|compare| self.value(compare)));
+                if read.compare.is_some() { DxOp::TextureGatherCmp } else { DxOp::TextureGather }
+            }
+            ReadKind::Sample | ReadKind::Load => {
+                if !self.program.resources.get(read.texture.resource).texel.0.is_float() {
+                    self.require_model(7, "sampling a texture of integers")?;
+                }
+                let (op, level_arguments) = self.sampling(read)?;
+                arguments.extend(padded::<4>(&at, NO_FLOAT));
+                arguments.extend(offset);
+                arguments.extend(level_arguments);
+                op
+            }
+        };
+        Ok(self.read_channels(op, ty, count, &arguments))
+    }
+
+    /// The operation that samples as `read` says, and its arguments after the offset.
+    fn sampling(&self, read: &TextureRead) -> Lowered<(DxOp, Vec<Value>)> {
+        let clamp = read.clamp.map_or(NO_FLOAT, |clamp| self.value(clamp));
+        let later_model =
+            |minor, feature| self.require_model(minor, feature).and(self.refuse(feature));
+        Ok(match (&read.level, read.compare.map(|compare| self.value(compare))) {
+            (Level::Implicit, None) => (DxOp::Sample, vec![clamp]),
+            (Level::Bias(bias), None) => (DxOp::SampleBias, vec![self.limited_bias(*bias)?, clamp]),
+            (Level::Explicit(level), None) => (DxOp::SampleLevel, vec![self.value(*level)]),
+            (Level::Gradient(along_x, along_y), None) => {
+                let [along_x, along_y] =
+                    [along_x, along_y].map(|values| padded::<3>(&self.values(values), NO_FLOAT));
+                (DxOp::SampleGrad, [&along_x[..], &along_y, &[clamp]].concat())
+            }
+            (Level::Implicit, Some(compare)) => (DxOp::SampleCmp, vec![compare, clamp]),
+            (Level::Explicit(level), Some(compare)) if self.value(*level).bits() == Some(0) => {
+                (DxOp::SampleCmpLevelZero, vec![compare])
+            }
+            (Level::Explicit(_), Some(_)) => return later_model(7, "`SampleCmpLevel`"),
+            (Level::Bias(_), Some(_)) => return later_model(8, "`SampleCmpBias`"),
+            (Level::Gradient(..), Some(_)) => return later_model(8, "`SampleCmpGrad`"),
+        })
+    }
+
+    fn limited_bias(&self, bias: flat::Value) -> Lowered<Value> {
+        match self.shader.constant(bias) {
+            Some(constant) if !(-16.0..=15.99).contains(&(constant.to_float() as f32)) => {
+                self.refuse("a level bias must lie between -16 and 15.99")
+            }
+            _ => Ok(self.value(bias)),
+        }
+    }
+}

@@ -1,0 +1,306 @@
+//! A stage's inputs or outputs as Direct3D links them: named elements in a grid of four-column registers.
+
+mod packing;
+
+use warpline_diagnostics::{Diagnostic, Span};
+use warpline_shader_ir::{Interpolation, Sampling, Scalar, Stage, SystemValue, Varying};
+
+/// Which signature of which stage.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    VertexInput,
+    VertexOutput,
+    PixelInput,
+    PixelOutput,
+}
+
+/// How an element gets its register. Of those that share one, the earlier kinds lie further left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Packing {
+    Arbitrary,
+    System,
+    /// Made by the rasteriser, so no earlier stage writes it.
+    Generated,
+    /// Shares registers only with other clip and cull distances.
+    Distance,
+    /// The register is the semantic index.
+    Target,
+    NoRegister,
+}
+
+/// What Direct3D knows of a system value that signatures list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Semantic {
+    pub value: SystemValue,
+    name: &'static str,
+    /// Its number in metadata and in the pipeline state part.
+    pub kind: u8,
+    /// Its number in the signature parts.
+    pub code: u32,
+    /// The type in which it travels, if that is fixed.
+    scalar: Option<Scalar>,
+    packing: Packing,
+    sides: &'static [Side],
+}
+
+const SEMANTICS: [Semantic; 16] = {
+    use {Packing::*, Scalar::*, Side::*, SystemValue as V};
+    const fn row(
+        value: SystemValue,
+        name: &'static str,
+        (kind, code): (u8, u32),
+        scalar: Option<Scalar>,
+        packing: Packing,
+        sides: &'static [Side],
+    ) -> Semantic {
+        Semantic { value, name, kind, code, scalar, packing, sides }
+    }
+    const BETWEEN: &[Side] = &[VertexOutput, PixelInput];
+    [
+        row(V::VertexId, "SV_VertexID", (1, 6), Some(U32), System, &[VertexInput]),
+        row(V::InstanceId, "SV_InstanceID", (2, 8), Some(U32), System, &[VertexInput]),
+        row(V::Position, "SV_Position", (3, 1), Some(F32), System, BETWEEN),
+        row(
+            V::RenderTargetArrayIndex,
+            "SV_RenderTargetArrayIndex",
+            (4, 4),
+            Some(U32),
+            System,
+            BETWEEN,
+        ),
+        row(V::ViewportArrayIndex, "SV_ViewportArrayIndex", (5, 5), Some(U32), System, BETWEEN),
+        row(V::ClipDistance, "SV_ClipDistance", (6, 2), Some(F32), Distance, BETWEEN),
+        row(V::CullDistance, "SV_CullDistance", (7, 3), Some(F32), Distance, BETWEEN),
+        row(V::PrimitiveId, "SV_PrimitiveID", (10, 7), Some(U32), Generated, &[PixelInput]),
+        row(V::SampleIndex, "SV_SampleIndex", (12, 10), Some(U32), NoRegister, &[PixelInput]),
+        row(V::IsFrontFace, "SV_IsFrontFace", (13, 9), Some(U32), Generated, &[PixelInput]),
+        row(V::Coverage, "SV_Coverage", (14, 66), Some(U32), NoRegister, &[PixelOutput]),
+        row(V::Target, "SV_Target", (16, 64), None, Target, &[PixelOutput]),
+        row(V::Depth, "SV_Depth", (17, 65), Some(F32), NoRegister, &[PixelOutput]),
+        row(
+            V::DepthLessEqual,
+            "SV_DepthLessEqual",
+            (18, 68),
+            Some(F32),
+            NoRegister,
+            &[PixelOutput],
+        ),
+        row(
+            V::DepthGreaterEqual,
+            "SV_DepthGreaterEqual",
+            (19, 67),
+            Some(F32),
+            NoRegister,
+            &[PixelOutput],
+        ),
+        row(V::StencilRef, "SV_StencilRef", (20, 69), Some(U32), NoRegister, &[PixelOutput]),
+    ]
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InterpolationMode {
+    Undefined = 0,
+    Constant = 1,
+    Linear = 2,
+    Centroid = 3,
+    NoPerspective = 4,
+    NoPerspectiveCentroid = 5,
+    Sample = 6,
+    NoPerspectiveSample = 7,
+}
+
+#[derive(Clone, Debug)]
+pub struct Element {
+    pub name: String,
+    span: Span,
+    pub system: Option<Semantic>,
+    /// The semantic index of the first row; later rows count on.
+    pub first_index: u32,
+    pub scalar: Scalar,
+    pub rows: u32,
+    pub columns: u32,
+    pub interpolation: InterpolationMode,
+    /// The first row and column, if it has a register.
+    pub start: Option<(u32, u32)>,
+    /// The columns that the code reads or writes, counted from the element's first.
+    pub used_columns: u8,
+}
+
+impl Element {
+    pub fn is(&self, value: SystemValue) -> bool {
+        self.system.is_some_and(|system| system.value == value)
+    }
+
+    fn packing(&self) -> Packing {
+        self.system.map_or(Packing::Arbitrary, |system| system.packing)
+    }
+
+    pub fn kind(&self) -> u8 {
+        self.system.map_or(0, |system| system.kind)
+    }
+
+    /// Moves a mask of this element's columns to those of its register.
+    pub fn in_register(&self, columns: u8) -> u8 {
+        columns << self.start.map_or(0, |(_, column)| column)
+    }
+
+    pub fn all_columns(&self) -> u8 {
+        (1 << self.columns) - 1
+    }
+
+    /// The type's number in the signature and pipeline state parts.
+    pub fn part_type(&self) -> u8 {
+        match self.scalar {
+            Scalar::I32 => 2,
+            Scalar::F32 => 3,
+            Scalar::U16 => 4,
+            Scalar::I16 => 5,
+            Scalar::F16 => 6,
+            _ => 1,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Signature {
+    pub elements: Vec<Element>,
+    /// For each varying, its element and its row there. A value that an operation gives has none.
+    pub places: Vec<Option<(usize, u32)>>,
+}
+
+impl Signature {
+    /// The signatures of the inputs and of the outputs.
+    pub fn of_stage(
+        stage: Stage,
+        inputs: &[Varying],
+        outputs: &[Varying],
+    ) -> Result<[Signature; 2], Diagnostic> {
+        let (input_side, output_side) = match stage {
+            Stage::Compute => return Ok(Default::default()),
+            Stage::Vertex => (Side::VertexInput, Side::VertexOutput),
+            Stage::Pixel => (Side::PixelInput, Side::PixelOutput),
+        };
+        Ok([Signature::new(input_side, inputs)?, Signature::new(output_side, outputs)?])
+    }
+
+    fn new(side: Side, varyings: &[Varying]) -> Result<Signature, Diagnostic> {
+        let mut signature = Signature::default();
+        for varying in varyings {
+            if let (Some(SystemValue::ViewId), _)
+            | (Some(SystemValue::Coverage), Side::PixelInput) = (varying.system, side)
+            {
+                signature.places.push(None);
+                continue;
+            }
+            let element = element(side, varying)?;
+            let row = match signature.elements.last_mut() {
+                Some(last) if is_next_row(last, &element) => {
+                    last.rows += 1;
+                    last.rows - 1
+                }
+                _ => {
+                    signature.elements.push(element);
+                    0
+                }
+            };
+            signature.places.push(Some((signature.elements.len() - 1, row)));
+        }
+        packing::assign_registers(side, &mut signature.elements)?;
+        Ok(signature)
+    }
+
+    pub fn has(&self, value: SystemValue) -> bool {
+        self.elements.iter().any(|element| element.is(value))
+    }
+
+    /// One more than the last position taken, where a position is `4 * register + column`.
+    pub fn positions(&self) -> u32 {
+        let end = |element: &Element| {
+            element
+                .start
+                .map(|(row, column)| 4 * (row + element.rows - 1) + column + element.columns)
+        };
+        self.elements.iter().filter_map(end).max().unwrap_or(0)
+    }
+
+    pub fn registers(&self) -> u32 {
+        self.positions().div_ceil(4)
+    }
+
+    /// A bit for each position that the code reads or writes.
+    pub fn used_positions(&self) -> u128 {
+        let mut used = 0;
+        for element in &self.elements {
+            let Some((first_row, _)) = element.start else { continue };
+            for row in first_row..first_row + element.rows {
+                used |= u128::from(element.in_register(element.used_columns)) << (4 * row);
+            }
+        }
+        used
+    }
+}
+
+/// The rows of one array or matrix stay one element, so that they get the registers that DXC gives them.
+fn is_next_row(last: &Element, next: &Element) -> bool {
+    let key = |element: &Element| {
+        (element.span, element.system, element.scalar, element.columns, element.interpolation)
+    };
+    last.system.is_none()
+        && key(last) == key(next)
+        && last.name == next.name
+        && last.first_index.checked_add(last.rows) == Some(next.first_index)
+}
+
+fn element(side: Side, varying: &Varying) -> Result<Element, Diagnostic> {
+    let refuse = |problem: &str| {
+        Diagnostic::error(format!("`{}` {problem}", varying.semantic)).at(varying.span)
+    };
+    let system = SEMANTICS
+        .into_iter()
+        .find(|row| Some(row.value) == varying.system && row.sides.contains(&side));
+    if varying.scalar.bits() == 64 {
+        return Err(refuse("has a 64-bit type, which Direct3D cannot pass between stages"));
+    }
+    if system.is_none() && side == Side::PixelOutput {
+        return Err(refuse("is not an output of a pixel shader in Direct3D"));
+    }
+    let is_position = system.is_some_and(|system| system.value == SystemValue::Position);
+    if is_position && side == Side::VertexOutput && varying.components != 4 {
+        return Err(refuse("must have four components"));
+    }
+    let scalar = match system {
+        Some(system) => system.scalar.unwrap_or(varying.scalar.stored()),
+        None => varying.scalar,
+    };
+    let interpolation = match (varying.interpolation, varying.sampling) {
+        _ if matches!(side, Side::VertexInput | Side::PixelOutput) => InterpolationMode::Undefined,
+        (interpolation, sampling)
+            if is_position || interpolation == Interpolation::NoPerspective =>
+        {
+            match sampling {
+                _ if !scalar.is_float() => InterpolationMode::Constant,
+                Sampling::Center => InterpolationMode::NoPerspective,
+                Sampling::Centroid => InterpolationMode::NoPerspectiveCentroid,
+                Sampling::Sample => InterpolationMode::NoPerspectiveSample,
+            }
+        }
+        (interpolation, _) if !scalar.is_float() || interpolation == Interpolation::Flat => {
+            InterpolationMode::Constant
+        }
+        (_, Sampling::Center) => InterpolationMode::Linear,
+        (_, Sampling::Centroid) => InterpolationMode::Centroid,
+        (_, Sampling::Sample) => InterpolationMode::Sample,
+    };
+    Ok(Element {
+        name: system.map_or(&*varying.semantic, |system| system.name).to_owned(),
+        span: varying.span,
+        system,
+        first_index: varying.semantic_index,
+        scalar,
+        rows: 1,
+        columns: if is_position { 4 } else { varying.components },
+        interpolation,
+        start: None,
+        used_columns: 0,
+    })
+}

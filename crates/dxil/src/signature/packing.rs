@@ -1,0 +1,103 @@
+//! Gives elements their registers as DXC does, since two stages link only if they agree on them.
+//!
+//! Each element takes the first place that fits, so adding elements never moves earlier ones.
+
+use warpline_diagnostics::Diagnostic;
+
+use super::{Element, InterpolationMode, Packing, Side};
+
+const REGISTERS: u32 = 32;
+const RENDER_TARGETS: u32 = 8;
+const DISTANCE_REGISTERS: usize = 2;
+
+#[derive(Clone, Copy, Default)]
+struct Register {
+    columns: [Option<Packing>; 4],
+    /// The interpolation and the width in bytes, which all that it holds must share.
+    format: Option<(InterpolationMode, u32)>,
+    /// Holds a row of an array or matrix, which no system value may join.
+    indexable: bool,
+}
+
+impl Register {
+    fn holds(&self, test: impl Fn(Packing) -> bool) -> bool {
+        self.columns.iter().flatten().any(|packing| test(*packing))
+    }
+
+    fn fits(&self, element: &Element, column: usize) -> bool {
+        let packing = element.packing();
+        let (left, rest) = self.columns.split_at(column);
+        let (own, right) = rest.split_at(element.columns as usize);
+        let has_system_value =
+            packing != Packing::Arbitrary || self.holds(|other| other != Packing::Arbitrary);
+        own.iter().all(Option::is_none)
+            && left.iter().flatten().all(|other| *other <= packing)
+            && right.iter().flatten().all(|other| *other >= packing)
+            && !self.holds(|other| (other == Packing::Distance) != (packing == Packing::Distance))
+            && self
+                .format
+                .is_none_or(|format| format == (element.interpolation, element.scalar.bytes()))
+            && !(has_system_value && (self.indexable || element.rows > 1))
+    }
+
+    fn take(&mut self, element: &Element, column: usize) {
+        self.columns[column..][..element.columns as usize].fill(Some(element.packing()));
+        self.format = Some((element.interpolation, element.scalar.bytes()));
+        self.indexable |= element.rows > 1;
+    }
+}
+
+pub fn assign_registers(side: Side, elements: &mut [Element]) -> Result<(), Diagnostic> {
+    let mut registers = [Register::default(); REGISTERS as usize];
+    let mut next_vertex_row = 0;
+    for element in elements {
+        let (start, limit) = match element.packing() {
+            Packing::NoRegister => continue,
+            Packing::Target => {
+                let row = Some(element.first_index).filter(|row| *row < RENDER_TARGETS);
+                (row.map(|row| (row, 0)), format!("{RENDER_TARGETS} render targets"))
+            }
+            // The input assembler fills whole registers.
+            _ if side == Side::VertexInput => {
+                next_vertex_row += element.rows;
+                let row =
+                    Some(next_vertex_row - element.rows).filter(|_| next_vertex_row <= REGISTERS);
+                (row.map(|row| (row, 0)), format!("{REGISTERS} vertex inputs"))
+            }
+            Packing::Distance => {
+                let start = take_first_fit(&mut registers, element);
+                let taken = registers
+                    .iter()
+                    .filter(|register| register.holds(|other| other == Packing::Distance));
+                let limit = format!("{DISTANCE_REGISTERS} registers of clip and cull distances");
+                (start.filter(|_| taken.count() <= DISTANCE_REGISTERS), limit)
+            }
+            _ => (
+                take_first_fit(&mut registers, element),
+                format!("{REGISTERS} registers between stages"),
+            ),
+        };
+        if start.is_none() {
+            let message = format!(
+                "`{}{}` does not fit in Direct3D's {limit}",
+                element.name, element.first_index
+            );
+            return Err(Diagnostic::error(message).at(element.span));
+        }
+        element.start = start;
+    }
+    Ok(())
+}
+
+fn take_first_fit(registers: &mut [Register], element: &Element) -> Option<(u32, u32)> {
+    let rows = element.rows as usize;
+    let (row, column) = registers.windows(rows).enumerate().find_map(|(row, window)| {
+        let mut columns = 0..=4 - element.columns as usize;
+        Some((
+            row,
+            columns.find(|column| window.iter().all(|register| register.fits(element, *column)))?,
+        ))
+    })?;
+    registers[row..][..rows].iter_mut().for_each(|register| register.take(element, column));
+    Some((row as u32, column as u32))
+}
