@@ -8,12 +8,24 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use warpline_abi::image::ZEROED_SCRATCH_BYTES;
+use warpline_abi::markers::{ElementClass, ReductionOperator, ReductionScope, Schedule};
+use warpline_abi::markers::{loop_flags, task_flags};
 use warpline_toolchain::{LLVM_VARIABLE, Toolchain};
+
+#[allow(dead_code)]
+#[path = "src/gpu/contract.rs"]
+mod contract;
+
+use contract::{Mode, Strategy};
 
 fn main() {
     println!("cargo::rerun-if-changed=support");
     println!("cargo::rerun-if-env-changed={LLVM_VARIABLE}");
     compile("host", &["-fPIC", "-fexceptions", "-fno-stack-protector"]);
+    write_gpu_constants();
+    let libclc = Toolchain::find().and_then(|toolchain| toolchain.libclc("nvptx64--.bc"));
+    let libclc = libclc.unwrap_or_else(|missing| panic!("{missing}"));
     compile(
         "gpu",
         &[
@@ -21,14 +33,65 @@ fn main() {
             "-march=sm_70",
             "-Xclang=-target-feature",
             "-Xclang=+ptx73",
+            "-DSHARED_ADDRESS_SPACE=3",
             "-nogpulib",
             "-ffreestanding",
+            "-fno-math-errno",
+            "-fno-strict-aliasing",
+            "-fconvergent-functions",
+            // The routines are optimised once they are inlined and their sizes are known.
+            "-Xclang=-disable-llvm-passes",
+            "-Xclang=-mlink-builtin-bitcode",
+            &format!("-Xclang={}", libclc.display()),
+            "-Wno-linker-warnings",
         ],
     );
 }
 
+fn out_folder() -> PathBuf {
+    PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"))
+}
+
+fn write_gpu_constants() {
+    let constants = [
+        ("THREAD_BYTES", contract::THREAD_BYTES),
+        ("SCHEDULE_BYTES", contract::SCHEDULE_BYTES),
+        ("MOST_SHUFFLED_BYTES", contract::MOST_SHUFFLED_BYTES),
+        ("ZEROED_SCRATCH_BYTES", ZEROED_SCRATCH_BYTES),
+        ("MODE_THREADS_ARE_TEAMS", Mode::ThreadsAreTeams as u64),
+        ("MODE_GENERIC", Mode::Generic as u64),
+        ("STRATEGY_DIRECT", Strategy::Direct as u64),
+        ("STRATEGY_TURNS", Strategy::Turns as u64),
+        ("STRATEGY_SHUFFLES", Strategy::Shuffles as u64),
+        ("STRATEGY_ATOMIC", Strategy::Atomic as u64),
+        ("STRATEGY_HEAP_RECORDS", Strategy::HeapRecords as u64),
+        ("SCOPE_TEAM", ReductionScope::Team as u64),
+        ("SCOPE_LEAGUE", ReductionScope::League as u64),
+        ("SCOPE_TASK", ReductionScope::Task as u64),
+        ("OPERATOR_USER_DEFINED", ReductionOperator::UserDefined as u64),
+        ("OPERATOR_ADD", ReductionOperator::Add as u64),
+        ("OPERATOR_BIT_AND", ReductionOperator::BitAnd as u64),
+        ("OPERATOR_BIT_OR", ReductionOperator::BitOr as u64),
+        ("OPERATOR_BIT_XOR", ReductionOperator::BitXor as u64),
+        ("OPERATOR_MIN", ReductionOperator::Min as u64),
+        ("OPERATOR_MAX", ReductionOperator::Max as u64),
+        ("CLASS_SIGNED", ElementClass::Signed as u64),
+        ("CLASS_FLOAT", ElementClass::Float as u64),
+        ("SCHEDULE_STATIC", Schedule::Static as u64),
+        ("SCHEDULE_DYNAMIC", Schedule::Dynamic as u64),
+        ("SCHEDULE_GUIDED", Schedule::Guided as u64),
+        ("SCHEDULE_RUNTIME", Schedule::Runtime as u64),
+        ("LOOP_TEAMS", loop_flags::TEAMS.into()),
+        ("LOOP_THREADS", loop_flags::THREADS.into()),
+        ("LOOP_ORDERED", loop_flags::ORDERED.into()),
+        ("TASK_FINAL", task_flags::FINAL.into()),
+    ];
+    let header = constants.map(|(name, value)| format!("#define {name} {value}u\n")).concat();
+    fs::write(out_folder().join("constants.h"), header).expect("OUT_DIR is writable");
+}
+
 fn compile(folder: &str, flags: &[&str]) {
-    let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
+    let out = out_folder();
     let sources = Path::new("support").join(folder);
     let mut names: Vec<_> = (fs::read_dir(&sources).into_iter().flatten().flatten())
         .filter_map(|entry| entry.file_name().into_string().ok())
@@ -47,6 +110,8 @@ fn compile(folder: &str, flags: &[&str]) {
         .args(["-std=gnu23", "-O2", "-Wall", "-Wextra", "-Werror", "-c", "-emit-llvm"])
         .args(["-I../runtime/include", "-I"])
         .arg(&sources)
+        .arg("-I")
+        .arg(&out)
         .args(flags)
         .arg(&unit_path)
         .arg("-o")

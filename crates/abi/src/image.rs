@@ -15,6 +15,9 @@ const KERNEL_LINE: &str = "// warpline-kernel ";
 /// Scratch memory that a kernel asks to have zeroed is at its start, and is this long.
 pub const ZEROED_SCRATCH_BYTES: u64 = 256;
 
+/// The size of a stack whose use the compiler cannot bound, so that the runtime chooses it.
+pub const UNBOUNDED: u64 = u64::MAX;
+
 choices! {
     /// How a kernel divides its outermost loops, which decides how many teams it gets when the
     /// program does not say. Every kernel is right for any number of teams.
@@ -45,6 +48,10 @@ choices! {
         /// 1 if no two of the region's pointer and address arguments lead into the same mapping,
         /// and each leads into one; otherwise 0.
         Disjoint = 4,
+        /// The bytes that [`KernelFacts::team_stack`] came to.
+        TeamStack = 5,
+        /// The bytes that [`KernelFacts::thread_stack`] came to.
+        ThreadStack = 6,
     }
 }
 
@@ -62,9 +69,16 @@ pub struct KernelFacts {
     /// If not 0, the default number of teams is at most this many times what the device holds at
     /// once. It suits a kernel whose teams each have a fixed cost, as with a reduction.
     pub waves: u32,
-    /// The size of [`Extra::Scratch`] after its zeroed part: `fixed + per_team * teams`.
-    pub scratch_fixed: u64,
+    /// After its zeroed part, [`Extra::Scratch`] has this many bytes for each team, then the stacks.
     pub scratch_per_team: u64,
+    /// The stack for the shared locals of a team's serial code: a multiple of 16, or [`UNBOUNDED`].
+    pub team_stack: u64,
+    /// The same for each thread in a parallel region.
+    pub thread_stack: u64,
+    /// Whether each thread of the launch is an OpenMP team of its own.
+    pub threads_are_teams: bool,
+    /// Whether it numbers the threads of all teams in 32 bits, so that there must be no more.
+    pub has_narrow_numbers: bool,
     /// Whether it has recursion or a dynamic `alloca`, so that the driver cannot size its stack.
     pub unbounded_stack: bool,
     /// Whether it allocates from the device's heap.
@@ -81,8 +95,11 @@ impl KernelFacts {
             most_threads: 0,
             iterations_per_thread: 1,
             waves: 0,
-            scratch_fixed: 0,
             scratch_per_team: 0,
+            team_stack: 0,
+            thread_stack: 0,
+            threads_are_teams: false,
+            has_narrow_numbers: false,
             unbounded_stack: false,
             uses_heap: false,
             extras: Vec::new(),
@@ -101,7 +118,10 @@ impl KernelFacts {
                 "most_threads" => facts.most_threads = number.try_into().ok()?,
                 "iterations_per_thread" => facts.iterations_per_thread = number.try_into().ok()?,
                 "waves" => facts.waves = number.try_into().ok()?,
-                "scratch_fixed" => facts.scratch_fixed = number,
+                "team_stack" => facts.team_stack = number,
+                "thread_stack" => facts.thread_stack = number,
+                "threads_are_teams" => facts.threads_are_teams = number != 0,
+                "has_narrow_numbers" => facts.has_narrow_numbers = number != 0,
                 "scratch_per_team" => facts.scratch_per_team = number,
                 "unbounded_stack" => facts.unbounded_stack = number != 0,
                 "uses_heap" => facts.uses_heap = number != 0,
@@ -121,7 +141,10 @@ impl fmt::Display for KernelFacts {
             ("most_threads", self.most_threads.into()),
             ("iterations_per_thread", self.iterations_per_thread.into()),
             ("waves", self.waves.into()),
-            ("scratch_fixed", self.scratch_fixed),
+            ("team_stack", self.team_stack),
+            ("thread_stack", self.thread_stack),
+            ("threads_are_teams", self.threads_are_teams.into()),
+            ("has_narrow_numbers", self.has_narrow_numbers.into()),
             ("scratch_per_team", self.scratch_per_team),
             ("unbounded_stack", self.unbounded_stack.into()),
             ("uses_heap", self.uses_heap.into()),

@@ -41,6 +41,15 @@ impl Context {
         self.check(failed).map(|()| Module { raw, context: self })
     }
 
+    /// A module whose function bodies are read only as [`Module::link`] needs them. Until then only its
+    /// globals may be looked at.
+    pub fn read_bitcode_lazily(&self, bitcode: &[u8]) -> Result<Module<'_>, Error> {
+        let mut raw = null_mut();
+        let status =
+            llvm!(LLVMGetBitcodeModuleInContext2(self.raw, copy_to_buffer(bitcode), &mut raw));
+        self.check(status != 0).map(|()| Module { raw, context: self })
+    }
+
     pub fn parse_text(&self, text: &str) -> Result<Module<'_>, Error> {
         let (buffer, mut raw, mut message) =
             (copy_to_buffer(text.as_bytes()), null_mut(), null_mut());
@@ -77,11 +86,7 @@ impl<'ctx> Module<'ctx> {
     /// Adds from a library those definitions that this module declares, with all that they need, and
     /// reads no others. They arrive as `linkonce_odr`. The library takes this module's target.
     pub fn link_on_demand(&self, bitcode: &[u8]) -> Result<(), Error> {
-        let mut raw = null_mut();
-        let buffer = copy_to_buffer(bitcode);
-        let status = llvm!(LLVMGetBitcodeModuleInContext2(self.context.raw, buffer, &mut raw));
-        self.context.check(status != 0)?;
-        let library = Module { raw, context: self.context };
+        let library = self.context.read_bitcode_lazily(bitcode)?;
         library.set_target(&self.triple(), &self.data_layout());
         for global in library.functions().into_iter().chain(library.variables()) {
             if !global.is_declaration() && global.linkage() == Linkage::External {

@@ -108,7 +108,7 @@ fn target_operations_become_ptx() {
     let value = builder.cast(Opcode::FPExt, value, context.f64());
     let value = Nvptx.shuffle(&builder, Shuffle::Down, Nvptx.active_mask(&builder), value, thread);
     Nvptx.barrier(&builder);
-    Nvptx.divergent_barrier(&builder, 1, Some(context.const_i32(64)));
+    Nvptx.voting_barrier(&builder, context.const_bool(true));
     let add =
         builder.atomic_update(AtomicOperation::FAdd, kernel.parameter(0), value, Ordering::Release);
     builder.return_void();

@@ -31,6 +31,7 @@ pub struct Settings {
     pub pool: Option<bool>,
     pub stack_size: Option<usize>,
     pub heap_size: Option<usize>,
+    pub sharing_stack_size: Option<usize>,
     pub profile: ProfileSettings,
 }
 
@@ -78,6 +79,7 @@ impl Settings {
             pool: one_of(value("WARPLINE_POOL"), &switch)?,
             stack_size: size(value("WARPLINE_STACK_SIZE"))?,
             heap_size: size(value("WARPLINE_HEAP_SIZE"))?,
+            sharing_stack_size: size(value("WARPLINE_SHARING_STACK_SIZE"))?,
             profile: ProfileSettings { prints_table, ..ProfileSettings::default() },
         })
     }

@@ -95,15 +95,9 @@ pub trait GpuTarget {
     /// Waits for the whole team and orders its memory. All its threads must reach this same barrier.
     fn barrier(&self, builder: &Builder);
 
-    /// A barrier that threads may reach at different places in the code. It is number `id` of the team,
-    /// where 0 is that of [`GpuTarget::barrier`], and waits for `threads`, a multiple of the warp's
-    /// width, or for all. A warp arrives when all its lanes that have not exited do.
-    fn divergent_barrier<'ctx>(
-        &self,
-        builder: &Builder<'_, 'ctx>,
-        id: u32,
-        threads: Option<Value<'ctx>>,
-    );
+    /// Waits for the whole team, whose threads may reach it at different places in the code, even
+    /// within a warp. Returns whether any of them had a true `vote`.
+    fn voting_barrier<'ctx>(&self, builder: &Builder<'_, 'ctx>, vote: Value<'ctx>) -> Value<'ctx>;
 
     /// Waits for the lanes of `mask` and orders their memory.
     fn warp_barrier<'ctx>(&self, builder: &Builder<'_, 'ctx>, mask: Value<'ctx>);

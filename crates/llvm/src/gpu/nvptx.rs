@@ -12,6 +12,29 @@ const KERNEL_CALLING_CONVENTION: u32 = 71;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Nvptx;
 
+/// Keeps the line directives of `ptx`, but drops its DWARF and the `debug` flag of its `.target`, with
+/// which the driver would not optimise it.
+fn without_dwarf(ptx: &str) -> String {
+    let mut kept = String::with_capacity(ptx.len());
+    let mut is_in_dwarf = false;
+    for line in ptx.lines() {
+        let text = line.trim_start();
+        if text.starts_with(".section") {
+            is_in_dwarf = true;
+        }
+        let is_dwarf_label = text.starts_with("$L__tmp") || text.starts_with("$L__func_");
+        if is_in_dwarf {
+            is_in_dwarf = !text.ends_with('}');
+        } else if !is_dwarf_label {
+            let cut = if text.starts_with(".target") { ", debug" } else { ", function_name" };
+            let is_directive = text.starts_with(".target") || text.starts_with(".loc\t");
+            kept.push_str(line.split_once(cut).filter(|_| is_directive).map_or(line, |it| it.0));
+            kept.push('\n');
+        }
+    }
+    kept
+}
+
 impl GpuTarget for Nvptx {
     fn machine(&self, level: OptimisationLevel) -> Result<TargetMachine, Error> {
         // PTX 7.3 is the first with dynamic `alloca`.
@@ -19,7 +42,7 @@ impl GpuTarget for Nvptx {
     }
 
     fn emit(&self, machine: &TargetMachine, module: &Module) -> Result<String, Error> {
-        machine.emit_assembly(module)
+        machine.emit_assembly(module).map(|ptx| without_dwarf(&ptx))
     }
 
     fn warp_width(&self) -> u32 {
@@ -81,19 +104,10 @@ impl GpuTarget for Nvptx {
         builder.intrinsic("llvm.nvvm.barrier.cta.sync.aligned.all", &[], &[id]);
     }
 
-    fn divergent_barrier<'ctx>(
-        &self,
-        builder: &Builder<'_, 'ctx>,
-        id: u32,
-        threads: Option<Value<'ctx>>,
-    ) {
-        let id = builder.context().const_i32(id);
-        match threads {
-            Some(threads) => {
-                builder.intrinsic("llvm.nvvm.barrier.cta.sync.count", &[], &[id, threads])
-            }
-            None => builder.intrinsic("llvm.nvvm.barrier.cta.sync.all", &[], &[id]),
-        };
+    fn voting_barrier<'ctx>(&self, builder: &Builder<'_, 'ctx>, vote: Value<'ctx>) -> Value<'ctx> {
+        // PTX forbids mixing this kind with the other on one barrier number.
+        let id = builder.context().const_i32(1);
+        builder.intrinsic("llvm.nvvm.barrier.cta.red.or.all", &[], &[id, vote])
     }
 
     fn warp_barrier<'ctx>(&self, builder: &Builder<'_, 'ctx>, mask: Value<'ctx>) {

@@ -5,6 +5,7 @@ mod replicas;
 mod shape;
 
 pub use argument::Argument;
+use shape::Stacks;
 pub use shape::{Shape, Wishes};
 
 use crate::data::{Batch, Entered, Scope, Table, Ticket};
@@ -118,10 +119,13 @@ impl Device {
         prepared: &mut Prepared,
     ) -> Result<()> {
         let shape = self.shape(kernel, &region.wishes)?;
+        let stacks = Stacks::new(&kernel.facts, shape, self.shared.settings.sharing_stack_size);
         let mut queue = self.take_queue()?;
         for &extra in &kernel.facts.extras {
             prepared.parameters.push(match extra {
-                Extra::Scratch => self.scratch(&mut queue, kernel, shape)?,
+                Extra::Scratch => self.scratch(&mut queue, kernel, shape, stacks)?,
+                Extra::TeamStack => stacks.team,
+                Extra::ThreadStack => stacks.thread,
                 Extra::ThreadLimit => match region.wishes.thread_limit {
                     0 => shape.threads.into(),
                     limit => limit.min(kernel.most_threads.into()),
@@ -173,9 +177,17 @@ impl Device {
     }
 
     /// The address of this launch's scratch memory, which stays with the stream for the next one.
-    fn scratch(&self, queue: &mut Queue, kernel: &Kernel, shape: Shape) -> Result<u64> {
-        let per_team = kernel.facts.scratch_per_team.saturating_mul(shape.teams.into());
-        let size = per_team.saturating_add(ZEROED_SCRATCH_BYTES + kernel.facts.scratch_fixed);
+    fn scratch(
+        &self,
+        queue: &mut Queue,
+        kernel: &Kernel,
+        shape: Shape,
+        stacks: Stacks,
+    ) -> Result<u64> {
+        let per_team = (stacks.thread.saturating_mul(shape.threads.into()))
+            .saturating_add(stacks.team)
+            .saturating_add(kernel.facts.scratch_per_team);
+        let size = per_team.saturating_mul(shape.teams.into()).saturating_add(ZEROED_SCRATCH_BYTES);
         let size = size as usize;
         if let Some(buffer) = queue.scratch.as_ref().filter(|buffer| buffer.size() >= size) {
             return Ok(buffer.address());

@@ -1,10 +1,15 @@
 //! How many teams and threads a launch gets.
 
 use crate::device::Capacity;
-use warpline_abi::image::{Division, KernelFacts};
+use warpline_abi::image::{Division, KernelFacts, UNBOUNDED};
 
 /// Teams for each multiprocessor when nothing says how much work there is.
 const TEAMS_PER_MULTIPROCESSOR: u64 = 4;
+
+/// The threads that keep a multiprocessor busy. A thread gets several iterations only beyond that.
+const THREADS_PER_MULTIPROCESSOR: u64 = 2048;
+/// What the sharing stacks of a launch may take in all, where their size is ours to choose.
+const SHARING_STACK_BUDGET: u64 = 64 << 20;
 
 /// What the program asked for. Zero is "not given".
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,6 +30,29 @@ pub struct Shape {
     pub threads: u32,
 }
 
+/// The bytes of the stacks for locals that other threads can reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Stacks {
+    pub(crate) team: u64,
+    pub(crate) thread: u64,
+}
+
+impl Stacks {
+    /// `setting` is the size that the user gives each stack that the compiler could not bound.
+    pub(crate) fn new(facts: &KernelFacts, shape: Shape, setting: Option<usize>) -> Self {
+        let size = |needed, stacks: u64, least, most| match (needed, setting) {
+            (UNBOUNDED, Some(bytes)) => (bytes as u64).saturating_add(15) & !15,
+            (UNBOUNDED, None) => (SHARING_STACK_BUDGET / stacks).clamp(least, most) & !15,
+            (bytes, _) => bytes,
+        };
+        let teams = u64::from(shape.teams);
+        Stacks {
+            team: size(facts.team_stack, teams, 16 << 10, 1 << 20),
+            thread: size(facts.thread_stack, teams * u64::from(shape.threads), 1 << 10, 16 << 10),
+        }
+    }
+}
+
 /// The threads of each team. `most_threads` is the driver's limit for this kernel.
 pub(crate) fn threads(
     facts: &KernelFacts,
@@ -34,16 +62,18 @@ pub(crate) fn threads(
 ) -> u32 {
     let given = [wishes.threads, wishes.thread_limit].into_iter().find(|&count| count > 0);
     let wanted = match (given, facts.division, wishes.iterations) {
-        (Some(count), ..) => count,
+        _ if facts.threads_are_teams && wishes.teams > 0 => 1,
+        (Some(count), ..) if !facts.threads_are_teams => count,
         // A short loop is spread over all the multiprocessors, in whole warps.
-        (None, Division::Threads, Some(iterations)) if wishes.teams == 0 => iterations
-            .div_ceil(u64::from(capacity.multiprocessors) * u64::from(facts.iterations_per_thread))
+        (_, Division::Threads, Some(iterations)) if wishes.teams == 0 => iterations
+            .div_ceil(capacity.multiprocessors.into())
             .clamp(1, facts.threads.into())
             .next_multiple_of(capacity.warp_size.into())
             .min(facts.threads.into()),
-        (None, ..) => facts.threads.into(),
+        _ => facts.threads.into(),
     };
-    let limits = [wishes.thread_limit, facts.most_threads.into(), most_threads.into()];
+    let thread_limit = if facts.threads_are_teams { 0 } else { wishes.thread_limit };
+    let limits = [thread_limit, facts.most_threads.into(), most_threads.into()];
     limits.into_iter().filter(|&limit| limit > 0).fold(wanted, u64::min).max(1) as u32
 }
 
@@ -61,13 +91,18 @@ pub(crate) fn teams<E>(
         _ if wishes.teams > 0 => wishes.teams,
         (Division::Teams, Some(iterations)) => iterations,
         (Division::Threads, Some(iterations)) => {
-            iterations.div_ceil(u64::from(threads) * u64::from(facts.iterations_per_thread))
+            let spare = iterations / (multiprocessors * THREADS_PER_MULTIPROCESSOR);
+            let each = spare.clamp(1, facts.iterations_per_thread.max(1).into());
+            iterations.div_ceil(u64::from(threads) * each)
         }
         _ => multiprocessors * TEAMS_PER_MULTIPROCESSOR,
     };
     let one_each = multiprocessors * u64::from(facts.waves);
     if wishes.teams == 0 && facts.waves > 0 && teams > one_each {
         teams = teams.min(one_each * u64::from(resident()?.max(1)));
+    }
+    if facts.has_narrow_numbers {
+        teams = teams.min((u32::MAX / threads).into());
     }
     Ok(teams.clamp(1, capacity.most_teams.into()) as u32)
 }

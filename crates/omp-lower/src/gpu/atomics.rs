@@ -1,0 +1,128 @@
+//! Gives atomic instructions their scope, and keeps them away from a thread's private memory, where a
+//! GPU has none.
+
+use warpline_llvm::gpu::{AddressSpace, Scope};
+use warpline_llvm::{AtomicOperation, Builder, IntPredicate, Opcode, Ordering, Value};
+
+use super::memory::underlying_objects;
+use super::program::{Program, is_kernel};
+use crate::Error;
+
+pub fn legalise(program: &Program) -> Result<(), Error> {
+    let instructions = program.instructions();
+    let has_locals = instructions.iter().any(|it| it.is(Opcode::Alloca));
+    let shared = program.target.address_space(AddressSpace::Shared);
+    let mut has_changed_locals = false;
+    for mut atomic in instructions.into_iter().filter(|it| it.ordering() != Ordering::NotAtomic) {
+        let objects = atomic.accessed_pointer().map(underlying_objects).unwrap_or_default();
+        let is_public =
+            |it: &Value| it.is_variable() || it.is_parameter() && is_kernel(it.function());
+        let builder = program.before(atomic);
+        if atomic.atomic_operation() == Some(AtomicOperation::FSub) {
+            let negated = builder.float_negate(atomic.operand(1));
+            let sum = builder.atomic_update(
+                AtomicOperation::FAdd,
+                atomic.operand(0),
+                negated,
+                atomic.ordering(),
+            );
+            atomic.replace_and_erase(sum);
+            atomic = sum;
+        }
+        if !objects.is_empty() && objects.iter().all(|it| it.is(Opcode::Alloca)) {
+            atomic.replace_and_erase(write_plainly(&program.before(atomic), atomic));
+            has_changed_locals = true;
+            continue;
+        }
+        if has_locals && !objects.iter().all(is_public) {
+            atomic = avoid_private_memory(program, atomic);
+        }
+        let is_shared = !objects.is_empty()
+            && objects.iter().all(|it| it.is_variable() && it.ty().address_space() == shared);
+        program.target.legalise_atomic(
+            program.module,
+            atomic,
+            if is_shared && atomic.ordering() == Ordering::Relaxed {
+                Scope::Team
+            } else {
+                Scope::Device
+            },
+        );
+    }
+    if has_changed_locals { program.run("function(sroa,instsimplify)") } else { Ok(()) }
+}
+
+/// Chooses at run time between a plain access and the atomic one, which it returns.
+fn avoid_private_memory<'ctx>(program: &Program<'_, 'ctx>, atomic: Value<'ctx>) -> Value<'ctx> {
+    let Some(pointer) = atomic.accessed_pointer().filter(|it| it.ty().address_space() == 0) else {
+        return atomic;
+    };
+    let builder = program.before(atomic);
+    let is_private = program.target.points_into(&builder, pointer, AddressSpace::Private);
+    let rest = builder.cut();
+    let [public, private] = ["public", "private"].map(|name| builder.block().insert_after(name));
+    builder.branch_if(is_private, private, public);
+    builder.position_at_end(private);
+    let plain = write_plainly(&builder, atomic);
+    builder.branch(rest);
+    builder.position_at_end(public);
+    let copy = atomic.copy_before(builder.branch(rest));
+    builder.resume(rest);
+    if !atomic.ty().is_void() {
+        atomic.replace_all_uses_with(builder.phi(atomic.ty(), &[(plain, private), (copy, public)]));
+    }
+    atomic.erase();
+    copy
+}
+
+fn write_plainly<'ctx>(builder: &Builder<'_, 'ctx>, atomic: Value<'ctx>) -> Value<'ctx> {
+    use AtomicOperation::*;
+    let pointer = atomic.operand(0);
+    if atomic.is(Opcode::Load) {
+        return builder.load(atomic.ty(), pointer);
+    }
+    let operand = atomic.operand(1);
+    if atomic.is(Opcode::Store) {
+        return builder.store(atomic.operand(0), operand);
+    }
+    let (ty, old) = (operand.ty(), builder.load(operand.ty(), pointer));
+    if atomic.is(Opcode::AtomicCmpXchg) {
+        let is_expected = builder.compare(IntPredicate::Eq, old, operand);
+        builder.store(builder.select(is_expected, atomic.operand(2), old), pointer);
+        return builder.insert_field(
+            builder.insert_field(atomic.ty().poison(), old, 0),
+            is_expected,
+            1,
+        );
+    }
+    let binary = |opcode| builder.binary(opcode, old, operand);
+    let intrinsic = |name| builder.intrinsic(name, &[ty], &[old, operand]);
+    let new = match atomic.atomic_operation() {
+        Some(Exchange) => operand,
+        Some(Add) => binary(Opcode::Add),
+        Some(Sub) => binary(Opcode::Sub),
+        Some(And) => binary(Opcode::And),
+        Some(Nand) => builder.not(binary(Opcode::And)),
+        Some(Or) => binary(Opcode::Or),
+        Some(Xor) => binary(Opcode::Xor),
+        Some(FAdd) => binary(Opcode::FAdd),
+        Some(FSub) => binary(Opcode::FSub),
+        Some(Max) => intrinsic("llvm.smax"),
+        Some(Min) => intrinsic("llvm.smin"),
+        Some(UMax) => intrinsic("llvm.umax"),
+        Some(UMin) => intrinsic("llvm.umin"),
+        Some(FMax) => intrinsic("llvm.maxnum"),
+        Some(FMin) => intrinsic("llvm.minnum"),
+        // C and C++ for the host have no way to write the other operations.
+        Some(UIncWrap | UDecWrap) | None => {
+            return builder.atomic_update(
+                atomic.atomic_operation().unwrap_or(Exchange),
+                pointer,
+                operand,
+                Ordering::Relaxed,
+            );
+        }
+    };
+    builder.store(new, pointer);
+    old
+}

@@ -1,0 +1,116 @@
+//! What the runtime must know to launch a kernel, and the code with which a kernel starts.
+
+use warpline_abi::image::{Division, Extra};
+use warpline_abi::markers::Marker;
+use warpline_llvm::{Opcode, Value};
+
+use super::call_graph::{CallGraph, reachable_instructions};
+use super::contract::Mode;
+use super::parallel::Parallel;
+use super::plan::Plan;
+use super::program::{Program, external_callee, is_fixed_local, marker_of};
+use super::sharing::shared_variable_bytes;
+use super::signatures::append_parameters;
+
+/// The threads of a team that takes one iteration at a time. Its serial code and reductions cost less
+/// with fewer warps, and a multiprocessor still holds enough such teams to be full.
+const THREADS_FOR_TEAM_LOOP: u32 = 128;
+/// The iterations for each thread of a loop with a short body, which spread the cost of starting.
+const ITERATIONS_OF_SHORT_BODY: u32 = 8;
+const MOST_INSTRUCTIONS_IN_SHORT_KERNEL: usize = 200;
+
+pub fn choose_shape(program: &Program, plan: &mut Plan) {
+    let kernel = plan.kernel(program);
+    let instructions = reachable_instructions(kernel);
+    let most = program.target.most_threads_in_team();
+    let facts = &mut plan.facts;
+    if plan.mode == Mode::Serial {
+        let has_team_memory =
+            shared_variable_bytes(program, &instructions) > 0 || facts.team_stack > 0;
+        if facts.division == Division::Teams && !has_team_memory {
+            plan.mode = Mode::ThreadsAreTeams;
+            facts.threads_are_teams = true;
+            facts.division = Division::Threads;
+        } else {
+            facts.most_threads = 1;
+            plan.launch_bound = Some(1);
+        }
+    } else {
+        let requests: Vec<_> =
+            Parallel::outermost(kernel).iter().map(|it| it.threads().as_u64()).collect();
+        let largest = requests.iter().flatten().fold(0, |a, &b| a.max(b)).min(most.into()) as u32;
+        if facts.division == Division::Teams {
+            facts.threads = THREADS_FOR_TEAM_LOOP;
+        }
+        facts.threads = facts.threads.max(largest);
+        if requests.iter().all(|request| request.is_some_and(|threads| threads > 0)) {
+            (facts.threads, facts.most_threads) = (largest, largest);
+        }
+        // A program that numbers its threads expects as many as it asked for, even at a cost in spills.
+        let numbers_threads = instructions
+            .iter()
+            .any(|&it| external_callee(it).is_some_and(|name| name == "omp_get_thread_num"));
+        plan.launch_bound = match plan.thread_limit {
+            _ if facts.most_threads > 0 => Some(facts.most_threads),
+            Some(limit @ 1..) => Some(limit.min(most.into()) as u32),
+            None => numbers_threads.then_some(most),
+            Some(0) => (numbers_threads && requests.contains(&None)).then_some(most),
+        };
+        facts.most_threads = plan.launch_bound.unwrap_or(0);
+    }
+    if instructions.iter().any(|&it| marker_of(it) == Some(Marker::Reduce))
+        && facts.division == Division::Threads
+        || facts.team_stack > 0
+    {
+        facts.waves = 1;
+    }
+    if instructions.len() <= MOST_INSTRUCTIONS_IN_SHORT_KERNEL {
+        facts.iterations_per_thread = ITERATIONS_OF_SHORT_BODY;
+    }
+}
+
+/// Adds the parameters that the runtime supplies, and fills in the thread's state from them.
+pub fn start_kernel(program: &Program, plan: &mut Plan) {
+    let (context, old) = (program.context(), plan.kernel(program));
+    let facts = &mut plan.facts;
+    facts.extras = vec![Extra::ThreadLimit, Extra::DeviceNumber, Extra::DeviceCount];
+    if facts.scratch_per_team > 0 || facts.team_stack > 0 {
+        facts.extras.extend([Extra::Scratch, Extra::TeamStack, Extra::ThreadStack]);
+    }
+    let type_of = |extra| if extra == Extra::Scratch { context.pointer() } else { context.i64() };
+    let first_extra = old.parameters().len();
+    let kernel =
+        append_parameters(old, &facts.extras.iter().copied().map(type_of).collect::<Vec<_>>());
+    old.erase();
+    let extra = |wanted| match facts.extras.iter().position(|&it| it == wanted) {
+        Some(index) => kernel.parameter(first_extra + index),
+        None => type_of(wanted).zero(),
+    };
+    let arguments = [
+        context.const_i32(plan.mode as u32),
+        extra(Extra::ThreadLimit),
+        extra(Extra::DeviceNumber),
+        extra(Extra::DeviceCount),
+        extra(Extra::Scratch),
+        context.const_i64(facts.scratch_per_team),
+        extra(Extra::TeamStack),
+        extra(Extra::ThreadStack),
+    ];
+    program.call(&program.after_locals(kernel), "__gpu_start_kernel", &arguments);
+    program.target.make_kernel(kernel, plan.launch_bound);
+}
+
+/// Notes what the finished kernels need of the driver.
+pub fn note_resources(program: &Program, plans: &mut [Plan]) {
+    let graph = CallGraph::new(program);
+    for plan in plans {
+        let instructions = reachable_instructions(plan.kernel(program));
+        let grows_stack = |&it: &Value| {
+            it.is(Opcode::Alloca) && !is_fixed_local(it) || graph.is_recursive(it.function())
+        };
+        plan.facts.unbounded_stack = instructions.iter().any(grows_stack);
+        plan.facts.uses_heap =
+            instructions.iter().any(|&it| external_callee(it).is_some_and(|name| name == "malloc"));
+        plan.shared_bytes = shared_variable_bytes(program, &instructions);
+    }
+}

@@ -1,0 +1,274 @@
+//! Lowers the `Loop` marker to loops that call its body.
+//!
+//! The usual schedule is cyclic: worker `w` of `n` runs iterations `w`, `w + n` and so on, so adjacent
+//! lanes touch adjacent elements. It is written here in line. `support/gpu/schedules.c` has the others.
+
+use warpline_abi::markers::{Counter, Marker, Schedule, loop_flags};
+use warpline_llvm::IntPredicate::{Eq, Uge, Ult};
+use warpline_llvm::{Builder, Value};
+
+use super::contract::SCHEDULE_BYTES;
+use super::program::{Program, constant_operand};
+use super::serial_regions::call_region;
+use crate::Error;
+
+const FIRST_LEVEL_OPERAND: usize = 6;
+
+/// One loop of a nest. Its values have the width of its counter.
+struct Level<'ctx> {
+    count: Value<'ctx>,
+    first: Value<'ctx>,
+    step: Value<'ctx>,
+    is_signed: bool,
+}
+
+struct Nest<'p, 'ctx> {
+    program: &'p Program<'p, 'ctx>,
+    builder: Builder<'p, 'ctx>,
+    marker: Value<'ctx>,
+    flags: u32,
+    levels: Vec<Level<'ctx>>,
+    /// Holds whether the latest iteration that this thread ran was the nest's last.
+    ran_last: Value<'ctx>,
+}
+
+pub fn flags_of(marker: Value) -> u32 {
+    marker.operand(1).as_u64().unwrap_or(0) as u32
+}
+
+pub fn lower(program: &Program) -> Result<(), Error> {
+    for marker in program.markers(Marker::Loop) {
+        let nest = Nest::read(program, marker)?;
+        let schedule =
+            Schedule::from_number(constant_operand(marker, 2)?).unwrap_or(Schedule::Default);
+        let (context, builder) = (program.context(), &nest.builder);
+        builder.store(context.const_bool(false), nest.ran_last);
+        if nest.has(loop_flags::DOACROSS) && nest.has(loop_flags::THREADS) {
+            let thread = nest.query(Marker::ThreadNumber.name());
+            builder.if_then(builder.is_zero(thread), || nest.write_serial(&mut Vec::new()));
+        } else if !nest.has(loop_flags::TEAMS | loop_flags::THREADS) {
+            nest.write_serial(&mut Vec::new());
+        } else if nest.may_be_cyclic(schedule) {
+            nest.write_cyclic();
+        } else {
+            nest.write_scheduled();
+        }
+        let ran_last = builder.load(context.bool(), nest.ran_last);
+        marker.replace_and_erase(builder.resize(ran_last, context.i32(), false));
+    }
+    Ok(())
+}
+
+impl<'p, 'ctx> Nest<'p, 'ctx> {
+    fn read(program: &'p Program<'p, 'ctx>, marker: Value<'ctx>) -> Result<Self, Error> {
+        let (context, builder) = (program.context(), program.before(marker));
+        let mut levels = Vec::new();
+        for level in 0..constant_operand(marker, 5)? as usize {
+            let start = FIRST_LEVEL_OPERAND + 4 * level;
+            let counter = Counter::from_number(constant_operand(marker, start)?);
+            let is_narrow = matches!(counter, Some(Counter::Signed32 | Counter::Unsigned32));
+            let ty = if is_narrow { context.i32() } else { context.i64() };
+            let [count, first, step] =
+                [1, 2, 3].map(|at| builder.resize(marker.operand(start + at), ty, false));
+            let is_signed = matches!(counter, Some(Counter::Signed32 | Counter::Signed64));
+            levels.push(Level { count, first, step, is_signed });
+        }
+        let flags = constant_operand(marker, 1)? as u32;
+        let ran_last = builder.local(context.bool(), "ran_last");
+        Ok(Nest { program, builder, marker, flags, levels, ran_last })
+    }
+
+    fn has(&self, flags: u32) -> bool {
+        self.flags & flags != 0
+    }
+
+    fn query(&self, routine: &str) -> Value<'ctx> {
+        self.program.ask(&self.builder, routine, self.program.context().i32(), &[])
+    }
+
+    fn widen(&self, value: Value<'ctx>) -> Value<'ctx> {
+        self.builder.resize(value, self.program.context().i64(), false)
+    }
+
+    /// Whether the cyclic schedule is one that the clauses allow.
+    fn may_be_cyclic(&self, schedule: Schedule) -> bool {
+        let (chunk, team_chunk) =
+            (self.marker.operand(3).as_u64(), self.marker.operand(4).as_u64());
+        let (has_teams, has_threads) = (self.has(loop_flags::TEAMS), self.has(loop_flags::THREADS));
+        let suits_teams =
+            !has_teams || team_chunk == Some(0) || team_chunk == Some(1) && !has_threads;
+        // Where a team's chunks are ours to choose, each has one iteration for each of its threads.
+        let suits_threads = match schedule {
+            _ if !has_threads => true,
+            Schedule::Default => true,
+            Schedule::Static => chunk == Some(1) || chunk == Some(0) && has_teams,
+            Schedule::Dynamic | Schedule::Guided => has_teams && matches!(chunk, Some(0 | 1)),
+            Schedule::Runtime => false,
+        };
+        suits_teams && suits_threads && !self.has(loop_flags::ORDERED)
+    }
+
+    /// Runs the iteration that has these indices, which count from 0.
+    fn write_iteration(&self, indices: &[Value<'ctx>]) {
+        let (context, builder, body) =
+            (self.program.context(), &self.builder, self.marker.operand(0));
+        let (mut number, mut is_last) = (context.const_i64(0), context.const_bool(true));
+        let mut counters = Vec::new();
+        for (level, &index) in self.levels.iter().zip(indices) {
+            number = builder.add(builder.mul(number, self.widen(level.count)), self.widen(index));
+            let last_index = builder.sub(level.count, index.ty().const_int(1));
+            is_last = builder.and(is_last, builder.compare(Eq, index, last_index));
+            let cannot_wrap =
+                level.step.as_u64() == Some(1) && level.first.as_i64().is_some_and(|it| it >= 0);
+            let counter = builder.add(level.first, builder.mul(index, level.step));
+            let counter = counter.no_wrap(cannot_wrap && level.is_signed, cannot_wrap);
+            counters.push(builder.resize(
+                counter,
+                body.parameter(1 + counters.len()).ty(),
+                level.is_signed,
+            ));
+        }
+        builder.store(is_last, self.ran_last);
+        let captures = &self.marker.arguments()[FIRST_LEVEL_OPERAND + 4 * self.levels.len()..];
+        call_region(builder, body, &[&[number], &counters[..], captures].concat());
+    }
+
+    fn write_serial(&self, indices: &mut Vec<Value<'ctx>>) {
+        let Some(level) = self.levels.get(indices.len()) else {
+            return self.write_iteration(indices);
+        };
+        let ty = level.count.ty();
+        self.builder.counted_loop(ty.zero(), level.count, ty.const_int(1), |index| {
+            indices.push(index);
+            self.write_serial(indices);
+            indices.pop();
+        });
+    }
+
+    /// The indices of iteration `number`, if no inner loop is empty. The division is as wide as `number`.
+    fn split(&self, mut number: Value<'ctx>) -> Vec<Value<'ctx>> {
+        let (builder, ty) = (&self.builder, number.ty());
+        let mut indices = Vec::new();
+        for level in self.levels[1..].iter().rev() {
+            let mut count = level.count;
+            if count.ty().bits() > ty.bits() {
+                count = builder.umin(count, builder.resize(ty.all_ones(), count.ty(), false));
+            }
+            let count = builder.resize(count, ty, false);
+            let quotient = builder.udiv(number, count);
+            let rest = builder.sub(number, builder.mul(quotient, count));
+            indices.push(builder.resize(rest, level.count.ty(), false));
+            number = quotient;
+        }
+        indices.push(builder.resize(number, self.levels[0].count.ty(), false));
+        indices.reverse();
+        indices
+    }
+
+    /// The indices of a nest are the digits of a number, to which the stride is added with carries. So
+    /// the loop has no division, and no value in it is wider than a counter.
+    fn write_cyclic(&self) {
+        let (context, builder) = (self.program.context(), &self.builder);
+        let (mut worker, mut workers) = (context.const_i32(0), context.const_i32(1));
+        if self.has(loop_flags::TEAMS) {
+            (worker, workers) = (self.query("omp_get_team_num"), self.query("omp_get_num_teams"));
+        }
+        if self.has(loop_flags::THREADS) {
+            let threads = self.query(Marker::ThreadCount.name());
+            worker =
+                builder.add(builder.mul(worker, threads), self.query(Marker::ThreadNumber.name()));
+            workers = builder.mul(workers, threads);
+        }
+        let inner_counts = self.levels[1..].iter().map(|level| builder.is_not_zero(level.count));
+        let has_iterations =
+            inner_counts.fold(context.const_bool(true), |all, it| builder.and(all, it));
+        builder.if_then(has_iterations, || {
+            let (starts, strides) = (self.split(worker), self.split(workers));
+            let rest = builder.cut();
+            let (before, top) = (builder.block(), builder.block().insert_after("iteration"));
+            // An index carries when, with the carry from inside, it has reached its limit.
+            let limits: Vec<_> = (self.levels.iter().zip(&strides))
+                .map(|(level, &stride)| {
+                    builder.intrinsic("llvm.usub.sat", &[stride.ty()], &[level.count, stride])
+                })
+                .collect();
+            builder.branch_if(builder.compare(Ult, starts[0], self.levels[0].count), top, rest);
+            builder.position_at_end(top);
+            let indices: Vec<_> =
+                starts.iter().map(|&start| builder.phi(start.ty(), &[(start, before)])).collect();
+            self.write_iteration(&indices);
+            let mut carry = context.const_bool(false);
+            for (level, &index) in indices.iter().enumerate().rev() {
+                let raised = builder.add(index, builder.resize(carry, index.ty(), false));
+                carry = builder.compare(Uge, raised, limits[level]);
+                let mut next = builder.add(raised, strides[level]);
+                if level > 0 {
+                    next = builder.select(carry, builder.sub(raised, limits[level]), next);
+                }
+                index.add_incoming(next, builder.block());
+            }
+            self.forbid_unrolling(builder.branch_if(carry, rest, top));
+            builder.resume(rest);
+        });
+    }
+
+    /// Unrolling a loop whose stride is not constant would cost a division.
+    fn forbid_unrolling(&self, branch: Value<'ctx>) {
+        let context = self.program.context();
+        let property = context.property("llvm.loop.unroll.disable", &[]);
+        branch.set_metadata("llvm.loop", Some(context.self_referring_node(&[property])));
+    }
+
+    fn write_while(&self, condition: impl FnOnce() -> Value<'ctx>, body: impl FnOnce()) {
+        let builder = &self.builder;
+        let rest = builder.cut();
+        let top = builder.block().insert_after("while");
+        let inside = top.insert_after("do");
+        builder.branch(top);
+        builder.position_at_end(top);
+        builder.branch_if(condition(), inside, rest);
+        builder.position_at_end(inside);
+        body();
+        self.forbid_unrolling(builder.branch(top));
+        builder.resume(rest);
+    }
+
+    fn write_scheduled(&self) {
+        let (program, builder, marker) = (self.program, &self.builder, self.marker);
+        let context = program.context();
+        let schedule = program.opaque_local(builder, SCHEDULE_BYTES, "schedule");
+        let [begin, end] = ["begin", "end"].map(|name| builder.local(context.i64(), name));
+        let counts = self.levels.iter().map(|level| self.widen(level.count));
+        let total = counts.fold(context.const_i64(1), |total, count| builder.mul(total, count));
+        let settings = [total, context.const_bool(program.options.deterministic)];
+        program.call(
+            builder,
+            "__gpu_begin_schedule",
+            &[&[schedule], &marker.arguments()[1..5], &settings].concat(),
+        );
+
+        let iteration = |number| {
+            if self.has(loop_flags::ORDERED) {
+                program.call(builder, "__gpu_begin_ordered_iteration", &[schedule, number]);
+            }
+            self.write_iteration(&self.split(number));
+            if self.has(loop_flags::ORDERED) {
+                program.call(builder, "__gpu_end_ordered_iteration", &[]);
+            }
+        };
+        let chunk = || {
+            let [begin, end] = [begin, end].map(|bound| builder.load(context.i64(), bound));
+            self.forbid_unrolling(builder.counted_loop(
+                begin,
+                end,
+                context.const_i64(1),
+                iteration,
+            ));
+        };
+        let next_chunk =
+            || program.ask(builder, "__gpu_next_chunk", context.bool(), &[schedule, begin, end]);
+        let next_team_chunk =
+            || program.ask(builder, "__gpu_next_team_chunk", context.bool(), &[schedule]);
+        self.write_while(next_team_chunk, || self.write_while(next_chunk, chunk));
+    }
+}

@@ -1,0 +1,159 @@
+//! Moves libm calls to LLVM's intrinsics, which it can fold, and what is left of those to the library.
+//!
+//! A GPU has no `errno`, so libm's functions are pure there.
+
+use warpline_llvm::gpu::Approximation;
+use warpline_llvm::{Builder, Opcode, TypeKind, Value};
+
+use super::program::Program;
+
+/// Functions that the code generator makes instructions of, with their intrinsics and operand counts.
+const NATIVE: [(&str, &str, usize); 12] = [
+    ("sqrt", "sqrt", 1),
+    ("fabs", "fabs", 1),
+    ("floor", "floor", 1),
+    ("ceil", "ceil", 1),
+    ("trunc", "trunc", 1),
+    ("round", "round", 1),
+    ("rint", "rint", 1),
+    ("nearbyint", "nearbyint", 1),
+    ("fmin", "minnum", 2),
+    ("fmax", "maxnum", 2),
+    ("copysign", "copysign", 2),
+    ("fma", "fma", 3),
+];
+
+/// Functions of one operand that have an intrinsic of the same name, but need the library.
+const LIBRARY: [&str; 15] = [
+    "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "exp", "exp2", "exp10",
+    "log", "log2", "log10",
+];
+const BINARY_LIBRARY: [&str; 2] = ["pow", "atan2"];
+/// Intrinsics that Clang or the optimiser makes, and that are a library function of the same name.
+const CONVERSIONS: [&str; 5] = ["ldexp", "lrint", "llrint", "lround", "llround"];
+
+const OTHER_PURE: &str = "acosh asinh atanh cbrt erf erfc expm1 fdim fmod hypot ilogb lgamma log1p \
+    logb nextafter remainder scalbn scalbln tgamma sinpi cospi tanpi cabs carg cexp clog cpow csqrt \
+    csin ccos ctan csinh ccosh ctanh __muldc3 __mulsc3 __divdc3 __divsc3";
+
+pub fn is_pure(name: &str) -> bool {
+    let known =
+        NATIVE.iter().map(|it| it.0).chain(LIBRARY).chain(BINARY_LIBRARY).chain(CONVERSIONS);
+    known.chain(OTHER_PURE.split(' ')).any(|it| matches!(name.strip_prefix(it), Some("" | "f")))
+}
+
+pub fn use_intrinsics(program: &Program) {
+    let context = program.context();
+    let library =
+        LIBRARY.map(|it| (it, it, 1)).into_iter().chain(BINARY_LIBRARY.map(|it| (it, it, 2)));
+    for (name, intrinsic, operands) in NATIVE.into_iter().chain(library) {
+        for (suffix, ty) in [("", context.f64()), ("f", context.f32())] {
+            let calls =
+                program.external(&format!("{name}{suffix}")).map(Value::calls).unwrap_or_default();
+            for call in
+                calls.into_iter().filter(|it| it.called_type() == ty.function(&vec![ty; operands]))
+            {
+                let result = program.before(call).intrinsic(
+                    &format!("llvm.{intrinsic}"),
+                    &[ty],
+                    &call.arguments(),
+                );
+                result.copy_fast_math_flags(call);
+                call.replace_and_erase(result);
+            }
+        }
+    }
+}
+
+/// Returns whether it wrote any call.
+pub fn call_library(program: &Program) -> bool {
+    let mut has_changed = false;
+    for instruction in program.instructions() {
+        let name = match instruction.called_function().filter(|callee| callee.is_intrinsic()) {
+            Some(intrinsic) => intrinsic.name().split('.').nth(1).unwrap_or_default().to_owned(),
+            // The code generator's own remainder is not exact.
+            None if instruction.is(Opcode::FRem) => "fmod".to_owned(),
+            None => continue,
+        };
+        if let Some(result) = library_call(program, instruction, &name) {
+            instruction.replace_and_erase(result);
+            has_changed = true;
+        }
+    }
+    has_changed
+}
+
+fn library_call<'ctx>(
+    program: &Program<'_, 'ctx>,
+    instruction: Value<'ctx>,
+    name: &str,
+) -> Option<Value<'ctx>> {
+    let context = program.context();
+    let arguments =
+        if instruction.is_call() { instruction.arguments() } else { instruction.operands() };
+    let ty = arguments.first()?.ty();
+    let suffix = match ty.kind() {
+        TypeKind::Float => "f",
+        TypeKind::Double => "",
+        _ => return None,
+    };
+    let builder = program.before(instruction);
+    if ty == context.f32()
+        && instruction.allows_approximation()
+        && let Some(result) = approximate(program, &builder, name, arguments[0])
+    {
+        return Some(result);
+    }
+    let call = |name: &str, result, arguments: &[Value<'ctx>]| {
+        let name = format!("{name}{suffix}");
+        // The program may have a function of its own by this name, and that is internal.
+        program
+            .module
+            .function(&name)
+            .filter(|it| !it.is_declaration())
+            .into_iter()
+            .for_each(|it| it.set_name(&format!("{name}.own")));
+        program.ask(&builder, &name, result, arguments)
+    };
+    let pair = |first, second| {
+        builder.insert_field(builder.insert_field(instruction.ty().poison(), first, 0), second, 1)
+    };
+    match name {
+        "powi" => Some(call("__gpu_integer_power", ty, &arguments)),
+        "sincos" => Some(pair(call("sin", ty, &arguments), call("cos", ty, &arguments))),
+        "frexp" | "modf" => {
+            let second_type = instruction.ty().parts()[1];
+            let second = builder.local(second_type, "");
+            let first = call(name, ty, &[arguments[0], second]);
+            Some(pair(first, builder.load(second_type, second)))
+        }
+        _ => {
+            let mut known =
+                LIBRARY.iter().chain(&BINARY_LIBRARY).chain(&CONVERSIONS).chain(&["fmod"]);
+            known.any(|&it| it == name).then(|| call(name, instruction.ty(), &arguments))
+        }
+    }
+}
+
+/// What fast-math makes of a function of one `float`.
+fn approximate<'ctx>(
+    program: &Program<'_, 'ctx>,
+    builder: &Builder<'_, 'ctx>,
+    name: &str,
+    x: Value<'ctx>,
+) -> Option<Value<'ctx>> {
+    use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2};
+    let (function, before, after) = match name {
+        "sin" => (Approximation::Sin, 1.0, 1.0),
+        "cos" => (Approximation::Cos, 1.0, 1.0),
+        "exp" => (Approximation::Exp2, LOG2_E, 1.0),
+        "exp2" => (Approximation::Exp2, 1.0, 1.0),
+        "exp10" => (Approximation::Exp2, LOG2_10, 1.0),
+        "log" => (Approximation::Log2, 1.0, LN_2),
+        "log2" => (Approximation::Log2, 1.0, 1.0),
+        "log10" => (Approximation::Log2, 1.0, LOG10_2),
+        _ => return None,
+    };
+    let scaled = |value, factor| builder.binary(Opcode::FMul, value, x.ty().const_float(factor));
+    Some(scaled(program.target.approximate(builder, function, scaled(x, before)), after))
+}

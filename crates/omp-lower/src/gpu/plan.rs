@@ -1,0 +1,122 @@
+//! What is decided about each kernel, starting with its mode.
+
+use warpline_abi::image::{Division, KernelFacts};
+use warpline_abi::markers::{self, Marker, loop_flags};
+use warpline_llvm::AttributePlace::{Function, Parameter};
+use warpline_llvm::Value;
+
+use super::call_graph::reachable_instructions;
+use super::contract::{Mode, Strategy};
+use super::escape::Reason;
+use super::parallel::{Parallel, serial_instructions};
+use super::program::{Program, external_callee, marker_of, place_of, source_name};
+use super::{loops, routines, spmd};
+use crate::Place;
+
+pub struct Plan {
+    pub facts: KernelFacts,
+    pub directive: String,
+    pub place: String,
+    /// The name and flags of each argument.
+    pub arguments: Vec<(String, u32)>,
+    pub mode: Mode,
+    /// What prevented SPMD mode.
+    pub obstacle: Option<(String, Option<Place>)>,
+    /// The `thread_limit` of its `teams`: `Some(0)` if there is none, and `None` if it is not constant.
+    pub thread_limit: Option<u64>,
+    /// The most threads that a team is launched with, if registers must not lower that.
+    pub launch_bound: Option<u32>,
+    pub shared_locals: Vec<SharedLocal>,
+    pub reductions: Vec<ReductionNote>,
+    /// The barriers and broadcasts that SPMD mode added to the serial code.
+    pub added_barriers: usize,
+    pub broadcasts: usize,
+    pub shared_bytes: u64,
+}
+
+pub struct SharedLocal {
+    pub name: String,
+    pub bytes: Option<u64>,
+    pub reason: Reason,
+    pub is_on_stack: bool,
+}
+
+pub struct ReductionNote {
+    pub name: String,
+    pub place: Option<Place>,
+    pub strategy: Strategy,
+}
+
+impl Plan {
+    /// Reads what the markers say of a kernel, before its teams and loops are lowered.
+    pub fn survey(kernel: Value) -> Self {
+        let instructions = reachable_instructions(kernel);
+        let markers =
+            |wanted| instructions.iter().copied().filter(move |&it| marker_of(it) == Some(wanted));
+        let teams = markers(Marker::Teams).next();
+        let distributed =
+            markers(Marker::Loop).map(loops::flags_of).find(|it| it & loop_flags::TEAMS != 0);
+        let division = match (teams, distributed) {
+            (None, _) => Division::OneTeam,
+            (_, None) => Division::Unknown,
+            (_, Some(flags)) if flags & loop_flags::THREADS != 0 => Division::Threads,
+            _ => Division::Teams,
+        };
+        let text = |place, key| kernel.string_attribute(place, key).unwrap_or_default();
+        let argument = |index| {
+            let flags = text(Parameter(index), markers::FLAGS_ATTRIBUTE).parse().unwrap_or(0);
+            (text(Parameter(index), markers::NAME_ATTRIBUTE), flags)
+        };
+        Plan {
+            facts: KernelFacts {
+                has_narrow_numbers: distributed.is_some(),
+                ..KernelFacts::new(kernel.name(), division)
+            },
+            directive: text(Function, markers::KERNEL_ATTRIBUTE),
+            place: text(Function, markers::PLACE_ATTRIBUTE),
+            arguments: (0..kernel.parameters().len()).map(argument).collect(),
+            mode: Mode::Serial,
+            obstacle: None,
+            thread_limit: teams.map_or(Some(0), |teams| teams.operand(3).as_u64()),
+            launch_bound: None,
+            shared_locals: Vec::new(),
+            reductions: Vec::new(),
+            added_barriers: 0,
+            broadcasts: 0,
+            shared_bytes: 0,
+        }
+    }
+
+    pub fn kernel<'ctx>(&self, program: &Program<'_, 'ctx>) -> Value<'ctx> {
+        program.module.function(&self.facts.name).expect("a kernel keeps its name")
+    }
+
+    pub fn choose_mode(&mut self, program: &Program) {
+        let kernel = self.kernel(program);
+        if !Parallel::outermost(kernel).is_empty() {
+            self.obstacle = find_obstacle(program, kernel);
+            self.mode = if self.obstacle.is_some() { Mode::Generic } else { Mode::Spmd };
+        }
+    }
+}
+
+fn find_obstacle(program: &Program, kernel: Value) -> Option<(String, Option<Place>)> {
+    if program.options.force_generic {
+        return Some(("-fopenmp-force-generic is given".to_owned(), None));
+    }
+    for instruction in serial_instructions(kernel) {
+        let function = instruction.function();
+        let reason = if Parallel::of(instruction).is_some() && function != kernel {
+            format!("a parallel region lies in the recursive function `{}`", source_name(function))
+        } else if let Some(name) =
+            external_callee(instruction).filter(|it| routines::SETTERS.contains(&it.as_str()))
+        {
+            format!("the serial code calls `{name}`, which later regions inherit")
+        } else {
+            continue;
+        };
+        return Some((reason, place_of(instruction)));
+    }
+    (!spmd::always_can_exit(kernel))
+        .then(|| ("the serial code has a loop with no exit".to_owned(), None))
+}

@@ -1,0 +1,54 @@
+//! Replaces the primitives that `support/gpu/gpu.h` declares with the target's instructions.
+
+use warpline_llvm::gpu::{Approximation, Axis, Index, Shuffle};
+use warpline_llvm::{Builder, Value};
+
+use super::program::Program;
+
+pub fn lower(program: &Program) {
+    for function in program.module.functions().into_iter().filter(|it| it.is_declaration()) {
+        let name = function.name();
+        let Some(name) = name.strip_prefix("__gpu_") else { continue };
+        for call in function.calls() {
+            if let Some(result) = expand(program, &program.before(call), name, call) {
+                call.replace_and_erase(result);
+            }
+        }
+    }
+}
+
+/// Returns the result, which is `call` itself if there is none, or nothing if it is no primitive.
+fn expand<'ctx>(
+    program: &Program<'_, 'ctx>,
+    builder: &Builder<'_, 'ctx>,
+    name: &str,
+    call: Value<'ctx>,
+) -> Option<Value<'ctx>> {
+    let target = program.target;
+    let approximate = |function| target.approximate(builder, function, call.operand(0));
+    Some(match name {
+        "thread_index" => target.index(builder, Index::Thread(Axis::X)),
+        "team_size" => target.index(builder, Index::TeamSize(Axis::X)),
+        "team_index" => target.index(builder, Index::Team(Axis::X)),
+        "team_total" => target.index(builder, Index::TeamCount(Axis::X)),
+        "warp_width" => program.context().const_i32(target.warp_width()),
+        "voting_barrier" => target.voting_barrier(builder, call.operand(0)),
+        "shuffle_down" => {
+            let lanes = builder.resize(call.operand(0), target.mask_type(builder), false);
+            target.shuffle_word(builder, Shuffle::Down, lanes, call.operand(1), call.operand(2))
+        }
+        "nanoseconds" => target.nanoseconds(builder),
+        "approximate_exp2" => approximate(Approximation::Exp2),
+        "approximate_log2" => approximate(Approximation::Log2),
+        "approximate_reciprocal" => approximate(Approximation::Reciprocal),
+        "team_barrier" => {
+            target.barrier(builder);
+            call
+        }
+        "pause" => {
+            target.pause(builder);
+            call
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,194 @@
+//! Finds what cannot run on a GPU, and reports it at its line with the calls that lead there.
+//!
+//! This runs last. What the optimiser has removed is no error, and the code generator, which would
+//! abort, sees nothing that has not passed here.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+use warpline_abi::markers::PLACE_ATTRIBUTE;
+use warpline_llvm::AttributePlace::Function;
+use warpline_llvm::{Opcode, Type, TypeKind, Value};
+
+use super::call_graph::reachable_instructions;
+use super::program::{Program, place_of, source_name};
+use super::sharing::shared_variable_bytes;
+use super::variables::Forbidden;
+use crate::{Error, Place, Problem};
+
+const MOST_PROBLEMS: usize = 20;
+
+/// Intrinsics for the host's processor, stack or floating-point environment.
+const HOST_INTRINSICS: &str = "x86. frameaddress returnaddress addressofreturnaddress eh. \
+    experimental.constrained get.rounding set.rounding read_register clear_cache threadlocal \
+    thread.pointer va_";
+
+struct Finding {
+    message: String,
+    help: Option<String>,
+}
+
+fn finding(message: impl Into<String>, help: impl Into<String>) -> Option<Finding> {
+    Some(Finding { message: message.into(), help: Some(help.into()).filter(|it| !it.is_empty()) })
+}
+
+pub fn check(program: &Program, forbidden: &HashMap<String, Forbidden>) -> Result<(), Error> {
+    let mut problems = IndexMap::new();
+    let mut report = |problem: Problem| {
+        let line = problem.place.as_ref().map(|it| (it.file.clone(), it.line));
+        problems.entry((problem.message.clone(), line)).or_insert(problem);
+    };
+    for kernel in program.kernels() {
+        let instructions = reachable_instructions(kernel);
+        let mut first_calls = HashMap::new();
+        for &instruction in &instructions {
+            if let Some(callee) = instruction.called_function() {
+                first_calls.entry(callee).or_insert(instruction);
+            }
+            if let Some(Finding { message, help }) = examine(program, instruction, forbidden) {
+                let notes = call_chain(program, instruction, kernel, &first_calls);
+                report(Problem { message, place: place_of(instruction), notes, help });
+            }
+        }
+        let (bytes, most) =
+            (shared_variable_bytes(program, &instructions), program.target.most_shared_bytes());
+        if bytes > most {
+            let message = format!(
+                "this target region needs {bytes} bytes of shared memory, and a team has {most}"
+            );
+            report(Problem::new(message, region_place(kernel)));
+        }
+    }
+    for variable in program.module.variables().into_iter().filter(|it| !it.is_local()) {
+        let found = variable
+            .initializer()
+            .and_then(|it| examine_constant(program, it, forbidden, &mut HashSet::new()));
+        if let Some(Finding { message, help }) = found {
+            let notes = vec![(
+                None,
+                format!("the initial value of `{}` refers to it", source_name(variable)),
+            )];
+            report(Problem { message, place: None, notes, help });
+        }
+    }
+    let problems: Vec<_> = problems.into_values().take(MOST_PROBLEMS).collect();
+    if problems.is_empty() { Ok(()) } else { Err(Error::Program(problems)) }
+}
+
+fn has_long_double(ty: Type) -> bool {
+    ty.kind() == TypeKind::LongDouble || ty.parts().into_iter().any(has_long_double)
+}
+
+fn examine<'ctx>(
+    program: &Program<'_, 'ctx>,
+    instruction: Value<'ctx>,
+    forbidden: &HashMap<String, Forbidden>,
+) -> Option<Finding> {
+    let operands = instruction.operands();
+    if has_long_double(instruction.ty()) || operands.iter().any(|it| has_long_double(it.ty())) {
+        return finding("a GPU has no `long double` or `__float128`", "use `double`");
+    }
+    if matches!(instruction.opcode(), Some(Opcode::IndirectBr | Opcode::CallBr)) {
+        return finding("a computed `goto` cannot run on a GPU", "use a `switch`");
+    }
+    if instruction.is_call() && instruction.callee().is_inline_assembly() {
+        if instruction.callee().assembly_text().trim().is_empty() {
+            return None;
+        }
+        return finding(
+            "the host's assembly cannot run on a GPU",
+            "give the function a version for the device with `declare variant`",
+        );
+    }
+    // A use of a thread-local variable shows as its operand, which says more than the intrinsic does.
+    let mut constants = operands.into_iter().filter(|it| it.is_constant());
+    constants.find_map(|it| examine_constant(program, it, forbidden, &mut HashSet::new()))
+}
+
+fn examine_constant<'ctx>(
+    program: &Program<'_, 'ctx>,
+    constant: Value<'ctx>,
+    forbidden: &HashMap<String, Forbidden>,
+    open: &mut HashSet<Value<'ctx>>,
+) -> Option<Finding> {
+    if constant.is_global() && constant.is_declaration() {
+        return examine_missing(program, constant, forbidden);
+    }
+    if constant.is_function() || constant.operand_count() == 0 || !open.insert(constant) {
+        return None;
+    }
+    constant.operands().into_iter().find_map(|it| examine_constant(program, it, forbidden, open))
+}
+
+fn examine_missing(
+    program: &Program,
+    global: Value,
+    forbidden: &HashMap<String, Forbidden>,
+) -> Option<Finding> {
+    let (symbol, name) = (global.name(), source_name(global));
+    if let Some(intrinsic) = symbol.strip_prefix("llvm.") {
+        let is_for_host = HOST_INTRINSICS.split(' ').any(|prefix| intrinsic.starts_with(prefix));
+        return is_for_host.then(|| {
+            finding(format!("the host's built-in `{intrinsic}` cannot run on a GPU"), "")
+        })?;
+    }
+    match forbidden.get(&symbol) {
+        Some(Forbidden::HostOnly) => finding(
+            format!("`{name}` is declared `device_type(host)`, but device code uses it"),
+            "",
+        ),
+        Some(Forbidden::ThreadLocal) => {
+            finding(format!("device code cannot use the thread-local variable `{name}`"), "")
+        }
+        Some(Forbidden::NotDeclared) => finding(
+            format!("device code uses the variable `{name}`, which is not on the device"),
+            format!("add `#pragma omp declare target enter({name})` after its definition"),
+        ),
+        None if program.target.driver_defines(&symbol) => None,
+        None if matches!(
+            &*symbol,
+            "__cxa_allocate_exception" | "__cxa_throw" | "__cxa_rethrow"
+        ) =>
+        {
+            finding("`throw` cannot run on a GPU", "")
+        }
+        None if symbol == "__dynamic_cast" => {
+            finding("`dynamic_cast` cannot run on a GPU", "use a virtual function")
+        }
+        None => finding(
+            format!("`{name}` is not defined for the device"),
+            "device code can use what is defined in the files that Warpline compiles, and the basics of libc and libm",
+        ),
+    }
+}
+
+fn region_place(kernel: Value) -> Option<Place> {
+    let place = kernel.string_attribute(Function, PLACE_ATTRIBUTE)?;
+    let (file, line) = place.rsplit_once(':')?;
+    Some(Place { file: file.to_owned(), line: line.parse().ok()?, column: 0 })
+}
+
+/// The calls, inlined or not, from the kernel to an instruction, innermost first.
+fn call_chain<'ctx>(
+    program: &Program<'_, 'ctx>,
+    instruction: Value<'ctx>,
+    kernel: Value<'ctx>,
+    first_calls: &HashMap<Value<'ctx>, Value<'ctx>>,
+) -> Vec<(Option<Place>, String)> {
+    let caller = |it: &Value<'ctx>| first_calls.get(&it.function()).copied();
+    let calls = std::iter::successors(Some(instruction), caller);
+    let locations: Vec<_> =
+        calls.flat_map(|it| std::iter::successors(it.location(), |it| it.inlined_at())).collect();
+    let mut notes = Vec::new();
+    for pair in locations.windows(2) {
+        let callee = pair[0].function_name(program.context());
+        // Regions are functions too, which the source does not name, and so is a copy of a function.
+        let is_region =
+            ["__captured_stmt", "__warpline", "operator()"].iter().any(|it| callee.starts_with(it));
+        if !is_region && !callee.is_empty() && pair[1].column() != 0 {
+            notes.push((Some(pair[1].into()), format!("`{callee}` is called here")));
+        }
+    }
+    notes.push((region_place(kernel), "in this target region".to_owned()));
+    notes
+}

@@ -1,0 +1,73 @@
+/* malloc, new and their relatives, on the driver's heap.
+ *
+ * The driver defines `malloc` and `free`, so the program's calls of those are renamed to these. */
+
+#include "gpu.h"
+
+void *malloc(size_t);
+void free(void *);
+
+/* Precedes each block. It keeps the driver's alignment of 16 bytes. */
+typedef struct {
+  void *allocation;
+  size_t size;
+} Header;
+
+void *__gpu_aligned_alloc(size_t alignment, size_t size) {
+  alignment = MAX(alignment, sizeof(Header));
+  char *allocation = size <= SIZE_MAX - alignment ? malloc(size + alignment) : nullptr;
+  if (!allocation) return nullptr;
+  char *memory = allocation + alignment - ((uintptr_t)allocation & (alignment - 1));
+  ((Header *)memory)[-1] = (Header){allocation, size};
+  return memory;
+}
+
+void *__gpu_malloc(size_t size) { return __gpu_aligned_alloc(1, size); }
+
+void __gpu_free(void *memory) {
+  if (memory) free(((Header *)memory)[-1].allocation);
+}
+
+void *__gpu_realloc(void *memory, size_t size) {
+  void *moved = size ? __gpu_malloc(size) : nullptr;
+  if (size && !moved) return nullptr;
+  if (memory && moved) __builtin_memcpy(moved, memory, MIN(size, ((Header *)memory)[-1].size));
+  __gpu_free(memory);
+  return moved;
+}
+
+void *realloc(void *memory, size_t size) { return __gpu_realloc(memory, size); }
+
+void *aligned_alloc(size_t alignment, size_t size) { return __gpu_aligned_alloc(alignment, size); }
+
+void *calloc(size_t count, size_t size) {
+  size_t bytes;
+  void *memory = __builtin_mul_overflow(count, size, &bytes) ? nullptr : __gpu_malloc(bytes);
+  return memory ? __builtin_memset(memory, 0, bytes) : nullptr;
+}
+
+int posix_memalign(void **memory, size_t alignment, size_t size) {
+  enum { NO_MEMORY = 12 };
+  return (*memory = __gpu_aligned_alloc(alignment, size)) ? 0 : NO_MEMORY;
+}
+
+static void *new_or_fail(size_t alignment, size_t size) {
+  void *memory = __gpu_aligned_alloc(alignment, size);
+  if (!memory) __gpu_fail("`new` found the heap full; raise WARPLINE_HEAP_SIZE", "", 0);
+  return memory;
+}
+
+/* The operators of C++, by their mangled names: for one object, and then for an array. */
+#define OPERATORS(NEW, DELETE)                                                                     \
+  void *NEW##m(size_t size) { return new_or_fail(1, size); }                                       \
+  void *NEW##mSt11align_val_t(size_t size, size_t align) { return new_or_fail(align, size); }      \
+  void *NEW##mRKSt9nothrow_t(size_t size, void *) { return __gpu_malloc(size); }                   \
+  void DELETE##Pv(void *memory) { __gpu_free(memory); }                                            \
+  void DELETE##Pvm(void *memory, size_t) { __gpu_free(memory); }                                   \
+  void DELETE##PvSt11align_val_t(void *memory, size_t) { __gpu_free(memory); }                     \
+  void DELETE##PvmSt11align_val_t(void *memory, size_t, size_t) { __gpu_free(memory); }
+
+OPERATORS(_Znw, _Zdl)
+OPERATORS(_Zna, _Zda)
+
+const char _ZSt7nothrow = 0;

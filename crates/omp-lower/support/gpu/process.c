@@ -1,0 +1,49 @@
+/* Output, assertions and the ways in which a program ends. src/gpu/printing.rs rewrites printf. */
+
+#include "gpu.h"
+
+int vprintf(const char *format, const void *arguments);
+[[noreturn]] void __assertfail(const char *message, const char *file, uint32_t line,
+                               const char *function, size_t character_size);
+
+[[noreturn]] void __gpu_fail(const char *message, const char *file, uint32_t line) {
+  __assertfail(message, file, line, "", 1);
+}
+
+[[noreturn]] void __assert_fail(const char *condition, const char *file, uint32_t line,
+                                const char *function) {
+  __assertfail(condition, file, line, function, 1);
+}
+
+[[noreturn]] void abort(void) { __gpu_fail("`abort` was called", "", 0); }
+
+[[noreturn]] void exit(int) { __gpu_fail("`exit` was called on the device", "", 0); }
+
+[[noreturn]] void _ZSt9terminatev(void) { __gpu_fail("`std::terminate` was called", "", 0); }
+
+[[noreturn]] void __cxa_pure_virtual(void) { __gpu_fail("a pure virtual function was called", "", 0); }
+
+[[noreturn]] void __cxa_deleted_virtual(void) { __gpu_fail("a deleted function was called", "", 0); }
+
+/* Objects of static duration on a device are never destroyed. */
+int __cxa_atexit(void *, void *, void *) { return 0; }
+
+int puts(const char *text) { return vprintf("%s\n", &text); }
+
+int putchar(int character) {
+  vprintf("%c", &character);
+  return character;
+}
+
+/* A GPU has one stream of output, which the host flushes when the kernel ends. */
+void *const stdout = nullptr, *const stderr = nullptr;
+
+int fputs(const char *text, void *) { return vprintf("%s", &text); }
+int fputc(int character, void *) { return putchar(character); }
+int putc(int character, void *) { return putchar(character); }
+int fflush(void *) { return 0; }
+
+void __warpline_error(const char *message, int is_fatal) {
+  if (is_fatal) __gpu_fail(message, "", 0);
+  puts(message);
+}
