@@ -114,6 +114,18 @@ impl<'ctx> Location<'ctx> {
         Location(Metadata::new(raw))
     }
 
+    /// A line and column in a subprogram or a lexical block.
+    pub fn in_scope(context: &'ctx Context, scope: Metadata<'ctx>, line: u32, column: u32) -> Self {
+        use LLVMMetadataKind::*;
+        assert!(matches!(
+            llvm!(LLVMGetMetadataKind(scope.raw)),
+            LLVMDISubprogramMetadataKind
+                | LLVMDILexicalBlockMetadataKind
+                | LLVMDILexicalBlockFileMetadataKind
+        ));
+        Location::new(context.raw, (line, column), scope.raw, None)
+    }
+
     fn scope(self) -> LLVMMetadataRef {
         llvm!(LLVMDILocationGetScope(self.0.raw))
     }

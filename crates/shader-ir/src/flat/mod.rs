@@ -120,6 +120,7 @@ pub struct If {
 ///
 /// If the body holds an operation for which [`Op::is_convergent`] is true, each break is an `if`
 /// with no statements, directly in the body. So every such operation lies on the loop's cycle.
+/// For PTX the same holds of [`Op::needs_lane_mask`].
 #[derive(Clone, Debug)]
 pub struct Loop {
     /// Phis of `initial` and the body's `Exit::Next` values.

@@ -265,6 +265,17 @@ impl Op {
         matches!(self, Op::Wave(wave, _) if !matches!(wave, Wave::LaneIndex | Wave::LaneCount))
     }
 
+    /// Whether PTX must know the active lanes for it. Its lanes do not run in step, so this adds
+    /// derivatives, and the barriers that order memory within a wave.
+    pub fn needs_lane_mask(&self) -> bool {
+        match self {
+            Op::Derivative(..) => true,
+            Op::TextureRead(read) => read.takes_derivatives(),
+            Op::Barrier(barrier) => !barrier.synchronize,
+            _ => self.is_convergent(),
+        }
+    }
+
     /// Whether it must run even if nothing uses its results.
     pub fn has_effect(&self) -> bool {
         matches!(

@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use warpline_diagnostics::Diagnostic;
 
 use super::{NESTING_LIMIT, Result};
-use crate::{Builtin, FunctionId, GlobalId, LocalId, Module, Op, Statement, Value};
+use crate::{Builtin, FunctionId, GlobalId, Level, LocalId, Module, Op, Statement, Target, Value};
 
 /// The variable that a pointer points into.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,7 +27,11 @@ struct FunctionEffects {
     summary: Option<Summary>,
 }
 
-pub struct Effects(SecondaryMap<FunctionId, FunctionEffects>);
+pub struct Effects {
+    functions: SecondaryMap<FunctionId, FunctionEffects>,
+    /// Whether all that [`crate::flat::Op::needs_lane_mask`] names counts as a wave operation.
+    counts_lane_masks: bool,
+}
 
 /// Visits the operations of a block and those nested in it, in order.
 fn for_each_instruction<'a>(block: &'a [Statement], visit: &mut dyn FnMut(&'a crate::Instruction)) {
@@ -49,8 +53,9 @@ fn for_each_instruction<'a>(block: &'a [Statement], visit: &mut dyn FnMut(&'a cr
 
 impl Effects {
     /// Fails if the entry point can reach a recursive function.
-    pub fn new(module: &Module) -> Result<Self> {
-        let mut effects = Effects(SecondaryMap::new());
+    pub fn new(module: &Module, target: &Target) -> Result<Self> {
+        let mut effects =
+            Effects { functions: SecondaryMap::new(), counts_lane_masks: *target == Target::Ptx };
         effects.visit(module, module.entry.function, &mut Vec::new())?;
         Ok(effects)
     }
@@ -69,7 +74,7 @@ impl Effects {
             Op::Call(callee, _) => calls.push((callee, instruction.span)),
             _ => {}
         });
-        self.0[id].origins = origins;
+        self.functions[id].origins = origins;
         path.push(id);
         for (callee, span) in calls {
             if path.contains(&callee) {
@@ -82,30 +87,34 @@ impl Effects {
                 let message = format!("calls nest more than {NESTING_LIMIT} deep");
                 return Err(Diagnostic::error(message).at(span));
             }
-            if self.0[callee].summary.is_none() {
+            if self.functions[callee].summary.is_none() {
                 self.visit(module, callee, path)?;
             }
         }
         path.pop();
-        self.0[id].summary = Some(self.summarize(module, id, &[&function.body]));
+        self.functions[id].summary = Some(self.summarize(module, id, &[&function.body]));
         Ok(())
     }
 
     /// The effects of some blocks of one function, with those of their callees.
     pub fn summarize(&self, module: &Module, id: FunctionId, blocks: &[&[Statement]]) -> Summary {
-        let origins = &self.0[id].origins;
+        let origins = &self.functions[id].origins;
         let Summary { mut written, mut has_wave_operation } = Summary::default();
         let mut visit = |instruction: &crate::Instruction| match &instruction.op {
             Op::Store { pointer, .. } | Op::StoreComponents { pointer, .. } => {
                 written.extend(origins[*pointer]);
             }
             Op::Builtin(builtin, arguments) => {
-                has_wave_operation |= is_convergent(*builtin);
+                has_wave_operation |=
+                    is_convergent(*builtin) || self.counts_lane_masks && needs_lane_mask(*builtin);
                 let pairs = builtin.info().parameters.iter().zip(arguments);
                 written.extend(pairs.filter(|pair| pair.0.out).filter_map(|pair| origins[*pair.1]));
             }
+            Op::TextureRead(read) if matches!(read.level, Level::Implicit | Level::Bias(_)) => {
+                has_wave_operation |= self.counts_lane_masks && read.sampler.is_some();
+            }
             Op::Call(callee, arguments) => {
-                let summary = self.0[*callee].summary.as_ref().expect("callees come first");
+                let summary = self.functions[*callee].summary.as_ref().expect("callees come first");
                 let parameters = &module.functions[*callee].parameters;
                 has_wave_operation |= summary.has_wave_operation;
                 written.extend(summary.written.iter().filter_map(|&origin| match origin {
@@ -128,4 +137,10 @@ impl Effects {
 fn is_convergent(builtin: Builtin) -> bool {
     let name = builtin.info().name;
     name.starts_with("Quad") || name.starts_with("Wave") && !name.starts_with("WaveGetLane")
+}
+
+fn needs_lane_mask(builtin: Builtin) -> bool {
+    use Builtin::*;
+    matches!(builtin, Ddx | Ddy | DdxCoarse | DdyCoarse | DdxFine | DdyFine | Fwidth)
+        || matches!(builtin, GroupMemoryBarrier | DeviceMemoryBarrier | AllMemoryBarrier)
 }

@@ -56,7 +56,7 @@ pub fn flatten(module: &Module, target: &Target) -> Result<Shader> {
         })?;
     }
     with_deep_stack(|| {
-        let effects = Effects::new(module)?;
+        let effects = Effects::new(module, target)?;
         let mut decisions = Decisions::default();
         loop {
             decisions.changed = false;
