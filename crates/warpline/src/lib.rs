@@ -1,0 +1,25 @@
+//! What the two executables share. `warpline` starts quickly because it does not link LLVM; for a
+//! command that needs LLVM it becomes `warpline-cc`, with the same arguments and its own name.
+
+pub mod command_line;
+
+use std::env;
+use std::path::PathBuf;
+
+/// The executable that links LLVM. It is installed beside `warpline`.
+pub const COMPILER: &str = "warpline-cc";
+
+/// A link to [`COMPILER`].
+pub const CXX_COMPILER: &str = "warpline-c++";
+
+/// The path of `name` in the folder of the running executable.
+pub fn sibling(name: &str) -> PathBuf {
+    env::current_exe().map_or_else(|_| name.into(), |path| path.with_file_name(name))
+}
+
+/// Makes the link that `cargo install` cannot, if it is missing and the folder may be written.
+pub fn complete_installation() {
+    if !sibling(CXX_COMPILER).exists() && sibling(COMPILER).exists() {
+        std::os::unix::fs::symlink(COMPILER, sibling(CXX_COMPILER)).ok();
+    }
+}
