@@ -73,3 +73,8 @@ pub fn function_at(address: u64) -> Option<usize> {
     let offset = address.checked_sub(FUNCTION_WINDOW)?;
     offset.is_multiple_of(16).then_some(offset as usize / 16)
 }
+
+/// Where the allocation starts whose slot holds a global address.
+pub fn start_of_slot(address: u64) -> u64 {
+    allocation_start((address >> ALLOCATION_SLOT_BITS) as u32 % ALLOCATION_SLOTS)
+}

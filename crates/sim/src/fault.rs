@@ -4,11 +4,24 @@ use std::fmt;
 
 use warpline_cuda::sys::{self, CUresult};
 
+use crate::execute::Direction;
 use crate::program::SourceLine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FaultKind {
-    BadAddress(u64),
+    /// The address is generic.
+    BadAddress {
+        address: u64,
+        size: u32,
+        direction: Direction,
+    },
+    /// Found by `check.bounds`. The fault's message is the variable's name.
+    OutsideVariable {
+        offset: u64,
+        size: u64,
+        limit: u64,
+    },
+    BadFree,
     Misaligned,
     StackOverflow,
     BadJump,
@@ -64,7 +77,9 @@ pub struct KernelFault {
 impl KernelFault {
     pub fn status(&self) -> CUresult {
         match self.kind {
-            FaultKind::BadAddress(_) => sys::CUDA_ERROR_ILLEGAL_ADDRESS,
+            FaultKind::BadAddress { .. }
+            | FaultKind::OutsideVariable { .. }
+            | FaultKind::BadFree => sys::CUDA_ERROR_ILLEGAL_ADDRESS,
             FaultKind::Misaligned => sys::CUDA_ERROR_MISALIGNED_ADDRESS,
             FaultKind::StackOverflow => sys::CUDA_ERROR_HARDWARE_STACK_ERROR,
             FaultKind::BadJump => sys::CUDA_ERROR_INVALID_PC,

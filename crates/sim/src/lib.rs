@@ -5,6 +5,7 @@
 //! nothing of the compiler: it follows the PTX manual. See `docs/simulator.md`.
 
 mod address;
+pub mod check;
 mod cost;
 mod counters;
 mod decode;

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Once, PoisonError, RwLock};
 
 use crate::address::{ALLOCATION_SLOTS, Window, allocation_start, window_of};
+use crate::check::watch::{Names, Watch, state};
+use crate::driver::lock;
 use crate::program::Program;
 use crate::registers::JUNK;
 use crate::storage::{Bytes, Storage};
@@ -30,6 +32,8 @@ pub struct Allocation {
     pub size: u64,
     pub device: usize,
     pub purpose: Purpose,
+    /// Present in a checked run.
+    pub watch: Option<Watch>,
     storage: Storage,
     /// Junk is written on first use, since the first use usually overwrites everything.
     filled: Once,
@@ -37,6 +41,27 @@ pub struct Allocation {
 }
 
 impl Allocation {
+    fn new(start: u64, size: u64, device: usize, purpose: Purpose) -> Option<Arc<Allocation>> {
+        let storage = Storage::new(size as usize)?;
+        let is_zeroed = matches!(purpose, Purpose::Variable { .. });
+        let watch = match crate::check::language() {
+            Some(_) => Some(Watch::new(size, is_zeroed)?),
+            None => None,
+        };
+        let (filled, freed) = (Once::new(), false.into());
+        if is_zeroed {
+            filled.call_once(|| ());
+        }
+        Some(Arc::new(Allocation { start, size, device, purpose, watch, storage, filled, freed }))
+    }
+
+    /// Bytes that no device and no address has.
+    pub fn detached(bytes: &[u8]) -> Option<Arc<Allocation>> {
+        let allocation = Allocation::new(0, bytes.len() as u64, usize::MAX, Purpose::Buffer)?;
+        allocation.bytes().write_slice(bytes);
+        Some(allocation)
+    }
+
     #[inline(always)]
     pub fn bytes(&self) -> Bytes<'_> {
         self.filled.call_once(|| self.storage.bytes().fill(self.size as usize, JUNK as u8));
@@ -47,6 +72,17 @@ impl Allocation {
     pub fn bytes_to_overwrite(&self, offset: u64, size: u64) -> Bytes<'_> {
         if size == self.size {
             self.filled.call_once(|| ());
+        }
+        if let Some(watch) = &self.watch {
+            watch.set_states(offset, size, state::IN_STEP);
+        }
+        self.bytes().from(offset as usize)
+    }
+
+    /// The bytes from `offset` on, which the caller is about to copy elsewhere.
+    pub fn bytes_to_copy(&self, offset: u64) -> Bytes<'_> {
+        if let Some(watch) = &self.watch {
+            watch.has_unread_result.store(false, Relaxed);
         }
         self.bytes().from(offset as usize)
     }
@@ -68,7 +104,7 @@ pub fn describe(purpose: &Purpose, size: u64) -> String {
 #[derive(Clone)]
 pub enum Slot {
     Live(Arc<Allocation>),
-    Freed { purpose: Purpose, size: u64 },
+    Freed { purpose: Purpose, size: u64, names: Option<Box<Names>> },
 }
 
 struct Slots {
@@ -82,6 +118,12 @@ static SLOTS: RwLock<Slots> = RwLock::new(Slots { slots: Vec::new(), freed: VecD
 pub fn slot_of(address: u64) -> Option<Slot> {
     let Window::Global { slot } = window_of(address) else { return None };
     SLOTS.read().unwrap_or_else(PoisonError::into_inner).slots.get(slot as usize).cloned()
+}
+
+pub fn live_allocations() -> Vec<Arc<Allocation>> {
+    let table = SLOTS.read().unwrap_or_else(PoisonError::into_inner);
+    let live = |slot: &Slot| if let Slot::Live(live) = slot { Some(live.clone()) } else { None };
+    table.slots.iter().filter_map(live).collect()
 }
 
 /// The allocation that holds all of these bytes.
@@ -107,7 +149,7 @@ pub fn describe_address(address: u64) -> String {
             let what = describe(&allocation.purpose, allocation.size);
             describe_offset(address.wrapping_sub(allocation.start), allocation.size, &what)
         }
-        Some(Slot::Freed { purpose, size }) => {
+        Some(Slot::Freed { purpose, size, .. }) => {
             format!("in {} that has been freed", describe(&purpose, size))
         }
         None if address < 4096 => "a null pointer".to_owned(),
@@ -151,16 +193,10 @@ impl Memory {
         if !has_slot || size >= LARGEST_ALLOCATION || used.load(Relaxed) + size > capacity {
             return None;
         }
-        let storage = Storage::new(size as usize)?;
+        let slot = if reuses { table.freed[0] } else { table.slots.len() as u32 };
+        let allocation = Allocation::new(allocation_start(slot), size, self.device, purpose)?;
         used.fetch_add(size, Relaxed);
-        let slot = if reuses { table.freed.pop_front()? } else { table.slots.len() as u32 };
-        let filled = Once::new();
-        if let Purpose::Variable { .. } = purpose {
-            filled.call_once(|| ());
-        }
-        let (start, device, freed) = (allocation_start(slot), self.device, false.into());
-        let allocation =
-            Arc::new(Allocation { start, size, device, purpose, storage, filled, freed });
+        table.freed.pop_front_if(|_| reuses);
         match table.slots.get_mut(slot as usize) {
             Some(old) => *old = Slot::Live(allocation.clone()),
             None => table.slots.push(Slot::Live(allocation.clone())),
@@ -181,7 +217,8 @@ impl Memory {
         allocation.freed.store(true, Relaxed);
         let size = allocation.size;
         self.budget(purpose).0.fetch_sub(size, Relaxed);
-        table.slots[slot as usize] = Slot::Freed { purpose: purpose.clone(), size };
+        let names = allocation.watch.as_ref().map(|watch| Box::new(lock(&watch.names).clone()));
+        table.slots[slot as usize] = Slot::Freed { purpose: purpose.clone(), size, names };
         table.freed.push_back(slot);
         true
     }

@@ -137,21 +137,37 @@ pub type Computation = Box<dyn Fn(&mut Registers, Lanes) + Send + Sync>;
 
 pub enum Operation {
     Compute(Computation),
-    ReadSpecial { destination: Register, special: Special },
-    ReadParameter { destination: Register, extent: Extent, signed: bool },
+    ReadSpecial {
+        destination: Register,
+        special: Special,
+    },
+    ReadParameter {
+        destination: Register,
+        extent: Extent,
+        signed: bool,
+    },
     Load(Box<Access>),
     Store(Box<Access>),
     Atomic(Box<Atomic>),
     Fence(Scope),
     Branch(u32),
-    BranchTable { index: Register, targets: Box<[u32]> },
+    BranchTable {
+        index: Register,
+        targets: Box<[u32]>,
+    },
     Call(Box<Call>),
     Return,
     Exit,
-    Allocate { destination: Register, size: Register, alignment: u32 },
+    Allocate {
+        destination: Register,
+        size: Register,
+        alignment: u32,
+    },
     RestoreStack(Register),
     Barrier(Box<Barrier>),
     Collective(Box<Collective>),
+    /// Only in a checked run.
+    Annotation(Box<Annotation>),
     Sleep,
     Trap,
     Nothing,
@@ -193,13 +209,15 @@ pub struct Ordering {
     pub releases: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Base {
     Register(Register),
     Frame,
+    #[default]
     Zero,
 }
 
+#[derive(Default)]
 pub struct Access {
     pub space: Space,
     pub base: Base,
@@ -209,6 +227,12 @@ pub struct Access {
     /// One register for each element of a vector.
     pub values: Vec<Register>,
     pub ordering: Ordering,
+    /// It is an `atom.cas`.
+    pub is_compare: bool,
+    /// It is an `atom.exch`, which compilers also use just to write.
+    pub is_exchange: bool,
+    /// It may stand for an atomic operation on a byte or two of its word, which hardware lacks.
+    pub may_be_partial: bool,
 }
 
 impl Access {
@@ -297,4 +321,21 @@ pub struct Collective {
     pub selectors: [Register; 2],
     pub destination: Register,
     pub flag: Option<Register>,
+}
+
+/// What a `//@check.*` comment says. See `docs/simulator.md`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AnnotationKind {
+    Bounds,
+    Buffer,
+    Lane,
+    Variable,
+    Scalar,
+    Barrier,
+}
+
+pub struct Annotation {
+    pub kind: AnnotationKind,
+    pub operands: [Register; 3],
+    pub name: String,
 }

@@ -140,3 +140,30 @@ impl<'a> Bytes<'a> {
         }
     }
 }
+
+/// Copies host memory that may have been freed or never have existed, and says whether it could.
+pub fn try_copy_from_host(target: Bytes, source: &std::ops::Range<usize>) -> bool {
+    /// An address and a length, as `struct iovec`.
+    type Span = [usize; 2];
+    unsafe extern "C" {
+        fn process_vm_readv(
+            process: i32,
+            to: &Span,
+            to_count: usize,
+            from: &Span,
+            from_count: usize,
+            flags: usize,
+        ) -> isize;
+    }
+    // The kernel copies less than 2 GiB at a time.
+    const STEP: usize = 1 << 30;
+    (0..source.len()).step_by(STEP).all(|offset| {
+        let size = STEP.min(source.len() - offset);
+        let (to, from) = (
+            [target.pointer(offset, size).expose_provenance(), size],
+            [source.start + offset, size],
+        );
+        // SAFETY: `pointer` checks the target's bounds, and the kernel checks the source.
+        unsafe { process_vm_readv(std::process::id() as i32, &to, 1, &from, 1, 0) == size as isize }
+    })
+}

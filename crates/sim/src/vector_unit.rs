@@ -19,6 +19,14 @@ impl VectorUnit {
         is_present().then_some(VectorUnit(()))
     }
 
+    #[inline(always)]
+    pub fn run_if_present<A, B, R>(unit: Option<Self>, a: A, b: B, work: impl Fn(A, B) -> R) -> R {
+        match unit {
+            Some(unit) => unit.run(a, b, &work),
+            None => work(a, b),
+        }
+    }
+
     /// Calls `work`, compiled for the vector unit. Mark it `#[inline(always)]`.
     #[inline(always)]
     pub fn run<A, B, R>(self, a: A, b: B, work: &impl Fn(A, B) -> R) -> R {

@@ -3,8 +3,8 @@
 use super::Global;
 use super::function::{FunctionDecoder, Result, Symbol, unknown_instruction};
 use crate::program::{
-    Barrier, BarrierKind, Call, Callee, Collective, CollectiveKind, Extent, Operation, Reduction,
-    ShuffleMode, Special,
+    Annotation, AnnotationKind, Barrier, BarrierKind, Call, Callee, Collective, CollectiveKind,
+    Extent, Operation, Reduction, ShuffleMode, Special,
 };
 use crate::ptx::{Literal, Operand, Type};
 use crate::registers::Register;
@@ -203,6 +203,30 @@ impl FunctionDecoder<'_, '_> {
             _ => return Err(unknown_instruction()),
         };
         Ok((operation, WORD, WORD))
+    }
+
+    /// annotation := 'check.' kind operand{1,3} string?
+    pub fn annotation(&mut self) -> Result {
+        let kind = match self
+            .take_one_of(&["bounds", "buffer", "lane", "variable", "scalar", "barrier"])?
+        {
+            "bounds" => AnnotationKind::Bounds,
+            "buffer" => AnnotationKind::Buffer,
+            "lane" => AnnotationKind::Lane,
+            "variable" => AnnotationKind::Variable,
+            "scalar" => AnnotationKind::Scalar,
+            _ => AnnotationKind::Barrier,
+        };
+        let (values, name) = match self.operands {
+            [values @ .., Operand::Text(name)] => (values, name.clone()),
+            values => (values, String::new()),
+        };
+        let mut operands = [self.constant(WORD, 0); 3];
+        for (operand, value) in operands.iter_mut().zip(values) {
+            *operand = self.source(value, Type::Bits(64)).or_else(|_| self.source(value, WORD))?;
+        }
+        self.emit(Operation::Annotation(Box::new(Annotation { kind, operands, name })));
+        Ok(())
     }
 
     pub fn miscellaneous(&mut self, name: &str) -> Result {

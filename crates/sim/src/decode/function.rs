@@ -52,7 +52,7 @@ pub struct FunctionDecoder<'a, 'm> {
     pub guard: Option<Guard>,
     scopes: Vec<Scope<'a>>,
     declarations: usize,
-    code: Code,
+    pub code: Code,
     origin: Origin,
     label_positions: Vec<u32>,
     latest_locations: HashMap<Position, u32>,
@@ -274,6 +274,8 @@ impl<'a> FunctionDecoder<'a, '_> {
                 }
                 Statement::BranchTargets { .. } => {}
                 &Statement::Location { position, inlined_at } => self.locate(position, inlined_at),
+                Statement::Instruction(instruction)
+                    if instruction.name == "check" && crate::check::language().is_none() => {}
                 Statement::Instruction(instruction) => self.instruction(instruction)?,
             }
             for name in last_uses.get(&number).into_iter().flatten() {
@@ -360,6 +362,7 @@ impl<'a> FunctionDecoder<'a, '_> {
             "alloca" | "stacksave" | "stackrestore" => self.stack_operation(name),
             "bra" | "brx" | "ret" | "exit" | "trap" | "brkpt" => self.transfer_control(name),
             "call" => self.call(),
+            "check" => self.annotation(),
             "bar" | "barrier" => self.barrier(name == "bar"),
             "shfl" | "vote" | "match" | "redux" => self.collective(name),
             "activemask" | "nanosleep" | "prefetch" | "prefetchu" | "pmevent" => {

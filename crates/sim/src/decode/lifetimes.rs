@@ -15,13 +15,16 @@ fn names<'a>(operand: &Operand<'a>, visit: &mut impl FnMut(&'a str)) {
         Operand::Vector(items) | Operand::List(items) | Operand::Pair(items) => {
             items.iter().for_each(|item| names(item, visit));
         }
-        Operand::Component(..) | Operand::Literal(_) | Operand::Address(None, _) => {}
+        Operand::Component(..)
+        | Operand::Text(_)
+        | Operand::Literal(_)
+        | Operand::Address(None, _) => {}
     }
 }
 
 /// Whether every lane that reaches `instruction` writes its first operand.
 fn defines_first_operand(instruction: &Instruction) -> bool {
-    let only_reads = ["bar", "barrier", "brx", "call", "nanosleep", "stackrestore"];
+    let only_reads = ["bar", "barrier", "brx", "call", "check", "nanosleep", "stackrestore"];
     instruction.guard.is_none()
         && !only_reads.contains(&instruction.name)
         && !matches!(instruction.operands.first(), None | Some(Operand::Address(..)))

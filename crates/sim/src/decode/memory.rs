@@ -31,7 +31,7 @@ fn frame_access(extent: Extent, register: Register) -> Box<Access> {
         element_size: extent.size,
         signed: false,
         values: vec![register],
-        ordering: Ordering::default(),
+        ..Access::default()
     })
 }
 
@@ -136,8 +136,8 @@ impl FunctionDecoder<'_, '_> {
             offset,
             element_size,
             signed: kind.is_signed(),
-            values: Vec::new(),
             ordering,
+            ..Access::default()
         })
     }
 
@@ -201,10 +201,31 @@ impl FunctionDecoder<'_, '_> {
         };
         let mut access = self.access(address, kind, ordering)?;
         access.values.push(self.destination(destination, kind)?);
+        (access.is_compare, access.is_exchange) = (name == "cas", name == "exch");
+        access.may_be_partial = kind.bits() == 32 && matches!(name, "cas" | "and" | "or" | "xor");
+        if access.is_compare {
+            self.strengthen_first_guess(&access);
+        }
         let operands = [self.source(b, kind)?, self.source(c, kind)?];
         let combine = atomic_meaning(name, kind, access.space)?;
         self.emit(Operation::Atomic(Box::new(Atomic { access, operands, combine, returns })));
         Ok(())
+    }
+
+    /// A loop around `atom.cas` starts from a plain load, whose value is only a guess: the load is
+    /// part of the atomic operation, and not a race.
+    fn strengthen_first_guess(&mut self, swap: &Access) {
+        const LONGEST_LOOP: usize = 48;
+        let latest_first = self.code.iter_mut().rev().take(LONGEST_LOOP);
+        for (instruction, _) in latest_first {
+            if let Operation::Load(load) = &mut instruction.operation
+                && (load.base, load.offset, load.size()) == (swap.base, swap.offset, swap.size())
+            {
+                load.ordering.scope = load.ordering.scope.or(swap.ordering.scope);
+                load.may_be_partial = swap.may_be_partial;
+                return;
+            }
+        }
     }
 
     pub fn fence(&mut self) -> Result {

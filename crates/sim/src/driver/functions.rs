@@ -200,14 +200,14 @@ functions! {
         let (allocation, offset) = copied_range(source, bytes)?;
         // SAFETY: `destination` is writable for `bytes`.
         let destination = unsafe { host_range(destination, bytes) }?;
-        destination.copy_from(allocation.bytes().from(offset as usize), bytes);
+        destination.copy_from(allocation.bytes_to_copy(offset), bytes);
         Ok(())
     }
     fn cuMemcpyDtoDAsync(destination: u64, source: u64, bytes: usize, stream: CUstream) {
         simulator.on_stream(stream)?;
         let (from, from_offset) = copied_range(source, bytes)?;
         let (to, to_offset) = copied_range(destination, bytes)?;
-        let source = from.bytes().from(from_offset as usize);
+        let source = from.bytes_to_copy(from_offset);
         to.bytes_to_overwrite(to_offset, bytes as u64).copy_from(source, bytes);
         Ok(())
     }

@@ -4,6 +4,8 @@ use super::transfer::{self, Element};
 use super::warp::{Path, Warp};
 use super::{Executor, Launch, Result};
 use crate::address::{self, HOST_ADDRESSES, PARAMETER_WINDOW, SHARED_WINDOW, Window, window_of};
+use crate::check::launch::{Context, Event};
+use crate::check::watch::Watch;
 use crate::counters::Counts;
 use crate::fault::{FaultKind, fault};
 use crate::memory::{self, AllocationCache, describe_offset};
@@ -13,8 +15,9 @@ use crate::registers::{
     Lanes, PerLane, WARP_SIZE, Width, each_lane, first_lane, lanes_where, per_lane,
 };
 use crate::storage::{Bytes, Storage};
+use crate::vector_unit::VectorUnit;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Read,
     Write,
@@ -23,7 +26,7 @@ pub enum Direction {
 
 #[derive(Clone, Copy)]
 pub enum Backing<'a> {
-    Global(Bytes<'a>),
+    Global(Bytes<'a>, Option<&'a Watch>),
     /// With the offset of the variable in the team's shared memory.
     Shared(Bytes<'a>, u32),
     /// Constant memory and the kernel's parameters.
@@ -44,7 +47,7 @@ impl<'a> Region<'a> {
     #[inline(always)]
     pub fn bytes(&self) -> Option<Bytes<'a>> {
         match self.backing {
-            Backing::Global(bytes) | Backing::Shared(bytes, _) | Backing::ReadOnly(bytes) => {
+            Backing::Global(bytes, _) | Backing::Shared(bytes, _) | Backing::ReadOnly(bytes) => {
                 Some(bytes)
             }
             Backing::Local => None,
@@ -83,7 +86,7 @@ pub fn locate<'a>(
                 _ if allocation.device != launch.conditions.memory.device => return None,
                 (true, Space::Global) | (false, Space::Constant) => return None,
                 (true, _) => Backing::ReadOnly(allocation.bytes()),
-                (false, _) => Backing::Global(allocation.bytes()),
+                (false, _) => Backing::Global(allocation.bytes(), allocation.watch.as_ref()),
             };
             Some(Region { backing, start: allocation.start, size: allocation.size })
         }
@@ -100,7 +103,7 @@ pub fn locate<'a>(
             let (start, size) = (HOST_ADDRESSES.start, HOST_ADDRESSES.end - HOST_ADDRESSES.start);
             // SAFETY: the program asked for its kernels to use its own pointers, and answers for them.
             let bytes = unsafe { Bytes::of_host(start as usize, size as usize) };
-            Some(Region { backing: Backing::Global(bytes), start, size })
+            Some(Region { backing: Backing::Global(bytes, None), start, size })
         }
         _ => None,
     }
@@ -118,7 +121,7 @@ impl Part<'_> {
         let atomics =
             if direction == Direction::Atomic { self.lanes.count_ones().into() } else { 0 };
         match self.region.backing {
-            Backing::Global(_) => {
+            Backing::Global(..) => {
                 counts.global_requests += u64::from(is_first);
                 counts.global_atomics += atomics;
                 counts.add_global_access(&self.offsets, self.lanes, access.size().into());
@@ -160,13 +163,14 @@ impl Executor<'_> {
     }
 
     /// Checks an access, and calls `perform` for each region that its lanes fall in.
+    /// An atomic operation returns the bits that it changed.
     #[inline(always)]
     fn for_each_part(
         &mut self,
         access: &Access,
         path: &Path,
         direction: Direction,
-        mut perform: impl FnMut(&mut Warp, &Part),
+        mut perform: impl FnMut(&mut Warp, &Part) -> Option<PerLane<u64>>,
     ) -> Result {
         let addresses = self.addresses(access, path);
         let misalignment = u64::from(access.size() - 1);
@@ -222,7 +226,17 @@ impl Executor<'_> {
                 let counts = &mut self.worker.counts[self.warp.origin(self.launch.program, path)];
                 part.count(counts, access, direction, remaining == path.lanes);
             }
-            perform(self.warp, &part);
+            let mut check = |warp: &Warp, changes: Option<&PerLane<u64>>| {
+                let Some(checker) = &mut self.worker.checker else { return Ok(()) };
+                let context = Context { launch: self.launch, team: self.team, warp, path };
+                checker.access(&Event { context, access, direction, part: &part, changes })
+            };
+            if direction != Direction::Atomic {
+                check(self.warp, None)?;
+            }
+            if let Some(changes) = perform(self.warp, &part) {
+                check(self.warp, Some(&changes))?;
+            }
             remaining &= !lanes;
         }
         Ok(())
@@ -231,10 +245,7 @@ impl Executor<'_> {
     /// Runs `work`, which must be `#[inline(always)]`, on the vector unit if there is one.
     #[inline(always)]
     fn vectorised(&mut self, work: impl Fn(&mut Self, ()) -> Result) -> Result {
-        match self.worker.vector_unit {
-            Some(unit) => unit.run(self, (), &work),
-            None => work(self, ()),
-        }
+        VectorUnit::run_if_present(self.worker.vector_unit, self, (), work)
     }
 
     #[inline(never)]
@@ -249,7 +260,10 @@ impl Executor<'_> {
                     path,
                     Direction::Read,
                     #[inline(always)]
-                    |warp, part| transfer::load(warp, Element { program, path, access, part }),
+                    |warp, part| {
+                        transfer::load(warp, Element { program, path, access, part });
+                        None
+                    },
                 )
             },
         )
@@ -266,7 +280,10 @@ impl Executor<'_> {
                     path,
                     Direction::Write,
                     #[inline(always)]
-                    |warp, part| transfer::store(warp, Element { program, path, access, part }),
+                    |warp, part| {
+                        transfer::store(warp, Element { program, path, access, part });
+                        None
+                    },
                 )
             },
         )
@@ -277,7 +294,8 @@ impl Executor<'_> {
         let (program, access) = (self.launch.program, &atomic.access);
         let mut changed = false;
         self.for_each_part(access, path, Direction::Atomic, |warp, part| {
-            let Some(bytes) = part.region.bytes() else { return };
+            let bytes = part.region.bytes()?;
+            let mut changes = [0; WARP_SIZE];
             let mut registers = warp.registers(program, path.frame);
             for lane in each_lane(part.lanes) {
                 let [b, c] = atomic.operands.map(|operand| registers.lane(operand, lane));
@@ -285,8 +303,10 @@ impl Executor<'_> {
                 let (old, new) =
                     bytes.update(part.offsets[lane] as usize, access.element_size, combine);
                 registers.write_lane(access.values[0], lane, old);
+                changes[lane] = old ^ new;
                 changed |= old != new;
             }
+            Some(changes)
         })?;
         self.warp.polled = !changed && (self.warp.polled || atomic.returns);
         if changed {
@@ -325,7 +345,7 @@ impl Executor<'_> {
         });
         let (kind, problem) = match is_inside && !address.is_multiple_of(size.into()) {
             true => (FaultKind::Misaligned, "misaligned"),
-            false => (FaultKind::BadAddress(generic), "invalid"),
+            false => (FaultKind::BadAddress { address: generic, size, direction }, "invalid"),
         };
         let why = self.describe_address(generic, space, direction, lane);
         let plural = if size == 1 { "" } else { "s" };

@@ -4,7 +4,7 @@
 
 use super::team::Team;
 use super::warp::{Path, PathState};
-use super::{Executor, Launch, Result};
+use super::{Executor, Launch, Result, Worker};
 use crate::fault::{FaultKind, fault};
 use crate::limits::BARRIERS;
 use crate::program::{Barrier, BarrierKind, Operation};
@@ -83,7 +83,12 @@ impl<'a> Executor<'a> {
             counts.barriers += 1;
         }
         match barrier.kind {
-            BarrierKind::Arrive => self.warp.wake(PathState::AtBarrier, 1),
+            BarrierKind::Arrive => {
+                if let Some(checker) = &mut self.worker.checker {
+                    checker.arrive(self.team, number as usize, self.warp.number);
+                }
+                self.warp.wake(PathState::AtBarrier, 1);
+            }
             _ => self.warp.barrier = Some(number as usize),
         }
         Ok(Some(number as usize))
@@ -92,7 +97,7 @@ impl<'a> Executor<'a> {
 
 impl Team {
     /// Releases the warps at a barrier if it waits for nobody else. Exited warps are not waited for.
-    pub fn release_barrier(&mut self, launch: &Launch, number: usize) {
+    pub fn release_barrier(&mut self, launch: &Launch, worker: &mut Worker, number: usize) {
         let state = self.state.barriers[number];
         let expected = match state.expected_warps {
             Some(warps) if warps as usize > self.warps.len() => return,
@@ -107,6 +112,9 @@ impl Team {
             return;
         }
         self.state.barriers[number] = BarrierState::default();
+        if let Some(checker) = &mut worker.checker {
+            checker.release(launch, &self.state, &self.warps, number);
+        }
         for warp in self.warps.iter_mut().filter(|warp| warp.barrier == Some(number)) {
             for index in 0..warp.paths.len() {
                 let path = warp.paths[index];

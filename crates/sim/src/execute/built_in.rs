@@ -109,7 +109,7 @@ impl Thread<'_, '_> {
                 block => {
                     let message =
                         format!("invalid free of {block:#x}: {}", memory::describe_address(block));
-                    fault(FaultKind::BadAddress(block), self.lane, message)
+                    fault(FaultKind::BadFree, self.lane, message)
                 }
             },
             BuiltIn::AssertFail => {

@@ -117,12 +117,17 @@ impl Executor<'_> {
         members: Lanes,
         values: &PerLane<u64>,
     ) {
+        let number = self.warp.number;
         let mut registers = self.warp.registers(self.launch.program, path.frame);
         let having = |value: u64| members & lanes_where(|lane| values[lane] == value);
         let mut flags = 0;
         let mut results = [0; WARP_SIZE];
         match collective.kind {
-            CollectiveKind::Synchronise => {}
+            CollectiveKind::Synchronise => {
+                if let Some(checker) = &mut self.worker.checker {
+                    checker.warp_barrier(self.team, number, members);
+                }
+            }
             CollectiveKind::Shuffle(mode) => {
                 let [selectors, clamps] =
                     collective.selectors.map(|operand| registers.read::<u32>(operand));

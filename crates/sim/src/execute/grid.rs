@@ -1,7 +1,7 @@
 //! Shares the teams of a launch among host threads.
 //!
 //! A thread runs one team to its end where it can. When a team waits for another, more teams become
-//! resident, up to the number that the card would hold. A seeded run uses one thread.
+//! resident, up to the number that the card would hold. A seeded or checked run uses one thread.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::team::{Team, Turn};
 use super::{Launch, Worker};
+use crate::check::{self, launch::Checker};
 use crate::counters::Counts;
 use crate::fault::KernelFault;
 use crate::limits;
@@ -43,9 +44,9 @@ pub fn run(launch: &Launch) -> Outcome {
     let conditions = &launch.conditions;
     let capacity = conditions.multiprocessors
         * limits::resident_teams(launch.threads_per_team(), launch.shared_size);
-    let threads = match conditions.seed {
-        Some(_) => 1,
-        None => conditions.host_threads.min(launch.teams().min(capacity.into()) as usize),
+    let threads = match conditions.seed.is_some() || check::language().is_some() {
+        true => 1,
+        false => conditions.host_threads.min(launch.teams().min(capacity.into()) as usize),
     };
     let grid = &Grid {
         launch,
@@ -88,24 +89,31 @@ impl Grid<'_> {
                 .seed
                 .map(|seed| Random::new(Random::new(seed).next() ^ conditions.number)),
             counts: vec![Counts::default(); instructions],
+            checker: check::language().map(|_| Checker::new(self.launch)),
             clock: 0,
         };
         let result = self.run_teams(thread, &mut worker, between_turns);
+        if let Some(checker) = worker.checker.take() {
+            checker.finish(self.launch, result.as_ref().err().map(|fault| &**fault));
+        }
         self.report(thread, None);
         self.stopped.fetch_or(result.is_err(), Relaxed);
         result.map(|()| worker.counts)
     }
 
-    fn start_next_team(&self, team: &mut Team) -> bool {
+    fn start_next_team(&self, team: &mut Team, worker: &mut Worker) -> bool {
         let number = self.next_team.fetch_add(1, Relaxed);
         let exists = number < self.launch.teams();
         if exists {
             team.start(self.launch, number);
+            if let Some(checker) = &mut worker.checker {
+                checker.start_team(self.launch, &team.state);
+            }
         }
         exists
     }
 
-    fn admit(&self, resident: &mut Vec<Team>) -> bool {
+    fn admit(&self, resident: &mut Vec<Team>, worker: &mut Worker) -> bool {
         let take_room =
             || self.room.fetch_update(Relaxed, Relaxed, |room| room.checked_sub(1)).is_ok();
         if self.next_team.load(Relaxed) >= self.launch.teams()
@@ -113,8 +121,8 @@ impl Grid<'_> {
         {
             return false;
         }
-        let mut team = Team::new(self.launch);
-        let started = self.start_next_team(&mut team);
+        let mut team = Team::new(self.launch, resident.len());
+        let started = self.start_next_team(&mut team, worker);
         resident.extend(started.then_some(team));
         started
     }
@@ -127,7 +135,7 @@ impl Grid<'_> {
     ) -> Result<(), Box<KernelFault>> {
         let mut resident = Vec::new();
         let wanted = if worker.random.is_some() { SEEDED_TEAMS } else { 1 };
-        while resident.len() < wanted && self.admit(&mut resident) {}
+        while resident.len() < wanted && self.admit(&mut resident, worker) {}
         let (mut idle_rounds, mut stuck_since) = (0, None);
         while !resident.is_empty() && !self.stopped.load(Relaxed) {
             if let Some(random) = &mut worker.random {
@@ -141,7 +149,7 @@ impl Grid<'_> {
                 all_stuck &= turn == Turn::Stuck;
                 if turn == Turn::Finished {
                     idle_rounds = 0;
-                    if !self.start_next_team(&mut resident[index]) {
+                    if !self.start_next_team(&mut resident[index], worker) {
                         resident.swap_remove(index);
                     }
                 }
@@ -150,7 +158,7 @@ impl Grid<'_> {
             idle_rounds += if all_wait { TURNS_BEFORE_ADMITTING / 8 } else { 1 };
             if idle_rounds >= TURNS_BEFORE_ADMITTING {
                 idle_rounds = 0;
-                all_stuck &= !self.admit(&mut resident);
+                all_stuck &= !self.admit(&mut resident, worker);
             }
             if all_stuck {
                 let since = *stuck_since.get_or_insert_with(Instant::now);

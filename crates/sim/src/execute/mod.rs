@@ -15,9 +15,14 @@ use std::sync::Mutex;
 
 use warpline_cuda::LaunchShape;
 
+pub use access::{Backing, Direction, Part};
 pub use format::print_on_host;
 pub use grid::run;
+pub use team::TeamState;
+pub use transfer::has_stride;
+pub use warp::{Path, Warp};
 
+use crate::check::launch::Checker;
 use crate::counters::Counts;
 use crate::fault::Fault;
 use crate::memory::{AllocationCache, Memory};
@@ -27,7 +32,7 @@ use crate::registers::{PerLane, WARP_SIZE};
 use crate::storage::Storage;
 use crate::vector_unit::VectorUnit;
 
-type Result<T = ()> = std::result::Result<T, Box<Fault>>;
+pub type Result<T = ()> = std::result::Result<T, Box<Fault>>;
 
 /// The state of the device that bears on a launch.
 pub struct Conditions<'a> {
@@ -54,7 +59,7 @@ pub struct Launch<'a> {
     parameter_size: u64,
     /// Where each slot's variable lies in a team's shared memory.
     shared_extents: Vec<Extent>,
-    shared_size: u32,
+    pub shared_size: u32,
     /// For each warp, the three coordinates of its threads.
     thread_ids: Vec<[PerLane<u32>; 3]>,
 }
@@ -109,6 +114,10 @@ impl<'a> Launch<'a> {
         self.shape.block.iter().product()
     }
 
+    pub fn warps_per_team(&self) -> usize {
+        self.thread_ids.len()
+    }
+
     pub fn teams(&self) -> u64 {
         self.shape.grid.map(u64::from).iter().product()
     }
@@ -122,6 +131,7 @@ struct Worker {
     random: Option<Random>,
     /// By instruction; empty unless the launch is counted.
     counts: Vec<Counts>,
+    checker: Option<Checker>,
     /// What `%clock` reads. It advances with the work done, so that a seeded run repeats.
     clock: u64,
 }

@@ -21,6 +21,8 @@ const REPEATS_WHEN_STUCK: u32 = 32;
 pub struct TeamState {
     pub number: u64,
     pub id: [u32; 3],
+    /// Which of its host thread's resident teams this is. The next team to start here has the same.
+    pub residence: usize,
     pub shared: Storage,
     pub barriers: [BarrierState; BARRIERS],
     /// Whether an atomic operation has changed memory in this turn.
@@ -49,11 +51,18 @@ pub struct Team {
 }
 
 impl Team {
-    pub fn new(launch: &Launch) -> Team {
+    pub fn new(launch: &Launch, residence: usize) -> Team {
         let shared = Storage::new(launch.shared_size as usize).expect("memory for one team");
         let barriers = Default::default();
         Team {
-            state: TeamState { number: 0, id: [0; 3], shared, barriers, progressed: false },
+            state: TeamState {
+                number: 0,
+                id: [0; 3],
+                residence,
+                shared,
+                barriers,
+                progressed: false,
+            },
             warps: launch.thread_ids.iter().map(|_| Warp::default()).collect(),
             live_warps: 0,
             blocked: vec![false; launch.thread_ids.len()],
@@ -136,14 +145,14 @@ impl Team {
         let pause = executor.run_warp()?;
         match pause {
             Pause::Blocked => match executor.arrive_at_barrier()? {
-                Some(barrier) => self.release_barrier(launch, barrier),
+                Some(barrier) => self.release_barrier(launch, worker, barrier),
                 None => self.blocked[number] = true,
             },
             Pause::Finished => {
                 self.live_warps -= 1;
                 for barrier in 0..BARRIERS {
                     if self.state.barriers[barrier].arrived_warps > 0 {
-                        self.release_barrier(launch, barrier);
+                        self.release_barrier(launch, worker, barrier);
                     }
                 }
             }

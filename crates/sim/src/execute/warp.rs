@@ -12,8 +12,9 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use super::call::Frame;
 use super::{Executor, Result};
 use crate::address::local_window;
+use crate::check::launch::Context;
 use crate::fault::{FaultKind, fault};
-use crate::program::{Extent, Function, Operation, Program, Scope, Special};
+use crate::program::{Extent, Function, Operation, Program, Special};
 use crate::ptx::Type;
 use crate::registers::{
     Lanes, Register, Registers, Row, WARP_SIZE, Width, each_lane, first_lane, per_lane,
@@ -88,6 +89,17 @@ impl Warp {
             frame: &mut frame.rows,
             constants: &program.functions[frame.function].constants,
         }
+    }
+
+    /// One lane of a register.
+    pub fn value(&self, program: &Program, frame: usize, register: Register, lane: usize) -> u64 {
+        let rows = if register.constant {
+            &self.function(program, frame).constants
+        } else {
+            &self.frames[frame].rows
+        };
+        Registers { frame: &mut [], constants: rows }
+            .lane(Register { constant: true, ..register }, lane)
     }
 
     pub fn operation<'p>(&self, program: &'p Program, path: &Path) -> &'p Operation {
@@ -222,8 +234,21 @@ impl Executor<'_> {
             Operation::Load(ref access) => self.load(access, &active)?,
             Operation::Store(ref access) => self.store(access, &active)?,
             Operation::Atomic(ref atomic) => self.atomic(atomic, &active)?,
-            Operation::Fence(Scope::Team) => {}
-            Operation::Fence(Scope::Device) => atomic::fence(SeqCst),
+            Operation::Fence(scope) => match &mut self.worker.checker {
+                Some(checker) => checker.fence(self.team, self.warp.number, lanes, scope),
+                None => atomic::fence(SeqCst),
+            },
+            Operation::Annotation(ref annotation) => {
+                let context = Context {
+                    launch: self.launch,
+                    team: self.team,
+                    warp: self.warp,
+                    path: &active,
+                };
+                if let Some(checker) = &mut self.worker.checker {
+                    checker.annotation(context, annotation)?;
+                }
+            }
             Operation::Allocate { destination, size, alignment } => {
                 self.allocate_on_stack(&active, destination, size, alignment)?
             }

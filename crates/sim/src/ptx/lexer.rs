@@ -46,6 +46,8 @@ impl<'a> Lexer<'a> {
             match self.rest() {
                 [b'\n', ..] => (self.line, self.offset) = (self.line + 1, self.offset + 1),
                 [b' ' | b'\t' | b'\r', ..] => self.offset += 1,
+                // An annotation for the checker is an instruction in the form of a comment.
+                rest if rest.starts_with(b"//@check.") => self.offset += 3,
                 [b'/', b'/', ..] => self.skip_while(|byte| byte != b'\n'),
                 [b'/', b'*', ..] => {
                     let (comment, _) = self.text[self.offset + 2..]

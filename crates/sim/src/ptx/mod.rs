@@ -21,9 +21,10 @@ impl fmt::Display for PtxError {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Space {
     Register,
+    #[default]
     Generic,
     Global,
     Constant,
@@ -223,6 +224,8 @@ pub enum Operand<'a> {
     /// `!%p1`
     Not(&'a str),
     Literal(Literal),
+    /// Only in an annotation.
+    Text(String),
     /// `[base+offset]`
     Address(Option<&'a str>, u64),
     /// `{a, b}`

@@ -448,6 +448,10 @@ impl<'a> Parser<'a> {
         if self.eat(b'(')? {
             return Ok(Operand::List(self.list(b')', Self::simple_operand)?));
         }
+        if let Token::Text(text) = self.token {
+            self.advance()?;
+            return Ok(Operand::Text(unescape(text)));
+        }
         let first = self.simple_operand()?;
         Ok(if self.eat(b'|')? { Operand::Pair(vec![first, self.simple_operand()?]) } else { first })
     }

@@ -1,0 +1,229 @@
+//! Compares each access with the earlier accesses of its words.
+
+use super::{Checker, Event};
+use crate::check::Kind;
+use crate::check::shadow::{
+    BYTE_BITS, Effect, Fields, Layout, PAGE_WORDS, Record, Viewpoint, WORD_SIZE,
+};
+use crate::check::wording::{self, Distance, Race};
+use crate::execute::{Backing, Direction, has_stride, point_of};
+use crate::program::Scope;
+use crate::registers::{ALL_LANES, Lanes, WARP_SIZE, each_lane, first_lane, per_lane};
+
+const WHOLE_WORD: Record = (1 << BYTE_BITS) - 1;
+
+/// One access of a warp, as the shadow sees it.
+struct Visit {
+    layout: Layout,
+    view: Viewpoint,
+    /// What to add to an offset to get its address in the shadow.
+    base: u64,
+    /// The record of lane 0, with no bytes.
+    first: Record,
+    site: usize,
+    effect: Effect,
+}
+
+impl Visit {
+    #[inline(always)]
+    fn record(&self, lane: usize) -> Record {
+        self.first + lane as u64 * self.view.next_thread
+    }
+}
+
+impl Checker {
+    #[inline(always)]
+    pub(super) fn check_races(&mut self, event: &Event, site: usize) {
+        let Some(layout) = self.layout else { return };
+        let (part, ordering) = (event.part, event.access.ordering);
+        let residence = event.context.team.residence;
+        let (base, is_private) = match part.region.backing {
+            Backing::Shared(_, start) => {
+                (1 << 63 | (residence as u64) << 32 | u64::from(start), true)
+            }
+            Backing::Global(_, Some(watch)) => {
+                (1 << 62 | watch.serial << 35 & u64::MAX >> 2, false)
+            }
+            _ => (part.region.start, false),
+        };
+        let team = &mut self.residents[residence].order;
+        let (stamp, thread) = (team.clock, event.context.warp.thread(0));
+        let visit = Visit {
+            layout,
+            view: layout.viewpoint(team.number, team.barrier, is_private),
+            base,
+            first: layout.pack(Fields { team: team.number, stamp, thread, site }),
+            site,
+            effect: match (event.direction, ordering.scope) {
+                (Direction::Read, _) => Effect::Read,
+                (_, None) => Effect::WeakWrite,
+                (_, Some(_)) => Effect::StrongWrite,
+            },
+        };
+        if ordering.scope.is_some() {
+            return self.visit_strongly(event, &visit, is_private);
+        }
+        let size = u64::from(event.access.size());
+        let mut lanes = part.lanes;
+        if lanes == ALL_LANES && size >= WORD_SIZE && has_stride(&part.offsets, size) {
+            lanes = self.visit_runs(event, &visit);
+        } else if visit.effect == Effect::Read && has_stride(&part.offsets, 0) {
+            // Two readers are all that a word remembers.
+            lanes = 1 << first_lane(lanes) | 1 << lanes.ilog2();
+        }
+        for lane in each_lane(lanes) {
+            self.visit_lane(event, &visit, lane, visit.effect, WHOLE_WORD);
+        }
+    }
+
+    /// Visits adjacent elements, 32 words at a time. Returns the lanes that need a closer look.
+    #[inline(always)]
+    fn visit_runs(&mut self, event: &Event, visit: &Visit) -> Lanes {
+        let shift = (u64::from(event.access.size()) / WORD_SIZE).ilog2();
+        let lanes_per_run = WARP_SIZE >> shift;
+        let mut remaining = 0;
+        for first in (0..WARP_SIZE).step_by(lanes_per_run) {
+            let (start, step) = (visit.record(first) | WHOLE_WORD, visit.view.next_thread.ilog2());
+            let records = per_lane(|word| start + (word as u64 >> shift << step));
+            let (page, word) = self.shadow.page(visit.base + event.part.offsets[first]);
+            if !page.try_access_run(word, &records, visit.effect, &visit.view) {
+                remaining |= ALL_LANES >> (WARP_SIZE - lanes_per_run) << first;
+            }
+        }
+        remaining
+    }
+
+    #[inline(always)]
+    fn visit_lane(
+        &mut self,
+        event: &Event,
+        visit: &Visit,
+        lane: usize,
+        effect: Effect,
+        wanted: Record,
+    ) {
+        let (address, size) =
+            (visit.base + event.part.offsets[lane], u64::from(event.access.size()));
+        let bytes =
+            if size >= WORD_SIZE { wanted } else { ((1 << size) - 1) << (address % WORD_SIZE) };
+        let (mut suspects, mut count) = ([0; 8], 0);
+        let (page, first) = self.shadow.page(address);
+        for word in first..PAGE_WORDS.min(first + size.div_ceil(WORD_SIZE) as usize) {
+            page.access(word, visit.record(lane) | bytes, effect, &visit.view, |old| {
+                if count < suspects.len() && !suspects[..count].contains(&old) {
+                    suspects[count] = old;
+                    count += 1;
+                }
+            });
+        }
+        for &old in &suspects[..count] {
+            self.examine(event, visit, lane, visit.layout.unpack(old));
+        }
+    }
+
+    fn visit_strongly(&mut self, event: &Event, visit: &Visit, is_private: bool) {
+        let mut ordering = event.access.ordering;
+        if is_private {
+            ordering.scope = Some(Scope::Team);
+        }
+        let residence = event.context.team.residence;
+        let orders = self.order.begin(&mut self.residents[residence].order, ordering);
+        for lane in each_lane(event.part.lanes) {
+            let (thread, address) =
+                (event.context.warp.thread(lane), visit.base + event.part.offsets[lane]);
+            if orders && event.direction != Direction::Write {
+                self.order.strong_read(
+                    &mut self.residents[residence].order,
+                    thread,
+                    address,
+                    ordering,
+                );
+            }
+            // An atomic on a byte is one on its word, and must not be blamed for the other bytes.
+            let changed = event.changes.filter(|_| event.access.may_be_partial).map(|changes| {
+                (0..4).map(|byte| u64::from(changes[lane] >> (8 * byte) & 0xff != 0) << byte).sum()
+            });
+            let bytes = changed.unwrap_or(if event.access.may_be_partial { 0 } else { WHOLE_WORD });
+            if bytes != 0 {
+                self.visit_lane(event, visit, lane, visit.effect, bytes);
+            }
+            let has_failed =
+                event.access.is_compare && event.changes.is_some_and(|changes| changes[lane] == 0);
+            if orders && event.direction != Direction::Read && !has_failed {
+                self.order.strong_write(
+                    &mut self.residents[residence].order,
+                    thread,
+                    address,
+                    ordering,
+                );
+            }
+        }
+    }
+
+    /// Decides whether an earlier access races with this one, and reports it once if so.
+    #[inline(never)]
+    fn examine(&mut self, event: &Event, visit: &Visit, lane: usize, old: Fields) {
+        let context = &event.context;
+        let (thread, is_mate) = (context.warp.thread(lane), old.team == context.team.number);
+        let (earlier, own) = (&self.sites[old.site], &self.sites[visit.site]);
+        let scope = earlier.scope.min(own.scope);
+        let team = &self.residents[context.team.residence].order;
+        if scope >= Some(if is_mate { Scope::Team } else { Scope::Device })
+            || self.order.is_before((old.team, old.thread, old.stamp), team, thread)
+        {
+            return;
+        }
+        let (origin, direction) = (earlier.origin, earlier.direction);
+        let both_store = direction == Direction::Write && event.direction == Direction::Write;
+        let kind = if both_store && writes_same_value(event, lane, &old) {
+            Kind::SameValueRace
+        } else {
+            Kind::DataRace
+        };
+        if !self.is_new(kind, [origin, context.origin()], event.part.region.start) {
+            return;
+        }
+        let subject = self.subject(event, lane);
+        let shape = context.launch.shape;
+        let other = [point_of(old.team, shape.grid), point_of(old.thread as u64, shape.block)];
+        let stack = context.launch.program.source_lines(origin);
+        let race = Race {
+            kind,
+            here: context.place(lane, &subject.access(event.direction, event.access.size())),
+            earlier: wording::earlier_access(stack, other, direction),
+            distance: match is_mate {
+                true if old.thread / WARP_SIZE == thread / WARP_SIZE => Distance::Warp,
+                true => Distance::Team,
+                false => Distance::Grid,
+            },
+            are_both_atomic: scope.is_some(),
+        };
+        self.findings.push(wording::race(&subject, race));
+    }
+}
+
+/// Whether a lane stores what the earlier store did.
+fn writes_same_value(event: &Event, lane: usize, old: &Fields) -> bool {
+    let Event { context, access, part, .. } = event;
+    let other = old.thread % WARP_SIZE;
+    let is_same_instruction = (old.team, old.thread)
+        == (context.team.number, context.warp.thread(other))
+        && other < lane
+        && part.lanes >> other & 1 != 0
+        && part.offsets[other] == part.offsets[lane];
+    let Some(memory) = part.region.bytes() else { return false };
+    access.values.iter().enumerate().all(|(index, &register)| {
+        let value = |lane| {
+            context
+                .warp
+                .value(context.launch.program, context.path.frame, register, lane)
+                .to_le_bytes()
+        };
+        let size = access.element_size as usize;
+        let start = part.offsets[lane] as usize + index * size;
+        (0..size).all(|byte| {
+            value(lane)[byte]
+                == if is_same_instruction { value(other)[byte] } else { memory.read(start + byte) }
+        })
+    })
+}

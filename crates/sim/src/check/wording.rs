@@ -1,0 +1,296 @@
+//! Puts what the checker has seen into the words of the program's language, with the fix to try.
+
+use super::{Description, Finding, Kind, Language, Place, language};
+use crate::SourceLine;
+use crate::driver::lock;
+use crate::execute::Direction;
+use crate::fault::{ThreadPlace, coordinates};
+use crate::memory::{self, Purpose, Slot};
+
+/// The OpenMP phrase, or the one for shaders.
+pub fn either<T>(openmp: T, shader: T) -> T {
+    if language() == Some(Language::Shader) { shader } else { openmp }
+}
+
+pub fn bytes(count: u64) -> String {
+    if count == 1 { "1 byte".to_owned() } else { format!("{count} bytes") }
+}
+
+pub fn verb(direction: Direction) -> &'static str {
+    match direction {
+        Direction::Read => "reads",
+        Direction::Write => "writes",
+        Direction::Atomic => "atomically updates",
+    }
+}
+
+pub fn who([team, thread]: [[u32; 3]; 2]) -> String {
+    format!("{} {}, thread {}", either("team", "group"), coordinates(team), coordinates(thread))
+}
+
+pub fn thread_place(place: &ThreadPlace, doing: &str) -> Place {
+    let thread = [place.team, place.thread];
+    let stack = place.stack.iter().flat_map(|entry| entry.lines.clone()).collect();
+    Place { stack, label: format!("{} {doing}", who(thread)), thread: Some(thread) }
+}
+
+pub fn source_place(
+    stack: impl IntoIterator<Item = SourceLine>,
+    label: impl Into<String>,
+) -> Option<Place> {
+    let stack: Vec<_> = stack.into_iter().collect();
+    (!stack.is_empty()).then(|| Place { stack, label: label.into(), thread: None })
+}
+
+/// The source's name for a symbol, which compilers end with `$` and whatever makes it unique.
+pub fn source_name(symbol: &str) -> String {
+    symbol.split('$').find(|part| !part.is_empty()).unwrap_or(symbol).to_owned()
+}
+
+/// The data that an access touches.
+pub struct Subject {
+    /// Its name is empty if nobody has given one.
+    pub description: Description,
+    /// What to call it then.
+    pub anonymous: &'static str,
+    /// Of the access, from the start of the data. It wraps if the access lies before that.
+    pub offset: u64,
+    pub is_shared: bool,
+}
+
+impl Subject {
+    pub fn described(description: &Description, address: u64) -> Subject {
+        let offset = address.wrapping_sub(description.range.start);
+        Subject { description: description.clone(), anonymous: "memory", offset, is_shared: false }
+    }
+
+    pub fn shared(symbol: &str, offset: u64) -> Subject {
+        let description = Description { name: source_name(symbol), ..Description::default() };
+        Subject { description, anonymous: "shared memory", offset, is_shared: true }
+    }
+
+    pub fn global(address: u64) -> Subject {
+        let (purpose, size, names) = match memory::slot_of(address) {
+            Some(Slot::Live(live)) => (
+                live.purpose.clone(),
+                live.size,
+                live.watch.as_ref().map(|watch| lock(&watch.names).clone()),
+            ),
+            Some(Slot::Freed { purpose, size, names }) => {
+                (purpose, size, names.map(|names| *names))
+            }
+            None => return super::host::subject_in_host_memory(address),
+        };
+        if let Some(description) = names.as_ref().and_then(|names| names.nearest(address)) {
+            return Subject::described(description, address);
+        }
+        let (name, anonymous) = match &purpose {
+            Purpose::Variable { name, .. } => (source_name(name), ""),
+            Purpose::Heap => (String::new(), "a block from `malloc` or `new`"),
+            Purpose::Buffer => (String::new(), "device memory"),
+        };
+        let start = crate::address::start_of_slot(address);
+        let description =
+            Description { range: start..start + size, name, ..Description::default() };
+        Subject { anonymous, ..Subject::described(&description, address) }
+    }
+
+    pub fn variable(&self) -> Option<String> {
+        Some(self.description.variable().to_owned()).filter(|name| !name.is_empty())
+    }
+
+    /// The variable's name in quotes, or what else it can be called.
+    pub fn title(&self) -> String {
+        self.variable().map_or_else(|| self.anonymous.to_owned(), |name| format!("`{name}`"))
+    }
+
+    /// The list item to use in advice.
+    pub fn item(&self) -> &str {
+        if self.description.name.is_empty() { "..." } else { &self.description.name }
+    }
+
+    /// Such as "writes 4 bytes at offset 12".
+    pub fn access(&self, direction: Direction, size: u32) -> String {
+        let Description { range, element_size, .. } = &self.description;
+        match element_size.filter(|&size| size > 0) {
+            Some(element) => format!(
+                "{} `{}[{}]`",
+                verb(direction),
+                self.description.variable(),
+                self.offset / element
+            ),
+            None if self.offset == 0 && range.end - range.start == size.into() => {
+                format!("{} {}", verb(direction), self.title())
+            }
+            None => format!(
+                "{} {} at offset {}",
+                verb(direction),
+                bytes(size.into()),
+                self.offset as i64
+            ),
+        }
+    }
+
+    /// The directive that mapped it.
+    pub fn mapping(&self) -> Option<Place> {
+        let Description { name, map_type, is_implicit, directive, .. } = &self.description;
+        let label = match (*map_type, is_implicit) {
+            ("", _) => format!("`{name}` is given to the device here"),
+            (_, true) => format!("`{name}` is implicitly mapped `{map_type}` here"),
+            (_, false) => format!("`{name}` is mapped `{map_type}` here"),
+        };
+        source_place(directive.clone(), label)
+    }
+
+    /// A finding with these places, and then that of the mapping.
+    pub fn finding(
+        &self,
+        kind: Kind,
+        message: String,
+        places: impl IntoIterator<Item = Option<Place>>,
+        help: String,
+    ) -> Finding {
+        let places = places.into_iter().chain([self.mapping()]).flatten().collect();
+        Finding { kind, message, variable: self.variable(), places, help }
+    }
+}
+
+pub fn unwritten_read(subject: &Subject, place: Place) -> Finding {
+    let (title, item) = (subject.title(), subject.item());
+    let help = match subject.description.map_type {
+        "from" => format!("`from` copies nothing to the device: use `map(tofrom: {item})`"),
+        "alloc" => format!(
+            "`alloc` copies nothing to the device: use `map(to: {item})`, or `target update to({item})`"
+        ),
+        _ if subject.is_shared => {
+            let barrier = either("a `barrier`", "`GroupMemoryBarrierWithGroupSync()`");
+            format!(
+                "it starts with no value: write it first, with {barrier} before other threads read it"
+            )
+        }
+        _ => "write it before reading it".to_owned(),
+    };
+    let message = format!("{title} is read on the device, where nothing has written it");
+    subject.finding(Kind::UnwrittenRead, message, [Some(place)], help)
+}
+
+pub fn stale_on_device(subject: &Subject, place: Place, host_write: Vec<SourceLine>) -> Finding {
+    let (title, item) = (subject.title(), subject.item());
+    let message =
+        format!("the device reads {title}, which the host has changed since it was copied");
+    let help = format!(
+        "add `#pragma omp target update to({item})` after the host's change; \
+         a `map(to:)` of data that is already present copies nothing"
+    );
+    subject.finding(
+        Kind::StaleOnDevice,
+        message,
+        [Some(place), source_place(host_write, "the host changed it here")],
+        help,
+    )
+}
+
+/// How far apart two threads are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Distance {
+    Warp,
+    Team,
+    Grid,
+}
+
+pub struct Race {
+    pub kind: Kind,
+    pub here: Place,
+    pub earlier: Place,
+    pub distance: Distance,
+    pub are_both_atomic: bool,
+}
+
+pub fn earlier_access(
+    stack: Vec<SourceLine>,
+    thread: [[u32; 3]; 2],
+    direction: Direction,
+) -> Place {
+    Place {
+        stack,
+        label: format!("{} {} it too", who(thread), verb(direction)),
+        thread: Some(thread),
+    }
+}
+
+pub fn race(subject: &Subject, race: Race) -> Finding {
+    let between = match race.distance {
+        Distance::Warp => either("within a warp", "within a wave"),
+        Distance::Team => either("between the warps of a team", "between the waves of a group"),
+        Distance::Grid => either("between teams", "between groups"),
+    };
+    let help = match (race.distance, race.kind) {
+        _ if race.are_both_atomic => {
+            "these atomics are only for one team: give them the scope of the device"
+        }
+        (_, Kind::SameValueRace) => either(
+            "let one thread write it, or use `atomic write`",
+            "let one thread write it, or use `InterlockedExchange`",
+        ),
+        (Distance::Grid, _) => either(
+            "use `reduction`, `atomic` or `private`; no barrier orders different teams, \
+             so work that needs another team's results belongs in a second target region",
+            "use an `Interlocked` function; no barrier orders different groups, \
+             so work that needs another group's results belongs in a second dispatch",
+        ),
+        _ => either(
+            "use `reduction`, `atomic` or `private`, or put a `barrier` between the two accesses",
+            match subject.is_shared {
+                true => {
+                    "put `GroupMemoryBarrierWithGroupSync()` between the two accesses, or use an `Interlocked` function"
+                }
+                false => {
+                    "put `DeviceMemoryBarrierWithGroupSync()` between the two accesses, or use an `Interlocked` function"
+                }
+            },
+        ),
+    };
+    let message = match race.kind {
+        Kind::SameValueRace => {
+            format!("several threads write the same value to {}, unordered", subject.title())
+        }
+        _ => format!("data race on {} {between}", subject.title()),
+    };
+    subject.finding(race.kind, message, [Some(race.here), Some(race.earlier)], help.to_owned())
+}
+
+pub fn divergent_barrier(message: String, places: Vec<Place>) -> Finding {
+    let help = format!(
+        "every thread of the {} must reach the same barrier: move it out of the condition or the loop that differs between them",
+        either("parallel region", "group")
+    );
+    Finding { kind: Kind::DivergentBarrier, message, variable: None, places, help }
+}
+
+pub fn out_of_range(
+    name: &str,
+    offset: u64,
+    direction: Direction,
+    place: impl Fn(&str) -> Place,
+) -> Finding {
+    let effect =
+        if direction == Direction::Read { "the read gives zero" } else { "the write is dropped" };
+    Finding {
+        kind: Kind::OutOfRange,
+        message: format!("an access to `{name}` is out of range, so {effect}"),
+        variable: Some(name.to_owned()),
+        places: vec![place(&format!("{} at byte {offset}", verb(direction)))],
+        help: "compare the index with the size of the buffer, unless this is meant".to_owned(),
+    }
+}
+
+pub fn inactive_lane(place: Place) -> Finding {
+    Finding {
+        kind: Kind::InactiveLane,
+        message: "`WaveReadLaneAt` reads from a lane that is not active".to_owned(),
+        variable: None,
+        places: vec![place],
+        help: "read the lane before the branch that leaves it out, or use `WaveReadLaneFirst`"
+            .to_owned(),
+    }
+}
