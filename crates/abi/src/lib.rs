@@ -5,6 +5,7 @@
 #[macro_use]
 mod table;
 
+pub mod check;
 pub mod device_code;
 pub mod image;
 pub mod markers;

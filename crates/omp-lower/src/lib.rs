@@ -3,6 +3,7 @@
 
 mod error;
 pub mod gpu;
+pub mod host_checks;
 pub mod support;
 
 pub use error::{Error, Place, Problem};

@@ -5,9 +5,10 @@
 use crate::allocators::{self, Trait};
 use crate::host_teams::{self, Team};
 use crate::interop::{self, Interop};
-use crate::{device_routines, directives, memory_routines, owner};
+use crate::{check_hooks, device_routines, directives, memory_routines, owner};
 use directives::Directive;
 use std::ffi::{c_char, c_int, c_void};
+use warpline_abi::check::Site;
 use warpline_abi::offload::{Kernel, Unit};
 
 /// Declares the table. A function that has a visibility is also exported, under its own name.
@@ -150,6 +151,15 @@ table! {
     protected: omp_realloc(memory: *mut c_void, size: usize, allocator: usize,
         free_allocator: usize) -> *mut c_void = allocators::reallocate;
     protected: omp_free(memory: *mut c_void, allocator: usize) = allocators::free;
+
+    hidden: __warpline_check_instrumented() = check_hooks::instrumented;
+    hidden: __warpline_check_read(address: usize, size: usize, site: *const Site)
+        = check_hooks::read;
+    hidden: __warpline_check_read_block(address: usize, size: usize, site: *const Site)
+        = check_hooks::read_block;
+    hidden: __warpline_check_wrote(address: usize, size: usize, site: *const Site)
+        = check_hooks::wrote;
+    hidden: __warpline_check_reused(address: usize, size: usize) = check_hooks::reused;
 }
 
 // These two tell the owner which binary is calling.

@@ -24,8 +24,12 @@ pub fn runtime() -> &'static Runtime {
 pub fn fail(error: &Error) -> ! {
     let mut has_finished = lock(&HAS_FINISHED);
     flush_output();
-    eprintln!("warpline: error: {error}");
-    exit_now(report(&mut has_finished).unwrap_or(FAILURE_STATUS))
+    let reported = report(&mut has_finished, true);
+    for error in [error].into_iter().filter(|it| !it.is_a_finding()).chain(reported.as_ref().err())
+    {
+        eprintln!("warpline: error: {error}");
+    }
+    exit_now()
 }
 
 pub trait OrFail<T> {
@@ -41,19 +45,18 @@ impl<T> OrFail<T> for Result<T> {
 
 /// Called as the process exits normally.
 pub fn finish() {
-    let mut has_finished = lock(&HAS_FINISHED);
-    if let Some(status) = report(&mut has_finished) {
-        exit_now(status);
+    if RUNTIME.get().is_some() {
+        flush_output();
     }
+    let reported = report(&mut lock(&HAS_FINISHED), false);
+    reported.unwrap_or_else(|error| fail(&error));
 }
 
-fn report(has_finished: &mut bool) -> Option<i32> {
-    let runtime = RUNTIME.get().filter(|_| !std::mem::replace(has_finished, true))?;
-    flush_output();
-    runtime.finish().unwrap_or_else(|error| {
-        eprintln!("warpline: error: {error}");
-        Some(FAILURE_STATUS)
-    })
+fn report(has_finished: &mut bool, has_failed: bool) -> Result<()> {
+    match RUNTIME.get() {
+        Some(runtime) if !std::mem::replace(has_finished, true) => runtime.finish(has_failed),
+        _ => Ok(()),
+    }
 }
 
 /// Puts what the program has printed before what the runtime is about to.
@@ -66,10 +69,10 @@ fn flush_output() {
 }
 
 /// Exits with files flushed but no destructor run, since one might use the device that has failed.
-fn exit_now(status: i32) -> ! {
+fn exit_now() -> ! {
     // SAFETY: a null stream stands for all of them, and neither call has any other requirement.
     unsafe {
         libc::fflush(std::ptr::null_mut());
-        libc::_exit(status)
+        libc::_exit(FAILURE_STATUS)
     }
 }

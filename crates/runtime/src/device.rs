@@ -4,7 +4,7 @@ use crate::data::Table;
 use crate::loader::Loaded;
 use crate::pool::Pool;
 use crate::{Error, Observer, Program, Result, Settings, lock};
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, RwLock};
@@ -40,7 +40,7 @@ pub struct Device {
     /// Signalled when a mapping stops being busy.
     pub(crate) table_settled: Condvar,
     /// What `omp_target_alloc` gave out, by address.
-    pub(crate) allocations: Mutex<HashMap<u64, Buffer>>,
+    pub(crate) allocations: Mutex<BTreeMap<u64, Buffer>>,
     pub(crate) loaded: RwLock<Loaded>,
     idle_queues: Mutex<Vec<Queue>>,
     shares_host_memory: AtomicBool,

@@ -29,16 +29,26 @@ pub struct Error {
     location: Option<String>,
     /// Further lines, each with its label: `note` or `help`.
     remarks: Vec<(&'static str, String)>,
+    is_a_finding: bool,
 }
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), location: None, remarks: Vec::new() }
+        Self { message: message.into(), location: None, remarks: Vec::new(), is_a_finding: false }
     }
 
     /// A driver's failure while `doing` something.
     pub(crate) fn driver(doing: impl fmt::Display, error: &warpline_cuda::Error) -> Self {
         Self::new(format!("{doing}: {error}"))
+    }
+
+    pub(crate) fn also_a_finding(self) -> Self {
+        Self { is_a_finding: true, ..self }
+    }
+
+    /// Whether the checker will report this fault, and say more.
+    pub fn is_a_finding(&self) -> bool {
+        self.is_a_finding
     }
 
     /// Sets the location, unless a more exact one is already set.

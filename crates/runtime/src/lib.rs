@@ -4,6 +4,7 @@
 //! [`Request`] carries out one directive on one [`Device`]. Nothing here is global or knows of
 //! libomp: `warpline-runtime-library` adds those, with the C entry points.
 
+mod check;
 mod copy;
 mod data;
 mod device;
@@ -21,6 +22,7 @@ mod request;
 mod runtime;
 mod settings;
 
+pub use check::{note_instrumented_code, save_findings};
 pub use copy::{Dimension, Place, Runs};
 pub use data::{Direction, Item, Mapping, Modifiers, Transfer};
 pub use device::Device;
@@ -30,6 +32,7 @@ pub use host_memory::{Segment, find_segment};
 pub use launch::{Argument, Launch, Shape, Wishes};
 pub use loader::KernelName;
 pub use observer::Observer;
+pub use profile::render_counts;
 pub use program::{Binary, GlobalVariable, Program};
 pub use request::Request;
 pub use runtime::{INVALID_DEVICE, Runtime};

@@ -218,7 +218,7 @@ impl Device {
             let mapping =
                 Mapping::new(global.host.clone(), address, Lifetime::Global, name, DECLARE_TARGET);
             for observer in self.observers() {
-                observer.mapped(self, &mapping, &[]);
+                observer.mapped(self, &mapping, &[], DECLARE_TARGET);
             }
             table.insert(mapping);
         }

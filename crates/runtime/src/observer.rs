@@ -7,14 +7,18 @@ use warpline_cuda::Stream;
 /// when a `before_` or an `after_` method is called.
 #[allow(unused_variables)]
 pub trait Observer: Send + Sync {
-    /// A mapping was made, for some of `items` if a directive made it. The table is locked.
-    fn mapped(&self, device: &Device, mapping: &Mapping, items: &[Item<'_>]) {}
+    /// A mapping was made, for `items` if a directive made it. The table is locked.
+    fn mapped(
+        &self,
+        device: &Device,
+        mapping: &Mapping,
+        items: &[Item<'_>],
+        location: Location<'_>,
+    ) {
+    }
 
     /// A mapping's storage is about to be released. The table is locked.
     fn unmapping(&self, device: &Device, mapping: &Mapping, location: Location<'_>) {}
-
-    /// `target update` named an item that is not present. The table is locked.
-    fn update_skipped(&self, device: &Device, item: &Item<'_>, location: Location<'_>) {}
 
     fn before_copy(
         &self,
@@ -50,9 +54,8 @@ pub trait Observer: Send + Sync {
         Ok(())
     }
 
-    /// The program is ending, normally or by an error, and NVIDIA's driver may be gone already.
-    /// Returns an exit status to replace the program's.
-    fn finish(&self, devices: &[&Device]) -> Result<Option<i32>> {
-        Ok(None)
+    /// The program is ending, and NVIDIA's driver may be gone already.
+    fn finish(&self, devices: &[&Device], has_failed: bool) -> Result<()> {
+        Ok(())
     }
 }

@@ -76,8 +76,8 @@ impl Observer for Progress {
         Ok(())
     }
 
-    fn finish(&self, _: &[&Device]) -> Result<Option<i32>> {
+    fn finish(&self, _: &[&Device], _: bool) -> Result<()> {
         self.erase();
-        Ok(None)
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! The devices of a process, by their OpenMP numbers.
 
+use crate::check::Checker;
 use crate::device::Shared;
 use crate::profile::Profiler;
 use crate::progress::Progress;
@@ -23,6 +24,9 @@ impl Runtime {
         let found = discovery::select(&settings)?;
         let is_simulated = settings.device_kind == DeviceKind::Simulator;
         let mut observers: Vec<Box<dyn Observer>> = Vec::new();
+        if let Some(path) = settings.findings.as_ref().filter(|_| is_simulated) {
+            observers.push(Box::new(Checker::start(path)?));
+        }
         if settings.profile != ProfileSettings::default() {
             let name = found.first().map_or(Ok("the host".to_owned()), |first| first.name())?;
             observers.push(Box::new(Profiler::new(settings.profile.clone(), name, is_simulated)));
@@ -90,14 +94,10 @@ impl Runtime {
         self.devices.iter().filter_map(|(_, opened)| opened.get()?.as_ref().ok())
     }
 
-    /// Lets the observers report. Returns an exit status that is to replace the program's.
-    pub fn finish(&self) -> Result<Option<i32>> {
+    /// Lets the observers report, as the program ends or is stopped by an error.
+    pub fn finish(&self, has_failed: bool) -> Result<()> {
         let devices: Vec<_> = self.open_devices().collect();
-        let mut status = None;
-        for observer in &self.shared.observers {
-            status = status.or(observer.finish(&devices)?);
-        }
-        Ok(status)
+        self.shared.observers.iter().try_for_each(|observer| observer.finish(&devices, has_failed))
     }
 
     fn no_such_device(&self, number: i64) -> Error {

@@ -33,6 +33,8 @@ pub struct Settings {
     pub heap_size: Option<usize>,
     pub sharing_stack_size: Option<usize>,
     pub profile: ProfileSettings,
+    /// The file to which the checker adds its findings. `warpline check` names it.
+    pub findings: Option<PathBuf>,
 }
 
 /// Which forms of the profile to give when the program ends.
@@ -52,6 +54,7 @@ impl Settings {
         let path = |name| std::path::absolute(std::env::var_os(name)?).ok();
         settings.profile.json = path("WARPLINE_PROFILE_JSON");
         settings.profile.timeline = path("WARPLINE_PROFILE_TIMELINE");
+        settings.findings = path("WARPLINE_CHECK");
         Ok(settings)
     }
 
@@ -81,6 +84,7 @@ impl Settings {
             heap_size: size(value("WARPLINE_HEAP_SIZE"))?,
             sharing_stack_size: size(value("WARPLINE_SHARING_STACK_SIZE"))?,
             profile: ProfileSettings { prints_table, ..ProfileSettings::default() },
+            findings: None,
         })
     }
 }

@@ -95,7 +95,10 @@ impl Device {
             attach(table, item, scope, &mut plan);
         }
         for &start in &created {
-            self.announce(table, start, items, &mut plan);
+            write_remembered_pointers(table, start, &mut plan);
+        }
+        if !self.observers().is_empty() {
+            self.announce(table, &created, items, location);
         }
 
         let mut busy: Vec<_> = plan.mappings().chain(created.iter().copied()).collect();
@@ -190,15 +193,34 @@ impl Device {
         Ok(())
     }
 
-    /// Tells observers of a new mapping, and plans the writing of its remembered pointers.
-    fn announce<'a>(&self, table: &Table, start: usize, items: &[Item<'a>], plan: &mut Plan<'a>) {
-        let Some(mapping) = table.containing(start) else { return };
-        for (&pointer, _) in mapping.attachments.iter().filter(|(_, value)| value.presumed) {
-            plan.add(Direction::ToDevice, mapping, &(pointer..pointer + POINTER_SIZE), c"pointer");
+    /// Tells observers of each new mapping and the items that it holds.
+    fn announce(
+        &self,
+        table: &Table,
+        created: &[usize],
+        items: &[Item<'_>],
+        location: Location<'_>,
+    ) {
+        let mut held = vec![Vec::new(); created.len()];
+        for item in items.iter().filter(|item| item.size > 0) {
+            let start = table.holding(item).map(|mapping| mapping.host.start);
+            if let Some(Ok(index)) = start.map(|start| created.binary_search(&start)) {
+                held[index].push(*item);
+            }
         }
-        for observer in self.observers() {
-            observer.mapped(self, mapping, items);
+        let mappings = created.iter().filter_map(|&start| table.containing(start));
+        for (mapping, items) in mappings.zip(held) {
+            self.observers()
+                .iter()
+                .for_each(|observer| observer.mapped(self, mapping, &items, location));
         }
+    }
+}
+
+fn write_remembered_pointers(table: &Table, start: usize, plan: &mut Plan<'_>) {
+    let Some(mapping) = table.containing(start) else { return };
+    for (&pointer, _) in mapping.attachments.iter().filter(|(_, value)| value.presumed) {
+        plan.add(Direction::ToDevice, mapping, &(pointer..pointer + POINTER_SIZE), c"pointer");
     }
 }
 

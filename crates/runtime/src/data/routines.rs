@@ -28,6 +28,13 @@ impl Device {
         Ok(())
     }
 
+    /// The block from [`Device::allocate`] that holds a device address.
+    pub(crate) fn allocation_holding(&self, address: u64) -> Option<Range<u64>> {
+        let allocations = lock(&self.allocations);
+        let (&start, buffer) = allocations.range(..=address).next_back()?;
+        Some(start..start + buffer.size() as u64).filter(|block| block.contains(&address))
+    }
+
     /// The device address of a host address that is present.
     pub fn mapped_address(&self, address: usize) -> Option<u64> {
         match lock(&self.table).containing(address) {
@@ -54,7 +61,7 @@ impl Device {
         let origin = Location::Routine("omp_target_associate_ptr");
         let mapping = Mapping::new(host, address, Lifetime::Associated, name, origin);
         for observer in self.observers() {
-            observer.mapped(self, &mapping, &[]);
+            observer.mapped(self, &mapping, &[], origin);
         }
         table.insert(mapping);
         true

@@ -14,9 +14,6 @@ impl Device {
         for item in items.iter().filter(|item| item.size > 0) {
             let Some(mapping) = table.holding(item) else {
                 self.check_absent_item(item)?;
-                for observer in self.observers() {
-                    observer.update_skipped(self, item, location);
-                }
                 continue;
             };
             let direction = match (item.modifiers.to, item.modifiers.from) {

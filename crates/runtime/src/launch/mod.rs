@@ -255,6 +255,9 @@ impl Device {
     fn kernel_failure(&self, error: &warpline_cuda::Error) -> Error {
         let failure = Error::driver("the target region failed", error);
         match error.status {
+            _ if self.is_simulated() && self.shared.settings.findings.is_some() => {
+                failure.also_a_finding()
+            }
             sys::CUDA_ERROR_HARDWARE_STACK_ERROR => {
                 failure.help("raise the stack of each thread with WARPLINE_STACK_SIZE")
             }

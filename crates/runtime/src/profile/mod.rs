@@ -5,8 +5,10 @@ mod record;
 mod redundancy;
 mod table;
 
+pub use table::render_counts;
+
 use crate::settings::ProfileSettings;
-use crate::{Device, Error, Launch, Location, Mapping, Observer, Result, Transfer, lock};
+use crate::{Device, Error, Item, Launch, Location, Mapping, Observer, Result, Transfer, lock};
 use record::{Activity, Record, Span};
 use redundancy::{Fingerprint, Redundancy};
 use std::collections::HashMap;
@@ -59,7 +61,7 @@ impl Profiler {
 }
 
 impl Observer for Profiler {
-    fn mapped(&self, device: &Device, mapping: &Mapping, _: &[crate::Item<'_>]) {
+    fn mapped(&self, device: &Device, mapping: &Mapping, _: &[Item<'_>], _: Location<'_>) {
         self.redundancy.mapped(device, mapping);
     }
 
@@ -126,7 +128,7 @@ impl Observer for Profiler {
         Ok(())
     }
 
-    fn finish(&self, _: &[&Device]) -> Result<Option<i32>> {
+    fn finish(&self, _: &[&Device], _: bool) -> Result<()> {
         let mut record = lock(&self.record);
         warpline_sim::take_counters().into_iter().for_each(|counters| record.add_counts(counters));
         if self.settings.prints_table {
@@ -138,7 +140,7 @@ impl Observer for Profiler {
         if let Some(path) = &self.settings.timeline {
             save(path, &json::timeline(&record))?;
         }
-        Ok(None)
+        Ok(())
     }
 }
 

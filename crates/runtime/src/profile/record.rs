@@ -81,17 +81,11 @@ pub(super) struct Record {
 }
 
 impl Record {
-    /// Adds the simulator's counts. Code with no source line counts for its directive's.
+    /// Adds the simulator's counts.
     pub(super) fn add_counts(&mut self, counters: KernelCounters) {
         let Some(place) = self.kernels.get(&counters.name) else { return };
         let directive = self.directives.entry(place.clone()).or_default();
-        for (source, counts) in counters.lines {
-            let line = match source.line {
-                0 => place.clone(),
-                number => Line { file: source.file.to_string(), number },
-            };
-            *directive.counts.entry(line).or_default() += counts;
-        }
+        add_lines(&mut directive.counts, &counters, place);
     }
 
     pub(super) fn add(&mut self, location: Location<'_>, span: Span, activity: Activity) {
@@ -123,5 +117,20 @@ impl Record {
         } else {
             self.events_left_out += 1;
         }
+    }
+}
+
+/// Code with no source line counts for `elsewhere`.
+pub(super) fn add_lines(
+    sums: &mut BTreeMap<Line, Counts>,
+    kernel: &KernelCounters,
+    elsewhere: &Line,
+) {
+    for (source, &counts) in &kernel.lines {
+        let line = match source.line {
+            0 => elsewhere.clone(),
+            number => Line { file: source.file.clone(), number },
+        };
+        *sums.entry(line).or_default() += counts;
     }
 }

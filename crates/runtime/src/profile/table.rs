@@ -1,10 +1,11 @@
 //! The profile as text.
 
-use super::record::{Directive, Line, Record};
+use super::record::{Directive, Line, Record, add_lines};
 use crate::{Bytes, Direction};
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::time::Duration;
-use warpline_sim::Counts;
+use warpline_sim::{Counts, KernelCounters};
 
 /// How many of a kernel's lines are shown, the busiest first.
 const MOST_LINES: usize = 12;
@@ -107,15 +108,28 @@ fn write_counts(text: &mut String, place: &Line, directive: &Directive) {
         let _ = write!(text, ", {} x {} threads", shape.teams, shape.threads);
     }
     text.push_str("\n\n");
+    write_lines(text, &directive.counts);
+}
+
+/// The table of one kernel's busiest lines, with advice, for code that does not use the runtime.
+pub fn render_counts(counters: &KernelCounters) -> String {
+    let mut by_line = BTreeMap::new();
+    add_lines(&mut by_line, counters, &Line { file: "(no line)".to_owned(), number: 0 });
+    let mut text = String::new();
+    write_lines(&mut text, &by_line);
+    text
+}
+
+fn write_lines(text: &mut String, by_line: &BTreeMap<Line, Counts>) {
     let mut total = Counts::default();
-    directive.counts.values().for_each(|&counts| total += counts);
-    let mut lines: Vec<_> = directive.counts.iter().collect();
+    by_line.values().for_each(|&counts| total += counts);
+    let mut lines: Vec<_> = by_line.iter().collect();
     lines.sort_by_key(|(_, counts)| std::cmp::Reverse(counts.instructions + counts.global_sectors));
     lines.truncate(MOST_LINES);
     lines.sort_by_key(|&(line, _)| line);
     let mut rows: Vec<_> =
         lines.iter().map(|(line, counts)| counts_row(line.to_string(), counts)).collect();
-    if directive.counts.len() > 1 {
+    if by_line.len() > 1 {
         rows.push(counts_row("total".to_owned(), &total));
     }
     let heading = [
@@ -128,7 +142,7 @@ fn write_counts(text: &mut String, place: &Line, directive: &Directive) {
         "barriers",
     ];
     write_columns(text, heading, &rows);
-    for (line, counts) in &directive.counts {
+    for (line, counts) in by_line {
         write_advice(text, line, counts, &total);
     }
 }

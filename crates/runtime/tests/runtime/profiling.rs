@@ -16,7 +16,7 @@ fn profile(work: impl FnOnce(&Bench)) -> [Value; 2] {
     let profile = ProfileSettings { prints_table: false, json, timeline };
     let bench = Bench::new(Settings { profile, ..Settings::default() });
     work(&bench);
-    assert_eq!(bench.runtime.finish().unwrap(), None);
+    bench.runtime.finish(false).unwrap();
     paths.map(|path| serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap())
 }
 

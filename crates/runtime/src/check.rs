@@ -1,0 +1,178 @@
+//! Tells the simulator's checker what the runtime does, and saves its findings for `warpline check`.
+
+use crate::{
+    Device, Direction, Error, Item, Launch, Location, Mapping, Observer, Result, Transfer,
+};
+use std::fs::File;
+use std::io::Write;
+use std::ops::Range;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use warpline_abi::offload::Passing;
+use warpline_cuda::Stream;
+use warpline_sim::SourceLine;
+use warpline_sim::check::host::{self, Argument, Arguments, Backing};
+use warpline_sim::check::{self, Description, Finding, Kind, Language, REPORT_HEADER};
+
+/// A mapper over an array has an item for each element, and the first few say what it is.
+const MOST_PARTS: usize = 64;
+
+/// The simulator's checker serves the whole process, and so does this file.
+static FINDINGS: OnceLock<File> = OnceLock::new();
+static HAS_INSTRUMENTED_CODE: AtomicBool = AtomicBool::new(false);
+
+pub(crate) struct Checker;
+
+impl Checker {
+    /// Must come before the simulator allocates anything.
+    pub(crate) fn start(path: &Path) -> Result<Self> {
+        let opened = File::options().create(true).append(true).open(path).and_then(|mut file| {
+            file.write_all(format!("{REPORT_HEADER}\n").as_bytes()).map(|()| file)
+        });
+        let file = opened
+            .map_err(|error| Error::new(format!("cannot write {}: {error}", path.display())))?;
+        FINDINGS.get_or_init(|| file);
+        check::enable(Language::OpenMp);
+        Ok(Self)
+    }
+}
+
+/// Each finding is saved as soon as it is made, since a faulty program may well crash later.
+fn save(findings: Vec<Finding>) -> Result<()> {
+    let Some(mut file) = FINDINGS.get().filter(|_| !findings.is_empty()) else { return Ok(()) };
+    let text: String = findings.iter().map(Finding::encode).collect();
+    file.write_all(text.as_bytes())
+        .map_err(|error| Error::new(format!("cannot save the checker's findings: {error}")))
+}
+
+/// Saves what the checker has found since the last call.
+pub fn save_findings() -> Result<()> {
+    save(check::take_findings())
+}
+
+/// Notes that some of the program reports its accesses.
+pub fn note_instrumented_code() {
+    HAS_INSTRUMENTED_CODE.store(true, Relaxed);
+}
+
+fn source_line(location: Location<'_>) -> Option<SourceLine> {
+    let Location::Directive { file, line } = location else { return None };
+    Some(SourceLine { file: file.to_string_lossy().into_owned(), line, column: 0 })
+}
+
+fn on_device(mapping: &Mapping, host: &Range<usize>) -> Range<u64> {
+    let inside = mapping.clip(host);
+    mapping.translate(inside.start)..mapping.translate(inside.end)
+}
+
+fn describe_item(mapping: &Mapping, item: &Item<'_>, location: Location<'_>) -> Description {
+    Description {
+        range: on_device(mapping, &item.range()),
+        name: item.name.to_string_lossy().into_owned(),
+        directive: source_line(location),
+        map_type: match (item.modifiers.to, item.modifiers.from) {
+            (true, true) => "tofrom",
+            (true, false) => "to",
+            (false, true) => "from",
+            (false, false) => "alloc",
+        },
+        is_implicit: item.modifiers.implicit,
+        ..Description::default()
+    }
+}
+
+impl Observer for Checker {
+    fn mapped(&self, _: &Device, mapping: &Mapping, items: &[Item<'_>], location: Location<'_>) {
+        let described =
+            items.iter().take(MOST_PARTS).map(|item| describe_item(mapping, item, location));
+        let mut parts: Vec<_> = described.collect();
+        if parts.is_empty() {
+            let (range, name) = (on_device(mapping, &mapping.host), mapping.name.clone());
+            parts.push(Description { range, name, ..Description::default() });
+        }
+        let backing = match mapping.lifetime {
+            crate::data::Lifetime::Counted { .. } => Backing::Fresh,
+            crate::data::Lifetime::Global => Backing::Initialised,
+            crate::data::Lifetime::Associated => Backing::Supplied,
+        };
+        host::mapped(mapping.host.clone(), mapping.device, parts, backing);
+    }
+
+    fn unmapping(&self, _: &Device, mapping: &Mapping, location: Location<'_>) {
+        host::unmapped(mapping.host.clone(), mapping.device, source_line(location));
+    }
+
+    fn after_copy(
+        &self,
+        _: &Device,
+        _: &Stream,
+        transfer: &Transfer<'_>,
+        location: Location<'_>,
+    ) -> Result<()> {
+        let to_device = transfer.direction == Direction::ToDevice;
+        host::copied(transfer.host.clone(), transfer.device, to_device, source_line(location));
+        save_findings()
+    }
+
+    fn before_launch(&self, device: &Device, _: &Stream, launch: &Launch<'_>) -> Result<()> {
+        let directive = source_line(launch.location);
+        let mut list = Vec::new();
+        for (argument, &parameter) in launch.arguments.iter().zip(launch.parameters) {
+            let name = argument.name.to_string_lossy().into_owned();
+            let unmapped_storage = match argument.passing {
+                Passing::Copy => Some(parameter..parameter + argument.size as u64),
+                Passing::DevicePointer | Passing::Pointer => device.allocation_holding(parameter),
+                _ => None,
+            };
+            if let Some(range) = unmapped_storage {
+                let (name, directive) = (name.clone(), directive.clone());
+                check::describe(Description { range, name, directive, ..Description::default() });
+            }
+            list.push(Argument {
+                name,
+                parameter,
+                variable: argument.address..argument.address + argument.size,
+                is_pointer: matches!(
+                    argument.passing,
+                    Passing::Pointer | Passing::DevicePointer | Passing::DeviceAddress
+                ),
+                is_implicit_copy: argument.passing == Passing::Value && argument.modifiers.implicit,
+            });
+        }
+        host::set_arguments(Arguments { directive, list });
+        Ok(())
+    }
+
+    fn after_launch(&self, _: &Device, _: &Stream, _: &Launch<'_>) -> Result<()> {
+        save_findings()
+    }
+
+    fn finish(&self, devices: &[&Device], has_failed: bool) -> Result<()> {
+        // A program that was stopped has had no chance to read its results or release its data.
+        if !has_failed {
+            host::finish();
+            for device in devices {
+                device.for_each_mapping(|mapping| {
+                    if mapping.is_counted() {
+                        host::never_released(mapping.device);
+                    }
+                });
+            }
+        }
+        save_findings()?;
+        save(Vec::from_iter((!HAS_INSTRUMENTED_CODE.load(Relaxed)).then(missing_checks)))
+    }
+}
+
+fn missing_checks() -> Finding {
+    Finding {
+        kind: Kind::ChecksMissing,
+        message: "the program was not built for checking, so stale data, writes to firstprivate \
+                  scalars and accesses outside local arrays go unseen"
+            .to_owned(),
+        variable: None,
+        places: Vec::new(),
+        help: "compile and link it with -fwarpline-check".to_owned(),
+    }
+}
