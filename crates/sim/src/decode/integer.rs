@@ -205,11 +205,15 @@ impl FunctionDecoder<'_, '_> {
         } else {
             self.signature_of(kind, [kind; 2])?
         };
-        let carry_in = if reads_carry { carry } else { self.constant(Type::Predicate, 0) };
+        // Hardware subtracts by adding the complement, so its flag means "no borrow". The manual
+        // does not say so, but nvcc's own 128-bit division reads that flag with `addc`.
+        let complement = if name == "sub" { u64::MAX } else { 0 };
+        let carry_in =
+            if reads_carry { carry } else { self.constant(Type::Predicate, complement & 1) };
         let results = if self.take("cc") { &[result, carry][..] } else { &[result] };
-        let (unsigned, sign) = (Type::Unsigned(kind.bits()), if name == "sub" { -1 } else { 1 });
+        let unsigned = Type::Unsigned(kind.bits());
         let compute = move |[a, b, carry, _]: [u64; 4]| {
-            let exact = unsigned.number(a) + sign * (unsigned.number(b) + i128::from(carry));
+            let exact = unsigned.number(a) + unsigned.number(b ^ complement) + i128::from(carry);
             [exact as u64, u64::from(exact >> kind.bits() != 0)]
         };
         Ok(by_lane_pair(results, &[a, b, carry_in], Box::new(compute)))

@@ -95,3 +95,22 @@ pub fn compile_with_nvcc(path: &str, flags: &[&str]) -> String {
     std::fs::remove_file(ptx_path).unwrap();
     ptx
 }
+
+/// A module whose kernel `k` has this body, after the declarations. `%data` is its one parameter.
+pub fn module_of(declarations: &str, body: &str) -> String {
+    format!(
+        ".version 8.0\n.target sm_80\n.address_size 64\n{declarations}\n\
+         .visible .entry k(.param .u64 data) {{\n\
+         .reg .pred %p<4>; .reg .b16 %h<4>; .reg .b32 %r<8>, %thread; .reg .b64 %d<8>, %data;\n\
+         ld.param.u64 %data, [data]; mov.u32 %thread, %tid.x;\n{body}\nret;\n}}\n"
+    )
+}
+
+impl Gpu {
+    /// Runs [`module_of`] on a buffer of 64 zero words, and returns them.
+    pub fn run_text(&self, declarations: &str, body: &str, shape: LaunchShape) -> Result<Vec<u32>> {
+        let (module, data) = (self.load(&module_of(declarations, body))?, self.upload([0u32; 64]));
+        self.run(&module, "k", shape, &[data.address()])?;
+        Ok(self.download(&data))
+    }
+}

@@ -1,4 +1,9 @@
 //! Runs kernels on the simulator through the driver table, and checks their results.
 
 mod cuda_twins;
+mod environment;
+mod faults;
+mod features;
+mod fuzz;
 mod gpu;
+mod instructions;
