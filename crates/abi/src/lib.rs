@@ -10,6 +10,7 @@ pub mod device_code;
 pub mod image;
 pub mod markers;
 pub mod offload;
+pub mod outline;
 
 /// The version of the device bitcode in an object file, and so of [`markers`].
 pub const DEVICE_CODE_VERSION: u32 = 1;

@@ -1,0 +1,40 @@
+//! The calls through which rewritten source describes the blocks that Clang outlines for it.
+//!
+//! They are consumed before any pass runs, which turns each block into a region or a kernel of
+//! [`crate::markers`]. No object file holds them, so they may change freely.
+//!
+//! A block is a captured statement in C and a lambda that is called at once in C++. The marker that
+//! runs it follows it in the same function, and names it by [`Outline::Region`]. A block's number is
+//! unique in the rewritten text, but each instance of a template repeats it.
+
+functions! {
+    Outline {
+        /// The first call of a block.
+        Body = "void" body "int block, int role, const char *directive, const char *place";
+        /// Declares the block's next parameter, a [`crate::markers::Counter`], and returns it.
+        IntegerParameter = "long" integer_parameter "int counter";
+        /// Declares the block's next parameter and returns it.
+        PointerParameter = "void *" pointer_parameter "void";
+        /// In a kernel: the captured `address` is that of its next argument, which has these
+        /// [`crate::offload::flags`].
+        Bind = "void" bind "const char *name, unsigned flags, void *address, unsigned long size";
+        /// The function that a block becomes or, for a kernel, its [`crate::offload::Kernel`].
+        Region = "void *" region "int block";
+        /// Whether a kernel uses an argument.
+        IsUsed = "int" is_used "int block, int argument";
+        /// From here on, the storage of a local is at `address` instead.
+        Alias = "void" alias "void *local, void *address";
+        /// Raises the alignment of a local or a global.
+        Align = "void" align "void *variable, unsigned long alignment";
+    }
+}
+
+choices! {
+    /// What a block becomes.
+    Role {
+        Region = 0,
+        Kernel = 1,
+        /// An ordinary function with no captures, for C, which cannot define one inside another.
+        Function = 2,
+    }
+}

@@ -1,0 +1,320 @@
+//! Evaluates the bounds of one loop, and makes it a dimension of a nest.
+//!
+//! A loop whose bounds depend on an outer counter gets the count of its longest instance, and the
+//! iterations beyond each shorter one are skipped.
+
+use warpline_abi::markers::Counter;
+use warpline_diagnostics::Diagnostic;
+
+use super::header::{Counted, Header, mentions};
+use super::nest::{Dimension, Nest};
+use super::types::{either_type, is_floating, is_integer, some};
+use super::{Generated, Generator};
+use crate::probe::Shape;
+use crate::source::Tokens;
+
+/// A loop's bounds after they are evaluated. `setup` declares the other four.
+struct Bounds {
+    setup: String,
+    start: String,
+    bound: String,
+    step: String,
+    count: String,
+}
+
+/// An enclosing loop of the same nest, on whose counter an inner loop's bounds may depend.
+pub struct Outer {
+    name: String,
+    type_name: String,
+    /// Variables among which are its least and its greatest value.
+    extremes: Vec<String>,
+    /// Code that opens a brace in which the counter has its last value, if it has any.
+    at_last: String,
+}
+
+impl Generator<'_> {
+    pub(super) fn range_loop(&mut self, nest: &mut Nest, declaration: &Tokens, range: &Tokens) {
+        let range = self.define("auto &&", "range", &self.code_for_tokens(range.clone()));
+        let start = self.define("auto", "start", &format!("__omp_begin({range}, 0)"));
+        let count =
+            self.define("unsigned long", "count", &format!("__omp_end({range}, 0) - {start}"));
+        let dimension = self.indices(&count);
+        let element = format!("*__omp_at({start}, {}, __omp_is<false>())", dimension.counter);
+        nest.prologue
+            .push(format!("{{ {} = {element};", self.code_for_tokens(declaration.clone())));
+        nest.dimensions.push(dimension);
+        nest.state.extend([start, count]);
+    }
+
+    /// A dimension that counts from 0.
+    pub(super) fn indices(&mut self, count: &str) -> Dimension {
+        Dimension {
+            count: count.to_owned(),
+            first: "0l".into(),
+            step: "1l".into(),
+            counter_type: (Counter::Signed64 as u32).to_string(),
+            counter: self.fresh("counter"),
+        }
+    }
+
+    pub(super) fn counted_loop(
+        &mut self,
+        nest: &mut Nest,
+        header: &Header,
+        counted: &Counted,
+        outer: &mut Vec<Outer>,
+    ) -> Generated {
+        let source = self.source;
+        let name = source.word(counted.counter);
+        let used =
+            self.facts.references_in(&header.tokens).iter().find(|used| used.spelling == name);
+        let named = used.map(|used| self.named(used));
+        let shape = named.as_ref().map_or(Shape::Dependent, |named| named.variable.shape());
+        let is_declared_between = named.as_ref().is_some_and(|named| {
+            counted.type_name.is_empty() && self.site.body.contains(&named.variable.declared_at)
+        });
+        let type_name = self.counter_type(counted, is_declared_between);
+        let not_floating = format!("!{}", is_floating(&some(&type_name)));
+        code!(
+            self,
+            "_Static_assert({not_floating}, \"a loop's counter must be an integer, a pointer or an iterator\");"
+        );
+        let kind = CounterKind {
+            type_name,
+            is_generic: source.is_cxx() && shape != Shape::Integer,
+            is_pointer: shape == Shape::Pointer,
+        };
+
+        let depends_on = |each: &&Outer| {
+            [&counted.first, &counted.bound].iter().any(|part| mentions(source, part, &each.name))
+        };
+        let governing: Vec<&Outer> = outer.iter().filter(depends_on).collect();
+        if let Some(step) = counted
+            .step
+            .as_ref()
+            .filter(|step| outer.iter().any(|each| mentions(source, step, &each.name)))
+        {
+            return Err(Diagnostic::error("a loop's step must not depend on an outer counter")
+                .at(source.span(step.clone())));
+        }
+        let bounds = self.bounds(counted, &kind);
+        let first = kind.first_counter(&bounds.start);
+        let after = |count: &str| {
+            kind.value(
+                &bounds.start,
+                &format!(
+                    "(long)((unsigned long){first} + ({count}) * (unsigned long){})",
+                    bounds.step
+                ),
+            )
+        };
+        let at_last = format!(
+            "if ({}) {{ {} {name} = {};",
+            bounds.count,
+            kind.type_name,
+            after(&format!("{} - 1", bounds.count))
+        );
+        let mut this = Outer {
+            name: name.to_owned(),
+            type_name: kind.type_name.clone(),
+            extremes: Vec::new(),
+            at_last,
+        };
+        let (dimension, value, last);
+        if governing.is_empty() {
+            self.write(&bounds.setup);
+            let counter = self.fresh("counter");
+            (value, last) = (kind.value(&bounds.start, &counter), after(&bounds.count));
+            let (count, step) = (bounds.count.clone(), bounds.step.clone());
+            dimension = Dimension {
+                count,
+                first: first.clone(),
+                step,
+                counter_type: kind.counter_type(),
+                counter,
+            };
+            this.extremes = vec![bounds.start.clone(), bounds.bound];
+            nest.state.extend([bounds.start.clone(), bounds.step.clone(), bounds.count.clone()]);
+        } else {
+            let widest = self.widest_count(&bounds, &governing, &mut this);
+            dimension = self.indices(&widest);
+            let opening = format!(
+                "{{ {} if ((unsigned long){} < {})",
+                bounds.setup, dimension.counter, bounds.count
+            );
+            value = after(&dimension.counter);
+            this.at_last = format!("{} {}", bounds.setup, this.at_last);
+            last = self.define(&kind.type_name, "last", "{0}");
+            let enclosing: String = outer.iter().map(|each| each.at_last.as_str()).collect();
+            code!(
+                self,
+                "{{ {enclosing} {} {last} = {}; }}{}",
+                bounds.setup,
+                after(&bounds.count),
+                "}".repeat(outer.len())
+            );
+            nest.prologue.push(opening);
+            nest.state.extend([widest, last.clone()]);
+            nest.has_gaps = true;
+        }
+        if is_declared_between {
+            let once = self.fresh("once");
+            nest.heads.push((
+                header.tokens.clone(),
+                format!("for (int {once} = ({name} = {value}, 1); {once}; {once} = 0)"),
+            ));
+            nest.prologue.extend(nest.has_gaps.then(|| "{".to_owned()));
+        } else {
+            nest.prologue.push(format!("{{ {} {name} = {value};", kind.type_name));
+            nest.outer_counters
+                .extend(named.filter(|_| counted.type_name.is_empty()).map(|named| (named, last)));
+        }
+        nest.dimensions.push(dimension);
+        outer.push(this);
+        Ok(())
+    }
+
+    fn counter_type(&mut self, counted: &Counted, is_declared_between: bool) -> String {
+        let words = self.source.words(counted.type_name.clone());
+        let type_name = if is_declared_between {
+            "long".to_owned()
+        } else if words.is_empty() {
+            self.unqualified_type(self.source.word(counted.counter))
+        } else if words.iter().any(|&word| matches!(word, "auto" | "__auto_type"))
+            && (self.source.is_cxx() || words.len() == 1)
+        {
+            let first = self.code_for_tokens(counted.first.clone());
+            if self.source.is_cxx() {
+                format!("__decay(decltype({first}))")
+            } else {
+                format!("__typeof__(((void)0, {first}))")
+            }
+        } else {
+            let words = counted.type_name.clone().filter(|&at| self.source.word(at) != "register");
+            self.code_for(&words.map(|at| self.source.word(at)).collect::<Vec<_>>().join(" "))
+        };
+        self.define_type("counter_type", &type_name)
+    }
+
+    fn bounds(&mut self, counted: &Counted, kind: &CounterKind) -> Bounds {
+        let [start, bound, step, count] =
+            ["start", "bound", "step", "count"].map(|purpose| self.fresh(purpose));
+        let [first, limit] =
+            [&counted.first, &counted.bound].map(|part| self.code_for_tokens(part.clone()));
+        let amount = counted.step.clone().map_or("1".to_owned(), |step| self.code_for_tokens(step));
+        let sign = if counted.is_step_subtracted { "-" } else { "" };
+        let type_name = &kind.type_name;
+        let mut setup = format!(
+            "{type_name} {start} = ({type_name})({first}); long {step} = {sign}(long)({amount});"
+        );
+        let unsigned = either_type(&format!("sizeof({type_name}) <= 4"), "0u", "0ul");
+        let (distance, includes_bound);
+        let relation = counted.relation;
+        if kind.is_generic {
+            setup += &format!("auto {bound} = {limit};");
+            distance = format!("__omp_distance({start}, {bound}, __omp_is_integer<{type_name}>())");
+            includes_bound = u8::from(relation.ends_with('=') && relation != "!=").to_string();
+        } else if kind.is_pointer {
+            setup += &format!("{type_name} {bound} = ({type_name})({limit});");
+            distance = format!("(unsigned long)({bound} - {start})");
+            includes_bound = format!("({bound} {relation} {bound})");
+        } else {
+            // A floating-point bound is cut to an integer, which the loop may or may not reach.
+            setup += &format!("__auto_type {bound} = +({limit});");
+            let common = either_type(&is_floating(&bound), &start, &format!("{start} + {bound}"));
+            distance =
+                format!("((unsigned long)({common}){bound} - (unsigned long)({common}){start})");
+            includes_bound = format!("(({common}){bound} {relation} {bound})");
+        }
+        let steps = |sign: &str| {
+            format!(
+                "(({unsigned}){sign}{distance} - !{includes_bound}) / ({unsigned}){sign}{step} + 1"
+            )
+        };
+        let steps = match relation {
+            "<" | "<=" => steps(""),
+            ">" | ">=" => steps("-"),
+            _ => format!("{step} > 0 ? {} : {}", steps(""), steps("-")),
+        };
+        setup += &format!(
+            "unsigned long {count} = {step} && {start} {relation} {bound} ? ({unsigned})({steps}) : 0u;"
+        );
+        Bounds { setup, start, bound, step, count }
+    }
+
+    /// The greatest count of a loop whose bounds are linear in outer counters, which it has where
+    /// those are at an extreme. Notes the extremes of `this` loop's own counter.
+    fn widest_count(&mut self, bounds: &Bounds, governing: &[&Outer], this: &mut Outer) -> String {
+        let widest = self.define("unsigned long", "widest", "0");
+        let corners = governing.iter().fold(
+            vec![String::new()],
+            |corners, Outer { name, type_name, extremes, .. }| {
+                let with = |corner| {
+                    extremes.iter().map(move |value| {
+                        format!("{corner} {type_name} {name} = ({type_name}){value};")
+                    })
+                };
+                corners.iter().flat_map(with).collect()
+            },
+        );
+        let Bounds { setup, start, bound, count, .. } = bounds;
+        for corner in corners {
+            let [low, high] =
+                ["low", "high"].map(|purpose| self.define(&this.type_name, purpose, "{0}"));
+            code!(
+                self,
+                "{{ {corner} {setup} {low} = {start}; {high} = ({}){bound};",
+                this.type_name
+            );
+            code!(self, "if ({count} > {widest}) {widest} = {count}; }}");
+            this.extremes.extend([low, high]);
+        }
+        widest
+    }
+}
+
+/// How a counter's value is worked out. An integer's marker counter is its value; that of a pointer
+/// or an iterator is its distance from the start.
+struct CounterKind {
+    /// A typedef.
+    type_name: String,
+    /// C++ templates must tell which it is.
+    is_generic: bool,
+    is_pointer: bool,
+}
+
+impl CounterKind {
+    fn first_counter(&self, start: &str) -> String {
+        match self {
+            Self { is_generic: true, type_name, .. } => {
+                format!("__omp_first({start}, __omp_is_integer<{type_name}>())")
+            }
+            Self { is_pointer: true, .. } => "0l".into(),
+            _ => format!("(long){start}"),
+        }
+    }
+
+    fn value(&self, start: &str, counter: &str) -> String {
+        match self {
+            Self { is_generic: true, type_name, .. } => {
+                format!("__omp_at({start}, {counter}, __omp_is_integer<{type_name}>())")
+            }
+            Self { is_pointer: true, .. } => format!("{start} + {counter}"),
+            Self { type_name, .. } => format!("({type_name}){counter}"),
+        }
+    }
+
+    fn counter_type(&self) -> String {
+        let value = some(&self.type_name);
+        let integer = either_type(&is_integer(&value), &value, "0l");
+        let [signed32, unsigned32, signed64, unsigned64] =
+            [Counter::Signed32, Counter::Unsigned32, Counter::Signed64, Counter::Unsigned64]
+                .map(|each| each as u32);
+        let by_sign = |signed, unsigned| format!("(({integer})-1 < 0 ? {signed} : {unsigned})");
+        format!(
+            "(sizeof({integer}) <= 4 ? {} : {})",
+            by_sign(signed32, unsigned32),
+            by_sign(signed64, unsigned64)
+        )
+    }
+}

@@ -1,0 +1,313 @@
+//! Checks a directive's place, splits it into leaves, and sends each leaf to the code that writes it.
+
+use warpline_abi::markers::{Marker, ReductionScope, loop_flags};
+use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::{
+    Association, Binding, ClauseKind, ClauseName, Directive, DirectiveKind, Leaf, ProcBindPolicy,
+    ReductionModifier, check_nesting, split,
+};
+
+use super::worksharing::Division;
+use super::{Generated, Generator, clause};
+use crate::probe::ScopeKind;
+use crate::sites::Site;
+
+/// libomp's numbers for `proc_bind`.
+fn proc_bind_number(policy: ProcBindPolicy) -> u32 {
+    match policy {
+        ProcBindPolicy::Primary => 2,
+        ProcBindPolicy::Close => 3,
+        ProcBindPolicy::Spread => 4,
+    }
+}
+
+impl<'a> Generator<'a> {
+    /// Writes a directive with its statement. After an error it looks for more inside.
+    pub(super) fn write_site(&mut self, site: &'a Site) {
+        let outer = std::mem::replace(&mut self.site, site);
+        let errors = self.diagnostics.len();
+        if let Err(error) = self.resolved(&site.directive) {
+            let has_looked_inside = self.diagnostics.len() > errors;
+            self.diagnostics.push(error);
+            if !has_looked_inside {
+                let depth = self.frames.len();
+                site.directive.leaves.iter().for_each(|&kind| self.enter(kind));
+                let inner = self.sites.within(&site.body).iter();
+                let is_child = |inner: &&Site| {
+                    inner.parent.is_some_and(|parent| std::ptr::eq(&self.sites.all[parent], site))
+                };
+                let children: Vec<_> =
+                    inner.filter(is_child).filter(|inner| !inner.body.is_empty()).collect();
+                children.into_iter().for_each(|inner| self.write_site(inner));
+                self.frames.truncate(depth);
+            }
+        }
+        self.site = outer;
+    }
+
+    /// Writes the current site as `directive`, which is its own or a variant of a metadirective.
+    pub(super) fn resolved(&mut self, directive: &Directive) -> Generated {
+        let scopes = self.facts.scopes_at(self.site.tokens.start);
+        let is_in_function = scopes.last().is_some_and(|scope| {
+            matches!(scope.kind, ScopeKind::Function { .. } | ScopeKind::Lambda)
+        });
+        match (directive.kind(), directive.association()) {
+            (DirectiveKind::Metadirective | DirectiveKind::BeginMetadirective, _) => {
+                return self.metadirective(directive);
+            }
+            (DirectiveKind::Nothing, _) => return Ok(()),
+            (DirectiveKind::Error, _) => return self.error_directive(directive),
+            (_, Association::Declarative | Association::Declaration | Association::Delimited) => {
+                return self.declarative(directive, is_in_function);
+            }
+            _ if !is_in_function => {
+                return Err(
+                    self.error(format!("`{}` must stand inside a function", directive.name()))
+                );
+            }
+            _ => {}
+        }
+        // A lambda's body is a function of its own, whatever construct it is written in.
+        let function_start = scopes.last().map_or(0, |scope| scope.tokens.start);
+        let enclosing = self.frames.iter().filter(|frame| frame.start >= function_start);
+        if let Some(error) =
+            check_nesting(directive, &enclosing.map(|frame| frame.kind).collect::<Vec<_>>())
+        {
+            return Err(error);
+        }
+        self.check_jumps(directive)?;
+        let outer = std::mem::replace(&mut self.directive, directive.clone());
+        let result = self.scoped(|this| {
+            this.keep_function_name();
+            this.leaves(&split(directive))
+        });
+        self.directive = outer;
+        result
+    }
+
+    fn check_jumps(&self, directive: &Directive) -> Generated {
+        let body = &self.site.body;
+        let first = self.facts.jumps.partition_point(|jump| jump.token < body.start);
+        let is_loop = directive.association() == Association::Loop;
+        let depth = if is_loop { self.depths(directive)?.0 } else { 0 };
+        let divided: Vec<usize> =
+            body.clone().filter(|&at| self.source.word(at) == "for").take(depth).collect();
+        let stays_serial =
+            matches!(directive.kind(), DirectiveKind::Unroll | DirectiveKind::Assume);
+        for jump in self.facts.jumps[first..]
+            .iter()
+            .take_while(|jump| jump.token < body.end && !stays_serial)
+        {
+            let word = self.source.word(jump.token);
+            if !body.contains(&jump.target) || word == "break" && divided.contains(&jump.target) {
+                let message = format!(
+                    "`{word}` cannot leave {}`{}`",
+                    if is_loop { "a loop of " } else { "" },
+                    directive.name()
+                );
+                let error =
+                    Diagnostic::error(message).at(self.source.span(jump.token..jump.token + 1));
+                return Err(error.label(directive.span, "the construct starts here"));
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the first leaf around the others, and the last around the statement.
+    pub(super) fn leaves(&mut self, leaves: &[Leaf]) -> Generated {
+        use DirectiveKind::*;
+        let Some((leaf, inner)) = leaves.split_first() else {
+            self.copy_body();
+            return Ok(());
+        };
+        match leaf.kind {
+            Target => self.target(leaf, inner),
+            TargetData | TargetEnterData | TargetExitData | TargetUpdate => {
+                self.data_directive(leaf)
+            }
+            Teams => self.teams(leaf, inner),
+            Distribute if inner.first().is_some_and(|next| next.kind == Parallel) => {
+                self.distribute_parallel(leaves, ReductionScope::Team)
+            }
+            Parallel if inner.first().is_some_and(|next| matches!(next.kind, For | Sections)) => {
+                let division = Division {
+                    ends_region: true,
+                    ..Division::of(&inner.iter().collect::<Vec<_>>())
+                };
+                self.parallel(leaf, |this| this.divide(division))
+            }
+            Parallel => self.parallel(leaf, |this| this.leaves(inner)),
+            Distribute | For | Simd | Sections => {
+                self.divide(Division::of(&leaves.iter().collect::<Vec<_>>()))
+            }
+            Loop => self.bound_loop(leaf),
+            Task => self.task(leaf),
+            Taskloop => self.taskloop(leaves),
+            Atomic => self.atomic(leaf),
+            Dispatch => self.dispatch(leaf),
+            Section | Scan => Err(self.error(format!(
+                "`{}` must stand directly in the block of its construct",
+                leaf.kind.spelling()
+            ))),
+            Workdistribute => Err(self.error("`workdistribute` is only for Fortran")),
+            kind if kind.is_loop_transformation() => self.transform(&self.directive.clone()),
+            _ => self.synchronising(leaf, inner),
+        }
+    }
+
+    fn teams(&mut self, leaf: &Leaf, inner: &[Leaf]) -> Generated {
+        let clauses = &leaf.clauses;
+        let (fewest, most) = clause!(clauses, ClauseKind::NumTeams { lower, upper } => (lower.as_ref(), Some(upper))).unwrap_or_default();
+        let mut most = self.value_or(most, "0");
+        let mut fewest = fewest.map_or(most.clone(), |fewest| self.value(fewest));
+        if let Some(condition) = clause!(clauses, ClauseKind::If { condition } => condition) {
+            let condition =
+                self.define("int", "condition", &format!("!!{}", self.value(condition)));
+            [fewest, most] = [fewest, most].map(|count| format!("{condition} ? {count} : 1"));
+        }
+        let limit =
+            self.value_or(clause!(clauses, ClauseKind::ThreadLimit { limit } => limit), "0");
+        let body = self.region(|this| {
+            this.enter(DirectiveKind::Teams);
+            let mut clauses = [leaf.clauses.clone(), this.implicit_clauses(clauses)].concat();
+            // All the threads reduce at once, with no copy for the team between.
+            let kinds: Vec<_> = inner.iter().map(|leaf| leaf.kind).collect();
+            let is_fused = kinds.starts_with(&[DirectiveKind::Distribute, DirectiveKind::Parallel]);
+            clauses.retain(|clause| !(is_fused && clause.name() == ClauseName::Reduction));
+            let privates = this.privatise(&clauses)?;
+            if is_fused {
+                this.distribute_parallel(inner, ReductionScope::LeagueThreads)?
+            } else {
+                this.leaves(inner)?
+            }
+            this.reduce(&privates.reductions, ReductionScope::League)
+        })?;
+        statement!(self, Marker::Teams, body, fewest, most, limit);
+        Ok(())
+    }
+
+    /// `distribute parallel for` forks once, and divides the loop among all the threads.
+    fn distribute_parallel(&mut self, leaves: &[Leaf], scope: ReductionScope) -> Generated {
+        let loops: Vec<_> =
+            leaves.iter().filter(|leaf| leaf.kind != DirectiveKind::Parallel).collect();
+        let division = Division { scope, ends_region: true, ..Division::of(&loops) };
+        self.parallel(&leaves[1], |this| this.divide(division))
+    }
+
+    fn parallel(&mut self, leaf: &Leaf, inside: impl FnOnce(&mut Self) -> Generated) -> Generated {
+        let clauses = &leaf.clauses;
+        if let Some(clause) = clauses.iter().find(|clause| {
+            matches!(&clause.kind, ClauseKind::NumThreads { strict, nested, .. } if *strict || !nested.is_empty())
+        }) {
+            return Err(Diagnostic::error("`num_threads` supports neither `strict` nor a list").at(clause.span));
+        }
+        let mut copied_in = Vec::new();
+        for item in clauses
+            .iter()
+            .filter(|clause| clause.name() == ClauseName::Copyin)
+            .flat_map(|clause| clause.kind.items())
+        {
+            let named = self.resolve_whole(item)?;
+            if !named.id.is_some_and(|id| self.declared.is_thread_private(id)) {
+                return Err(Diagnostic::error(format!("`{}` is not threadprivate", item.text))
+                    .at(item.span));
+            }
+            copied_in
+                .push((self.define("void *", "primary", &self.raw_address(&named.code)), named));
+        }
+        let is_cancellable = self.is_cancellable(&[DirectiveKind::Parallel]);
+        let body = self.region(|this| {
+            this.enter(DirectiveKind::Parallel);
+            for (primary, named) in &copied_in {
+                let assignment = this.assignment(&named.variable, &named.code, &format!("(*(__typeof__({}) *){primary})", named.code));
+                code!(this, "if ({primary} != {}) {assignment}", this.raw_address(&named.code));
+            }
+            if !copied_in.is_empty() {
+                statement!(this, Marker::Barrier);
+            }
+            let implicit = this.implicit_clauses(clauses);
+            let privates = this.privatise(&[clauses.clone(), implicit].concat())?;
+            let end = this.fresh("end");
+            this.frame().on_cancel = is_cancellable.then(|| format!("goto {end};"));
+            this.scoped(inside)?;
+            if is_cancellable {
+                code!(this, "{end}: {};", call!(Marker::CancelBarrier));
+            }
+            if clause!(clauses, ClauseKind::Reduction { modifier: ReductionModifier::Task, .. } => ()).is_some() {
+                statement!(this, Marker::Barrier);
+            }
+            this.reduce(&privates.reductions, ReductionScope::Team)
+        })?;
+        let condition =
+            self.value_or(clause!(clauses, ClauseKind::If { condition } => condition), "1");
+        let threads =
+            self.value_or(clause!(clauses, ClauseKind::NumThreads { count, .. } => count), "0");
+        let binding =
+            clause!(clauses, ClauseKind::ProcBind { policy } => proc_bind_number(*policy));
+        statement!(
+            self,
+            Marker::Parallel,
+            body,
+            format!("!!{condition}"),
+            threads,
+            binding.unwrap_or(0)
+        );
+        Ok(())
+    }
+
+    /// Writes `loop` as the `distribute`, `for` or serial loop that its binding makes it.
+    fn bound_loop(&mut self, leaf: &Leaf) -> Generated {
+        let parent = self
+            .frames
+            .iter()
+            .rfind(|frame| frame.kind != DirectiveKind::Nothing)
+            .map(|frame| frame.kind);
+        let binding = clause!(leaf.clauses, ClauseKind::Bind { binding } => *binding).unwrap_or(
+            match parent {
+                Some(DirectiveKind::Teams) => Binding::Teams,
+                Some(DirectiveKind::Parallel) => Binding::Parallel,
+                _ => Binding::Thread,
+            },
+        );
+        let is_combined = self.directive.leaves.len() > 1;
+        let mut division = Division::of(&[leaf]);
+        match binding {
+            Binding::Thread => self.divide(division),
+            Binding::Parallel => self.divide(Division {
+                flags: loop_flags::THREADS,
+                scope: ReductionScope::Team,
+                ends_region: is_combined,
+                ..division
+            }),
+            Binding::Teams => {
+                // Each team adds its share to the original, whether or not the teams share that.
+                let is_reduction =
+                    |clause: &&warpline_omp_syntax::Clause| clause.name() == ClauseName::Reduction;
+                let reductions: Vec<_> =
+                    leaf.clauses.iter().filter(is_reduction).cloned().collect();
+                let forks = |site: &Site| site.directive.kind() == DirectiveKind::Parallel;
+                let has_own_threads = self.sites.within(&self.site.body).iter().any(forks);
+                let is_fused = is_combined && !has_own_threads;
+                self.enter(DirectiveKind::Nothing);
+                let shares = self.privatise(if is_fused { &[] } else { &reductions })?;
+                division.flags = loop_flags::TEAMS;
+                if has_own_threads {
+                    self.divide(division)?;
+                } else {
+                    division.flags |= loop_flags::THREADS;
+                    division.scope =
+                        if is_fused { ReductionScope::LeagueThreads } else { ReductionScope::Team };
+                    let parallel =
+                        Leaf { kind: DirectiveKind::Parallel, clauses: Vec::new(), ..leaf.clone() };
+                    self.parallel(&parallel, |this| {
+                        this.divide(Division { ends_region: true, ..division })
+                    })?;
+                }
+                self.reduce(
+                    &shares.reductions,
+                    if is_combined { ReductionScope::League } else { ReductionScope::Task },
+                )
+            }
+        }
+    }
+}

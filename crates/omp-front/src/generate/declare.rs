@@ -1,0 +1,391 @@
+//! The declarative directives, which hold for the whole unit.
+
+use std::collections::{BTreeMap, HashSet};
+
+use warpline_abi::markers::{Declaration, Marker};
+use warpline_abi::offload::requirements;
+use warpline_abi::outline::Outline;
+use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::{
+    Argument, Clause, ClauseKind, ClauseName, DeviceType, Directive, DirectiveKind, ListItem,
+    MemoryOrder,
+};
+
+use super::private::is_predefined_allocator;
+use super::variant::Variants;
+use super::{Generated, Generator, clause};
+use crate::probe::{Facts, ScopeKind, Storage, VariableId};
+use crate::selection::{self, VariantBlocks};
+use crate::sites::{Site, Sites};
+use crate::source::Source;
+
+pub struct Declared<'a> {
+    /// Every `declare reduction` and `declare mapper`.
+    pub callbacks: Vec<&'a Site>,
+    pub variants: Variants,
+    pub requirements: Vec<ClauseName>,
+    pub atomic_order: Option<MemoryOrder>,
+    variables: BTreeMap<VariableId, Declaration>,
+    /// Declarations of what `declare target` blocks hold, by qualified name.
+    in_blocks: Vec<(Declaration, String)>,
+    native_thread_locals: HashSet<VariableId>,
+}
+
+fn is_for_host_only(clauses: &[Clause]) -> bool {
+    clause!(clauses, ClauseKind::DeviceType { device_type: DeviceType::Host } => ()).is_some()
+}
+
+fn is_indirect(clauses: &[Clause]) -> bool {
+    let condition = clause!(clauses, ClauseKind::Indirect { condition } => condition.as_ref());
+    condition.is_some_and(|condition| {
+        condition.is_none_or(|value| value.literal() != Some(0) && value.text != "false")
+    })
+}
+
+/// What a directive declares of each variable or function in its lists.
+fn listed(directive: &Directive) -> Vec<(Declaration, &ListItem)> {
+    let is_host_only = is_for_host_only(&directive.clauses);
+    let of_clause = |clause: &Clause| match clause.name() {
+        _ if is_host_only => Declaration::HostOnly,
+        ClauseName::Link => Declaration::Link,
+        ClauseName::Local => Declaration::DeviceLocal,
+        _ => Declaration::Resident,
+    };
+    match (directive.kind(), &directive.argument) {
+        (DirectiveKind::Threadprivate, Argument::List(items)) => {
+            items.iter().map(|item| (Declaration::ThreadPrivate, item)).collect()
+        }
+        (DirectiveKind::Groupprivate, Argument::List(items)) => {
+            items.iter().map(|item| (Declaration::GroupPrivate, item)).collect()
+        }
+        (DirectiveKind::DeclareTarget, _) => {
+            let items = directive
+                .clauses
+                .iter()
+                .map(|clause| clause.kind.items().iter().map(|item| (of_clause(clause), item)));
+            items.flatten().collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+impl<'a> Declared<'a> {
+    pub fn gather(
+        source: &Source,
+        sites: &'a Sites,
+        facts: &Facts,
+        blocks: &VariantBlocks,
+    ) -> Self {
+        let live = || {
+            sites.all.iter().enumerate().filter(|(_, site)| !blocks.is_elided(site.tokens.start))
+        };
+        let is_callback = |site: &&Site| {
+            matches!(
+                site.directive.kind(),
+                DirectiveKind::DeclareReduction | DirectiveKind::DeclareMapper
+            )
+        };
+        let all_clauses =
+            live().flat_map(|(_, site)| &site.directive.clauses).cloned().collect::<Vec<_>>();
+        let thread_locals =
+            facts.variables.iter().enumerate().filter(|(_, variable)| variable.is_thread_local);
+        let mut declared = Declared {
+            callbacks: live().map(|(_, site)| site).filter(is_callback).collect(),
+            variants: Variants::gather(source, sites, facts, blocks),
+            requirements: selection::requirements(sites),
+            atomic_order: clause!(all_clauses, ClauseKind::AtomicDefaultMemOrder { order } => *order),
+            variables: BTreeMap::new(),
+            in_blocks: Vec::new(),
+            native_thread_locals: thread_locals.map(|(index, _)| VariableId(index)).collect(),
+        };
+        for (_, site) in live() {
+            for (kind, item) in listed(&site.directive) {
+                declared
+                    .variables
+                    .extend(facts.lookup(&site.tokens, &item.base.text).map(|id| (id, kind)));
+            }
+        }
+        // Inner blocks come later in the text, and have the last word.
+        for (index, site) in live()
+            .rev()
+            .filter(|(_, site)| site.directive.kind() == DirectiveKind::BeginDeclareTarget)
+        {
+            let contents =
+                site.tokens.end..sites.closing(index).map_or(0, |closing| closing.tokens.start);
+            let kind = if is_for_host_only(&site.directive.clauses) {
+                Declaration::HostOnly
+            } else {
+                Declaration::Resident
+            };
+            for global in facts.globals.iter().filter(|global| contents.contains(&global.token)) {
+                let variable = facts.variable(global.variable);
+                let is_wanted = !variable.is_thread_local
+                    && !variable.is_reference
+                    && !declared.variables.contains_key(&global.variable);
+                if let Some(name) = global.qualified_name.as_ref().filter(|_| is_wanted) {
+                    declared.variables.insert(global.variable, kind);
+                    // Taking the address of a constant member could need a definition that there is not.
+                    if !(variable.is_constant && name.contains("::")) {
+                        declared.in_blocks.push((kind, name.clone()));
+                    }
+                }
+            }
+            let functions = facts.functions.iter().filter(|function| {
+                is_indirect(&site.directive.clauses) && contents.contains(&function.token)
+            });
+            declared.in_blocks.extend(functions.filter_map(|function| {
+                Some((Declaration::Indirect, function.qualified_name.clone()?))
+            }));
+        }
+        declared
+    }
+
+    pub fn is_thread_private(&self, id: VariableId) -> bool {
+        self.native_thread_locals.contains(&id)
+            || self.variables.get(&id) == Some(&Declaration::ThreadPrivate)
+    }
+
+    pub fn is_linked(&self, id: VariableId) -> bool {
+        self.variables.get(&id) == Some(&Declaration::Link)
+    }
+
+    /// Whether device code has its own variable of this name.
+    pub fn is_on_device(&self, id: VariableId) -> bool {
+        self.variables
+            .get(&id)
+            .is_some_and(|kind| !matches!(kind, Declaration::HostOnly | Declaration::ThreadPrivate))
+    }
+}
+
+impl Generator<'_> {
+    /// Makes the changes to the user's text that do not belong to one construct.
+    pub(super) fn edit_declarations(&mut self, blocks: &VariantBlocks) {
+        let source = self.source;
+        blocks
+            .elided
+            .iter()
+            .filter(|tokens| !tokens.is_empty())
+            .for_each(|tokens| self.edit(tokens.clone(), ""));
+        blocks
+            .variants
+            .iter()
+            .for_each(|(&token, variant)| self.edit(token..token + 1, &variant.name));
+        let scopes = self
+            .facts
+            .scopes
+            .values()
+            .flatten()
+            .filter(|scope| matches!(scope.kind, ScopeKind::Function { .. }));
+        let functions: HashSet<_> = scopes.map(|scope| scope.tokens.clone()).collect();
+        for token in functions.iter().flat_map(Clone::clone) {
+            // The address of a captured variable is taken.
+            if source.word(token) == "register" {
+                self.edit(token..token + 1, "");
+            }
+        }
+        self.make_thread_local();
+    }
+
+    /// A class must be constructed on each thread, which only `thread_local` makes Clang do.
+    fn make_thread_local(&mut self) {
+        let globals = &self.facts.globals;
+        for global in
+            globals.iter().filter(|global| self.needs_keyword(global.variable)).collect::<Vec<_>>()
+        {
+            if globals.iter().any(|other| {
+                other.start == global.start && !self.declared.is_thread_private(other.variable)
+            }) {
+                let error = Diagnostic::error(
+                    "a threadprivate object of class type needs a declaration of its own",
+                );
+                self.diagnostics.push(error.at(self.source.span(global.token..global.token + 1)));
+            }
+            self.edit(
+                global.start..global.start + 1,
+                format!("thread_local {}", self.source.word(global.start)),
+            );
+        }
+    }
+
+    fn needs_keyword(&self, id: VariableId) -> bool {
+        let variable = self.facts.variable(id);
+        self.source.is_cxx()
+            && self.declared.is_thread_private(id)
+            && !variable.is_thread_local
+            && !variable.is_plain_old_data
+    }
+
+    /// Writes statements that nothing needs to run, in any scope.
+    fn state(&mut self, is_in_function: bool, statements: &str) {
+        if is_in_function {
+            return self.write(statements);
+        }
+        let name = self.fresh("declarations");
+        code!(self, "__attribute__((used)) static void {name}(void) {{ {statements} }}");
+    }
+
+    fn declaration(&self, kind: Declaration, name: &str, detail: &str) -> String {
+        format!(
+            "{};",
+            call!(
+                Marker::Declare,
+                kind as u32,
+                self.raw_address(name),
+                format!("(void *){detail}")
+            )
+        )
+    }
+
+    /// Ends the text with the declarations of `declare target` blocks and of `requires`.
+    pub(super) fn state_declarations(&mut self) {
+        let global = if self.source.is_cxx() { "::" } else { "" };
+        let in_blocks = self.declared.in_blocks.iter();
+        let mut statements: String = in_blocks
+            .map(|(kind, name)| self.declaration(*kind, &format!("{global}{name}"), "0"))
+            .collect();
+        let bit = |clause: &ClauseName| match clause {
+            ClauseName::UnifiedSharedMemory | ClauseName::SelfMaps => {
+                requirements::UNIFIED_SHARED_MEMORY
+            }
+            ClauseName::UnifiedAddress => requirements::UNIFIED_ADDRESS,
+            _ => 0,
+        };
+        if let bits @ 1.. =
+            self.declared.requirements.iter().map(bit).fold(0, |all, each| all | each)
+        {
+            statements += &format!(
+                "{};",
+                call!(
+                    Marker::Declare,
+                    Declaration::Requires as u32,
+                    0,
+                    format!("(void *){bits}ul")
+                )
+            );
+        }
+        if !statements.is_empty() {
+            self.state(false, &statements);
+        }
+    }
+
+    pub(super) fn declarative(&mut self, directive: &Directive, is_in_function: bool) -> Generated {
+        match (directive.kind(), &directive.argument) {
+            (DirectiveKind::DeclareReduction, Argument::Operator { types, .. }) => {
+                self.declare_reduction(types)
+            }
+            (DirectiveKind::DeclareMapper, Argument::Mapper { type_name, variable, .. }) => {
+                self.declare_mapper(type_name, variable)
+            }
+            (DirectiveKind::Allocate, Argument::List(items)) => {
+                self.allocate_directive(directive, items, is_in_function)
+            }
+            (DirectiveKind::DeclareInduction, _) => {
+                Err(self.error("`declare induction` is not supported"))
+            }
+            (DirectiveKind::DeclareVariant, _) => self.check_variant(),
+            (DirectiveKind::Requires, _) => match directive.clause(ClauseName::ReverseOffload) {
+                Some(clause) => Err(Diagnostic::error(
+                    "`reverse_offload` cannot be met: a kernel has no way to call the host",
+                )
+                .at(clause.span)),
+                None => Ok(()),
+            },
+            _ => listed(directive).into_iter().try_for_each(|(kind, item)| {
+                self.declare_listed(directive, kind, item, is_in_function)
+            }),
+        }
+    }
+
+    fn declare_listed(
+        &mut self,
+        directive: &Directive,
+        kind: Declaration,
+        item: &ListItem,
+        is_in_function: bool,
+    ) -> Generated {
+        let name = self.code_for(&item.base.text);
+        let statement = match self.root_id(item) {
+            Some(id) if self.facts.variable(id).storage != Storage::Static => {
+                return Err(Diagnostic::error(format!(
+                    "`{name}` must be a global or a static variable"
+                ))
+                .at(item.span));
+            }
+            Some(id) if self.facts.variable(id).is_thread_local || self.needs_keyword(id) => {
+                return Ok(());
+            }
+            Some(_) => self.declaration(kind, &name, "0"),
+            None if is_indirect(&directive.clauses) => {
+                self.declaration(Declaration::Indirect, &name, "0")
+            }
+            // Any function with a body can run on the device.
+            None if directive.kind() == DirectiveKind::DeclareTarget => return Ok(()),
+            None => {
+                return Err(Diagnostic::error(format!("`{name}` is not a variable")).at(item.span));
+            }
+        };
+        self.state(is_in_function, &statement);
+        Ok(())
+    }
+
+    fn allocate_directive(
+        &mut self,
+        directive: &Directive,
+        items: &[ListItem],
+        is_in_function: bool,
+    ) -> Generated {
+        let allocator =
+            clause!(directive.clauses, ClauseKind::Allocator { allocator } => allocator);
+        let alignment = clause!(directive.clauses, ClauseKind::Align { alignment } => alignment);
+        for item in items {
+            let named = self.resolve_whole(item)?;
+            if named.variable.storage == Storage::Automatic {
+                self.allocate(&named, &named.code, allocator, alignment)?;
+                continue;
+            } else if let Some(allocator) =
+                allocator.filter(|allocator| !is_predefined_allocator(allocator))
+            {
+                return Err(Diagnostic::error(
+                    "a global or static variable needs a predefined allocator",
+                )
+                .at(allocator.span));
+            }
+            let alignment = alignment.map(|alignment| {
+                format!(
+                    "{};",
+                    call!(Outline::Align, self.raw_address(&named.code), self.value(alignment))
+                )
+            });
+            let placement = allocator.map(|allocator| {
+                self.declaration(
+                    Declaration::Allocator,
+                    &named.code,
+                    &format!("(unsigned long){}", self.value(allocator)),
+                )
+            });
+            self.state(is_in_function, &alignment.into_iter().chain(placement).collect::<String>());
+        }
+        Ok(())
+    }
+
+    /// Inside a lambda these would name its `operator()`.
+    pub(super) fn keep_function_name(&mut self) {
+        let scopes = self.facts.scopes_at(self.site.tokens.start);
+        if !self.source.is_cxx()
+            || !matches!(
+                scopes.last().map(|scope| &scope.kind),
+                Some(ScopeKind::Function { .. } | ScopeKind::Lambda)
+            )
+        {
+            return;
+        }
+        for name in ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__"] {
+            if self.code_for(name) == name
+                && self.site.body.clone().any(|token| self.source.word(token) == name)
+            {
+                let kept = self.define("constexpr const auto &", "function", name);
+                self.rename(name, &kept);
+            }
+        }
+    }
+}

@@ -1,0 +1,510 @@
+//! A target region's kernel, and how each variable that it uses reaches it.
+
+use std::collections::HashMap;
+
+use warpline_abi::offload::{Action, Entry, Passing, flags};
+use warpline_abi::outline::{Outline, Role};
+use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::{
+    BaseKind, Clause, ClauseKind, ClauseName, DirectiveKind, Leaf, ListItem, MapModifiers, MapType,
+    MappingBehaviour, VariableCategory,
+};
+
+use super::mapping::{Item, Request, mapping_of};
+use super::private::is_predefined_allocator;
+use super::sharing::{Named, is_in_category, root_of};
+use super::writer::quoted;
+use super::{Generated, Generator};
+use crate::probe::{ScopeKind, Shape, Storage, VariableId, any_in};
+
+const BOTH_WAYS: u32 = flags::TO | flags::FROM;
+/// The widest scalar that travels as a kernel parameter.
+const WIDEST_VALUE: u32 = 8;
+
+/// One parameter of the kernel. `flags` is a constant expression.
+struct Argument {
+    name: String,
+    flags: String,
+    address: String,
+    size: String,
+}
+
+/// What the clauses of `target` say of one variable.
+#[derive(Clone, Copy, Default)]
+struct Listing {
+    is_private: bool,
+    is_firstprivate: bool,
+    is_device_pointer: bool,
+    is_device_address: bool,
+    is_mapped_whole: bool,
+    is_mapped_in_part: bool,
+}
+
+impl Listing {
+    fn is_mapped(self) -> bool {
+        self.is_mapped_whole || self.is_mapped_in_part
+    }
+
+    fn has_own_argument(self) -> bool {
+        self.is_firstprivate || self.is_device_pointer || self.is_device_address
+    }
+}
+
+impl Generator<'_> {
+    /// `values` are the `int`s that the host has evaluated for the kernel.
+    pub(super) fn kernel(
+        &mut self,
+        leaf: &Leaf,
+        inner: &[Leaf],
+        request: &str,
+        values: &[String],
+    ) -> Generated {
+        let request = Request { name: request, action: Action::Target };
+        let block = self.number();
+        let clauses = with_reductions_mapped(&leaf.clauses);
+        let listings = self.listings(&clauses);
+        let inner_clauses =
+            inner.iter().flat_map(|leaf| &leaf.clauses).filter(|clause| !is_for_the_host(clause));
+        let own_clauses = clauses.iter().filter(|clause| {
+            matches!(clause.name(), ClauseName::UsesAllocators | ClauseName::Allocate)
+        });
+        let references =
+            self.free_references(&inner_clauses.chain(own_clauses).cloned().collect::<Vec<_>>());
+
+        // For each variable with mapped parts: whether one of them lies in the variable itself.
+        let mut has_direct_part: HashMap<VariableId, String> = HashMap::new();
+        for reference in references
+            .iter()
+            .filter(|each| listings.get(&each.variable).is_some_and(|each| each.is_mapped_in_part))
+        {
+            has_direct_part.insert(reference.variable, self.define("int", "has_direct_part", "0"));
+        }
+        self.map_clauses(request, &clauses, |this, item, base_pointer| {
+            if let Some(flag) = this.root_id(item).and_then(|id| has_direct_part.get(&id)) {
+                code!(this, "{flag} |= !{base_pointer};");
+            }
+        })?;
+
+        let outer_frames = self.frames.len();
+        self.enter(DirectiveKind::Target);
+        let mut arguments = Vec::new();
+        let mut members = Vec::new();
+        for reference in references {
+            let id = reference.variable;
+            let (named, listing) =
+                (self.named(reference), listings.get(&id).copied().unwrap_or_default());
+            let is_local =
+                self.frames[..outer_frames].iter().any(|frame| frame.private.contains(&id));
+            if listing.is_private {
+                continue;
+            } else if named.variable.is_pack {
+                return Err(self
+                    .error(format!(
+                        "the parameter pack `{}` cannot be used in a target region",
+                        named.spelling
+                    ))
+                    .help("copy it into a tuple or a lambda first"));
+            } else if named.variable.storage == Storage::Member
+                && !is_local
+                && !listing.has_own_argument()
+            {
+                members.push((named, listing));
+            } else if is_local || !self.is_on_device(request, &named, listing) {
+                let is_used = call!(Outline::IsUsed, block, arguments.len());
+                let passing = self.passing(leaf, &named, listing)?;
+                code!(self, "if ({is_used}) {{");
+                self.map_implicitly(request, &named, listing, &passing, has_direct_part.get(&id))?;
+                self.write("}");
+                arguments.push(self.variable_argument(&named, listing, passing, is_local));
+            }
+        }
+        self.this_argument(request, &clauses, &members, block, &mut arguments);
+        arguments.extend(values.iter().map(|name| Argument {
+            name: "a clause's value".into(),
+            flags: Passing::Value.flags().to_string(),
+            address: self.raw_address(name),
+            size: format!("sizeof({name})"),
+        }));
+        for (index, Argument { name, flags, address, size }) in arguments.iter().enumerate() {
+            let flags = format!("{} ? {flags} : 0", call!(Outline::IsUsed, block, index));
+            statement!(self, Entry::Argument, request.name, quoted(name), flags, address, size);
+        }
+
+        let kernel = self.outline(block, Role::Kernel, |this| {
+            for Argument { name, flags, address, size } in &arguments {
+                statement!(this, Outline::Bind, quoted(name), flags, address, size);
+            }
+            this.open_kernel(&clauses)?;
+            this.leaves(inner)
+        })?;
+        statement!(self, Entry::SetKernel, request.name, kernel);
+        Ok(())
+    }
+
+    /// Declares the region's private variables and its allocators.
+    fn open_kernel(&mut self, clauses: &[Clause]) -> Generated {
+        let private =
+            |clause: &&Clause| matches!(clause.name(), ClauseName::Private | ClauseName::Allocate);
+        for clause in clauses {
+            let ClauseKind::UsesAllocators { allocators } = &clause.kind else { continue };
+            for each in allocators.iter().filter(|each| !is_predefined_allocator(&each.allocator)) {
+                let traits = each.traits.as_ref().map(|traits| self.value(traits));
+                let traits = traits.map_or("0, 0".to_owned(), |traits| {
+                    format!("sizeof {traits} / sizeof *{traits}, {traits}")
+                });
+                let (name, space) = (
+                    &each.allocator,
+                    self.value_or(each.memspace.as_ref(), "omp_default_mem_space"),
+                );
+                let opening = format!(
+                    "{{ omp_allocator_handle_t {name} = omp_init_allocator({space}, {traits});"
+                );
+                self.open(&opening, &format!("omp_destroy_allocator({name}); }}"));
+            }
+        }
+        self.privatise(&clauses.iter().filter(private).cloned().collect::<Vec<_>>()).map(drop)
+    }
+
+    fn listings(&self, clauses: &[Clause]) -> HashMap<VariableId, Listing> {
+        let mut listings: HashMap<VariableId, Listing> = HashMap::new();
+        for clause in clauses {
+            if let ClauseKind::UsesAllocators { allocators } = &clause.kind {
+                let own =
+                    allocators.iter().filter(|each| !is_predefined_allocator(&each.allocator));
+                for id in own
+                    .filter_map(|each| self.facts.lookup(&self.site.tokens, &each.allocator.text))
+                {
+                    listings.entry(id).or_default().is_private = true;
+                }
+            }
+            for item in clause.kind.items() {
+                let (Some(id), Some((_, steps))) = (self.root_id(item), root_of(item)) else {
+                    continue;
+                };
+                let listing = listings.entry(id).or_default();
+                let is_pointer = self.facts.variable(id).shape() == Shape::Pointer;
+                match clause.name() {
+                    ClauseName::Private => listing.is_private = true,
+                    ClauseName::Firstprivate => listing.is_firstprivate = true,
+                    ClauseName::IsDevicePtr if !self.facts.variable(id).is_array() => {
+                        listing.is_device_pointer = true
+                    }
+                    ClauseName::HasDeviceAddr if is_pointer && !steps.is_empty() => {
+                        listing.is_device_pointer = true
+                    }
+                    ClauseName::IsDevicePtr | ClauseName::HasDeviceAddr => {
+                        listing.is_device_address = true
+                    }
+                    ClauseName::Map if steps.is_empty() => listing.is_mapped_whole = true,
+                    ClauseName::Map => listing.is_mapped_in_part = true,
+                    _ => {}
+                }
+            }
+        }
+        listings
+    }
+
+    /// Whether the kernel uses the device's own variable of that name, and needs no argument.
+    fn is_on_device(&mut self, request: Request, named: &Named, listing: Listing) -> bool {
+        let (Some(id), Storage::Static, false) =
+            (named.id, named.variable.storage, listing.has_own_argument())
+        else {
+            return false;
+        };
+        if self.declared.is_linked(id) && !listing.is_mapped() {
+            self.add_item(request, &self.whole(named, &(BOTH_WAYS | flags::IMPLICIT).to_string()));
+        }
+        named.variable.is_constant
+            || self.declared.is_on_device(id)
+            || self.declared.is_thread_private(id)
+    }
+
+    fn whole(&self, named: &Named, flags: &str) -> Item {
+        Item {
+            name: quoted(&named.spelling),
+            flags: format!("({flags}) & 0xffff"),
+            first: named.code.clone(),
+            size: size_of(named),
+            object: self.raw_address(&named.code),
+            base_pointer: "0".into(),
+        }
+    }
+
+    /// A constant expression for the flags of a variable's argument.
+    fn passing(&mut self, leaf: &Leaf, named: &Named, listing: Listing) -> Generated<String> {
+        let (code, variable) = (&named.code, &named.variable);
+        let restrict = if variable.is_restrict { flags::RESTRICT } else { 0 };
+        let by = |passing: Passing| (passing.flags() | restrict).to_string();
+        let by_value = format!(
+            "(sizeof({code}) <= {WIDEST_VALUE} ? {} : {})",
+            by(Passing::Value),
+            by(Passing::Copy)
+        );
+        let mapped = |given: u32| {
+            let given = if variable.is_const && variable.is_plain_old_data {
+                given & !flags::FROM
+            } else {
+                given
+            };
+            (Passing::Address.flags() | flags::IMPLICIT | given).to_string()
+        };
+        let of_category = |category: VariableCategory| -> Generated<String> {
+            let default = leaf.clauses.iter().find_map(|clause| match clause.kind {
+                ClauseKind::Defaultmap { behaviour, category: given }
+                    if given == category || given == VariableCategory::All =>
+                {
+                    Some((behaviour, clause.span))
+                }
+                _ => None,
+            });
+            let behaviour = default.map_or(MappingBehaviour::Default, |(behaviour, _)| behaviour);
+            let is_first = listing.is_firstprivate
+                || matches!(behaviour, MappingBehaviour::Firstprivate | MappingBehaviour::Private);
+            Ok(match (category, behaviour) {
+                _ if listing.is_device_pointer => by(Passing::DevicePointer),
+                _ if listing.is_device_address => by(Passing::DeviceAddress),
+                (VariableCategory::Pointer, _)
+                    if listing.is_mapped_in_part && !listing.is_mapped_whole =>
+                {
+                    by(Passing::Pointer)
+                }
+                _ if listing.is_mapped() => mapped(BOTH_WAYS),
+                (VariableCategory::Pointer, _) if is_first => by(Passing::DevicePointer),
+                (VariableCategory::Scalar, _) if is_first => by_value.clone(),
+                _ if is_first => by(Passing::Copy),
+                (_, MappingBehaviour::None)
+                    if is_in_category(variable, category)
+                        && !variable.is_constant
+                        && let Some(used) = named.id.and_then(|id| self.first_real_use(id)) =>
+                {
+                    let error = Diagnostic::error(format!(
+                        "`{}` needs a `map` or a data-sharing clause",
+                        named.spelling
+                    ));
+                    return Err(error
+                        .at(self.source.span(used.token..used.token + 1))
+                        .label(default.map_or(leaf.span, |(_, span)| span), "because of this"));
+                }
+                (_, MappingBehaviour::Alloc) => mapped(0),
+                (_, MappingBehaviour::To) => mapped(flags::TO),
+                (_, MappingBehaviour::From) => mapped(flags::FROM),
+                (_, MappingBehaviour::ToFrom) => mapped(BOTH_WAYS),
+                (_, MappingBehaviour::Present) => mapped(flags::PRESENT),
+                (_, MappingBehaviour::SelfMap) => mapped(BOTH_WAYS | flags::SELF),
+                (VariableCategory::Pointer, _) => {
+                    format!("({} | {})", by(Passing::Pointer), flags::IMPLICIT)
+                }
+                (VariableCategory::Scalar, _) => format!("({by_value} | {})", flags::IMPLICIT),
+                _ => mapped(BOTH_WAYS),
+            })
+        };
+        let categories =
+            [VariableCategory::Pointer, VariableCategory::Scalar, VariableCategory::Aggregate];
+        let code = if variable.shape() == Shape::Dependent {
+            let [pointer, scalar, aggregate] = categories.map(of_category);
+            format!(
+                "{} ? {} : __is_scalar(__typeof__({code})) ? {} : {}",
+                self.is_pointer(code),
+                pointer?,
+                scalar?,
+                aggregate?
+            )
+        } else {
+            of_category(
+                categories
+                    .into_iter()
+                    .find(|&each| is_in_category(variable, each))
+                    .unwrap_or(VariableCategory::Aggregate),
+            )?
+        };
+        let name = self.fresh("passing");
+        code!(self, "enum {{ {name} = {code} }};");
+        Ok(name)
+    }
+
+    /// Adds the items that the runtime cannot derive from an argument alone: those of mappers and
+    /// of a lambda's captures, and a structure of which only pointees are listed.
+    fn map_implicitly(
+        &mut self,
+        request: Request,
+        named: &Named,
+        listing: Listing,
+        passing: &str,
+        has_direct_part: Option<&String>,
+    ) -> Generated {
+        let is_by_address =
+            format!("({passing} >> {} == {})", flags::PASSING_SHIFT, Passing::Address as u32);
+        let may_be_class =
+            matches!(named.variable.shapes.last(), Some(Shape::Class | Shape::Dependent) | None)
+                && named.variable.shape() != Shape::Pointer;
+        if !listing.is_mapped_whole
+            && (has_direct_part.is_some() || may_be_class && !self.mappers(None).is_empty())
+        {
+            code!(
+                self,
+                "if ({is_by_address} && !{}) {{",
+                has_direct_part.map_or("0", String::as_str)
+            );
+            self.add_with_mappers(
+                request,
+                &self.whole(named, passing),
+                None,
+                &named.variable.mapped_members,
+            )?;
+            self.write("}");
+        }
+        if self.source.is_cxx() && may_be_class && !named.variable.is_array() {
+            let is_closure = format!(
+                "__omp_is<{is_by_address} && __omp_is_closure<__typeof__({})>()>()",
+                named.code
+            );
+            code!(
+                self,
+                "__omp_map_captures({}, {}, {}, {is_closure});",
+                request.name,
+                quoted(&named.spelling),
+                self.address(&named.code)
+            );
+        }
+        Ok(())
+    }
+
+    fn variable_argument(
+        &mut self,
+        named: &Named,
+        listing: Listing,
+        flags: String,
+        is_local: bool,
+    ) -> Argument {
+        let variable = &named.variable;
+        let mut local = named.code.clone();
+        // Clang captures only locals, and no reference whose referent it knows, so one stands in.
+        if variable.is_reference || variable.storage != Storage::Automatic && !is_local {
+            let address = self.define("void *", "address", &self.raw_address(&named.code));
+            self.open("{", "}");
+            local = self.shadow(named);
+            self.declare_at(&local, &named.code, variable, &address);
+        }
+        if listing.is_firstprivate
+            && variable.shape() == Shape::Class
+            && !variable.is_plain_old_data
+        {
+            let original = self.define("auto &", "original", &local);
+            self.open("{", "}");
+            code!(self, "__typeof__({original}) {local}({original});");
+        }
+        if listing.is_mapped()
+            || !listing.is_firstprivate && is_in_category(variable, VariableCategory::Aggregate)
+        {
+            self.frame().shared.extend(named.id);
+        }
+        let size = size_of(&Named { code: local.clone(), ..named.clone() });
+        Argument { name: named.spelling.clone(), flags, address: self.raw_address(&local), size }
+    }
+
+    /// Maps the data members that the region uses, or all of the object if it uses `this` itself.
+    fn this_argument(
+        &mut self,
+        request: Request,
+        clauses: &[Clause],
+        members: &[(Named, Listing)],
+        block: usize,
+        arguments: &mut Vec<Argument>,
+    ) {
+        let scopes = self.facts.scopes_at(self.site.tokens.start);
+        let uses_whole = any_in(&self.facts.uses_of_this, &self.site.body);
+        let is_sure = matches!(
+            scopes.last().map(|scope| &scope.kind),
+            Some(ScopeKind::Function { has_this: true, .. })
+        );
+        let may_have_this = scopes
+            .iter()
+            .any(|scope| matches!(scope.kind, ScopeKind::Function { has_this: true, .. }));
+        if !(is_sure || may_have_this && (uses_whole || !members.is_empty())) {
+            return;
+        }
+        let implicit = BOTH_WAYS | flags::IMPLICIT;
+        let items = clauses.iter().filter_map(mapping_of).flat_map(|(_, _, items)| items);
+        let is_listed =
+            items.clone().any(|item| item.base_kind == BaseKind::This && root_of(item).is_none());
+        code!(self, "if ({}) {{", call!(Outline::IsUsed, block, arguments.len()));
+        let object = "(void *)this".to_owned();
+        let this = Item {
+            name: quoted("*this"),
+            flags: implicit.to_string(),
+            first: "*this".into(),
+            size: "sizeof *this".into(),
+            object,
+            base_pointer: "0".into(),
+        };
+        let is_whole = uses_whole || members.iter().any(|(named, _)| named.variable.is_reference);
+        if is_whole && !is_listed {
+            self.add_item(request, &this);
+        }
+        for (named, listing) in members {
+            let (code, name) = (&named.code, quoted(&named.spelling));
+            if named.variable.is_reference && !listing.is_mapped() {
+                let base_pointer =
+                    format!("__omp_slot(this, sizeof *this, {})", self.raw_address(code));
+                self.add_item(
+                    request,
+                    &Item { base_pointer, ..self.whole(named, &implicit.to_string()) },
+                );
+            } else if !is_whole && !is_listed && !listing.is_mapped() {
+                self.add_item(
+                    request,
+                    &Item {
+                        object: this.object.clone(),
+                        ..self.whole(named, &(implicit | flags::MEMBER).to_string())
+                    },
+                );
+            }
+            if matches!(named.variable.shape(), Shape::Pointer | Shape::Dependent)
+                && !listing.is_mapped_in_part
+            {
+                code!(
+                    self,
+                    "__omp_attach({}, {name}, (const __typeof__({code}) *){});",
+                    request.name,
+                    self.raw_address(code)
+                );
+            }
+        }
+        self.write("}");
+        arguments.push(Argument {
+            name: "this".into(),
+            flags: (Passing::Address.flags() | implicit).to_string(),
+            address: this.object,
+            size: this.size,
+        });
+    }
+}
+
+fn size_of(named: &Named) -> String {
+    if named.variable.shape() == Shape::IncompleteArray {
+        "0".into()
+    } else {
+        format!("sizeof({})", named.code)
+    }
+}
+
+/// Whether the host evaluates a clause of a combined construct.
+fn is_for_the_host(clause: &Clause) -> bool {
+    matches!(
+        clause.name(),
+        ClauseName::If | ClauseName::NumTeams | ClauseName::ThreadLimit | ClauseName::NumThreads
+    )
+}
+
+fn with_reductions_mapped(clauses: &[Clause]) -> Vec<Clause> {
+    let as_map = |items: &[ListItem]| ClauseKind::Map {
+        map_type: MapType::ToFrom,
+        modifiers: MapModifiers::default(),
+        items: items.to_vec(),
+    };
+    let mapped = |clause: &Clause| match &clause.kind {
+        ClauseKind::InReduction { items, .. } => Clause { kind: as_map(items), ..clause.clone() },
+        _ => clause.clone(),
+    };
+    clauses.iter().map(mapped).collect()
+}

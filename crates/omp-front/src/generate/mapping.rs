@@ -1,0 +1,480 @@
+//! Turns the list items of `map`, `to` and `from` into the items of a request.
+
+use warpline_abi::offload::{Action, Entry, flags};
+use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::{
+    BaseKind, Clause, ClauseKind, Expr, IteratorRange, ListItem, MapModifiers, MapType, Step,
+};
+
+use super::callback::Mapper;
+use super::sharing::root_of;
+use super::writer::quoted;
+use super::{Generated, Generator};
+use crate::probe::{MappedMember, Shape, Storage, Variable};
+
+/// The flags that an object passes on to all the items of its mapper.
+const INHERITED: u32 =
+    flags::DELETE | flags::ALWAYS | flags::CLOSE | flags::PRESENT | flags::IMPLICIT | flags::SELF;
+const DIRECTIONS: u32 = flags::TO | flags::FROM;
+
+/// A request that is being built.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// The variable that holds it.
+    pub name: &'a str,
+    pub action: Action,
+}
+
+/// Storage to map. All are code.
+#[derive(Clone)]
+pub struct Item {
+    pub name: String,
+    pub flags: String,
+    /// An lvalue for the first element, or the whole object.
+    pub first: String,
+    pub size: String,
+    pub object: String,
+    pub base_pointer: String,
+}
+
+pub fn direction_flags(map_type: MapType) -> u32 {
+    match map_type {
+        MapType::To => flags::TO,
+        MapType::From => flags::FROM,
+        MapType::ToFrom => DIRECTIONS,
+        MapType::Delete => flags::DELETE,
+        MapType::Alloc | MapType::Release => 0,
+    }
+}
+
+/// The flags, modifiers and items of a `map`, `to` or `from` clause.
+pub fn mapping_of(clause: &Clause) -> Option<(u32, &MapModifiers, &[ListItem])> {
+    let (direction, modifiers) = match &clause.kind {
+        ClauseKind::Map { map_type, modifiers, .. } => (direction_flags(*map_type), modifiers),
+        ClauseKind::To { modifiers, .. } => (flags::TO, modifiers),
+        ClauseKind::From { modifiers, .. } => (flags::FROM, modifiers),
+        _ => return None,
+    };
+    let given = [
+        (modifiers.always, flags::ALWAYS),
+        (modifiers.close, flags::CLOSE),
+        (modifiers.present, flags::PRESENT),
+        (modifiers.self_map, flags::SELF),
+    ];
+    let all =
+        given.iter().filter(|(is_given, _)| *is_given).fold(direction, |all, (_, flag)| all | flag);
+    Some((all, modifiers, clause.kind.items()))
+}
+
+impl Generator<'_> {
+    /// Opens a loop for each iterator.
+    pub(super) fn iterate(&mut self, iterators: &[IteratorRange]) {
+        for IteratorRange { type_name, name, begin, end, step } in iterators {
+            let type_name =
+                type_name.as_ref().map_or("int".to_owned(), |name| self.code_for(&name.text));
+            let begin = self.define(&type_name, "begin", &self.value(begin));
+            let end = self.define(&type_name, "end", &self.value(end));
+            let step = self.define("long", "step", &self.value_or(step.as_ref(), "1"));
+            let head = format!(
+                "for ({type_name} {name} = {begin}; {step} > 0 ? {name} < {end} : {name} > {end}; {name} += {step})"
+            );
+            self.open(&format!("{head} {{"), "}");
+        }
+    }
+
+    /// The number of elements that the section at `index` of the item's path selects.
+    fn section_length(&self, item: &ListItem, index: usize) -> Option<String> {
+        let Step::Section { lower, length, stride } = &item.path[index] else { return None };
+        if let Some(length) = length {
+            return Some(format!("(unsigned long){}", self.value(length)));
+        }
+        // A pointer with no length is an array of assumed size, of which nothing is copied.
+        let array = self.code_for(&item.prefix(index));
+        let (lower, stride) =
+            (self.value_or(lower.as_ref(), "0"), self.value_or(stride.as_ref(), "1"));
+        let rest =
+            format!("(sizeof({array}) / sizeof({array}[0]) - {lower} + {stride} - 1) / {stride}");
+        Some(format!("({} ? 0ul : {rest})", self.is_pointer(&array)))
+    }
+
+    /// The bytes from the start of an item's first element to the end of its last.
+    pub(super) fn extent(&self, item: &ListItem) -> Generated<String> {
+        let size_after = |steps: usize| format!("sizeof({})", self.code_for(&item.prefix(steps)));
+        let sections: Vec<_> = (0..item.path.len())
+            .filter_map(|index| Some((index, self.section_length(item, index)?)))
+            .collect();
+        let Some(&(first, _)) = sections.first() else { return Ok(size_after(item.path.len())) };
+        if item.path[first..]
+            .iter()
+            .any(|step| !matches!(step, Step::Section { .. } | Step::Index(_)))
+        {
+            return Err(
+                Diagnostic::error("only subscripts may follow an array section").at(item.span)
+            );
+        }
+        if let [(index, length)] = &sections[..]
+            && index + 1 == item.path.len()
+        {
+            return Ok(format!("{length} * {}", size_after(item.path.len())));
+        }
+        let spans: String = sections
+            .iter()
+            .map(|(index, length)| format!(" + ({length} - 1) * {}", size_after(index + 1)))
+            .collect();
+        let lengths: Vec<_> = sections.iter().map(|(_, length)| length.as_str()).collect();
+        Ok(format!("({} ? {}{spans} : 0)", lengths.join(" && "), size_after(item.path.len())))
+    }
+
+    /// Adds the items of all the mapping clauses. `after` gets each item and the variable that holds
+    /// its base pointer.
+    pub(super) fn map_clauses(
+        &mut self,
+        request: Request,
+        clauses: &[Clause],
+        mut after: impl FnMut(&mut Self, &ListItem, &str),
+    ) -> Generated {
+        for (given, modifiers, items) in clauses.iter().filter_map(mapping_of) {
+            self.scoped(|this| {
+                this.iterate(&modifiers.iterators);
+                items.iter().try_for_each(|item| {
+                    let variable = this
+                        .root_id(item)
+                        .map(|id| this.facts.variable(id).clone())
+                        .unwrap_or_default();
+                    // Nothing may be copied back into a constant, which may lie in read-only memory.
+                    let is_read_only = variable.is_const
+                        && variable.is_plain_old_data
+                        && variable.shapes.iter().all(|&shape| shape != Shape::Pointer);
+                    let given = if is_read_only && request.action != Action::Update {
+                        given & !flags::FROM
+                    } else {
+                        given
+                    };
+                    let base_pointer = this.map_item(
+                        request,
+                        item,
+                        &given.to_string(),
+                        modifiers.mapper.as_ref(),
+                        &variable,
+                        true,
+                    )?;
+                    after(this, item, &base_pointer);
+                    Ok(())
+                })
+            })?;
+        }
+        Ok(())
+    }
+
+    /// The body of the current `declare mapper`, for an object that is mapped with `outer` flags.
+    pub(super) fn mapper_items(&mut self, request: &str, variable: &str, outer: &str) -> Generated {
+        let request = Request { name: request, action: Action::EnterData };
+        for (given, modifiers, items) in self.site.directive.clauses.iter().filter_map(mapping_of) {
+            let decayed = format!(
+                "({outer} & ({given} | ~{DIRECTIONS}u) & {}u | {given} & {INHERITED})",
+                DIRECTIONS | INHERITED
+            );
+            self.scoped(|this| {
+                this.iterate(&modifiers.iterators);
+                items.iter().try_for_each(|item| {
+                    let uses_mappers = item.text != variable;
+                    this.map_item(
+                        request,
+                        item,
+                        &decayed,
+                        modifiers.mapper.as_ref(),
+                        &Variable::default(),
+                        uses_mappers,
+                    )
+                    .map(drop)
+                })
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Returns the variable that holds the address of the last pointer that the item follows.
+    fn map_item(
+        &mut self,
+        request: Request,
+        item: &ListItem,
+        given: &str,
+        mapper: Option<&Expr>,
+        root: &Variable,
+        uses_mappers: bool,
+    ) -> Generated<String> {
+        let is_strided = |step: &Step| matches!(step, Step::Section { stride: Some(stride), .. } if stride.literal() != Some(1));
+        if request.action != Action::Update && item.path.iter().any(is_strided) {
+            return Err(Diagnostic::error("only `target update` takes a section with a stride")
+                .at(item.span));
+        }
+        let size = self.extent(item)?;
+        let [object, base_pointer, member] = self.follow_path(request, item, root);
+        let mut mapped = Item {
+            name: quoted(&item.text),
+            flags: format!("({given} | {member})"),
+            first: self.code_for(&item.prefix(item.path.len())),
+            size,
+            object,
+            base_pointer: base_pointer.clone(),
+        };
+        let subscripts = root_of(item).map(|(_, steps)| steps).unwrap_or_default();
+        let is_subscripted = subscripts
+            .iter()
+            .all(|step| matches!(step, Step::Index(_) | Step::Section { .. } | Step::Dereference));
+        let members = if is_subscripted
+            && subscripts.len() + root.rank_after(subscripts.len()) + 1 == root.shapes.len()
+        {
+            &root.mapped_members[..]
+        } else {
+            &[]
+        };
+        let sections: Vec<_> = (0..item.path.len())
+            .filter_map(|index| Some((index, self.section_length(item, index)?)))
+            .collect();
+        let is_scattered = item.path.iter().any(is_strided)
+            || sections.first().is_some_and(|(index, _)| index + 1 < item.path.len());
+        if request.action != Action::Update || !is_scattered {
+            if uses_mappers {
+                self.add_with_mappers(request, &mapped, mapper, members)?
+            } else {
+                self.add_item(request, &mapped)
+            }
+            return Ok(base_pointer);
+        }
+        let repeats = sections.iter().map(|(index, length)| {
+            let Step::Section { stride, .. } = &item.path[*index] else {
+                unreachable!("it has a length")
+            };
+            (
+                length,
+                format!(
+                    "{} * sizeof({})",
+                    self.value_or(stride.as_ref(), "1"),
+                    self.code_for(&item.prefix(index + 1))
+                ),
+            )
+        });
+        let repeats: Vec<_> = repeats.collect();
+        mapped.size = format!("sizeof({})", mapped.first);
+        if self.mappers(mapper).is_empty() {
+            self.add_item(request, &mapped);
+            repeats.iter().for_each(|(length, stride)| {
+                statement!(self, Entry::Repeat, request.name, length, stride)
+            });
+            return Ok(base_pointer);
+        }
+        self.scoped(|this| {
+            let mut address = format!("(char *){}", this.raw_address(&mapped.first));
+            for (length, stride) in &repeats {
+                let index = this.fresh("index");
+                this.open(
+                    &format!("for (unsigned long {index} = 0; {index} < {length}; {index}++) {{"),
+                    "}",
+                );
+                address += &format!(" + {index} * {stride}");
+            }
+            mapped.first = format!("(*(__typeof__({}) *)({address}))", mapped.first);
+            this.add_with_mappers(request, &mapped, mapper, members)
+        })?;
+        Ok(base_pointer)
+    }
+
+    /// Walks from an item's base to its storage. Returns the variables that hold its `object`, its
+    /// `base_pointer` and its `MEMBER` flag.
+    fn follow_path(&mut self, request: Request, item: &ListItem, root: &Variable) -> [String; 3] {
+        let base = self.code_for(&item.prefix(0));
+        let is_privatised = self.root_id(item).is_some_and(|id| self.is_privatised(id));
+        let is_member = root.storage == Storage::Member && !is_privatised;
+        let root_steps = usize::from(item.base_kind == BaseKind::This && root_of(item).is_some());
+        let is_lvalue = match item.base_kind {
+            BaseKind::Name | BaseKind::QualifiedName => true,
+            BaseKind::This => root_steps == 1,
+            BaseKind::Expression => matches!(item.path.first(), None | Some(Step::Member(_))),
+        };
+        let root_code = self.code_for(&item.prefix(root_steps));
+        let is_of_this = (is_member || root_steps == 1 && !is_privatised) && !root.is_reference;
+        let start = match is_lvalue {
+            true if is_of_this => "(void *)this".to_owned(),
+            true => self.raw_address(&root_code),
+            false => "0".to_owned(),
+        };
+        let object = self.define("void *", "object", &start);
+        let slot = if is_member && root.is_reference {
+            format!("__omp_slot(this, sizeof *this, {object})")
+        } else {
+            "0".to_owned()
+        };
+        let base_pointer = self.define("void *", "base_pointer", &slot);
+        let member = self.define(
+            "unsigned",
+            "member",
+            &(if is_of_this { flags::MEMBER } else { 0 }).to_string(),
+        );
+        let mut has_section = false;
+        for (index, step) in item.path.iter().enumerate().skip(root_steps) {
+            let so_far = if index == 0 { base.clone() } else { self.code_for(&item.prefix(index)) };
+            if !matches!(step, Step::Member(_)) {
+                let is_pointer = self.is_pointer(&so_far);
+                if matches!(step, Step::Section { .. }) || has_section {
+                    let is_array = if self.source.is_cxx() {
+                        format!("!__is_class(__typeof__({so_far}))")
+                    } else {
+                        "1".into()
+                    };
+                    let (test, message) = match has_section {
+                        true => (
+                            format!("!{is_pointer} && {is_array}"),
+                            "is not contiguous, since it goes through pointers: map each row",
+                        ),
+                        false => (is_array, "is a section of neither an array nor a pointer"),
+                    };
+                    code!(
+                        self,
+                        "_Static_assert({test}, {});",
+                        quoted(format!("`{}` {message}", item.text))
+                    );
+                }
+                let pointee = if matches!(step, Step::Index(_)) {
+                    self.raw_address(&format!("{so_far}[0]"))
+                } else {
+                    format!("(void *)&*{so_far}")
+                };
+                if index == 0 && !is_lvalue {
+                    code!(self, "{object} = {pointee};");
+                } else {
+                    code!(self, "if ({is_pointer}) {{");
+                    // A kernel reaches the item through this pointer, so the pointer must be there too.
+                    if request.action == Action::Target && (index > root_steps || is_of_this) {
+                        let (name, first) = (quoted(item.prefix(index)), so_far.clone());
+                        let flags = format!("({} | {member})", flags::TO | flags::IMPLICIT);
+                        let (object, base_pointer) = (object.clone(), base_pointer.clone());
+                        self.add_item(
+                            request,
+                            &Item {
+                                name,
+                                flags,
+                                first,
+                                size: "sizeof(void *)".into(),
+                                object,
+                                base_pointer,
+                            },
+                        );
+                    }
+                    code!(
+                        self,
+                        "{object} = {pointee}; {base_pointer} = {}; {member} = 0; }}",
+                        self.raw_address(&so_far)
+                    );
+                }
+            }
+            if matches!(step, Step::Member(_) | Step::Arrow(_)) {
+                code!(self, "{member} = {};", flags::MEMBER);
+            }
+            has_section |= matches!(step, Step::Section { .. });
+        }
+        [object, base_pointer, member]
+    }
+
+    pub(super) fn add_item(&mut self, request: Request, item: &Item) {
+        let Item { name, flags, first, size, object, base_pointer } = item;
+        statement!(
+            self,
+            Entry::Item,
+            request.name,
+            name,
+            flags,
+            self.raw_address(first),
+            size,
+            object,
+            base_pointer
+        );
+    }
+
+    /// Adds an item, and those of the mapper for its elements or for `members` of them.
+    pub(super) fn add_with_mappers(
+        &mut self,
+        request: Request,
+        item: &Item,
+        name: Option<&Expr>,
+        members: &[MappedMember],
+    ) -> Generated {
+        let mappers = self.mappers(name);
+        if mappers.is_empty() {
+            return match name {
+                Some(name) => {
+                    Err(Diagnostic::error(format!("no mapper named `{name}` is visible here"))
+                        .at(name.span))
+                }
+                None => Ok(self.add_item(request, item)),
+            };
+        }
+        let element = self.innermost_element(&item.first);
+        let tests: Vec<_> =
+            mappers.iter().map(|mapper| self.is_same_type(&element, &mapper.type_name)).collect();
+        let has_mapper = format!("({})", tests.join(" || "));
+        if let Some(name) = name {
+            code!(
+                self,
+                "_Static_assert({has_mapper}, {});",
+                quoted(format!("the mapper `{name}` is for another type"))
+            );
+        }
+        // The whole is allocated in one piece, and its mapper decides which parts are copied.
+        let flags = format!("({has_mapper} ? {0} & ~{DIRECTIONS}u : {0})", item.flags);
+        self.add_item(request, &Item { flags, ..item.clone() });
+        self.scoped(|this| {
+            this.open(&format!("if ({has_mapper} || {}) {{", members.len()), "}");
+            let each = this.each_element(&item.first, &item.size, &element);
+            this.call_mapper(request, &mappers, &each, &item.flags);
+            for member in members {
+                this.scoped(|this| {
+                    let mut part = each.clone();
+                    for (field, rank) in &member.path {
+                        let field = format!("{part}.{field}");
+                        let element =
+                            this.define_type("element", &this.element_type(&field, *rank));
+                        part = this.each_element(&field, &format!("sizeof({field})"), &element);
+                    }
+                    this.call_mapper(request, &mappers, &part, &item.flags);
+                    Ok(())
+                })?;
+            }
+            Ok(())
+        })
+    }
+
+    /// A typedef for what is left of a value's type without its array dimensions.
+    fn innermost_element(&mut self, value: &str) -> String {
+        const DEEPEST_RANK_IN_C: usize = 4;
+        let mut element = self.define_type("element", &self.element_type(value, 0));
+        for _ in 0..if self.source.is_cxx() { 0 } else { DEEPEST_RANK_IN_C } {
+            let each = super::types::some(&element);
+            let first =
+                format!("*__builtin_choose_expr({}, &{each}, {each})", self.is_pointer(&each));
+            element = self.define_type("element", &self.unqualified_type(&first));
+        }
+        element
+    }
+
+    /// Opens a loop over the elements in `size` bytes, and returns an lvalue for each.
+    fn each_element(&mut self, first: &str, size: &str, element: &str) -> String {
+        let index = self.fresh("index");
+        self.open(&format!("for (unsigned long {index} = 0; {index} < ({size}) / sizeof({element}); {index}++) {{"), "}");
+        format!("(({element} *){})[{index}]", self.raw_address(first))
+    }
+
+    /// Calls the first of `mappers` that is for the value's type, if any is.
+    fn call_mapper(&mut self, request: Request, mappers: &[Mapper], value: &str, flags: &str) {
+        for Mapper { type_name, function } in mappers {
+            let test = self.is_same_type(&self.unqualified_type(value), type_name);
+            code!(
+                self,
+                "if ({test}) {function}({}, {}, (void *)(unsigned long){flags}); else",
+                request.name,
+                self.raw_address(value)
+            );
+        }
+        self.write(";");
+    }
+}

@@ -1,0 +1,26 @@
+/* What rewritten C and C++ both use. It follows the markers' declarations, and is not preprocessed. */
+
+/* A program need not include omp.h, and may declare these names with other types. */
+int __omp_get_default_device(void) __asm__("omp_get_default_device");
+void __omp_set_default_device(int device) __asm__("omp_set_default_device");
+int __omp_get_num_devices(void) __asm__("omp_get_num_devices");
+void *__omp_get_mapped_ptr(const void *pointer, int device) __asm__("omp_get_mapped_ptr");
+
+/* The memory of a variable with an allocator, and the cleanup that frees it. */
+struct __omp_allocation {
+  void *memory;
+  unsigned long allocator;
+};
+
+static __inline__ void __omp_release(struct __omp_allocation *allocation) {
+  __warpline_free(allocation->memory, allocation->allocator);
+}
+
+/* The word of an object that holds a reference, whose own address C++ cannot name. */
+static __inline__ void *__omp_slot(const void *object, unsigned long size, const void *referent) {
+  unsigned long at;
+  for (at = 0; at + sizeof referent <= size; at += sizeof referent)
+    if (!__builtin_memcmp((const char *)object + at, &referent, sizeof referent))
+      return (char *)object + at;
+  return 0;
+}

@@ -1,0 +1,105 @@
+// What rewritten C++ uses. It must be valid C++11, needs no header, and is not preprocessed.
+
+struct __omp_place {};
+inline void *operator new(unsigned long, __omp_place, void *storage) noexcept { return storage; }
+inline void operator delete(void *, __omp_place, void *) noexcept {}
+
+template <bool> struct __omp_is {};
+
+// Arrays of any rank are handled as a count of elements.
+
+template <class E> inline void __omp_assign(E *to, E *from, unsigned long count) {
+  for (unsigned long index = 0; index < count; index++) to[index] = from[index];
+}
+
+template <class E> inline void __omp_copy_construct(void *to, E *from, unsigned long count) {
+  for (unsigned long index = 0; index < count; index++)
+    ::new (__omp_place(), (void *)((E *)to + index)) E(from[index]);
+}
+
+template <class E> struct __omp_destroyer {
+  E *elements;
+  unsigned long count;
+  ~__omp_destroyer() {
+    while (count) elements[--count].~E();
+  }
+};
+
+// Loops over a type that may be an integer or an iterator. An integer's counter is its own value,
+// and an iterator's is its distance from the first.
+
+template <class T> using __omp_is_integer = __omp_is<__is_integral(T) || __is_enum(T)>;
+
+template <class T> inline long __omp_first(const T &first, __omp_is<true>) { return (long)first; }
+template <class T> inline long __omp_first(const T &, __omp_is<false>) { return 0; }
+
+template <class T> inline T __omp_at(const T &, long counter, __omp_is<true>) { return (T)counter; }
+template <class T> inline T __omp_at(T first, long counter, __omp_is<false>) {
+  first += counter;
+  return first;
+}
+
+// From `first` to `bound`, modulo 2 to the 64th.
+template <class T, class B>
+inline unsigned long __omp_distance(const T &first, const B &bound, __omp_is<true>) {
+  typedef decltype(first + bound) Common;
+  return (unsigned long)(Common)bound - (unsigned long)(Common)first;
+}
+template <class T, class B> inline unsigned long __omp_distance(T first, B bound, __omp_is<false>) {
+  return (unsigned long)(bound - first);
+}
+
+template <class E, unsigned long N> inline E *__omp_begin(E (&range)[N], int) { return range; }
+template <class E, unsigned long N> inline E *__omp_end(E (&range)[N], int) { return range + N; }
+template <class R> inline auto __omp_begin(R &range, int) -> decltype(range.begin()) { return range.begin(); }
+template <class R> inline auto __omp_end(R &range, int) -> decltype(range.end()) { return range.end(); }
+template <class R> inline auto __omp_begin(R &range, long) -> decltype(begin(range)) { return begin(range); }
+template <class R> inline auto __omp_end(R &range, long) -> decltype(end(range)) { return end(range); }
+
+// Maps a lambda with what it captures by reference, and attaches the pointers that it captures.
+
+// No trait tells a closure, but its name is the one that ends in a parenthesis.
+template <class T> constexpr bool __omp_is_closure() {
+  return __is_class(T) && __PRETTY_FUNCTION__[sizeof __PRETTY_FUNCTION__ - 3] == ')';
+}
+
+template <class T> inline void __omp_map_captures(void *, const char *, T *, __omp_is<false>) {}
+template <class T> inline void __omp_map_captures(void *, const char *, T *, __omp_is<true>);
+
+template <class T> inline void __omp_attach(void *, const char *, T *) {}
+template <class T> inline void __omp_attach(void *request, const char *name, T *const *pointer) {
+  __warpline_item(request, name, __omp_implicit, (void *)*pointer, 0, (void *)*pointer, (void *)pointer);
+}
+
+// `__builtin_dump_struct` gives this a capture by reference as a pointer rvalue, and one by value
+// as an lvalue.
+struct __omp_capture_visitor {
+  void *request;
+  const char *name;
+  const char *closure;
+  unsigned long size;
+
+  void operator()(const char *, const char * = 0, const char * = 0, const char * = 0) {}
+  template <class T> void operator()(const char *, const char *, const char *, const char *, T &&field) {
+    value(static_cast<T &&>(field));
+  }
+
+  template <class T> void value(T *&pointer) { __omp_attach(request, name, (T *const *)&pointer); }
+  template <class T> void value(T *const &pointer) { __omp_attach(request, name, &pointer); }
+  template <class T> void value(T *&&referent) {
+    void *slot = __omp_slot(closure, size, (const void *)referent);
+    if (!slot) return;
+    unsigned flags = __omp_implicit | __omp_to | (__is_const(T) ? 0 : __omp_from);
+    __warpline_item(request, name, flags, (void *)referent, sizeof(T), (void *)referent, slot);
+    __omp_attach(request, name, (const T *)referent);
+    __omp_map_captures(request, name, referent, __omp_is<__omp_is_closure<T>()>());
+  }
+  void value(...) {}
+};
+
+template <class T>
+inline void __omp_map_captures(void *request, const char *name, T *closure, __omp_is<true>) {
+  __warpline_item(request, name, __omp_implicit | __omp_to, (void *)closure, sizeof(T), (void *)closure, 0);
+  __omp_capture_visitor visitor = {request, name, (const char *)closure, sizeof(T)};
+  __builtin_dump_struct(closure, visitor);
+}

@@ -1,0 +1,333 @@
+//! Reductions: the private copy, its identity, and the combiner that the marker is given.
+
+use warpline_abi::markers::{self, ElementClass, Marker, ReductionKind, ReductionScope};
+use warpline_abi::outline::Outline;
+use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::{ListItem, ReductionOperator, Step};
+
+use super::callback::UserOperator;
+use super::sharing::{Named, root_of};
+use super::types::{either_type, is_floating, is_integer, some};
+use super::writer::quoted;
+use super::{Generated, Generator};
+use crate::probe::Shape;
+
+pub struct Reduction {
+    /// The list item as written.
+    pub text: String,
+    named: Named,
+    operator: ReductionOperator,
+    /// The `declare reduction`s of that name, of which the element's type selects one.
+    candidates: Vec<UserOperator>,
+    /// A typedef.
+    element: String,
+    /// The variable that points to the first element of the original.
+    original: String,
+    count: String,
+    /// For a part of an array: its distance in bytes from the array's start.
+    offset: Option<String>,
+    /// The variables behind the three above, which a task must copy.
+    pub state: Vec<String>,
+    /// Whether tasks that are created inside may take part.
+    is_of_tasks: bool,
+    /// Code for the address of the first element of the copy.
+    copy: String,
+}
+
+impl Reduction {
+    pub fn is_array(&self) -> bool {
+        self.offset.is_some() || self.named.variable.is_array()
+    }
+
+    /// Whether one of the candidates applies, as a constant expression.
+    fn is_user_defined(&self, generator: &Generator) -> String {
+        let tests = self
+            .candidates
+            .iter()
+            .map(|each| generator.is_same_type(&self.element, &each.type_name));
+        format!("({})", tests.chain(["0".to_owned()]).collect::<Vec<_>>().join(" || "))
+    }
+}
+
+impl Generator<'_> {
+    /// Finds the original of a list item. A task that `joins` a reduction takes the original from
+    /// the construct that began it.
+    pub(super) fn find_reduction(
+        &mut self,
+        item: &ListItem,
+        operator: &ReductionOperator,
+        is_of_tasks: bool,
+        joins: bool,
+    ) -> Generated<Reduction> {
+        let named = self.resolve(item)?;
+        let refuse = |message: String| Err(Diagnostic::error(message).at(item.span));
+        let steps = root_of(item).map_or(&[][..], |(_, steps)| steps);
+        let is_plain =
+            |step: &Step| matches!(step, Step::Index(_) | Step::Section { stride: None, .. });
+        let inner_shapes = named.variable.shapes.iter().take(steps.len()).skip(1);
+        if !steps.iter().all(is_plain) || inner_shapes.clone().any(|&shape| shape == Shape::Pointer)
+        {
+            return refuse(
+                "a reduction takes a variable, an array element or a contiguous section".into(),
+            );
+        } else if named.variable.is_const && steps.is_empty() {
+            return refuse(format!("`{}` is const, so it cannot be reduced into", item.text));
+        }
+        let candidates = self.user_operators(operator);
+        if let (ReductionOperator::Named(name), []) = (operator, &candidates[..]) {
+            return refuse(format!("no `declare reduction` named `{name}` is visible here"));
+        }
+
+        let first = self.code_for(&item.prefix(item.path.len()));
+        let rank = named.variable.rank_after(steps.len());
+        let element = self.define_type("element", &self.element_type(&first, rank));
+        let address = if joins {
+            call!(Marker::Redirected, self.raw_address(&first))
+        } else {
+            self.raw_address(&first)
+        };
+        let original = self.define("void *", "original", &address);
+        let extent = self.extent(item)?;
+        let root_steps = item.path.len() - steps.len();
+        let offsets = steps.iter().enumerate().filter_map(|(index, step)| match step {
+            Step::Index(lower) | Step::Section { lower: Some(lower), .. } => {
+                let stride = self.code_for(&item.prefix(root_steps + index + 1));
+                Some(format!("(long){} * (long)sizeof({stride})", self.value(lower)))
+            }
+            _ => None,
+        });
+        let offset = offsets.chain(["0".to_owned()]).collect::<Vec<_>>().join(" + ");
+        let mut state = vec![original.clone()];
+        Ok(Reduction {
+            text: item.text.clone(),
+            operator: operator.clone(),
+            candidates,
+            count: self.once(
+                "unsigned long",
+                &format!("({extent}) / sizeof({element})"),
+                &mut state,
+            ),
+            offset: (!steps.is_empty()).then(|| self.once("long", &offset, &mut state)),
+            state,
+            named,
+            element,
+            original,
+            is_of_tasks,
+            copy: String::new(),
+        })
+    }
+
+    /// Evaluates an expression once, into a variable that it adds to `state`. The result is still a
+    /// constant expression if that was one, so that an array of that length is no VLA.
+    fn once(&mut self, type_name: &str, value: &str, state: &mut Vec<String>) -> String {
+        let (is_constant, constant) = (self.fresh("is_constant"), self.fresh("constant"));
+        let known = format!("__builtin_choose_expr({is_constant}, {value}, 0)");
+        code!(self, "enum {{ {is_constant} = __builtin_constant_p({value}) }};");
+        code!(self, "enum : long {{ {constant} = (long){known} }};");
+        let variable = self.define(type_name, "value", value);
+        state.push(variable.clone());
+        format!("__builtin_choose_expr({is_constant}, ({type_name}){constant}, {variable})")
+    }
+
+    pub(super) fn declare_reduction_copy(&mut self, reduction: &mut Reduction) -> Generated {
+        let Reduction { named, element, count, .. } = &*reduction;
+        let local = self.shadow(named);
+        let code = &named.code;
+        let is_user_defined = reduction.is_user_defined(self);
+        if let ReductionOperator::Named(name) = &reduction.operator {
+            let message = format!(
+                "no `declare reduction` named `{name}` has the type of `{}`",
+                reduction.text
+            );
+            code!(self, "_Static_assert({is_user_defined}, {});", quoted(message));
+        }
+        let is_scalar = matches!(named.variable.shape(), Shape::Integer | Shape::OtherScalar);
+        // The user's initialiser constructs the object, so no constructor may have run before it.
+        let is_raw = self.source.is_cxx() && !reduction.candidates.is_empty() && !is_scalar;
+        let copy = if is_raw || reduction.offset.is_some() {
+            let buffer = self.fresh("buffer");
+            if is_raw {
+                code!(self, "alignas({element}) char {buffer}[{count} * sizeof({element})];");
+            } else {
+                code!(self, "{element} {buffer}[{count}];");
+            }
+            let start =
+                format!("(char *){buffer} - {}", reduction.offset.as_deref().unwrap_or("0"));
+            self.declare_over(&local, named, reduction.offset.is_some(), &start);
+            format!("(void *){buffer}")
+        } else {
+            code!(self, "__typeof__({code}) {local};");
+            self.raw_address(&local)
+        };
+
+        let index = self.fresh("index");
+        let (to, from) = (
+            format!("({element} *){copy} + {index}"),
+            format!("({element} *){} + {index}", reduction.original),
+        );
+        let built_in = self.built_in_type(reduction, &is_user_defined);
+        let identity = self.identity(&reduction.operator, &built_in);
+        self.write(&if is_scalar {
+            format!("{{ enum {{ {index} }};")
+        } else {
+            format!("for (unsigned long {index} = 0; {index} < {count}; {index}++) {{")
+        });
+        for candidate in &reduction.candidates {
+            code!(
+                self,
+                "if ({}) {}({to}, {from}); else",
+                self.is_same_type(element, &candidate.type_name),
+                candidate.initializer
+            );
+        }
+        if is_raw {
+            code!(self, "::new (__omp_place(), {to}) {built_in}({identity}); }}");
+            self.define(
+                &format!("__omp_destroyer<{element}>"),
+                "destroyer",
+                &format!("{{ ({element} *){copy}, {count} }}"),
+            );
+        } else {
+            code!(self, "*({built_in} *)({to}) = {identity}; }}");
+        }
+        if reduction.is_of_tasks {
+            let note = self.fresh("note");
+            let begin = call!(Marker::RedirectBegin, note, copy, reduction.original);
+            self.open(
+                &format!("void *{note}[4]; {begin};"),
+                &format!("{};", call!(Marker::RedirectEnd, note)),
+            );
+        }
+        reduction.copy = copy;
+        Ok(())
+    }
+
+    /// Declares `local` so that the variable's elements, or a pointer's, start at `start`.
+    fn declare_over(&mut self, local: &str, named: &Named, is_part: bool, start: &str) {
+        let code = &named.code;
+        match named.variable.shape() {
+            Shape::Pointer | Shape::Dependent | Shape::IncompleteArray if is_part => {
+                let pointer = format!("__typeof__(&({code})[0])");
+                let value = self.define(&pointer, "start", &format!("({pointer})({start})"));
+                code!(self, "__typeof__({value}) {local} = {value};");
+            }
+            _ => self.declare_at(local, code, &named.variable, start),
+        }
+    }
+
+    /// The type for the predefined operator: the element's, or `int` where that code is not reached.
+    fn built_in_type(&mut self, reduction: &Reduction, is_user_defined: &str) -> String {
+        match reduction.candidates[..] {
+            [] => reduction.element.clone(),
+            _ => self.define_type(
+                "built_in",
+                &either_type(is_user_defined, "0", &some(&reduction.element)),
+            ),
+        }
+    }
+
+    fn identity(&self, operator: &ReductionOperator, type_name: &str) -> String {
+        use ReductionOperator::*;
+        let is_signed = format!("(({type_name})-1 < ({type_name})0)");
+        let bits = format!("8 * sizeof({type_name})");
+        let infinity = if self.has_infinities {
+            "__builtin_inf()".to_owned()
+        } else {
+            format!(
+                "(sizeof({type_name}) > 4 ? 0x1.fffffffffffffp1023 : sizeof({type_name}) > 2 ? 0x1.fffffep127 : 65504)"
+            )
+        };
+        let limit = |sign: &str, integer: String| {
+            format!(
+                "({} ? ({type_name}){sign}{infinity} : ({type_name})({integer}))",
+                is_floating(&some(type_name))
+            )
+        };
+        match operator {
+            Multiply | And => format!("({type_name})1"),
+            BitAnd => format!("({type_name})~({type_name})0"),
+            Min => limit("", format!("~(unsigned __int128)0 >> (128 - {bits} + {is_signed})")),
+            Max => limit("-", format!("(unsigned __int128){is_signed} << ({bits} - 1)")),
+            _ if self.source.is_cxx() => format!("{type_name}()"),
+            _ => format!("({type_name})0"),
+        }
+    }
+
+    pub(super) fn reduce(&mut self, reductions: &[Reduction], scope: ReductionScope) -> Generated {
+        if reductions.is_empty() {
+            return Ok(());
+        }
+        let mut operands = vec![(scope as u32).to_string()];
+        for reduction in reductions {
+            let Reduction { element, original, copy, count, .. } = reduction;
+            let is_user_defined = reduction.is_user_defined(self);
+            let combiner = self.region(|this| {
+                let out = this.define("void *", "out", &call!(Outline::PointerParameter));
+                let input = this.define("void *", "in", &call!(Outline::PointerParameter));
+                let built_in = this.built_in_type(reduction, &is_user_defined);
+                for candidate in &reduction.candidates {
+                    code!(
+                        this,
+                        "if ({}) {}({out}, {input}); else",
+                        this.is_same_type(element, &candidate.type_name),
+                        candidate.combiner
+                    );
+                }
+                this.write(&combination(
+                    &reduction.operator,
+                    &format!("*({built_in} *){out}"),
+                    &format!("*({built_in} *){input}"),
+                ));
+                Ok(())
+            })?;
+            let kind = format!("{is_user_defined} ? 0 : {}", kind(&reduction.operator, element));
+            operands.extend([
+                combiner,
+                kind,
+                original.clone(),
+                copy.clone(),
+                format!("sizeof({element})"),
+                count.clone(),
+            ]);
+        }
+        statement!(self, Marker::Reduce, operands.join(", "));
+        Ok(())
+    }
+}
+
+fn combination(operator: &ReductionOperator, out: &str, input: &str) -> String {
+    use ReductionOperator::*;
+    match operator {
+        Add | Subtract | Named(_) => format!("{out} += {input};"),
+        Multiply | BitAnd | BitOr | BitXor => format!("{out} {}= {input};", operator.spelling()),
+        And | Or => format!("{out} = {input} {} {out};", operator.spelling()),
+        Min => format!("{out} = {input} < {out} ? {input} : {out};"),
+        Max => format!("{out} = {input} > {out} ? {input} : {out};"),
+    }
+}
+
+/// A constant expression for the [`ReductionKind`].
+fn kind(operator: &ReductionOperator, element: &str) -> String {
+    use markers::ReductionOperator as Known;
+    let operator = match operator {
+        ReductionOperator::Add | ReductionOperator::Subtract => Known::Add,
+        ReductionOperator::Multiply => Known::Multiply,
+        ReductionOperator::BitAnd => Known::BitAnd,
+        ReductionOperator::BitOr => Known::BitOr,
+        ReductionOperator::BitXor => Known::BitXor,
+        ReductionOperator::And => Known::LogicalAnd,
+        ReductionOperator::Or => Known::LogicalOr,
+        ReductionOperator::Min => Known::Min,
+        ReductionOperator::Max => Known::Max,
+        ReductionOperator::Named(_) => Known::UserDefined,
+    };
+    let [other, signed, unsigned, float] =
+        [ElementClass::Other, ElementClass::Signed, ElementClass::Unsigned, ElementClass::Float]
+            .map(|class| ReductionKind { operator, class }.number());
+    let value = some(element);
+    let (is_integer, is_floating) = (is_integer(&value), is_floating(&value));
+    let integer = either_type(&is_integer, &value, "0");
+    format!(
+        "{is_floating} ? {float} : !{is_integer} ? {other} : ({integer})-1 < 0 ? {signed} : {unsigned}"
+    )
+}

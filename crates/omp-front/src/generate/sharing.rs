@@ -1,0 +1,266 @@
+//! Which variables a construct uses, and the rules for those that no clause names.
+
+use std::collections::HashSet;
+
+use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::{
+    Association, BaseKind, Clause, ClauseKind, ClauseName, DataSharing, DirectiveKind, ListItem,
+    Step, VariableCategory,
+};
+
+use super::{Generated, Generator};
+use crate::probe::{Reference, Shape, Storage, Variable, VariableId};
+use crate::sites::Site;
+
+/// A variable or a data member that a construct handles.
+#[derive(Clone)]
+pub struct Named {
+    /// As the user spells it, with `this->m` as `m`.
+    pub spelling: String,
+    /// Code for it, outside the construct.
+    pub code: String,
+    /// A member of a dependent base class has none.
+    pub id: Option<VariableId>,
+    pub variable: Variable,
+}
+
+/// The variable or member that an item starts from, and the steps after it.
+pub fn root_of(item: &ListItem) -> Option<(&str, &[Step])> {
+    match (item.base_kind, &item.path[..]) {
+        (BaseKind::This, [Step::Arrow(member), rest @ ..]) => Some((member, rest)),
+        (BaseKind::Name | BaseKind::QualifiedName, path) => Some((&item.base.text, path)),
+        _ => None,
+    }
+}
+
+pub fn is_in_category(variable: &Variable, category: VariableCategory) -> bool {
+    category == VariableCategory::All
+        || category
+            == match variable.shape() {
+                Shape::Pointer => VariableCategory::Pointer,
+                Shape::Integer | Shape::OtherScalar => VariableCategory::Scalar,
+                _ => VariableCategory::Aggregate,
+            }
+}
+
+const DATA_SHARING: &[ClauseName] = &[
+    ClauseName::Private,
+    ClauseName::Firstprivate,
+    ClauseName::Lastprivate,
+    ClauseName::Shared,
+    ClauseName::Linear,
+    ClauseName::Reduction,
+    ClauseName::InReduction,
+    ClauseName::Induction,
+    ClauseName::Copyin,
+];
+
+impl<'a> Generator<'a> {
+    pub(super) fn root_id(&self, item: &ListItem) -> Option<VariableId> {
+        self.facts.lookup(&self.site.tokens, root_of(item)?.0)
+    }
+
+    pub(super) fn resolve(&self, item: &ListItem) -> Generated<Named> {
+        let refused =
+            || Diagnostic::error(format!("`{}` is not a variable", item.text)).at(item.span);
+        let (spelling, rest) = root_of(item).ok_or_else(refused)?;
+        let id = self.root_id(item);
+        let variable = match id {
+            Some(id) => self.facts.variable(id).clone(),
+            None if item.base_kind == BaseKind::This => {
+                Variable { storage: Storage::Member, ..Variable::default() }
+            }
+            None if item.base_kind == BaseKind::QualifiedName => {
+                Variable { storage: Storage::Static, ..Variable::default() }
+            }
+            None => return Err(refused()),
+        };
+        let code = self.code_for(&item.prefix(item.path.len() - rest.len()));
+        Ok(Named { spelling: spelling.to_owned(), code, id, variable })
+    }
+
+    /// As [`Self::resolve`], for a clause that takes no part of a variable.
+    pub(super) fn resolve_whole(&self, item: &ListItem) -> Generated<Named> {
+        if root_of(item).is_some_and(|(_, rest)| !rest.is_empty()) {
+            let message =
+                format!("this clause takes whole variables, and `{}` is part of one", item.text);
+            return Err(Diagnostic::error(message).at(item.span));
+        }
+        self.resolve(item)
+    }
+
+    pub(super) fn named(&self, reference: &Reference) -> Named {
+        Named {
+            spelling: reference.spelling.clone(),
+            code: self.code_for(&reference.spelling),
+            id: Some(reference.variable),
+            variable: self.facts.variable(reference.variable).clone(),
+        }
+    }
+
+    pub(super) fn listed(&self, clauses: &[Clause], names: &[ClauseName]) -> HashSet<VariableId> {
+        let named = clauses.iter().filter(|clause| names.contains(&clause.name()));
+        named.flat_map(|clause| clause.kind.items()).filter_map(|item| self.root_id(item)).collect()
+    }
+
+    /// Whether a local of an enclosing construct stands for the variable.
+    pub(super) fn is_privatised(&self, id: VariableId) -> bool {
+        self.frames.iter().any(|frame| frame.private.contains(&id))
+    }
+
+    /// Makes every spelling of a variable in this construct mean one local, and returns the name
+    /// that the local must be declared with.
+    pub(super) fn shadow(&mut self, named: &Named) -> String {
+        let whole = self.site.tokens.start..self.site.body.end;
+        let references = match named.variable.storage {
+            Storage::Static if self.source.is_cxx() => self.facts.references_in(&whole),
+            _ => &[],
+        };
+        let references = references.iter().filter(|reference| Some(reference.variable) == named.id);
+        let mut spellings: Vec<&str> = references.map(|reference| &*reference.spelling).collect();
+        spellings.push(&named.spelling);
+        spellings.sort_unstable();
+        spellings.dedup();
+        let plain = spellings.iter().find(|spelling| !spelling.contains([':', '<']));
+        let local = plain.map(|&plain| plain.to_owned()).unwrap_or_else(|| self.fresh("variable"));
+        for spelling in spellings.into_iter().filter(|&spelling| spelling != local) {
+            self.rename(spelling, &local);
+        }
+        if named.variable.storage == Storage::Member {
+            self.rename(&format!("this->{local}"), &local);
+            self.rename(&format!("(*this).{local}"), &local);
+        }
+        self.frame().private.extend(named.id);
+        local
+    }
+
+    /// The first use of each variable that is declared outside the current construct and used in
+    /// its statement, or in one of `clauses`.
+    pub(super) fn free_references(&self, clauses: &[Clause]) -> Vec<&'a Reference> {
+        let site = self.site;
+        let is_in_clauses = |reference: &&Reference| {
+            let name = reference.spelling.rsplit(':').next().unwrap_or_default().trim();
+            let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
+            let has_name = |text: &str| text.split(|c| !is_word(c)).any(|word| word == name);
+            clauses.iter().any(|clause| has_name(&self.source.text[clause.span.range()]))
+        };
+        let own = self.facts.references_in(&site.tokens).iter().filter(is_in_clauses);
+        let mut seen = HashSet::new();
+        let is_free = |reference: &&Reference| {
+            let declared_at = self.facts.variable(reference.variable).declared_at;
+            !(site.tokens.start..site.body.end).contains(&declared_at)
+                && seen.insert(reference.variable)
+        };
+        self.facts.references_in(&site.body).iter().chain(own).filter(is_free).collect()
+    }
+
+    /// The first use of a variable in the current statement that is not of an inner construct's own
+    /// uninitialised copy, or of a loop's counter.
+    pub(super) fn first_real_use(&self, id: VariableId) -> Option<&'a Reference> {
+        let is_inner = |site: &&Site| site.tokens.start >= self.site.tokens.start;
+        let mut uses = self.facts.references_in(&self.site.body).iter();
+        uses.find(|reference| {
+            let mut around = self.sites.around(reference.token).take_while(is_inner);
+            reference.variable == id && !around.any(|site| self.hides(site, &reference.spelling))
+        })
+    }
+
+    fn hides(&self, site: &Site, spelling: &str) -> bool {
+        let private =
+            site.directive.clauses.iter().filter(|clause| clause.name() == ClauseName::Private);
+        private.flat_map(|clause| clause.kind.items()).any(|item| item.text == spelling)
+            || site.directive.association() == Association::Loop
+                && self.counter_names(site).contains(&spelling)
+    }
+
+    /// The clauses that the `default` clauses of a `parallel`, `teams` or task stand for. Also notes
+    /// in the current frame what is shared.
+    pub(super) fn implicit_clauses(&mut self, clauses: &[Clause]) -> Vec<Clause> {
+        let is_task = matches!(self.frame().kind, DirectiveKind::Task | DirectiveKind::Taskloop);
+        let mut shared = self.listed(clauses, &[ClauseName::Shared]);
+        let mut implicit = Vec::new();
+        if !is_task && !clauses.iter().any(|clause| clause.name() == ClauseName::Default) {
+            return implicit;
+        }
+        let mut listed = self.listed(&self.directive.clauses, DATA_SHARING);
+        listed.extend(self.listed(clauses, DATA_SHARING));
+        let reductions = clauses
+            .iter()
+            .filter(|clause| is_task && clause.name().spelling().ends_with("reduction"));
+        for reference in self.free_references(&reductions.cloned().collect::<Vec<_>>()) {
+            let (id, variable) = (reference.variable, self.facts.variable(reference.variable));
+            let is_member = variable.storage == Storage::Member && !self.is_privatised(id);
+            let is_constant = variable.is_constant && variable.storage == Storage::Static;
+            if listed.contains(&id)
+                || is_member
+                || is_constant
+                || self.declared.is_thread_private(id)
+            {
+                continue;
+            }
+            let default = clauses.iter().find_map(|clause| match clause.kind {
+                ClauseKind::Default { sharing, category } if is_in_category(variable, category) => {
+                    Some((sharing, clause.span))
+                }
+                _ => None,
+            });
+            let items = vec![ListItem::variable(&reference.spelling, self.site.directive.span)];
+            let kind = match default {
+                Some((DataSharing::None, span)) if !variable.is_const => {
+                    let unlisted = |used: &Reference| {
+                        let message = format!("`{}` needs a data-sharing clause", used.spelling);
+                        Diagnostic::error(message)
+                            .at(self.source.span(used.token..used.token + 1))
+                            .label(span, "because of this")
+                            .help(format!(
+                                "add `shared({0})` or `firstprivate({0})`",
+                                used.spelling
+                            ))
+                    };
+                    let error = self.first_real_use(id).map(unlisted);
+                    self.diagnostics.extend(error);
+                    continue;
+                }
+                Some((DataSharing::Private, _)) if !variable.is_const => {
+                    ClauseKind::Private { items }
+                }
+                Some((DataSharing::Firstprivate, _)) => ClauseKind::Firstprivate { items },
+                Some((DataSharing::Shared, _)) => {
+                    shared.insert(id);
+                    continue;
+                }
+                _ if is_task && !self.is_shared_by_team(id) => ClauseKind::Firstprivate { items },
+                _ => continue,
+            };
+            implicit.push(Clause {
+                kind,
+                span: self.site.directive.span,
+                only_on: None,
+                implied: true,
+            });
+        }
+        self.frame().shared = shared;
+        implicit
+    }
+
+    /// Whether all the implicit tasks around the current construct see one and the same variable.
+    fn is_shared_by_team(&self, id: VariableId) -> bool {
+        let variable = self.facts.variable(id);
+        let is_local = variable.storage == Storage::Automatic;
+        for frame in self.frames.iter().rev().skip(1) {
+            if is_local && variable.declared_at > frame.start {
+                return false;
+            }
+            match frame.kind {
+                DirectiveKind::Target => {
+                    return frame.shared.contains(&id) || !frame.private.contains(&id) && !is_local;
+                }
+                DirectiveKind::TargetData => {}
+                _ if frame.private.contains(&id) => return false,
+                DirectiveKind::Parallel | DirectiveKind::Teams => return true,
+                _ => {}
+            }
+        }
+        !is_local
+    }
+}

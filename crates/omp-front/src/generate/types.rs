@@ -1,0 +1,122 @@
+//! Code that asks about the type of an expression, or copies a value of any type, in C and in C++.
+//!
+//! A variable's type is always spelled `__typeof__(x)`, never through a typedef: Clang crashes if a
+//! variably modified typedef crosses the boundary of an outlined block.
+
+use super::Generator;
+use crate::probe::{Shape, Variable};
+
+/// Results of `__builtin_classify_type`.
+const INTEGER_CLASS: u32 = 1;
+const FLOATING_CLASS: u32 = 8;
+
+pub fn is_integer(value: &str) -> String {
+    format!("(__builtin_classify_type({value}) == {INTEGER_CLASS})")
+}
+
+pub fn is_floating(value: &str) -> String {
+    format!("(__builtin_classify_type({value}) == {FLOATING_CLASS})")
+}
+
+/// An unevaluated lvalue of a type.
+pub fn some(type_name: &str) -> String {
+    format!("(*({type_name} *)0)")
+}
+
+/// The type of `first` if the constant `condition` holds, and else that of `second`.
+pub fn either_type(condition: &str, first: &str, second: &str) -> String {
+    format!("__typeof__(__builtin_choose_expr({condition}, {first}, {second}))")
+}
+
+impl Generator<'_> {
+    pub(super) fn unqualified_type(&self, value: &str) -> String {
+        if self.source.is_cxx() {
+            format!("__remove_cv(__typeof__({value}))")
+        } else {
+            format!("__typeof_unqual__({value})")
+        }
+    }
+
+    /// The unqualified type that is left when all array dimensions are taken from `value`, of which
+    /// at least `rank` are known.
+    pub(super) fn element_type(&self, value: &str, rank: usize) -> String {
+        let element = format!("({value}){}", "[0]".repeat(rank));
+        if self.source.is_cxx() {
+            format!("__remove_cv(__remove_all_extents(__typeof__({element})))")
+        } else {
+            self.unqualified_type(&element)
+        }
+    }
+
+    pub(super) fn is_same_type(&self, first: &str, second: &str) -> String {
+        let test = if self.source.is_cxx() { "__is_same" } else { "__builtin_types_compatible_p" };
+        format!("{test}({first}, {second})")
+    }
+
+    /// Whether a value that can be subscripted is a pointer.
+    pub(super) fn is_pointer(&self, value: &str) -> String {
+        if self.source.is_cxx() {
+            format!("__is_pointer(__typeof__({value}))")
+        } else {
+            self.is_same_type(
+                &format!("__typeof__({value})"),
+                &format!("__typeof__(((void)0, {value}))"),
+            )
+        }
+    }
+
+    /// The address of an lvalue, even of a class that overloads `&`.
+    pub(super) fn address(&self, value: &str) -> String {
+        if self.source.is_cxx() {
+            format!("__builtin_addressof({value})")
+        } else {
+            format!("&({value})")
+        }
+    }
+
+    pub(super) fn raw_address(&self, value: &str) -> String {
+        format!("(void *){}", self.address(value))
+    }
+
+    /// A statement that assigns one lvalue of the variable's type to another, arrays too.
+    pub(super) fn assignment(&self, variable: &Variable, to: &str, from: &str) -> String {
+        let (to_address, from_address) = (self.raw_address(to), self.raw_address(from));
+        match variable.shape() {
+            Shape::Integer | Shape::OtherScalar | Shape::Pointer => format!("{to} = {from};"),
+            _ if !self.source.is_cxx() || variable.is_plain_old_data => {
+                format!("__builtin_memcpy({to_address}, {from_address}, sizeof({to}));")
+            }
+            _ => {
+                let element = self.element_type(to, variable.rank_after(0));
+                let count = format!("sizeof({to}) / sizeof({element})");
+                format!(
+                    "__omp_assign(({element} *){to_address}, ({element} *){from_address}, {count});"
+                )
+            }
+        }
+    }
+
+    /// Declares `local`, with the type of `like`, as the object at `address`, which must not
+    /// mention `local`.
+    pub(super) fn declare_at(
+        &mut self,
+        local: &str,
+        like: &str,
+        variable: &Variable,
+        address: &str,
+    ) {
+        if self.source.is_cxx() {
+            code!(self, "__typeof__({like}) &{local} = *(__typeof__({like}) *)({address});");
+            if !variable.is_reference {
+                self.rename(&format!("decltype({local})"), &format!("__typeof__({local})"));
+            }
+            return;
+        }
+        let declaration = match variable.shape() {
+            Shape::IncompleteArray => format!("__typeof__(({like})[0]) {local}[1]"),
+            _ => format!("__typeof__({like}) {local}"),
+        };
+        code!(self, "__attribute__((uninitialized)) {declaration};");
+        statement!(self, warpline_abi::outline::Outline::Alias, self.raw_address(local), address);
+    }
+}

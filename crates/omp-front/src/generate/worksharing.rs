@@ -1,0 +1,473 @@
+//! Constructs that divide iterations: `distribute`, `for`, `simd`, `loop` and `sections`.
+
+use warpline_abi::markers::{Cancellable, Counter, Marker, ReductionScope, Schedule, loop_flags};
+use warpline_abi::outline::Outline;
+use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::{
+    Clause, ClauseKind, ClauseName, DirectiveKind, Leaf, ListItem, ReductionModifier, ScheduleKind,
+    ScheduleModifier,
+};
+
+use super::nest::{Body, Nest};
+use super::private::Privates;
+use super::{Generated, Generator, clause};
+use crate::source::Tokens;
+
+/// The leaves of a directive that divide one nest among teams, threads and lanes together.
+pub struct Division {
+    pub kinds: Vec<DirectiveKind>,
+    pub clauses: Vec<Clause>,
+    /// Those of `loop_flags` that the kinds imply.
+    pub flags: u32,
+    pub scope: ReductionScope,
+    /// Whether it is the last thing in its parallel region, whose end then serves as its barrier.
+    pub ends_region: bool,
+}
+
+impl Division {
+    pub fn of(leaves: &[&Leaf]) -> Self {
+        let flag = |leaf: &&Leaf| match leaf.kind {
+            DirectiveKind::Distribute => loop_flags::TEAMS,
+            DirectiveKind::For | DirectiveKind::Sections => loop_flags::THREADS,
+            DirectiveKind::Simd => loop_flags::SIMD,
+            _ => 0,
+        };
+        let flags = leaves.iter().map(flag).fold(0, |all, each| all | each);
+        Division {
+            kinds: leaves.iter().map(|leaf| leaf.kind).collect(),
+            clauses: leaves.iter().flat_map(|leaf| leaf.clauses.clone()).collect(),
+            flags,
+            scope: if flags & loop_flags::THREADS == 0 {
+                ReductionScope::Thread
+            } else {
+                ReductionScope::Team
+            },
+            ends_region: false,
+        }
+    }
+
+    fn has(&self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+}
+
+/// The operators after which a variable is being assigned.
+const ASSIGNMENTS: [&str; 13] =
+    ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"];
+
+/// The largest `safelen` or `simdlen` that is passed on.
+const WIDEST_SIMD: u32 = 64;
+
+fn is_inscan(clause: &Clause) -> bool {
+    matches!(clause.kind, ClauseKind::Reduction { modifier: ReductionModifier::Inscan, .. })
+}
+
+impl Generator<'_> {
+    pub(super) fn divide(&mut self, division: Division) -> Generated {
+        let has_barrier = division.has(loop_flags::THREADS) && !division.ends_region;
+        let nowait = self.nowait(&division.clauses);
+        let is_cancellable = self.is_cancellable(&[DirectiveKind::For, DirectiveKind::Sections]);
+        self.scoped(|this| {
+            if division.clauses.iter().any(is_inscan) {
+                this.scan(division)
+            } else {
+                this.divided_loop(division, is_cancellable)
+            }
+        })?;
+        if is_cancellable {
+            // This barrier also clears the request for the next construct.
+            statement!(self, Marker::CancelBarrier);
+        } else if has_barrier {
+            self.barrier_unless(nowait);
+        }
+        Ok(())
+    }
+
+    fn divided_loop(&mut self, mut division: Division, is_cancellable: bool) -> Generated {
+        let (divided, associated) = self.depths(&self.directive)?;
+        let is_sections = division.kinds == [DirectiveKind::Sections];
+        let mut nest = if is_sections {
+            self.sections()?
+        } else {
+            self.nest(self.site.body.clone(), associated)?
+        };
+        let is_doacross =
+            clause!(division.clauses, ClauseKind::Ordered { depth: Some(_) } => ()).is_some();
+        let doacross =
+            if is_doacross { nest.dimensions[..associated].to_vec() } else { Vec::new() };
+        nest.keep_dimensions(divided);
+        let [schedule, chunk, team_chunk] = self.schedule(&division, is_sections);
+
+        division.kinds.iter().for_each(|&kind| self.enter(kind));
+        self.imply_last_counters(&mut division, &nest);
+        let privates = self.privatise(&division.clauses)?;
+        if division.has(loop_flags::THREADS) && privates.reads_and_writes() {
+            statement!(self, Marker::Barrier);
+        }
+        let flags = self.loop_flags(&division, &privates, is_doacross);
+        if nest.has_gaps && privates.variables.iter().any(|private| private.progression.is_some()) {
+            return Err(
+                self.error("`linear` and `induction` need a rectangular nest that is not tiled")
+            );
+        }
+        let is_last = self.define("int", "is_last", "0");
+        let needs_last = privates.variables.iter().any(|private| private.is_last);
+        let last_number = (needs_last && nest.has_gaps).then(|| self.last_real_iteration(&nest));
+        let number = self.fresh("number");
+        let stamps = self.stamp_assignments(&privates, &division, &number)?;
+        let cancelled = is_cancellable.then(|| self.define("int", "cancelled", "0"));
+        if is_doacross {
+            let counts = doacross
+                .iter()
+                .map(|each| format!("(long){}", each.count))
+                .collect::<Vec<_>>()
+                .join(", ");
+            let counts = self.define("__typeof__(long[])", "counts", &format!("{{ {counts} }}"));
+            statement!(self, Marker::DoacrossBegin, associated, counts);
+            self.frame().doacross = doacross;
+        }
+
+        let body = self.region(|this| {
+            code!(
+                this,
+                "long {number} = {};",
+                call!(Outline::IntegerParameter, Counter::Signed64 as u32)
+            );
+            for dimension in &nest.dimensions {
+                code!(
+                    this,
+                    "long {} = {};",
+                    dimension.counter,
+                    call!(Outline::IntegerParameter, dimension.counter_type)
+                );
+            }
+            if let Some(last_number) = &last_number {
+                code!(this, "if ({number} == {last_number}) {is_last} = 1;");
+            }
+            if let Some(cancelled) = &cancelled {
+                let end = this.fresh("end");
+                this.frame().on_cancel = Some(format!("{{ {cancelled} = 1; goto {end}; }}"));
+                this.open(&format!("if (!{cancelled}) {{"), &format!("}} {end}:;"));
+            }
+            this.iteration(&nest, |this| this.advance(&privates, &number));
+            Ok(())
+        })?;
+        let operands = nest.dimensions.iter().map(|each| {
+            format!("{}, {}, {}, {}", each.counter_type, each.count, each.first, each.step)
+        });
+        let operands = operands.collect::<Vec<_>>().join(", ");
+        let run = call!(
+            Marker::Loop,
+            body,
+            flags,
+            schedule,
+            chunk,
+            team_chunk,
+            nest.dimensions.len(),
+            operands
+        );
+        self.write(&if last_number.is_some() {
+            format!("{run};")
+        } else {
+            format!("{is_last} = {run};")
+        });
+        if is_doacross {
+            statement!(self, Marker::DoacrossEnd);
+        }
+
+        if needs_last {
+            code!(self, "if ({is_last}) {{");
+            self.finish_last_iteration(&nest, &privates);
+            self.write("}");
+        }
+        self.write_back_latest(&privates, &stamps, &division);
+        if division.clauses.iter().any(|clause| {
+            matches!(clause.kind, ClauseKind::Reduction { modifier: ReductionModifier::Task, .. })
+        }) {
+            // The tasks that take part are complete after this.
+            statement!(self, Marker::Barrier);
+        }
+        self.reduce(&privates.reductions, division.scope)
+    }
+
+    /// Gives the `lastprivate` originals the values that they would have after a serial loop.
+    pub(super) fn finish_last_iteration(&mut self, nest: &Nest, privates: &Privates) {
+        self.advance(privates, &nest.total());
+        for (counter, last) in &nest.outer_counters {
+            if let Some(private) =
+                privates.variables.iter().find(|private| private.named.id == counter.id)
+            {
+                code!(self, "{} = {last};", private.local);
+            }
+        }
+        self.write_back(privates);
+    }
+
+    /// The counters of `simd` and `loop` keep their last values, unless teams divide the loop.
+    fn imply_last_counters(&self, division: &mut Division, nest: &Nest) {
+        let keeps = division
+            .kinds
+            .iter()
+            .any(|kind| matches!(kind, DirectiveKind::Simd | DirectiveKind::Loop));
+        let is_offloaded = self.directive.kind() == DirectiveKind::Target;
+        let listed = self.listed(
+            &division.clauses,
+            &[ClauseName::Private, ClauseName::Lastprivate, ClauseName::Linear],
+        );
+        for (counter, _) in &nest.outer_counters {
+            let is_listed = counter.id.is_some_and(|id| listed.contains(&id));
+            if keeps && !division.has(loop_flags::TEAMS) && !is_offloaded && !is_listed {
+                let span = self.site.directive.span;
+                let items = vec![ListItem::variable(&counter.spelling, span)];
+                let kind = ClauseKind::Lastprivate { conditional: false, items };
+                division.clauses.push(Clause { kind, span, only_on: None, implied: true });
+            }
+        }
+    }
+
+    /// The operands for the schedule, its chunk and the teams' chunk.
+    fn schedule(&mut self, division: &Division, is_sections: bool) -> [String; 3] {
+        let given = clause!(division.clauses, ClauseKind::Schedule { kind, chunk, .. } => (*kind, chunk.as_ref()));
+        let team_chunk =
+            clause!(division.clauses, ClauseKind::DistSchedule { chunk } => chunk.as_ref());
+        let schedule = match given {
+            _ if is_sections => Schedule::Static,
+            Some((ScheduleKind::Static, _)) => Schedule::Static,
+            Some((ScheduleKind::Dynamic, _)) => Schedule::Dynamic,
+            Some((ScheduleKind::Guided, _)) => Schedule::Guided,
+            Some((ScheduleKind::Runtime, _)) => Schedule::Runtime,
+            Some((ScheduleKind::Auto, _)) | None => Schedule::Default,
+        };
+        let mut evaluate = |chunk: Option<&warpline_omp_syntax::Expr>| match chunk {
+            Some(chunk) if chunk.literal().is_none() => {
+                self.define("long", "chunk", &self.value(chunk))
+            }
+            _ => self.value_or(chunk, if is_sections { "1" } else { "0" }),
+        };
+        [
+            (schedule as u32).to_string(),
+            evaluate(given.and_then(|(_, chunk)| chunk)),
+            evaluate(team_chunk.flatten()),
+        ]
+    }
+
+    fn loop_flags(&self, division: &Division, privates: &Privates, is_doacross: bool) -> String {
+        let clauses = &division.clauses;
+        let mut flags = division.flags;
+        if clauses.iter().any(|clause| clause.name() == ClauseName::Ordered) {
+            flags |= loop_flags::MONOTONIC
+                | if is_doacross { loop_flags::DOACROSS } else { loop_flags::ORDERED };
+        }
+        let modifiers = clause!(clauses, ClauseKind::Schedule { modifiers, .. } => modifiers);
+        let has_last = privates.variables.iter().any(|private| private.is_last);
+        if has_last
+            || modifiers.is_some_and(|modifiers| modifiers.contains(&ScheduleModifier::Monotonic))
+        {
+            flags |= loop_flags::MONOTONIC;
+        }
+        let safelen = clause!(clauses, ClauseKind::Safelen { length } => length);
+        let simdlen = clause!(clauses, ClauseKind::Simdlen { length } => length);
+        // Lanes would share a private array, and an `ordered` block or a false `if` forbids them.
+        let is_serial = self
+            .sites
+            .within(&self.site.body)
+            .iter()
+            .any(|site| site.directive.kind() == DirectiveKind::Ordered)
+            || clauses.iter().any(|clause| clause.name() == ClauseName::If);
+        let has_arrays = privates.reductions.iter().any(|reduction| reduction.is_array())
+            || privates
+                .variables
+                .iter()
+                .any(|private| private.named.variable.is_array() || private.is_conditional);
+        let is_concurrent = division.has(loop_flags::SIMD)
+            || clauses.iter().any(|clause| clause.name() == ClauseName::Order);
+        if is_concurrent && safelen.is_none() && !is_serial && !has_arrays {
+            flags |= loop_flags::INDEPENDENT;
+        }
+        match simdlen.or(safelen).map(|length| self.value(length)) {
+            Some(width) => format!(
+                "{flags} | ({width} <= {WIDEST_SIMD} ? (int){width} : 0) << {}",
+                loop_flags::WIDTH_SHIFT
+            ),
+            None => flags.to_string(),
+        }
+    }
+
+    /// A variable with the number of the last iteration that is not skipped.
+    pub(super) fn last_real_iteration(&mut self, nest: &Nest) -> String {
+        let (last, number) = (self.define("long", "last_number", "-1"), self.fresh("number"));
+        code!(
+            self,
+            "for (long {number} = {} - 1; {number} >= 0 && {last} < 0; {number}--)",
+            nest.total()
+        );
+        code!(
+            self,
+            "{{ {} {} {last} = {number}; }}{}",
+            nest.counters_at(&number),
+            nest.prologue.join(" "),
+            "}".repeat(nest.prologue.len())
+        );
+        last
+    }
+
+    /// Makes each assignment of a `lastprivate(conditional:)` variable note its iteration. Returns
+    /// the notes, in the order of those variables.
+    fn stamp_assignments(
+        &mut self,
+        privates: &Privates,
+        division: &Division,
+        number: &str,
+    ) -> Generated<Vec<String>> {
+        let mut stamps = Vec::new();
+        for private in privates.variables.iter().filter(|private| private.is_conditional) {
+            if division.has(loop_flags::TEAMS) {
+                return Err(self.error(
+                    "`lastprivate(conditional:)` is not supported on a loop that teams divide",
+                ));
+            }
+            let stamp = self.define("long", "stamp", "0");
+            for used in self.facts.references_in(&self.site.body) {
+                let (before, after) =
+                    (self.source.word(used.token - 1), self.source.word(used.token + 1));
+                let is_assigned =
+                    before != "*" && ASSIGNMENTS.contains(&after) || matches!(before, "++" | "--");
+                if Some(used.variable) == private.named.id && is_assigned {
+                    self.edit(
+                        used.token..used.token + 1,
+                        format!("(*({stamp} = {number} + 1, &{}))", private.local),
+                    );
+                }
+            }
+            stamps.push(stamp);
+        }
+        Ok(stamps)
+    }
+
+    /// The thread that assigned in the latest iteration gives the original its value.
+    fn write_back_latest(&mut self, privates: &Privates, stamps: &[String], division: &Division) {
+        for (private, stamp) in
+            privates.variables.iter().filter(|private| private.is_conditional).zip(stamps)
+        {
+            let assignment = format!("{} = {};", private.original, private.local);
+            if !division.has(loop_flags::THREADS) {
+                code!(self, "if ({stamp}) {assignment}");
+                continue;
+            }
+            let own = self.define("long", "latest", "0");
+            let first = call!(
+                Marker::Broadcast,
+                format!("&{own}"),
+                format!("!{}", call!(Marker::ThreadNumber))
+            );
+            let latest = self.define("long *", "latest", &format!("(long *){first}"));
+            self.locked(
+                "lastprivate",
+                &format!("if ({stamp} > *{latest}) {{ *{latest} = {stamp}; {assignment} }}"),
+            );
+            statement!(self, Marker::Barrier);
+        }
+    }
+
+    /// The parts of a block between its directives of one kind.
+    fn separated(&self, block: Tokens, kind: DirectiveKind) -> Vec<Tokens> {
+        let block = self.source.unwrapped(block, "{");
+        let mut parts = vec![block.start..block.start];
+        for statement in self.statements(block) {
+            let site = self.sites.starting_at(statement.start);
+            if site.is_some_and(|site| site.directive.kind() == kind) {
+                parts.push(statement.end..statement.end);
+            } else if let Some(part) = parts.last_mut() {
+                part.end = statement.end;
+            }
+        }
+        parts
+    }
+
+    fn sections(&mut self) -> Generated<Nest> {
+        if self.source.word(self.site.body.start) != "{" {
+            return Err(self.error("`sections` must be followed by a block in braces"));
+        }
+        let mut parts = self.separated(self.site.body.clone(), DirectiveKind::Section);
+        parts.retain(|part| !part.is_empty());
+        let dimension = self.indices(&format!("{}ul", parts.len()));
+        let section = |(index, part)| {
+            let mut section = Nest::of(Body::Statement(part));
+            section.prologue.push(format!("if ({} == {index}) {{", dimension.counter));
+            section
+        };
+        let mut nest =
+            Nest::of(Body::Sequence(parts.into_iter().enumerate().map(section).collect()));
+        nest.dimensions.push(dimension);
+        Ok(nest)
+    }
+
+    /// A loop with a `scan`. One thread runs it in order, with the original as the running total.
+    fn scan(&mut self, division: Division) -> Generated {
+        if division.has(loop_flags::THREADS) {
+            self.open(
+                &format!("if ({}) {{", call!(Marker::SingleBegin)),
+                &format!("{}; }}", call!(Marker::SingleEnd)),
+            );
+        }
+        let mut nest = self.nest(self.site.body.clone(), self.depths(&self.directive)?.1)?;
+        let innermost = nest.heads.iter().map(|(head, _)| head.end).max();
+        let body = match (&nest.body, innermost) {
+            (Body::Statement(_), Some(start)) => {
+                start..self.sites.statement_end(self.source, start).unwrap_or(start)
+            }
+            (Body::Statement(body), None) => body.clone(),
+            _ => 0..0,
+        };
+        let [before, after] = &self.separated(body, DirectiveKind::Scan)[..] else {
+            return Err(self.error("a loop with an `inscan` reduction must have one `scan` directive directly in its body"));
+        };
+        let directive = self.sites.within(&(before.end..after.start))[0].directive.clone();
+        let is_inclusive = directive.clause(ClauseName::Inclusive).is_some();
+        if division.has(loop_flags::TEAMS) {
+            return Err(
+                Diagnostic::error("teams cannot divide a loop with a `scan`").at(directive.span)
+            );
+        }
+        let (scanned, others): (Vec<_>, Vec<_>) =
+            division.clauses.iter().cloned().partition(is_inscan);
+        division.kinds.iter().for_each(|&kind| self.enter(kind));
+        let privates = self.privatise(&others)?;
+        let number = self.define("long", "number", "0");
+        let total = nest.total();
+        let whole =
+            Nest { dimensions: nest.dimensions.clone(), ..Nest::of(Body::Sequence(Vec::new())) };
+        nest.keep_dimensions(0);
+        nest.body = Body::Sequence(Vec::new());
+        let mut result = Ok(());
+        self.iteration(&nest, |this| {
+            this.advance(&privates, &number);
+            code!(this, "{number}++;");
+            for (part, is_input) in [(before, is_inclusive), (after, !is_inclusive)] {
+                let phase = this.scoped(|this| {
+                    this.enter(DirectiveKind::Simd);
+                    let contribution = this.privatise(if is_input { &scanned } else { &[] })?;
+                    this.copy(part.clone());
+                    this.reduce(&contribution.reductions, ReductionScope::Thread)
+                });
+                result = std::mem::replace(&mut result, Ok(())).and(phase);
+            }
+        });
+        code!(self, "if ({total}) {{");
+        self.finish_last_iteration(
+            &Nest { outer_counters: nest.outer_counters, ..whole },
+            &privates,
+        );
+        self.write("}");
+        result.and_then(|()| self.reduce(&privates.reductions, ReductionScope::Thread))
+    }
+
+    pub(super) fn cancellable(kind: DirectiveKind) -> Cancellable {
+        match kind {
+            DirectiveKind::For => Cancellable::Loop,
+            DirectiveKind::Sections => Cancellable::Sections,
+            DirectiveKind::Taskgroup => Cancellable::TaskGroup,
+            _ => Cancellable::Parallel,
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! The output text, with line markers that keep every token on the user's line.
+
+use std::ops::Range;
+
+use crate::source::Source;
+
+/// Beyond this column, text is not padded back to its place.
+const WIDEST_PADDING: usize = 200;
+
+/// The text of a call of a marker or an entry point.
+macro_rules! call {
+    ($function:expr $(, $argument:expr)* $(,)?) => {{
+        let arguments: &[String] = &[$($argument.to_string()),*];
+        format!("{}({})", $function.name(), arguments.join(", "))
+    }};
+}
+
+/// Writes formatted code on the line of the current directive.
+macro_rules! code {
+    ($generator:expr, $($format:tt)*) => {{
+        let code = format!($($format)*);
+        $generator.write(&code)
+    }};
+}
+
+/// Writes a call as a statement.
+macro_rules! statement {
+    ($generator:expr, $($call:tt)*) => { code!($generator, "{};", call!($($call)*)) };
+}
+
+/// What the end of the output is known to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Position {
+    Unknown,
+    /// Source text up to this byte.
+    After(usize),
+    /// Code that belongs to the line of this byte.
+    Beside(usize),
+}
+
+pub struct Writer<'a> {
+    source: &'a Source,
+    text: String,
+    position: Position,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(source: &'a Source) -> Self {
+        Writer { source, text: String::new(), position: Position::Unknown }
+    }
+
+    pub fn finish(self) -> String {
+        self.text + "\n"
+    }
+
+    pub fn copy(&mut self, bytes: Range<usize>) {
+        if bytes.is_empty() {
+            return;
+        }
+        if self.position != Position::After(bytes.start) {
+            self.text.push_str(&self.source.place(bytes.start).marker());
+            let column = bytes.start - self.source.line_start(bytes.start);
+            self.text.extend(std::iter::repeat_n(' ', column.min(WIDEST_PADDING)));
+        }
+        self.position = Position::After(bytes.end);
+        self.text.push_str(&self.source.text[bytes]);
+    }
+
+    /// Writes code, which has no line break, on the line of the byte at `offset`.
+    pub fn code(&mut self, offset: usize, code: &str) {
+        if self.position != Position::Beside(offset) {
+            self.text.push_str(&self.source.place(offset).marker());
+        }
+        self.position = Position::Beside(offset);
+        self.text.push_str(code);
+        self.text.push(' ');
+    }
+
+    pub fn pragma(&mut self, words: &str) {
+        self.text.push_str("\n#pragma ");
+        self.text.push_str(words);
+        self.position = Position::Unknown;
+    }
+}
+
+/// A C string literal with these bytes.
+pub fn quoted(text: impl AsRef<[u8]>) -> String {
+    let escaped = text.as_ref().iter().map(|&byte| match byte {
+        b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
+        _ => char::from(byte).to_string(),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}

@@ -1,0 +1,191 @@
+//! What the probe learns. Every position is a token index.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::source::Tokens;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VariableId(pub usize);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Storage {
+    #[default]
+    Automatic,
+    /// At namespace scope, a static local or a static member.
+    Static,
+    /// A non-static data member of `*this`.
+    Member,
+}
+
+/// One level of a type, such as the array and then the pointer and the integer of `int *a[4]`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shape {
+    Integer,
+    /// Floating-point, complex, `bool`, an enumeration and the like.
+    OtherScalar,
+    Pointer,
+    Array,
+    /// An array of unknown length.
+    IncompleteArray,
+    Class,
+    /// Only each instance of the template knows.
+    #[default]
+    Dependent,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Variable {
+    /// Where it is first declared.
+    pub declared_at: usize,
+    pub storage: Storage,
+    /// From the variable's own type, with any reference removed, down to what is no array or pointer.
+    pub shapes: Vec<Shape>,
+    pub is_reference: bool,
+    pub is_const: bool,
+    pub is_restrict: bool,
+    /// Its value is known at compile time, so it needs no copy.
+    pub is_constant: bool,
+    pub is_thread_local: bool,
+    pub is_plain_old_data: bool,
+    pub is_bit_field: bool,
+    /// A function parameter pack, which can only be mentioned in an expansion.
+    pub is_pack: bool,
+    /// The members inside its innermost type that are of a class with a default mapper.
+    pub mapped_members: Vec<MappedMember>,
+}
+
+/// A member to which a mapper applies.
+#[derive(Clone, Debug)]
+pub struct MappedMember {
+    /// The names that lead to it. Each may be an array, with that many dimensions.
+    pub path: Vec<(String, usize)>,
+}
+
+impl Variable {
+    pub fn shape(&self) -> Shape {
+        self.shapes.first().copied().unwrap_or_default()
+    }
+
+    pub fn is_array(&self) -> bool {
+        matches!(self.shape(), Shape::Array | Shape::IncompleteArray)
+    }
+
+    /// How many array dimensions are left after `subscripts` subscripts.
+    pub fn rank_after(&self, subscripts: usize) -> usize {
+        let rest = self.shapes.iter().skip(subscripts);
+        rest.take_while(|shape| matches!(shape, Shape::Array | Shape::IncompleteArray)).count()
+    }
+}
+
+/// A use of a variable. One in a clause lies at its directive's first token.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub token: usize,
+    pub variable: VariableId,
+    /// With its qualifiers, and a member without `this->`.
+    pub spelling: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ScopeKind {
+    /// With no name if it is anonymous.
+    Namespace(String),
+    Class,
+    Function {
+        has_this: bool,
+        /// Where the class that it is a member of starts.
+        class: Option<usize>,
+    },
+    Lambda,
+}
+
+/// A scope that holds a directive.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    pub tokens: Tokens,
+    pub kind: ScopeKind,
+}
+
+/// A declaration of a variable outside any function, or of a static local.
+#[derive(Clone, Debug)]
+pub struct Global {
+    pub variable: VariableId,
+    /// The first token of the whole declaration, and that of the name.
+    pub start: usize,
+    pub token: usize,
+    /// Its name from the global namespace. A static local or a member of a template has none.
+    pub qualified_name: Option<String>,
+}
+
+/// A declaration of a function, or a call of one. They are gathered only if the unit has variants
+/// or indirect functions.
+#[derive(Clone, Debug)]
+pub struct FunctionUse {
+    /// The declaration or the callee, with any qualifiers and template arguments.
+    pub tokens: Tokens,
+    /// The function's name alone.
+    pub token: usize,
+    /// Its type, which tells overloads apart. It is empty in a call that depends on a template.
+    pub signature: String,
+    pub parameters: Vec<String>,
+    pub qualified_name: Option<String>,
+}
+
+/// A `break`, `continue`, `return` or `goto`.
+#[derive(Clone, Debug)]
+pub struct Jump {
+    pub token: usize,
+    /// The start of the loop, `switch` or function that it leaves, or its label.
+    pub target: usize,
+}
+
+#[derive(Debug, Default)]
+pub struct Facts {
+    pub variables: Vec<Variable>,
+    /// In the order of the text.
+    pub references: Vec<Reference>,
+    /// The uses of `this` that are more than a plain access to a data member, in order.
+    pub uses_of_this: Vec<usize>,
+    /// The accesses to bit-fields, in order.
+    pub bit_fields: Vec<usize>,
+    pub jumps: Vec<Jump>,
+    /// For each site that is not at file scope, by its first token: its scopes, outermost first.
+    pub scopes: HashMap<usize, Vec<Scope>>,
+    pub globals: Vec<Global>,
+    pub functions: Vec<FunctionUse>,
+    pub calls: BTreeMap<usize, FunctionUse>,
+    /// The value of each constant clause expression that has one, by its offset in the text.
+    pub constants: HashMap<u32, u64>,
+}
+
+impl Facts {
+    pub fn variable(&self, id: VariableId) -> &Variable {
+        &self.variables[id.0]
+    }
+
+    pub fn references_in(&self, tokens: &Tokens) -> &[Reference] {
+        let first = |token| self.references.partition_point(|reference| reference.token < token);
+        &self.references[first(tokens.start)..first(tokens.end)]
+    }
+
+    /// The variable that a name refers to somewhere in a range.
+    pub fn lookup(&self, tokens: &Tokens, name: &str) -> Option<VariableId> {
+        let name = || name.bytes().filter(|&byte| byte != b' ');
+        let is_name = |spelling: &str| spelling.bytes().filter(|&byte| byte != b' ').eq(name());
+        let mut references = self.references_in(tokens).iter();
+        references
+            .find(|reference| is_name(&reference.spelling))
+            .map(|reference| reference.variable)
+    }
+
+    pub fn scopes_at(&self, site_start: usize) -> &[Scope] {
+        self.scopes.get(&site_start).map_or(&[], Vec::as_slice)
+    }
+}
+
+/// Whether a sorted list of tokens has one in the range.
+pub fn any_in(sorted: &[usize], tokens: &Tokens) -> bool {
+    sorted
+        .get(sorted.partition_point(|&token| token < tokens.start))
+        .is_some_and(|&token| token < tokens.end)
+}

@@ -1,0 +1,114 @@
+//! Describes a variable from its declaration.
+
+#![allow(non_upper_case_globals)]
+
+use std::collections::HashSet;
+
+use clang_sys::*;
+
+use super::facts::{MappedMember, Shape, Storage, Variable};
+use super::libclang::{Cursor, Type};
+use crate::source::Source;
+
+/// Describes `declaration`, which starts at the token `start` and is first named at `declared_at`.
+/// `mapped_types` are the spellings of the types that have a default mapper.
+pub fn describe(
+    source: &Source,
+    declaration: Cursor,
+    (start, declared_at): (usize, usize),
+    mapped_types: &HashSet<String>,
+) -> Variable {
+    let mut own_type = declaration.canonical_type();
+    let is_reference = matches!(own_type.kind(), CXType_LValueReference | CXType_RValueReference);
+    if is_reference {
+        own_type = own_type.pointee();
+    }
+    let (mut shapes, innermost) = shapes(own_type);
+    // libclang gives a parameter's type as it is written, before an array becomes a pointer.
+    let is_array = matches!(shapes[0], Shape::Array | Shape::IncompleteArray);
+    let has_decayed = declaration.kind() == CXCursor_ParmDecl
+        && !is_reference
+        && (is_array || matches!(own_type.kind(), CXType_FunctionProto | CXType_FunctionNoProto));
+    if has_decayed {
+        shapes[0] = Shape::Pointer;
+    }
+    let storage = match declaration.kind() {
+        CXCursor_FieldDecl => Storage::Member,
+        _ if declaration.has_static_storage() => Storage::Static,
+        _ => Storage::Automatic,
+    };
+    let is_const = own_type.is_const() && !has_decayed;
+    let is_constant = is_const && declaration.kind() == CXCursor_VarDecl && !is_reference && {
+        let is_scalar = matches!(shapes[0], Shape::Integer | Shape::OtherScalar);
+        let is_static = storage == Storage::Static;
+        let is_in_template = declaration.semantic_parent().kind() == CXCursor_ClassTemplate;
+        (start..declared_at).any(|token| source.word(token) == "constexpr")
+            || is_scalar && declaration.can_be_evaluated()
+            || is_static && (is_in_template || !source.is_cxx()) && declaration.has_initializer()
+    };
+    Variable {
+        declared_at,
+        storage,
+        shapes,
+        is_reference,
+        is_const,
+        is_restrict: own_type.is_restrict(),
+        is_constant,
+        is_thread_local: declaration.is_thread_local(),
+        is_plain_old_data: own_type.is_plain_old_data(),
+        is_bit_field: declaration.is_bit_field(),
+        is_pack: declared_at > 0 && source.word(declared_at - 1) == "...",
+        mapped_members: mapped_members(innermost, mapped_types),
+    }
+}
+
+fn shapes(mut level: Type) -> (Vec<Shape>, Type) {
+    let mut shapes = Vec::new();
+    loop {
+        let shape = match level.kind() {
+            CXType_Char_U..=CXType_Int128 => Shape::Integer,
+            CXType_Pointer => Shape::Pointer,
+            CXType_ConstantArray | CXType_VariableArray | CXType_DependentSizedArray => {
+                Shape::Array
+            }
+            CXType_IncompleteArray => Shape::IncompleteArray,
+            CXType_Record | CXType_Vector | CXType_ExtVector => Shape::Class,
+            CXType_Unexposed | CXType_Dependent | CXType_Auto | CXType_Invalid => Shape::Dependent,
+            _ => Shape::OtherScalar,
+        };
+        shapes.push(shape);
+        level = match shape {
+            Shape::Pointer => level.pointee(),
+            Shape::Array | Shape::IncompleteArray => level.element(),
+            _ => return (shapes, level),
+        };
+    }
+}
+
+fn mapped_members(class: Type, mapped_types: &HashSet<String>) -> Vec<MappedMember> {
+    if mapped_types.is_empty() || class.kind() != CXType_Record {
+        return Vec::new();
+    }
+    if class.declaration().kind() == CXCursor_UnionDecl || mapped_types.contains(&class.spelling())
+    {
+        return Vec::new();
+    }
+    let mut members = Vec::new();
+    for field in class.fields() {
+        let (shapes, innermost) = shapes(field.canonical_type());
+        let rank = shapes.len() - 1;
+        if shapes[..rank].iter().any(|&shape| shape != Shape::Array) {
+            continue;
+        }
+        let mut inner = mapped_members(innermost, mapped_types);
+        if mapped_types.contains(&innermost.spelling()) {
+            inner.push(MappedMember { path: Vec::new() });
+        }
+        // The members of an anonymous structure are named as if they were this one's.
+        if !field.name().is_empty() && !field.name().contains('(') {
+            inner.iter_mut().for_each(|member| member.path.insert(0, (field.name(), rank)));
+        }
+        members.append(&mut inner);
+    }
+    members
+}

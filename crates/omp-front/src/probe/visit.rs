@@ -1,0 +1,345 @@
+//! Walks libclang's cursors and gathers the facts.
+
+#![allow(non_upper_case_globals)]
+
+use std::collections::{HashMap, HashSet};
+
+use clang_sys::*;
+use warpline_omp_syntax::lexer::TokenKind;
+use warpline_omp_syntax::{Association, ClauseName, DirectiveKind};
+
+use super::facts::{Facts, FunctionUse, Global, Jump, Reference, Scope, ScopeKind, VariableId};
+use super::libclang::Cursor;
+use super::mention::{CONSTANT_PREFIX, MAPPER_PREFIX};
+use super::text::ProbeText;
+use super::variable::describe;
+use crate::sites::Sites;
+use crate::source::{Source, Tokens};
+
+pub fn gather(source: &Source, sites: &Sites, text: &ProbeText, root: Cursor) -> Facts {
+    let directives = || sites.all.iter().map(|site| &site.directive);
+    let has = |kinds: &[DirectiveKind]| directives().any(|each| kinds.contains(&each.kind()));
+    let mut visitor = Visitor {
+        source,
+        sites,
+        text,
+        wants_globals: has(&[DirectiveKind::BeginDeclareTarget, DirectiveKind::Threadprivate]),
+        wants_functions: has(&[DirectiveKind::DeclareVariant, DirectiveKind::BeginDeclareVariant])
+            || directives().any(|each| each.clause(ClauseName::Indirect).is_some()),
+        facts: Facts::default(),
+        variables: HashMap::new(),
+        mapped_types: HashSet::new(),
+        explained: HashSet::new(),
+        locals: Vec::new(),
+    };
+    visitor.walk(root);
+    visitor.add_unvisited_references();
+    let mut facts = visitor.facts;
+    facts.references.sort_by_key(|reference| reference.token);
+    facts.uses_of_this.sort_unstable();
+    facts.bit_fields.sort_unstable();
+    facts.jumps.sort_by_key(|jump| jump.token);
+    facts
+}
+
+/// Where each kind of jump would go from a statement.
+#[derive(Clone, Copy, Default)]
+struct Exits {
+    function: usize,
+    breakable: usize,
+    repeated: usize,
+}
+
+struct Visitor<'a> {
+    source: &'a Source,
+    sites: &'a Sites,
+    text: &'a ProbeText,
+    wants_globals: bool,
+    wants_functions: bool,
+    facts: Facts,
+    /// By the offset of the first declaration and the type, since template instances share the former.
+    variables: HashMap<(usize, String), VariableId>,
+    mapped_types: HashSet<String>,
+    /// The tokens at which some cursor lies.
+    explained: HashSet<usize>,
+    /// The local variables that were seen declared.
+    locals: Vec<VariableId>,
+}
+
+impl Visitor<'_> {
+    fn token(&self, offset: usize) -> usize {
+        self.source.token_at(self.text.original(offset))
+    }
+
+    fn tokens(&self, cursor: Cursor) -> Tokens {
+        let extent = cursor.extent();
+        self.token(extent.start)..self.token(extent.end.saturating_sub(1)) + 1
+    }
+
+    /// Keeps its own stack, since a long expression or `else if` chain is as deep as it is long.
+    fn walk(&mut self, root: Cursor) {
+        let mut pending = vec![(root, Exits::default())];
+        while let Some((cursor, mut exits)) = pending.pop() {
+            if self.visit(cursor, &mut exits) {
+                pending.extend(cursor.children().into_iter().rev().map(|child| (child, exits)));
+            }
+        }
+    }
+
+    /// Returns whether to visit the children.
+    fn visit(&mut self, cursor: Cursor, exits: &mut Exits) -> bool {
+        let kind = cursor.kind();
+        if kind == CXCursor_TranslationUnit {
+            return true;
+        }
+        let tokens = self.tokens(cursor);
+        let at = self.token(cursor.offset());
+        let has_sites = !self.sites.within(&tokens).is_empty();
+        let is_in_function = exits.function != 0;
+        if is_in_function {
+            self.explained.insert(at);
+        }
+        match kind {
+            CXCursor_Namespace | CXCursor_LinkageSpec => {
+                if kind == CXCursor_Namespace {
+                    let is_named = self.source.word(at) == cursor.name();
+                    let name = if is_named { cursor.name() } else { String::new() };
+                    self.enter(&tokens, ScopeKind::Namespace(name));
+                }
+                return has_sites || !self.source.place(self.source.offset(at)).is_system;
+            }
+            CXCursor_StructDecl
+            | CXCursor_UnionDecl
+            | CXCursor_ClassDecl
+            | CXCursor_ClassTemplate
+            | CXCursor_ClassTemplatePartialSpecialization => {
+                self.enter(&tokens, ScopeKind::Class);
+                return has_sites || is_in_function || self.wants_globals || self.wants_functions;
+            }
+            CXCursor_FunctionDecl
+            | CXCursor_CXXMethod
+            | CXCursor_Constructor
+            | CXCursor_Destructor
+            | CXCursor_ConversionFunction
+            | CXCursor_FunctionTemplate => {
+                exits.function = tokens.start.max(1);
+                return self.function(cursor, tokens, at) || has_sites || is_in_function;
+            }
+            CXCursor_LambdaExpr => {
+                exits.function = tokens.start;
+                self.enter(&tokens, ScopeKind::Lambda);
+            }
+            CXCursor_VarDecl | CXCursor_ParmDecl => {
+                self.declaration(cursor, tokens.start, at, is_in_function)
+            }
+            CXCursor_TypedefDecl if cursor.name().starts_with(MAPPER_PREFIX) => {
+                self.mapped_types.insert(cursor.canonical_type().spelling());
+            }
+            CXCursor_EnumConstantDecl => self.constant(cursor),
+            CXCursor_DeclRefExpr => self.name(cursor, tokens.clone(), at),
+            CXCursor_MemberRefExpr => return self.member(cursor, tokens, at),
+            CXCursor_CXXThisExpr => self.facts.uses_of_this.push(at),
+            CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_DoStmt | CXCursor_CXXForRangeStmt => {
+                (exits.breakable, exits.repeated) = (tokens.start, tokens.start);
+            }
+            CXCursor_SwitchStmt => exits.breakable = tokens.start,
+            CXCursor_BreakStmt => self.jump(at, exits.breakable),
+            CXCursor_ContinueStmt => self.jump(at, exits.repeated),
+            CXCursor_ReturnStmt => self.jump(at, exits.function),
+            CXCursor_GotoStmt => self.jump(at, self.token(cursor.referenced().offset())),
+            _ => {}
+        }
+        has_sites || is_in_function || self.sites.starting_at(tokens.start).is_some()
+    }
+
+    fn jump(&mut self, token: usize, target: usize) {
+        self.facts.jumps.push(Jump { token, target });
+    }
+
+    fn enter(&mut self, tokens: &Tokens, kind: ScopeKind) {
+        for site in self.sites.within(tokens) {
+            let scopes = self.facts.scopes.entry(site.tokens.start).or_default();
+            // A class that is defined in a declaration is visited twice.
+            if !scopes.iter().any(|scope| scope.tokens == *tokens && scope.kind == kind) {
+                scopes.push(Scope { tokens: tokens.clone(), kind: kind.clone() });
+            }
+        }
+    }
+
+    /// Returns whether its calls are wanted.
+    fn function(&mut self, cursor: Cursor, tokens: Tokens, at: usize) -> bool {
+        if !self.sites.within(&tokens).is_empty() {
+            let has_this = cursor.has_this();
+            let parent = cursor.semantic_parent();
+            let is_member = !matches!(parent.kind(), CXCursor_Namespace | CXCursor_TranslationUnit);
+            let class = is_member.then(|| self.tokens(parent).start);
+            self.enter(&tokens, ScopeKind::Function { has_this, class });
+        }
+        if self.wants_functions {
+            self.facts.functions.push(function_use(cursor, tokens, at));
+        }
+        self.wants_functions && !self.source.place(self.source.offset(at)).is_system
+    }
+
+    fn declaration(&mut self, cursor: Cursor, start: usize, token: usize, is_in_function: bool) {
+        if cursor.has_static_storage() && self.wants_globals {
+            let variable = self.variable(cursor);
+            self.facts.globals.push(Global {
+                variable,
+                start,
+                token,
+                qualified_name: qualified_name(cursor),
+            });
+        }
+        if is_in_function && self.source.is_cxx() {
+            let variable = self.variable(cursor);
+            self.locals.push(variable);
+        }
+    }
+
+    fn constant(&mut self, cursor: Cursor) {
+        let offset =
+            cursor.name().strip_prefix(CONSTANT_PREFIX).and_then(|offset| offset.parse().ok());
+        // One that depends on a template parameter reads as 0, which no such clause allows.
+        if let (Some(offset), value @ 1..) = (offset, cursor.enumerator_value()) {
+            self.facts.constants.insert(offset, value as u64);
+        }
+    }
+
+    fn variable(&mut self, declaration: Cursor) -> VariableId {
+        let first = declaration.canonical().offset();
+        let is_instance = declaration.semantic_parent().canonical_type().kind() == CXType_Record;
+        let owner = is_instance.then(|| declaration.semantic_parent().canonical_type().spelling());
+        let key = (first, owner.unwrap_or_default());
+        if let Some(&id) = self.variables.get(&key) {
+            // `extern int a[];` may be completed later.
+            if self.facts.variable(id).shape() != super::Shape::IncompleteArray {
+                return id;
+            }
+        }
+        let position = (self.tokens(declaration).start, self.token(first));
+        let variable = describe(self.source, declaration, position, &self.mapped_types);
+        let id = *self.variables.entry(key).or_insert(VariableId(self.facts.variables.len()));
+        match self.facts.variables.get_mut(id.0) {
+            Some(known) => *known = variable,
+            None => self.facts.variables.push(variable),
+        }
+        id
+    }
+
+    fn name(&mut self, cursor: Cursor, tokens: Tokens, at: usize) {
+        let declaration = cursor.referenced();
+        match declaration.kind() {
+            // A structured binding is an unexposed declaration.
+            CXCursor_VarDecl | CXCursor_ParmDecl | CXCursor_UnexposedDecl => {
+                let text = &self.text.text[cursor.extent()];
+                let words = text.lines().filter(|line| !line.starts_with('#'));
+                let spelling = words.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
+                let variable = self.variable(declaration);
+                self.facts.references.push(Reference { token: tokens.start, variable, spelling });
+            }
+            CXCursor_FunctionDecl | CXCursor_CXXMethod | CXCursor_OverloadedDeclRef
+                if self.wants_functions =>
+            {
+                self.facts
+                    .calls
+                    .insert(tokens.start, function_use(declaration.pattern(), tokens, at));
+            }
+            _ => {}
+        }
+    }
+
+    /// Returns whether to visit the object.
+    fn member(&mut self, cursor: Cursor, tokens: Tokens, at: usize) -> bool {
+        let declaration = cursor.referenced();
+        if declaration.is_bit_field() {
+            self.facts.bit_fields.push(at);
+        }
+        let mut object =
+            cursor.children().into_iter().find(|child| child.kind() >= CXCursor_UnexposedExpr);
+        while let Some(conversion) = object.filter(|object| object.kind() == CXCursor_UnexposedExpr)
+            && let [operand] = conversion.children()[..]
+        {
+            object = Some(operand);
+        }
+        let is_explicit = self.text.text[cursor.extent()].contains(['.', '>']);
+        let is_of_this = object.map_or(true, |object| object.kind() == CXCursor_CXXThisExpr)
+            || object.is_some_and(|object| object.kind() == CXCursor_UnexposedExpr && !is_explicit);
+        if !is_of_this {
+            return true;
+        }
+        let name = cursor.name();
+        if declaration.kind() == CXCursor_FieldDecl
+            && !name.is_empty()
+            && !declaration.is_bit_field()
+        {
+            let variable = self.variable(declaration);
+            self.facts.references.push(Reference { token: tokens.start, variable, spelling: name });
+        } else if declaration.kind() != CXCursor_VarDecl {
+            self.facts.uses_of_this.push(at);
+        }
+        false
+    }
+
+    /// libclang skips a few kinds of C++ statement, such as the initialiser of a `switch`. A name
+    /// under a directive at which no cursor lies is taken to be the latest local of that name.
+    fn add_unvisited_references(&mut self) {
+        let source = self.source;
+        let mut by_name: HashMap<&str, Vec<VariableId>> = HashMap::new();
+        for &id in &self.locals {
+            by_name.entry(source.word(self.facts.variable(id).declared_at)).or_default().push(id);
+        }
+        let outermost = self.sites.all.iter().filter(|site| site.parent.is_none());
+        let outermost =
+            outermost.filter(|site| site.directive.association() != Association::Delimited);
+        for token in outermost.flat_map(|site| site.body.clone()) {
+            if source.kind(token) != Some(TokenKind::Identifier)
+                || self.explained.contains(&token)
+                || matches!(source.word(token - 1), "." | "->" | "::")
+            {
+                continue;
+            }
+            let is_visible = |&&id: &&VariableId| {
+                let declared_at = self.facts.variable(id).declared_at;
+                declared_at < token && source.block_end(declared_at) > token
+            };
+            if let Some(&variable) =
+                by_name.get(source.word(token)).and_then(|ids| ids.iter().rfind(is_visible))
+            {
+                let spelling = source.word(token).to_owned();
+                self.facts.references.push(Reference { token, variable, spelling });
+            }
+        }
+    }
+}
+
+fn function_use(declaration: Cursor, tokens: Tokens, token: usize) -> FunctionUse {
+    let is_known = declaration.kind() != CXCursor_OverloadedDeclRef;
+    let children = if is_known { declaration.children() } else { Vec::new() };
+    let parameters = children.into_iter().filter(|child| child.kind() == CXCursor_ParmDecl);
+    FunctionUse {
+        tokens,
+        token,
+        signature: if is_known { declaration.canonical_type().spelling() } else { String::new() },
+        parameters: parameters.map(Cursor::name).collect(),
+        qualified_name: is_known.then(|| qualified_name(declaration)).flatten(),
+    }
+}
+
+fn qualified_name(declaration: Cursor) -> Option<String> {
+    let mut name = declaration.name();
+    let mut parent = declaration.semantic_parent();
+    loop {
+        match parent.kind() {
+            CXCursor_TranslationUnit => return Some(name),
+            CXCursor_LinkageSpec => {}
+            CXCursor_Namespace if parent.name().is_empty() || parent.name().contains('(') => {}
+            CXCursor_Namespace => name = format!("{}::{name}", parent.name()),
+            CXCursor_StructDecl | CXCursor_ClassDecl => {
+                return Some(format!("{}::{name}", parent.canonical_type().spelling()));
+            }
+            _ => return None,
+        }
+        parent = parent.semantic_parent();
+    }
+}

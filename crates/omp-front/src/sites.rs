@@ -1,0 +1,208 @@
+//! Finds the directives in the text, and the statement that each one governs.
+
+use warpline_diagnostics::{Diagnostic, FileId, Span};
+use warpline_omp_syntax::lexer::TokenKind;
+use warpline_omp_syntax::{Association, Clause, ClauseKind, Directive, DirectiveKind, parse};
+
+use crate::source::{Source, Tokens};
+use crate::statement;
+
+/// How many directives may enclose one another. Each adds up to four levels of outlined blocks.
+const DEEPEST_NESTING: usize = 40;
+
+/// One directive in the text.
+#[derive(Debug)]
+pub struct Site {
+    /// The `#pragma` line, or this directive's share of an attribute.
+    pub tokens: Tokens,
+    pub directive: Directive,
+    /// The directive as written, after macro expansion.
+    pub text: String,
+    /// The statement that it governs, which follows it at once. Empty if there is none.
+    pub body: Tokens,
+    /// The index of the innermost site whose body holds this one.
+    pub parent: Option<usize>,
+}
+
+/// All the sites, in the order of the text.
+#[derive(Debug, Default)]
+pub struct Sites {
+    pub all: Vec<Site>,
+}
+
+impl Sites {
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    /// The index of the first site that starts at or after `token`.
+    pub fn first_from(&self, token: usize) -> usize {
+        self.all.partition_point(|site| site.tokens.start < token)
+    }
+
+    pub fn starting_at(&self, token: usize) -> Option<&Site> {
+        self.all.get(self.first_from(token)).filter(|site| site.tokens.start == token)
+    }
+
+    pub fn within(&self, tokens: &Tokens) -> &[Site] {
+        &self.all[self.first_from(tokens.start)..self.first_from(tokens.end)]
+    }
+
+    /// The sites whose directive or body holds `token`, innermost first.
+    pub fn around(&self, token: usize) -> impl Iterator<Item = &Site> {
+        let last = self.first_from(token + 1).checked_sub(1).map(|index| &self.all[index]);
+        std::iter::successors(last, |site| site.parent.map(|parent| &self.all[parent]))
+            .filter(move |site| token < site.body.end)
+    }
+
+    pub fn statement_end(&self, source: &Source, start: usize) -> Option<usize> {
+        statement::end(source, start, &|token| {
+            let site = self.starting_at(token)?;
+            (!site.body.is_empty() || !takes_statement(&site.directive)).then_some(site.body.end)
+        })
+    }
+
+    /// The `end` directive that matches the `begin` at `index`.
+    pub fn closing(&self, index: usize) -> Option<&Site> {
+        let (begin, end) =
+            DELIMITERS.iter().find(|pair| pair.0 == self.all[index].directive.kind())?;
+        let mut depth = 0;
+        self.all[index..].iter().find(|site| {
+            depth += i32::from(site.directive.kind() == *begin);
+            depth -= i32::from(site.directive.kind() == *end);
+            depth == 0
+        })
+    }
+}
+
+const DELIMITERS: [(DirectiveKind, DirectiveKind); 4] = [
+    (DirectiveKind::BeginAssumes, DirectiveKind::EndAssumes),
+    (DirectiveKind::BeginDeclareTarget, DirectiveKind::EndDeclareTarget),
+    (DirectiveKind::BeginDeclareVariant, DirectiveKind::EndDeclareVariant),
+    (DirectiveKind::BeginMetadirective, DirectiveKind::EndMetadirective),
+];
+
+/// The directive that a `when` or `otherwise` clause selects.
+pub fn variant_of(clause: &Clause) -> Option<&Directive> {
+    match &clause.kind {
+        ClauseKind::When { variant, .. } | ClauseKind::Otherwise { variant } => Some(variant),
+        _ => None,
+    }
+}
+
+fn takes_statement(directive: &Directive) -> bool {
+    match directive.association() {
+        Association::Block | Association::Loop => true,
+        Association::Variant => {
+            directive.clauses.iter().filter_map(variant_of).any(takes_statement)
+        }
+        _ => false,
+    }
+}
+
+pub fn find(source: &Source, diagnostics: &mut Vec<Diagnostic>) -> Sites {
+    let mut sites = Sites::default();
+    for (tokens, bytes) in (0..source.tokens.len()).flat_map(|index| spellings(source, index)) {
+        let text = &source.text[bytes.clone()];
+        let (directive, found) = parse(text, Span::new(FileId(0), bytes), source.language);
+        diagnostics.extend(found);
+        sites.all.extend(directive.map(|directive| Site {
+            body: tokens.end..tokens.end,
+            tokens,
+            directive,
+            text: text.split_whitespace().collect::<Vec<_>>().join(" "),
+            parent: None,
+        }));
+    }
+    if !diagnostics.iter().any(Diagnostic::is_error) {
+        check_delimiters(&sites, diagnostics);
+        find_bodies(source, &mut sites, diagnostics);
+        find_parents(&mut sites, diagnostics);
+    }
+    sites
+}
+
+/// The directives that start at a token: for each, its tokens and the bytes after `omp`.
+fn spellings(source: &Source, index: usize) -> Vec<(Tokens, std::ops::Range<usize>)> {
+    let token = source.tokens[index];
+    if token.kind == TokenKind::HashLine {
+        let words = source.word(index)[1..].trim_start().strip_prefix("pragma");
+        let rest = words.and_then(|words| words.trim_start().strip_prefix("omp"));
+        let rest = rest.filter(|rest| rest.is_empty() || rest.starts_with([' ', '\t']));
+        let bytes = rest.map(|rest| token.end as usize - rest.len()..token.end as usize);
+        return bytes.map(|bytes| (index..index + 1, bytes)).into_iter().collect();
+    }
+    let is_attribute = source.word(index) == "[" && source.word(index + 1) == "[";
+    if !is_attribute || !matches!(source.word(index + 2), "omp" | "using") {
+        return Vec::new();
+    }
+    // [[omp::directive(a)]], [[omp::sequence(directive(a), omp::directive(b))]], [[using omp: ...]]
+    let end = source.after(index);
+    let mut found = Vec::new();
+    let (mut at, mut start) = (index, index);
+    while at < end {
+        if source.word(at) == "directive" && source.word(at + 1) == "(" {
+            let bytes = source.bytes(source.inside(at + 1));
+            at = source.after(at + 1);
+            found.push((std::mem::replace(&mut start, at)..at, bytes));
+        } else {
+            at += 1;
+        }
+    }
+    if let Some((tokens, _)) = found.last_mut() {
+        tokens.end = end;
+    }
+    found
+}
+
+fn check_delimiters(sites: &Sites, diagnostics: &mut Vec<Diagnostic>) {
+    for (begin, end) in DELIMITERS {
+        let mut open = Vec::new();
+        for Site { directive, .. } in &sites.all {
+            if directive.kind() == begin {
+                open.push(directive.span);
+            } else if directive.kind() == end && open.pop().is_none() {
+                let message =
+                    format!("`{}` has no `{}` before it", end.spelling(), begin.spelling());
+                diagnostics.push(Diagnostic::error(message).at(directive.span));
+            }
+        }
+        let message = format!("this block has no `{}`", end.spelling());
+        diagnostics.extend(open.into_iter().map(|span| Diagnostic::error(&message).at(span)));
+    }
+}
+
+/// Goes backwards, so that the end of each nested construct is already known.
+fn find_bodies(source: &Source, sites: &mut Sites, diagnostics: &mut Vec<Diagnostic>) {
+    for index in (0..sites.all.len()).rev() {
+        let site = &sites.all[index];
+        let end = if site.directive.kind() == DirectiveKind::BeginMetadirective {
+            sites.closing(index).map(|closing| closing.tokens.end)
+        } else if takes_statement(&site.directive) {
+            sites.statement_end(source, site.tokens.end)
+        } else {
+            continue;
+        };
+        match end {
+            Some(end) => sites.all[index].body.end = end,
+            None => {
+                let message =
+                    format!("`{}` must be followed by a statement", site.directive.name());
+                diagnostics.push(Diagnostic::error(message).at(site.directive.span));
+            }
+        }
+    }
+}
+
+fn find_parents(sites: &mut Sites, diagnostics: &mut Vec<Diagnostic>) {
+    let mut open: Vec<(usize, usize)> = Vec::new();
+    for (index, site) in sites.all.iter_mut().enumerate() {
+        while open.pop_if(|(_, end)| *end <= site.tokens.start).is_some() {}
+        if open.len() == DEEPEST_NESTING {
+            let message = format!("directives are nested more than {DEEPEST_NESTING} deep");
+            return diagnostics.push(Diagnostic::error(message).at(site.directive.span));
+        }
+        site.parent = open.last().map(|&(parent, _)| parent);
+        open.push((index, site.body.end));
+    }
+}
