@@ -1,0 +1,92 @@
+//! Gathers what the declarative directives say of globals.
+
+use warpline_abi::markers::{Declaration, Marker};
+use warpline_llvm::{Builder, Linkage, Module, Value};
+
+use super::plain_name;
+
+/// A variable that the runtime pairs with the device's.
+pub struct Global<'ctx> {
+    pub variable: Value<'ctx>,
+    pub kind: Declaration,
+    /// As the user knows it.
+    pub name: String,
+}
+
+pub struct Declarations<'ctx> {
+    pub globals: Vec<Global<'ctx>>,
+    pub requirements: u32,
+    /// Each declaration's kind, symbol and detail.
+    all: Vec<(Declaration, Value<'ctx>, Value<'ctx>)>,
+    unit: u64,
+}
+
+impl<'ctx> Declarations<'ctx> {
+    pub fn gather(module: &Module<'ctx>, unit: u64) -> Self {
+        let mut found = Vec::new();
+        for call in module.calls_of(Marker::Declare.name()).into_iter().rev() {
+            let kind = call.operand(0).as_u64().and_then(Declaration::from_number);
+            found.extend(kind.map(|kind| (kind, call.operand(1).underlying_object(), call.operand(2))));
+            call.erase();
+        }
+        let mut declarations = Declarations { globals: Vec::new(), requirements: 0, all: Vec::new(), unit };
+        for (kind, symbol, detail) in found {
+            // A header may declare much that this unit neither defines nor uses.
+            let is_needed = kind == Declaration::Requires || !symbol.is_declaration() || symbol.is_used();
+            if is_needed && !declarations.all.iter().any(|known| (known.0, known.1) == (kind, symbol)) {
+                declarations.add(module, kind, symbol, detail);
+            }
+        }
+        declarations
+    }
+
+    fn add(&mut self, module: &Module<'ctx>, kind: Declaration, symbol: Value<'ctx>, mut detail: Value<'ctx>) {
+        match kind {
+            Declaration::Resident | Declaration::Link | Declaration::HostValue => {
+                let name = symbol.name();
+                if symbol.is_local() {
+                    symbol.set_name(&format!("{}_{:016x}", plain_name(&name), self.unit));
+                }
+                if module.size_of(symbol.value_type()) > 0 {
+                    self.globals.push(Global { variable: symbol, kind, name });
+                }
+            }
+            Declaration::Indirect => {
+                detail = module.add_variable(&format!("host_address_of_{}", symbol.name()), symbol.ty(), 0);
+                detail.set_initializer(symbol);
+                detail.set_linkage(Linkage::Internal);
+                self.add(module, Declaration::HostValue, detail, module.context().null());
+            }
+            Declaration::ThreadPrivate => {
+                symbol.set_thread_local(true);
+                if symbol.linkage() == Linkage::Common {
+                    symbol.set_linkage(Linkage::WeakAny);
+                }
+            }
+            Declaration::Requires => self.requirements |= detail.operand(0).as_u64().unwrap_or(0) as u32,
+            _ => {}
+        }
+        self.all.push((kind, symbol, detail));
+    }
+
+    /// The module's bitcode with the declarations in it, and the paired variables made external.
+    pub fn device_bitcode(&self, module: &Module<'ctx>) -> Vec<u8> {
+        if self.all.is_empty() {
+            return module.to_bitcode();
+        }
+        let context = module.context();
+        let holder = module.add_function(&format!("__warpline_declarations_{:016x}", self.unit), context.void().function(&[]));
+        holder.set_linkage(Linkage::WeakOdr);
+        let builder = Builder::at_start(module, holder);
+        for &(kind, symbol, detail) in &self.all {
+            builder.call_named(Marker::Declare.name(), context.void(), &[context.const_i32(kind as u32), symbol, detail]);
+        }
+        builder.return_void();
+        let locals: Vec<_> = self.globals.iter().map(|global| global.variable).filter(|variable| variable.is_local()).collect();
+        locals.iter().for_each(|variable| variable.set_linkage(Linkage::WeakOdr));
+        let bitcode = module.to_bitcode();
+        locals.iter().for_each(|variable| variable.set_linkage(Linkage::Internal));
+        holder.erase();
+        bitcode
+    }
+}

@@ -1,0 +1,136 @@
+//! Makes a target region's block a kernel, whose parameters are the arguments of its request.
+//!
+//! The IR has the last word on what a region uses: an argument that it never reads is dropped, and
+//! a capture that no argument accounts for is an error.
+
+use warpline_abi::markers::{FLAGS_ATTRIBUTE, KERNEL_ATTRIBUTE, NAME_ATTRIBUTE};
+use warpline_abi::offload::{Entry, Passing, flags};
+use warpline_abi::outline::Outline;
+use warpline_llvm::{AttributePlace, Builder, Linkage, Module, Value};
+
+use super::block::{Block, Loads};
+use super::{Launch, Mentions, fingerprint, is_call_of, plain_name};
+use crate::Error;
+
+/// How much of the user's function's name a kernel's name keeps.
+const LONGEST_OWNER: usize = 60;
+
+struct Argument<'ctx> {
+    name: String,
+    flags: u32,
+    /// In bytes, or 0 if that is no constant.
+    size: u64,
+    /// Those of the variable's address.
+    loads: Vec<Value<'ctx>>,
+}
+
+impl Argument<'_> {
+    fn passing(&self) -> Passing {
+        Passing::from_flags(self.flags).filter(|_| !self.loads.is_empty()).unwrap_or(Passing::Unused)
+    }
+}
+
+pub fn make<'ctx>(
+    module: &Module<'ctx>,
+    block: Block<'ctx>,
+    unit: u64,
+    names: &mut Mentions<'ctx>,
+    tests: &mut Mentions<'ctx>,
+) -> Result<Launch<'ctx>, Error> {
+    let context = module.context();
+    let calls = block.remove_calls()?;
+    let (arguments, extents) = arguments(&block)?;
+    if extents.values().any(|loads| loads[0].ty() != context.i64()) {
+        return Err(block.problem("this target region uses a variable that Warpline cannot map; copy it to a plain local first".into()));
+    }
+    // The kernels of an inline function have one name in every unit, so that they merge.
+    let salt = if block.function.is_local() { unit } else { 0 };
+    let identity = fingerprint(format!("{salt} {} {}", block.function.name(), block.place.rsplit(':').next().unwrap_or_default()).as_bytes());
+    let type_of = |argument: &Argument| match argument.passing() {
+        Passing::Unused | Passing::Value => context.i64(),
+        _ => context.pointer(),
+    };
+    let types: Vec<_> = arguments.iter().map(type_of).chain(extents.values().map(|_| context.i64())).collect();
+    let kernel = block.change_parameters(module, &types, |kernel| {
+        arguments.iter().enumerate().for_each(|(index, argument)| receive(module, kernel, index, argument));
+        for (loads, parameter) in extents.values().zip(&kernel.parameters()[arguments.len()..]) {
+            loads.iter().for_each(|load| load.replace_and_erase(*parameter));
+        }
+    });
+    let owner: String = plain_name(&block.owner).chars().take(LONGEST_OWNER).collect();
+    let line = block.place.rsplit(':').next().unwrap_or_default();
+    kernel.set_name(&format!("omp_{owner}_l{line}_{identity:016x}"));
+    kernel.set_linkage(Linkage::WeakOdr);
+    kernel.set_string_attribute(AttributePlace::Function, KERNEL_ATTRIBUTE, &block.directive);
+
+    let mut requests = Vec::new();
+    for call in calls {
+        for test in tests.take(block.number, Some(call.caller)) {
+            let argument = test.operand(1).as_u64().and_then(|index| arguments.get(index as usize));
+            test.replace_and_erase(context.const_i32(argument.is_some_and(|each| !each.loads.is_empty()).into()));
+        }
+        for name in names.take(block.number, Some(call.caller)) {
+            for request in name.users() {
+                extents.keys().for_each(|field| pass_extent(module, request, call.captures[field]));
+                requests.push(request);
+            }
+            name.replace_and_erase(context.null());
+        }
+    }
+    Ok(Launch { kernel, requests })
+}
+
+/// The bound arguments, and the loads of the other captures.
+fn arguments<'ctx>(block: &Block<'ctx>) -> Result<(Vec<Argument<'ctx>>, Loads<'ctx>), Error> {
+    let loads = block.loads()?;
+    let mut bound = Vec::new();
+    for bind in block.function.instructions().into_iter().filter(|&each| is_call_of(each, Outline::Bind)) {
+        let name = bind.operand(0).as_c_string().unwrap_or_default();
+        let field = loads.iter().find(|(_, loads)| loads.contains(&bind.operand(2))).map(|(&field, _)| field);
+        let (Some(field), Some(flags)) = (field, bind.operand(1).as_u64()) else {
+            return Err(block.problem(format!("`{name}` cannot be passed to a target region; copy it to a plain local first")));
+        };
+        bound.push((field, Argument { name, flags: flags as u32, size: bind.operand(3).as_u64().unwrap_or(0), loads: Vec::new() }));
+        bind.erase();
+    }
+    let mut loads = block.loads()?;
+    let with_loads = |(field, argument)| Argument { loads: loads.remove(&field).unwrap_or_default(), ..argument };
+    Ok((bound.into_iter().map(with_loads).collect(), loads))
+}
+
+/// Makes the variable's loads use a parameter, or a local that holds it.
+fn receive<'ctx>(module: &Module<'ctx>, kernel: Value<'ctx>, index: usize, argument: &Argument<'ctx>) {
+    let (parameter, place) = (kernel.parameter(index), AttributePlace::Parameter(index));
+    let passing = argument.passing();
+    let given = if passing == Passing::Unused { 0 } else { argument.flags };
+    kernel.set_string_attribute(place, NAME_ATTRIBUTE, &argument.name);
+    kernel.set_string_attribute(place, FLAGS_ATTRIBUTE, &given.to_string());
+    let is_restrict = given & flags::RESTRICT != 0 && matches!(passing, Passing::Pointer | Passing::DevicePointer);
+    if is_restrict || passing == Passing::Copy {
+        kernel.add_attribute(place, "noalias");
+    }
+    let builder = Builder::at_start(module, kernel);
+    let in_local = |value: Value<'ctx>| {
+        let local = builder.local(value.ty(), &argument.name);
+        builder.store(value, local);
+        local
+    };
+    let address = match passing {
+        Passing::Value if matches!(argument.size, 1 | 2 | 4) => {
+            in_local(builder.resize(parameter, module.context().int(8 * argument.size as u32), false))
+        }
+        Passing::Value | Passing::Pointer | Passing::DevicePointer => in_local(parameter),
+        Passing::Unused | Passing::Address | Passing::Copy | Passing::DeviceAddress => parameter,
+    };
+    argument.loads.iter().for_each(|load| load.replace_and_erase(address));
+}
+
+/// Adds the extent of a variable-length array to the request, before it gets its kernel.
+fn pass_extent<'ctx>(module: &Module<'ctx>, set_kernel: Value<'ctx>, extent: Value<'ctx>) {
+    let (context, builder) = (module.context(), Builder::before(module, set_kernel));
+    let local = builder.local(extent.ty(), "extent");
+    builder.store(extent, local);
+    let name = module.add_c_string("an array's extent");
+    let operands = [set_kernel.operand(0), name, context.const_i32(Passing::Value.flags()), local, context.const_i64(8)];
+    builder.call_named(Entry::Argument.name(), context.void(), &operands);
+}

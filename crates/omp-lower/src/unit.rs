@@ -1,0 +1,53 @@
+//! Compiles one translation unit: host code, with the unit's device bitcode inside it.
+
+use warpline_abi::device_code;
+use warpline_llvm::{Context, Module, OptimisationLevel, TargetMachine};
+
+use crate::{Error, host, regions};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    Object,
+    Assembly,
+    /// LLVM's text form.
+    Llvm,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct UnitOptions {
+    pub level: OptimisationLevel,
+    /// Whether the host code keeps its debug information. The device bitcode always does.
+    pub keep_debug_info: bool,
+    pub output: Output,
+}
+
+/// `bitcode` is Clang's unoptimised output for the rewritten source, or for one without directives.
+pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Error> {
+    let context = Context::new();
+    let module = context.parse_bitcode(bitcode)?;
+    let (launches, declarations) = regions::normalise(&module, regions::fingerprint(bitcode))?;
+    module.verify()?;
+    let device_bitcode = declarations.device_bitcode(&module);
+    if !options.keep_debug_info {
+        module.strip_debug_information();
+    }
+    host::lower(&module, &launches, &declarations)?;
+    module.verify()?;
+    let machine = TargetMachine::host(options.level)?;
+    module.run_passes(&options.level.pipeline(), Some(&machine))?;
+    embed(&module, &device_bitcode);
+    Ok(match options.output {
+        Output::Object => machine.emit_object(&module)?,
+        Output::Assembly => machine.emit_assembly(&module)?.into_bytes(),
+        Output::Llvm => module.to_string().into_bytes(),
+    })
+}
+
+fn embed(module: &Module, device_bitcode: &[u8]) {
+    let context = module.context();
+    let record = module.add_constant("warpline.device", context.const_bytes(&device_code::record(device_bitcode)));
+    record.set_section(device_code::SECTION);
+    record.set_alignment(1);
+    record.set_metadata("exclude", Some(context.metadata_node(&[])));
+    module.keep(record);
+}

@@ -1,0 +1,71 @@
+/* Parallel regions on the host, and what their threads do together. */
+
+#include "libomp.h"
+
+void *__warpline_current_team(void);
+void *__warpline_enter_team(void *team);
+int __warpline_team_threads(void *team, int requested);
+
+struct fork {
+  void (*body)(void *captures);
+  void *captures;
+  /* The team of a host `teams` or of a fallback region, which libomp knows nothing of. */
+  void *team;
+};
+
+static void run_implicit_task(int32_t *, int32_t *, void *argument) {
+  struct fork *fork = argument;
+  void *previous = __warpline_enter_team(fork->team);
+  fork->body(fork->captures);
+  __warpline_enter_team(previous);
+}
+
+void __warpline_host_fork(void (*body)(void *), void *captures, int condition, int threads,
+                          int proc_bind) {
+  if (!condition) {
+    __kmpc_serialized_parallel(HERE);
+    body(captures);
+    __kmpc_end_serialized_parallel(HERE);
+    return;
+  }
+  struct fork fork = {body, captures, __warpline_current_team()};
+  if (fork.team) threads = __warpline_team_threads(fork.team, threads);
+  if (threads > 0) __kmpc_push_num_threads(HERE, threads);
+  if (proc_bind) __kmpc_push_proc_bind(HERE, proc_bind);
+  __kmpc_fork_call(&nowhere, 1, run_implicit_task, &fork);
+}
+
+int __warpline_thread_number(void) { return omp_get_thread_num(); }
+int __warpline_thread_count(void) { return omp_get_num_threads(); }
+
+void __warpline_barrier(void) { __kmpc_barrier(HERE); }
+int __warpline_cancel_barrier(void) { return __kmpc_cancel_barrier(HERE); }
+
+int __warpline_cancel(int construct, int request) {
+  return request ? __kmpc_cancel(HERE, construct) : __kmpc_cancellationpoint(HERE, construct);
+}
+
+int __warpline_single_begin(void) { return __kmpc_single(HERE); }
+void __warpline_single_end(void) { __kmpc_end_single(HERE); }
+
+static void copy_pointer(void *to, void *from) { *(void **)to = *(void **)from; }
+
+void *__warpline_broadcast(void *pointer, int source) {
+  __kmpc_copyprivate(HERE, sizeof pointer, &pointer, copy_pointer, source);
+  return pointer;
+}
+
+void __warpline_critical_begin(void *lock) { __kmpc_critical(HERE, lock); }
+void __warpline_critical_end(void *lock) { __kmpc_end_critical(HERE, lock); }
+
+/* One lock for the process, since tasks from any object may reduce into one variable. */
+__attribute__((weak)) Lock __warpline_host_reduction_lock;
+
+void __warpline_host_reduce_begin(void) { __kmpc_critical(HERE, __warpline_host_reduction_lock); }
+void __warpline_host_reduce_end(void) { __kmpc_end_critical(HERE, __warpline_host_reduction_lock); }
+
+ALWAYS_INLINE void __warpline_host_reduce(void (*combine)(void *out, void *in), char *original, char *copy,
+                                          unsigned long size, unsigned long count) {
+  for (unsigned long index = 0; index < count; index++)
+    combine(original + index * size, copy + index * size);
+}
