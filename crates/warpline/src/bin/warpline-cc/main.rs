@@ -1,11 +1,41 @@
 //! The executable that links LLVM. Its name decides what it is: `warpline-cc`, `warpline-c++`, or
 //! `warpline` for the commands that `warpline` hands over.
 
+mod program;
+
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use warpline::command_line::print_help;
+use warpline_driver::Language;
+
+use crate::program::Program;
 
 fn main() -> ExitCode {
     warpline::complete_installation();
-    let command = std::env::args_os().nth(1).unwrap_or_default();
-    eprintln!("warpline: error: this build has no `{}` command", command.display());
-    ExitCode::FAILURE
+    let mut arguments = std::env::args_os();
+    let own_path = arguments.next().unwrap_or_default();
+    let command = match Path::new(&own_path).file_name().unwrap_or_default().to_string_lossy() {
+        name if name == "warpline" => arguments.next().unwrap_or_default(),
+        name if name.contains("++") || name.ends_with("cxx") => "c++".into(),
+        _ => "cc".into(),
+    };
+    run(&command.to_string_lossy(), arguments.collect())
+        .unwrap_or_else(|error| warpline_driver::report(&error))
+}
+
+fn run(command: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
+    let mut before_program = arguments.iter().take_while(|argument| *argument != "--");
+    let wants_help = before_program.any(|argument| argument == "--help" || argument == "-h");
+    match command {
+        "cc" => warpline_driver::compiler(Language::C, arguments)?,
+        "c++" => warpline_driver::compiler(Language::Cxx, arguments)?,
+        "run" | "check" | "profile" | "explain" if wants_help => print_help(command),
+        "run" => match Program::parse(arguments)?.run()? {},
+        "explain" => warpline_driver::explain(arguments)?,
+        _ => bail!("this build has no `{command}` command"),
+    }
+    Ok(ExitCode::SUCCESS)
 }

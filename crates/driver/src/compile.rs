@@ -1,0 +1,263 @@
+//! Takes one source file through its stages: preprocess, rewrite, Clang's IR, host lowering.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::{fs, io, thread};
+
+use anyhow::{Context, Result};
+use warpline_omp_front::{self as front, Outcome};
+use warpline_omp_syntax::Language;
+
+use crate::flags::{Source, SourceKind, Stage};
+use crate::session::{Reported, Session, add_input};
+use crate::stages;
+use crate::warnings::Messages;
+
+/// Flags that act in Clang's own passes or back end, which must then finish the host code.
+const NEEDS_CLANG_BACK_END: &[&str] = &[
+    "-fsanitize*",
+    "--coverage",
+    "-fprofile-*",
+    "-ftest-coverage",
+    "-mcmodel=*",
+    "-fveclib=*",
+    "-ffunction-sections",
+    "-fdata-sections",
+    "-masm=*",
+    "-mllvm",
+    "-Rpass*",
+];
+
+pub struct Unit<'a> {
+    session: &'a Session,
+    source: &'a Source,
+    /// The source's path, or a copy of standard input.
+    input: PathBuf,
+    /// The path of its scratch files, which differ in their extensions.
+    stem: PathBuf,
+    /// For standard error. They are gathered so that those of two files never interleave.
+    pub messages: Vec<u8>,
+}
+
+impl<'a> Unit<'a> {
+    pub fn new(session: &'a Session, index: usize) -> Self {
+        let source = &session.invocation.sources[index];
+        let mut name = OsString::from(format!("{index}-"));
+        name.push(source.path.file_name().unwrap_or_default());
+        let stem = session.scratch.path(name);
+        Unit { session, source, input: source.path.clone(), stem, messages: Vec::new() }
+    }
+
+    fn write(&self, extension: &str, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
+        self.session.scratch.write(self.stem.with_added_extension(extension), contents)
+    }
+
+    /// Gives the scratch file that holds the result: an object, unless the stage asks for text.
+    pub fn compile(&mut self) -> Result<PathBuf> {
+        if self.input == Path::new("-") {
+            let mut text = b"#line 1 \"<stdin>\"\n".to_vec();
+            io::stdin().read_to_end(&mut text).context("cannot read standard input")?;
+            self.input = self.write("stdin", text)?;
+        }
+        let SourceKind::Code(language) = self.source.kind else {
+            let output = self.stem.with_added_extension("o");
+            let mut command = self.clang_on_original();
+            self.finish(command.args(self.dependency_flags()).arg("-c").arg("-o").arg(&output))?;
+            return Ok(output);
+        };
+        let mut command = self.clang_on_original();
+        let preprocessed = self.session.capture(command.args(self.dependency_flags()).arg("-E"))?;
+        if !preprocessed.status.success() {
+            return self.fail(&preprocessed.stderr);
+        }
+        let bitcode = self.stem.with_added_extension("bc");
+        let text = if front::has_directives(&preprocessed.stdout) {
+            self.with_directives(language, preprocessed, &bitcode)?
+        } else {
+            self.without_directives(&bitcode)?;
+            preprocessed.stdout
+        };
+        match self.session.invocation.stage {
+            Stage::SyntaxOnly | Stage::Source => self.write("txt", text),
+            _ => self.lower(&fs::read(bitcode)?),
+        }
+    }
+
+    fn fail<T>(&mut self, messages: impl AsRef<[u8]>) -> Result<T> {
+        self.messages.extend(messages.as_ref());
+        Err(Reported.into())
+    }
+
+    /// Runs a command whose messages are the user's to see.
+    fn finish(&mut self, command: &mut Command) -> Result<()> {
+        let output = self.session.capture(command)?;
+        self.messages.extend(output.stderr);
+        if output.status.success() { Ok(()) } else { Err(Reported.into()) }
+    }
+
+    fn clang_on_original(&self) -> Command {
+        let mut command = self.session.clang_for_source();
+        if self.input != self.source.path {
+            command.args(["-iquote", "."]);
+        }
+        add_input(&mut command, self.source, &self.input);
+        command
+    }
+
+    /// Clang would name the file and the target after its own output, which is a scratch file.
+    fn dependency_flags(&self) -> Vec<OsString> {
+        let invocation = &self.session.invocation;
+        let dependencies = &invocation.dependencies;
+        if !dependencies.as_side_effect {
+            return Vec::new();
+        }
+        let target = invocation.output.clone().unwrap_or_else(|| default_output(self.source, "o"));
+        let mut flags = dependencies.flags.clone();
+        if !dependencies.has_file {
+            flags.extend(["-MF".into(), target.with_extension("d").into()]);
+        }
+        if !dependencies.has_target {
+            flags.extend(["-MQ".into(), target.into()]);
+        }
+        flags
+    }
+
+    /// Makes `command` write unoptimised IR with line tables, which device messages need.
+    fn ask_for_bitcode(&self, command: &mut Command, bitcode: &Path) {
+        let invocation = &self.session.invocation;
+        if matches!(invocation.stage, Stage::SyntaxOnly | Stage::Source) {
+            command.arg("-fsyntax-only");
+            return;
+        }
+        command.args(front::CLANG_FLAGS.iter().filter(|flag| **flag != "-w"));
+        command
+            .args((!invocation.debug_info).then_some("-gline-tables-only"))
+            .arg("-o")
+            .arg(bitcode);
+    }
+
+    fn without_directives(&mut self, bitcode: &Path) -> Result<()> {
+        let mut command = self.clang_on_original();
+        self.ask_for_bitcode(&mut command, bitcode);
+        self.finish(&mut command)
+    }
+
+    /// Gives the rewritten text. Warnings, and the wording of errors, come from the original
+    /// source, which is parsed only after an error or when `-W` flags ask for warnings.
+    fn with_directives(
+        &mut self,
+        language: Language,
+        preprocessed: Output,
+        bitcode: &Path,
+    ) -> Result<Vec<u8>> {
+        let session = self.session;
+        let text = &preprocessed.stdout;
+        let mut command = self.clang_on_original();
+        command.args(["-fsyntax-only", "-Wno-source-uses-openmp", "-Wno-unknown-attributes"]);
+        let mut check = || Ok(Messages::sift(&session.capture(&mut command)?.stderr, text));
+        let wants_warnings = session
+            .invocation
+            .warnings
+            .iter()
+            .any(|flag| flag != "-w" && !flag.as_encoded_bytes().starts_with(b"-Wno-"));
+        let (result, early): (_, Option<Result<Messages>>) = thread::scope(|scope| {
+            let checker = wants_warnings.then(|| scope.spawn(&mut check));
+            let result = self.rewrite_and_compile(language, text, bitcode);
+            (result, checker.map(|checker| checker.join().expect("the checker does not panic")))
+        });
+        match (result?, early) {
+            (Ok(rewritten), None) => {
+                self.messages.extend(&preprocessed.stderr);
+                Ok(rewritten)
+            }
+            (Ok(rewritten), Some(messages)) => {
+                let warnings = messages?.only_warnings();
+                self.messages.extend(warnings.text().as_bytes());
+                if warnings.has_error() { Err(Reported.into()) } else { Ok(rewritten) }
+            }
+            (Err(errors_in_rewritten), early) => match early.unwrap_or_else(check)? {
+                messages if messages.has_error() => self.fail(messages.text()),
+                _ => self.fail(errors_in_rewritten),
+            },
+        }
+    }
+
+    /// The inner error is what Clang said about the text that it was given.
+    fn rewrite_and_compile(
+        &mut self,
+        language: Language,
+        text: &[u8],
+        bitcode: &Path,
+    ) -> Result<Result<Vec<u8>, Vec<u8>>> {
+        let session = self.session;
+        let flags = self.flags_for_rewritten(language);
+        let rewritten =
+            front::rewrite(text, &front::Options { language, clang_flags: flags.clone() });
+        for diagnostic in &rewritten.diagnostics {
+            self.messages.extend(diagnostic.render(&rewritten.sources, session.colour).as_bytes());
+        }
+        let source: Vec<u8> = match rewritten.outcome {
+            Outcome::NoDirectives => text.to_vec(),
+            Outcome::Source(source) => source.into(),
+            Outcome::InvalidDirectives => return Err(Reported.into()),
+            Outcome::InvalidSource(errors) => return Ok(Err(errors.into())),
+        };
+        if session.invocation.stage == Stage::Source {
+            return Ok(Ok(source));
+        }
+        let kind = if language == Language::C { "cpp-output" } else { "c++-cpp-output" };
+        let mut command = session.clang();
+        command.args(&flags[session.invocation.common.len()..]);
+        command.args(["-w", "-x", kind]).arg(self.write("i", &source)?);
+        self.ask_for_bitcode(&mut command, bitcode);
+        let output = session.capture(&mut command)?;
+        Ok(if output.status.success() { Ok(source) } else { Err(output.stderr) })
+    }
+
+    /// The common flags, and then those that only the rewritten text needs.
+    fn flags_for_rewritten(&self, language: Language) -> Vec<String> {
+        let invocation = &self.session.invocation;
+        let text = |flag: &OsString| flag.to_string_lossy().into_owned();
+        let mut flags: Vec<String> = invocation.common.iter().map(text).collect();
+        let standard = flags.iter().rfind(|flag| flag.starts_with("-std=") || *flag == "-ansi");
+        let lacks_lambdas =
+            |flag: &String| ["++98", "++03", "-ansi"].iter().any(|end| flag.ends_with(end));
+        if language == Language::Cxx && standard.is_some_and(lacks_lambdas) {
+            flags.extend(
+                ["-std=gnu++11", "-Wno-c++11-narrowing", "-Wno-reserved-user-defined-literal"]
+                    .map(String::from),
+            );
+        }
+        // Some warnings are errors by default, even under `-w`.
+        flags.extend(invocation.warnings.iter().map(text).filter(|flag| flag.starts_with("-Wno-")));
+        flags
+    }
+
+    fn lower(&mut self, bitcode: &[u8]) -> Result<PathBuf> {
+        let session = self.session;
+        let stage = session.invocation.stage;
+        if stage == Stage::Llvm || !session.invocation.has_common(NEEDS_CLANG_BACK_END) {
+            return self.write("o", stages::lower_host(session, bitcode, stage)?);
+        }
+        let lowered = self.write("ll", stages::lower_host(session, bitcode, Stage::Llvm)?)?;
+        let output = self.stem.with_added_extension("o");
+        let mut command = session.clang();
+        command.arg(if stage == Stage::Assembly { "-S" } else { "-c" });
+        self.finish(
+            command.args(["-Wno-override-module", "-x", "ir"]).arg(lowered).arg("-o").arg(&output),
+        )?;
+        Ok(output)
+    }
+}
+
+/// The source's name with another extension, in the current folder.
+pub fn default_output(source: &Source, extension: &str) -> PathBuf {
+    match &source.kind {
+        SourceKind::Other(kind) if kind.ends_with("-header") => {
+            source.path.with_added_extension("pch")
+        }
+        _ => Path::new(source.path.file_name().unwrap_or_default()).with_extension(extension),
+    }
+}

@@ -1,0 +1,106 @@
+//! The files that the driver writes. An output appears whole or not at all.
+
+use std::io::Write;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::{env, fs, io, thread};
+
+use anyhow::{Context, Result};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use tempfile::TempDir;
+
+/// A private folder for the stages' files. It is removed when dropped, and on an interrupt.
+pub struct Scratch(TempDir);
+
+impl Scratch {
+    pub fn new() -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("warpline-").tempdir();
+        let folder = folder.context("cannot make a temporary folder; check TMPDIR")?;
+        let (path, mut signals) = (folder.path().to_owned(), Signals::new([SIGINT, SIGTERM])?);
+        thread::spawn(move || {
+            for signal in signals.forever() {
+                fs::remove_dir_all(&path).ok();
+                signal_hook::low_level::emulate_default_handler(signal).ok();
+            }
+        });
+        Ok(Scratch(folder))
+    }
+
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> Result<PathBuf> {
+        let path = self.path(name);
+        fs::write(&path, contents).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(path)
+    }
+}
+
+/// Moves a finished file to `output`, which may be `-` or a device such as `/dev/null`.
+pub fn publish(finished: &Path, output: &Path) -> Result<()> {
+    let attempt = || -> io::Result<()> {
+        if output == Path::new("-") {
+            return io::stdout().write_all(&fs::read(finished)?);
+        }
+        // Renaming would replace `/dev/stdout` itself, even where it leads to a plain file.
+        if output.starts_with("/dev") && !output.starts_with("/dev/shm")
+            || fs::metadata(output).is_ok_and(|existing| !existing.is_file())
+        {
+            return fs::write(output, fs::read(finished)?);
+        }
+        match fs::rename(finished, output) {
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+                replace(output, &fs::read(finished)?, fs::metadata(finished)?.permissions())
+            }
+            result => result,
+        }
+    };
+    attempt().with_context(|| format!("cannot write {}", output.display()))
+}
+
+fn replace(path: &Path, contents: &[u8], permissions: fs::Permissions) -> io::Result<()> {
+    let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+    let mut file = tempfile::Builder::new().prefix(".warpline-").tempfile_in(folder)?;
+    file.write_all(contents)?;
+    file.as_file().set_permissions(permissions)?;
+    file.persist(path).map(drop).map_err(|error| error.error)
+}
+
+/// A folder that holds `omp.h`. It outlasts the compile, since dependency files name the header.
+///
+/// The header is compared on every use, so a damaged cache mends itself.
+pub fn include_folder() -> Result<PathBuf> {
+    let header = warpline_runtime::OMP_HEADER.as_bytes();
+    let digest =
+        header.iter().fold(0u32, |sum, &byte| sum.wrapping_mul(31).wrapping_add(byte.into()));
+    let fill = |cache: PathBuf| -> io::Result<PathBuf> {
+        let folder = cache.join(format!("include-{digest:08x}"));
+        let path = folder.join("omp.h");
+        if !fs::read(&path).is_ok_and(|cached| cached == header) {
+            fs::create_dir_all(&folder)?;
+            replace(&path, header, fs::Permissions::from_mode(0o644))?;
+        }
+        Ok(folder)
+    };
+    let variable = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let caches = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
+    match caches.map(|caches| fill(caches.join("warpline"))) {
+        Some(Ok(folder)) => Ok(folder),
+        _ => private_temporary_folder()
+            .and_then(fill)
+            .context("cannot store omp.h; set XDG_CACHE_HOME to a folder that you can write"),
+    }
+}
+
+/// For users without a home folder, as in many containers and package builds.
+fn private_temporary_folder() -> io::Result<PathBuf> {
+    let user = fs::metadata("/proc/self")?.uid();
+    let folder = env::temp_dir().join(format!("warpline-cache-{user}"));
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+    match fs::symlink_metadata(&folder)?.uid() {
+        owner if owner == user => Ok(folder),
+        _ => Err(io::Error::other(format!("{} belongs to another user", folder.display()))),
+    }
+}

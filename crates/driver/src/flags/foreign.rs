@@ -1,0 +1,135 @@
+//! Other compilers' flags: those that ask for OpenMP and offload, and those that Clang would refuse.
+
+/// What to do with a flag.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Meaning {
+    /// It asks for what Warpline always does, or only tunes another compiler.
+    Nothing,
+    /// The same, and the next argument belongs to it.
+    NothingWithValue,
+    /// It stands for these flags.
+    Flags(&'static [&'static str]),
+    /// It has no effect, which the user should know.
+    Warning(&'static str),
+    Error(&'static str),
+}
+
+/// A `*` at the end matches any text.
+const HARMLESS: &[&str] = &[
+    // Clang and its derivatives.
+    "-fopenmp",
+    "-fopenmp=*",
+    "-fopenmp-*",
+    "-fno-openmp-*",
+    "-foffload-*",
+    "-fno-offload-*",
+    "--offload-*",
+    "--no-offload-*",
+    "-fgpu-*",
+    "--cuda-*",
+    "--rocm-*",
+    "--ptxas-path=*",
+    "--libomptarget-*",
+    "-nogpulib",
+    "-nogpuinc",
+    "-nocudalib",
+    "-march=sm_*",
+    "-march=gfx*",
+    "-Xarch_host",
+    // Device code is always optimised as a whole, and host objects are always machine code.
+    "-flto",
+    "-flto=*",
+    "-flto-*",
+    "-fno-lto",
+    "-ffat-lto-objects",
+    "-fno-fat-lto-objects",
+    "-fuse-linker-plugin",
+    "-gsplit-dwarf*",
+    // The runtimes that Warpline replaces or links by itself.
+    "-lomp",
+    "-lomp5",
+    "-lgomp",
+    "-liomp5",
+    "-lomptarget*",
+    // GCC.
+    "-foffload=*",
+    "-fipa-*",
+    "-fno-ipa-*",
+    "-ftree-loop-*",
+    "-ftree-vectorizer-verbose*",
+    "-fvect-cost-model*",
+    "-fopt-info*",
+    "-fgraphite*",
+    "-floop-*",
+    "-fcx-fortran-rules",
+    // Intel.
+    "-fiopenmp*",
+    "--fiopenmp",
+    "-qopenmp*",
+    "-qnextgen",
+    "-qopt-*",
+    "-ipo",
+    "-device-math-lib=*",
+    // NVIDIA.
+    "-mp",
+    "-mp=*",
+    "-gpu=*",
+    "-target=gpu",
+    "-target=multicore",
+    "-Minfo*",
+    "-Mneginfo*",
+    "-Minline*",
+    "-Mvect*",
+    "-Munroll*",
+    "-Mfprelaxed*",
+    "-Msafeptr*",
+    "-Mcache_align",
+    "-Mfma",
+    "-Mipa*",
+    "-tp=*",
+];
+
+const HARMLESS_WITH_VALUE: &[&str] = &[
+    "-Xopenmp-target*",
+    "-Xoffload-*",
+    "-Xarch_device",
+    "-Xcuda-*",
+    "-tp",
+    "-fp-model",
+    "--diag_suppress",
+];
+
+pub(super) fn matches_any(flag: &str, patterns: &[&str]) -> bool {
+    patterns.iter().any(|pattern| match pattern.strip_suffix('*') {
+        Some(prefix) => flag.starts_with(prefix),
+        None => flag == *pattern,
+    })
+}
+
+pub fn meaning(flag: &str) -> Option<Meaning> {
+    let asks_for_managed_memory = flag.strip_prefix("-gpu=").is_some_and(|options| {
+        options.split([',', ':']).any(|option| matches!(option, "managed" | "unified"))
+    });
+    Some(match flag {
+        _ if asks_for_managed_memory || flag == "-fopenmp-force-usm" => Meaning::Warning(
+            "host memory stays separate; write `#pragma omp requires unified_shared_memory`",
+        ),
+        "-fno-openmp" | "-nomp" | "-qno-openmp" => Meaning::Warning("OpenMP is always on"),
+        "-foffload=disable" | "--offload-host-only" => {
+            Meaning::Warning("run with WARPLINE_DEVICE=host to keep a program on the host")
+        }
+        _ if matches_any(flag, &["-acc", "-acc=*", "-fopenacc"]) => {
+            Meaning::Warning("Warpline does not compile OpenACC")
+        }
+        "-fsycl" | "-cuda" | "-stdpar" | "-stdpar=gpu" => {
+            Meaning::Error("Warpline compiles OpenMP, and no other offload language")
+        }
+        "-Ofast" => Meaning::Flags(&["-O3", "-ffast-math"]),
+        "-fast" => Meaning::Flags(&["-O3"]),
+        "-xHost" | "-xhost" => Meaning::Flags(&["-march=native"]),
+        "-Kieee" | "-Mnofma" => Meaning::Flags(&["-ffp-contract=off"]),
+        _ if matches_any(flag, HARMLESS) => Meaning::Nothing,
+        _ if matches_any(flag, HARMLESS_WITH_VALUE) => Meaning::NothingWithValue,
+        _ => return None,
+    })
+}

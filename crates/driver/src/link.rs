@@ -1,0 +1,113 @@
+//! The link: generates the kernels of the whole program, and adds them and the runtime to it.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use object::elf::{SHF_ALLOC, SHF_GNU_RETAIN};
+use object::{Architecture, BinaryFormat, Endianness, SectionFlags, SectionKind};
+use warpline_abi::{device_code, image};
+
+use crate::flags::{LinkItem, response};
+use crate::objects::linked_objects;
+use crate::session::Session;
+use crate::stages;
+
+const RUNTIME_NAME: &str = "libwarpline-runtime.a";
+
+/// The link's arguments in the user's order, with `objects` in the place of the sources.
+pub fn arguments(session: &Session, objects: &[PathBuf]) -> Vec<OsString> {
+    let argument = |item: &LinkItem| match item {
+        LinkItem::Source(index) => objects[*index].clone().into(),
+        LinkItem::File(path) => path.clone().into(),
+        LinkItem::Flag(flag) => flag.clone(),
+    };
+    session.invocation.link.iter().map(argument).collect()
+}
+
+/// Clang as the linker's driver. It uses lld unless the user chose.
+pub fn linker(session: &Session) -> Command {
+    let mut command = session.clang();
+    if !session.invocation.has_link_flag(&["-fuse-ld=*", "--ld-path=*"]) {
+        command.arg("-fuse-ld=lld");
+    }
+    command.args(session.invocation.verbose.then_some("-v"));
+    command
+}
+
+/// Links an executable, a shared library or, under `-r`, a finished object. Gives its scratch path.
+pub fn link(session: &Session, objects: &[PathBuf]) -> Result<PathBuf> {
+    let (invocation, scratch) = (&session.invocation, &session.scratch);
+    let arguments = arguments(session, objects);
+    let linked = linked_objects(&arguments)?;
+    let is_relocatable = invocation.has_link_flag(&["-r"]);
+
+    let mut additions: Vec<OsString> = Vec::new();
+    if linked.iter().any(stages::has_device_part) {
+        ensure!(
+            !invocation.has_link_flag(&["-static", "-static-pie"]),
+            "a program that offloads cannot be static, because it loads the GPU's driver at run time"
+        );
+        additions.push(
+            scratch
+                .write("kernels.o", image_object(&stages::lower_device(session, &linked)?.text)?)?
+                .into(),
+        );
+    }
+    additions.push("--no-whole-archive".into());
+    additions.push(scratch.write(RUNTIME_NAME, warpline_embedded::RUNTIME_ARCHIVE)?.into());
+    if !is_relocatable {
+        additions.extend(["--exclude-libs", RUNTIME_NAME].map(OsString::from));
+        additions.extend(runtime_libraries(session)?);
+    }
+
+    // Build systems read `-v` for the libraries that a compiler adds, and would keep the scratch
+    // paths. They do not look inside a response file for the linker.
+    let response_file = |name: &str, prefix: &str, arguments: &[OsString]| -> Result<OsString> {
+        let path = scratch.write(name, response::text_of(arguments))?;
+        Ok([prefix.as_ref(), path.as_os_str()].into_iter().collect())
+    };
+    let output = scratch.path("linked");
+    let mut command = linker(session);
+    command.arg(response_file("user.rsp", "@", &arguments)?);
+    command.arg(response_file("runtime.rsp", "-Wl,@", &additions)?).arg("-o").arg(&output);
+    session.run(&mut command)?;
+    if is_relocatable {
+        remove_device_code(session, &output)?;
+    }
+    Ok(output)
+}
+
+fn runtime_libraries(session: &Session) -> Result<Vec<OsString>> {
+    if session.invocation.has_link_flag(&["-static", "-static-pie"]) {
+        return Ok(Vec::new());
+    }
+    let libomp = session.toolchain.libomp()?;
+    let mut flags: Vec<OsString> =
+        ["--push-state", "--as-needed", "-Bdynamic"].map(Into::into).into();
+    flags.push(libomp.clone().into());
+    flags.extend(["-lm", "-ldl", "-lpthread", "--pop-state"].map(OsString::from));
+    if let Some(folder) = libomp.parent().filter(|folder| !folder.starts_with("/usr/lib")) {
+        flags.extend(["-rpath".into(), folder.into()]);
+    }
+    Ok(flags)
+}
+
+fn image_object(image: &str) -> Result<Vec<u8>> {
+    let mut object =
+        object::write::Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+    let section = object.add_section(Vec::new(), image::SECTION.into(), SectionKind::ReadOnlyData);
+    object.section_mut(section).flags =
+        SectionFlags::Elf { sh_flags: (SHF_ALLOC | SHF_GNU_RETAIN).into() };
+    object.append_section_data(section, &[image.as_bytes(), b"\0"].concat(), 1);
+    // Without this section GNU ld makes the stack executable.
+    object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
+    Ok(object.write()?)
+}
+
+/// A finished object holds its kernels, so a later link must not generate them again.
+fn remove_device_code(session: &Session, object: &Path) -> Result<()> {
+    let mut command = Command::new(session.toolchain.program("llvm-objcopy"));
+    session.run(command.args(["--remove-section", device_code::SECTION]).arg(object))
+}

@@ -1,0 +1,58 @@
+//! Calls the lowering of host and device code with the options that the flags ask for.
+
+use anyhow::Result;
+use warpline_abi::offload::Entry;
+use warpline_omp_lower::gpu::{self, Image, LinkOptions, OptimisationLevel};
+use warpline_omp_lower::{Error, Output, UnitOptions, compile_unit};
+
+use crate::flags::{DeviceText, Stage};
+use crate::objects::LinkedObject;
+use crate::session::{Reported, Session};
+
+fn level(number: u8) -> OptimisationLevel {
+    use OptimisationLevel::{O0, O1, O2, O3};
+    [O0, O1, O2, O3][usize::from(number)]
+}
+
+fn print(error: Error) -> Reported {
+    eprintln!("{error}");
+    Reported
+}
+
+/// Host code in the form that `stage` needs. It carries the unit's device bitcode.
+pub fn lower_host(session: &Session, bitcode: &[u8], stage: Stage) -> Result<Vec<u8>> {
+    let invocation = &session.invocation;
+    let options = UnitOptions {
+        opt_level: level(invocation.optimisation.unwrap_or(0)),
+        keep_debug_info: invocation.debug_info,
+        position_independent: true,
+        output: match stage {
+            Stage::Llvm => Output::Llvm,
+            Stage::Assembly => Output::Assembly,
+            _ => Output::Object,
+        },
+    };
+    Ok(compile_unit(bitcode, &options).map_err(print)?.host)
+}
+
+/// Whether an object has kernels or device variables to register.
+pub fn has_device_part(object: &LinkedObject) -> bool {
+    object.needs(Entry::RegisterUnit.name())
+}
+
+/// The device code of the whole program. Makefiles often link without `-O`, so it defaults to 2.
+pub fn lower_device(session: &Session, linked: &[LinkedObject]) -> Result<Image> {
+    let mut units = Vec::new();
+    for object in linked {
+        units.extend(object.bitcodes()?.into_iter().map(|bitcode| (object.name.as_str(), bitcode)));
+    }
+    let invocation = &session.invocation;
+    let options = LinkOptions {
+        level: level(invocation.optimisation.unwrap_or(2)),
+        force_generic: invocation.device.force_generic,
+        cuda_mode: invocation.device.cuda_mode,
+        deterministic: invocation.device.deterministic,
+        keep_llvm: invocation.stage == Stage::Device(DeviceText::Llvm),
+    };
+    Ok(gpu::link(&units, &options).map_err(print)?)
+}

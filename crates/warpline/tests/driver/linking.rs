@@ -1,0 +1,111 @@
+//! Objects, archives and shared libraries.
+
+use crate::project::{ON_DEVICE, Project};
+
+#[test]
+fn device_code_comes_only_from_the_archive_members_that_are_linked() {
+    let project = Project::new();
+    project
+        .write("twice.c", "int add(int, int);\nint twice(int value) { return add(value, value); }");
+    project.write("deep/twice.c", "int add(int a, int b) { return a + b; }");
+    project.write(
+        "unused.c",
+        "void absent(void);\nvoid unused(void) {\n#pragma omp target\n  absent();\n}\n",
+    );
+    let script =
+        "warpline-cc -c main.c twice.c unused.c; warpline-cc -c deep/twice.c -o deep/twice.o
+        ar qcs deep/libparts.a unused.o deep/twice.o twice.o
+        warpline-cc main.o -Ldeep -lparts; ./a.out
+        ar qcsT libthin.a main.o twice.o deep/twice.o unused.o
+        warpline-cc -fuse-ld=bfd libthin.a; ./a.out";
+    assert_eq!(project.run(script), ON_DEVICE.repeat(2));
+    project
+        .fails("warpline-cc main.o -Wl,--whole-archive deep/libparts.a", &["absent", "unused.c:"]);
+}
+
+#[test]
+fn a_function_from_gcc_serves_the_host_but_not_the_device() {
+    let project = Project::new();
+    project.write(
+        "other.c",
+        "int puts(const char *);\n__attribute__((constructor)) void hello(void) { puts(\"gcc\"); }",
+    );
+    let script = "gcc -c other.c twice.c; warpline-cc main.c twice.c other.o; ./a.out";
+    assert_eq!(project.run(script), format!("gcc\n{ON_DEVICE}"));
+    project.fails("warpline-cc main.c twice.o", &["twice", "main.c:6"]);
+}
+
+#[test]
+fn shared_libraries_see_the_programs_device_data() {
+    let project = Project::new();
+    project.write(
+        "scale.c",
+        "void NAME(int *a) {\n#pragma omp target map(present, alloc : a[:1])\n  a[0] *= FACTOR;\n}\n",
+    );
+    project.write(
+        "user.c",
+        r#"#include <dlfcn.h>
+#include <stdio.h>
+void linked(int *);
+int main(void) {
+  int a[1] = {7};
+#pragma omp target data map(a)
+  {
+    linked(a);
+    for (int round = 0; round < 2; round++) {
+      void *library = dlopen("./opened.so", RTLD_NOW);
+      ((void (*)(int *))dlsym(library, "opened"))(a);
+      dlclose(library);
+    }
+    printf("%d ", a[0]);
+  }
+  printf("%d\n", a[0]);
+}
+"#,
+    );
+    let script = "warpline-cc -shared -fPIC -DNAME=linked -DFACTOR=2 scale.c -o liblinked.so
+        warpline-cc -shared -fPIC -DNAME=opened -DFACTOR=3 scale.c -o opened.so
+        warpline-cc user.c -L. -llinked '-Wl,-rpath,$ORIGIN'; ./a.out";
+    assert_eq!(project.run(script), "7 126\n");
+}
+
+#[test]
+fn finished_objects_serve_a_foreign_linker() {
+    let project = Project::new();
+    project.write(
+        "three.c",
+        "int three(void) {\n  int n = 0;\n#pragma omp target map(n)\n  n = 3;\n  return n;\n}\n",
+    );
+    project.write(
+        "user.rs",
+        "unsafe extern \"C\" { safe fn demo(); safe fn three() -> i32; }
+         fn main() { demo(); std::process::exit(three() - 3) }",
+    );
+    let script =
+        "warpline-cc -r -Dmain=demo main.c twice.c -o demo.o; warpline-cc -r three.c -o three.o
+        rustc --edition 2024 user.rs -Clink-args='demo.o three.o -l:libomp.so.5 -lm -lc'; ./user
+        warpline-cc -r main.c twice.c -o whole.o; gcc whole.o -l:libomp.so.5 -lm; ./a.out
+        warpline-cc whole.o three.c; ./a.out";
+    assert_eq!(project.run(script), ON_DEVICE.repeat(3));
+}
+
+#[test]
+fn device_code_of_another_format_is_refused() {
+    let project = Project::new();
+    project.run("warpline-cc -c twice.c");
+    let mut object = std::fs::read(project.path("twice.o")).unwrap();
+    let record = object.windows(4).position(|bytes| bytes == b"WPLN").unwrap();
+    object[record + 4] = 99;
+    project.write("twice.o", object);
+    project.fails("warpline-cc main.c twice.o", &["twice.o", "format 99", "compile it again"]);
+}
+
+#[test]
+fn a_program_without_openmp_carries_none_of_it() {
+    let project = Project::new();
+    project.write("plain.c", "int twice(int);\nint main(void) { return twice(0); }");
+    let listing = project.run("warpline-cc plain.c twice.c; ./a.out; readelf -SdW a.out; nm a.out");
+    assert!(!listing.contains("warpline") && !listing.contains("libomp"), "{listing}");
+    project.run("warpline-cc -static plain.c twice.c; ./a.out");
+    project.fails("warpline-cc -static main.c twice.c", &["cannot be static"]);
+}
