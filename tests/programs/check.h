@@ -40,4 +40,10 @@ static inline int wants_device(void) {
   return device && strcmp(device, "host") != 0;
 }
 
+// Repeats a statement for team sizes below, at and above a warp. The host gets only the small ones.
+static const int team_sizes[] = {1, 7, 32, 33, 96, 1024, 0};
+#define FOR_EACH_TEAM_SIZE(size)                                                                   \
+  for (int size##_index = 0, size;                                                                 \
+       (size = team_sizes[size##_index]) && (size < 32 || wants_device()); size##_index++)
+
 #endif

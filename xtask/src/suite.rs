@@ -254,7 +254,9 @@ impl Suite {
         objcopy.args(["--output-target=binary", "--only-section=warpline_images"]);
         crate::process::run(tools.provide(objcopy.arg(executable).arg(&ptx)))?;
         let image = fs::read(&ptx)?;
-        let Some(text) = image.strip_suffix(b"\0") else { return Ok(None) };
+        let Some(text) = image.split(|&byte| byte == 0).find(|text| !text.is_empty()) else {
+            return Ok(None);
+        };
         fs::write(&ptx, text)?;
         let mut ptxas = Command::new("ptxas");
         ptxas.args(["-arch=sm_90", "-O0", "-o", "/dev/null"]).arg(&ptx);

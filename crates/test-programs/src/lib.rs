@@ -2,6 +2,7 @@
 //! `docs/testing.md` lists those comments.
 
 mod process;
+mod random;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 pub use crate::process::{Finished, run_with_limit};
+pub use crate::random::random_programs;
 
 /// `tests/programs`, which is also on the programs' include path, for `check.h`.
 pub fn folder() -> PathBuf {
