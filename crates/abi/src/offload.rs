@@ -147,8 +147,6 @@ pub struct Kernel {
     pub name: *const c_char,
     /// The host fallback, which takes the kernel's arguments.
     pub host: unsafe extern "C" fn(arguments: *const u64),
-    /// Starts null. The runtime keeps here what it has looked up.
-    pub cache: *mut c_void,
 }
 
 /// What one object file declares.

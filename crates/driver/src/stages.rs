@@ -23,16 +23,16 @@ fn print(error: Error) -> Reported {
 pub fn lower_host(session: &Session, bitcode: &[u8], stage: Stage) -> Result<Vec<u8>> {
     let invocation = &session.invocation;
     let options = UnitOptions {
-        opt_level: level(invocation.optimisation.unwrap_or(0)),
+        level: level(invocation.optimisation.unwrap_or(0)),
         keep_debug_info: invocation.debug_info,
-        position_independent: true,
+        checked: false,
         output: match stage {
             Stage::Llvm => Output::Llvm,
             Stage::Assembly => Output::Assembly,
             _ => Output::Object,
         },
     };
-    Ok(compile_unit(bitcode, &options).map_err(print)?.host)
+    Ok(compile_unit(bitcode, &options).map_err(print)?)
 }
 
 /// Whether an object has kernels or device variables to register.

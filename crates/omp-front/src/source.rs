@@ -74,7 +74,7 @@ impl Place<'_> {
 
 impl Source {
     pub fn new(preprocessed: &[u8], language: Language) -> Self {
-        let text = escape_invalid_utf8(preprocessed);
+        let mut text = escape_invalid_utf8(preprocessed);
         let later_lines = text.match_indices('\n').map(|(newline, _)| newline as u32 + 1);
         let line_starts: Vec<u32> = std::iter::once(0).chain(later_lines).collect();
         let (mut tokens, mut line_markers) = (Vec::new(), Vec::new());
@@ -84,6 +84,7 @@ impl Source {
                 None => tokens.push(token),
             }
         }
+        line_markers.iter().for_each(|marker| forget_nesting(&mut text, marker));
         let partners = match_brackets(&text, &tokens);
         Source { text, language, tokens, partners, line_starts, line_markers }
     }
@@ -230,6 +231,14 @@ fn line_marker(text: &str, token: Token, line_starts: &[u32]) -> Option<LineMark
         quoted_file: token.start as usize + open..token.start as usize + close + 1,
         is_system: line[close..].contains('3'),
     })
+}
+
+/// Blanks the flag that enters or leaves an included file, since a rewrite may drop or repeat a marker.
+fn forget_nesting(text: &mut String, marker: &LineMarker) {
+    let flags = marker.quoted_file.end;
+    if text[flags..].starts_with(" 1") || text[flags..].starts_with(" 2") {
+        text.replace_range(flags..flags + 2, "  ");
+    }
 }
 
 fn match_brackets(text: &str, tokens: &[Token]) -> Vec<u32> {

@@ -3,7 +3,11 @@
 
 mod error;
 pub mod gpu;
+mod host;
 pub mod host_checks;
+mod regions;
 pub mod support;
+mod unit;
 
 pub use error::{Error, Place, Problem};
+pub use unit::{Output, UnitOptions, compile_unit};

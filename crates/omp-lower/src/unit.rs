@@ -3,7 +3,7 @@
 use warpline_abi::device_code;
 use warpline_llvm::{Context, Module, OptimisationLevel, TargetMachine};
 
-use crate::{Error, host, regions};
+use crate::{Error, host, host_checks, regions};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Output {
@@ -18,6 +18,8 @@ pub struct UnitOptions {
     pub level: OptimisationLevel,
     /// Whether the host code keeps its debug information. The device bitcode always does.
     pub keep_debug_info: bool,
+    /// Whether the host's accesses are reported to the checker.
+    pub checked: bool,
     pub output: Output,
 }
 
@@ -28,10 +30,13 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     let (launches, declarations) = regions::normalise(&module, regions::fingerprint(bitcode))?;
     module.verify()?;
     let device_bitcode = declarations.device_bitcode(&module);
+    host::lower(&module, &launches, &declarations)?;
+    if options.checked {
+        host_checks::instrument(&module)?;
+    }
     if !options.keep_debug_info {
         module.strip_debug_information();
     }
-    host::lower(&module, &launches, &declarations)?;
     module.verify()?;
     let machine = TargetMachine::host(options.level)?;
     module.run_passes(&options.level.pipeline(), Some(&machine))?;
@@ -45,7 +50,8 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
 
 fn embed(module: &Module, device_bitcode: &[u8]) {
     let context = module.context();
-    let record = module.add_constant("warpline.device", context.const_bytes(&device_code::record(device_bitcode)));
+    let record = module
+        .add_constant("warpline.device", context.const_bytes(&device_code::record(device_bitcode)));
     record.set_section(device_code::SECTION);
     record.set_alignment(1);
     record.set_metadata("exclude", Some(context.metadata_node(&[])));

@@ -250,6 +250,10 @@ impl Generator<'_> {
     pub(super) fn iteration(&mut self, nest: &Nest, first: impl FnOnce(&mut Self)) {
         self.write(&nest.prologue.join(" "));
         first(self);
+        self.finish_iteration(nest);
+    }
+
+    fn finish_iteration(&mut self, nest: &Nest) {
         let counters = nest.outer_counters.iter().filter_map(|(named, _)| named.id);
         self.enter(DirectiveKind::Nothing);
         self.frame().private.extend(counters);
@@ -262,7 +266,12 @@ impl Generator<'_> {
                 self.write("} while (0);");
                 nest.heads.iter().for_each(|(head, _)| drop(self.edits.remove(&head.start)));
             }
-            Body::Sequence(parts) => parts.iter().for_each(|part| self.iteration(part, |_| {})),
+            Body::Sequence(parts) => {
+                for part in parts {
+                    self.write(&part.prologue.join(" "));
+                    self.finish_iteration(part);
+                }
+            }
         }
         self.frames.pop();
         self.write(&"}".repeat(nest.prologue.len()));

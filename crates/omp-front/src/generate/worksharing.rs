@@ -244,11 +244,13 @@ impl Generator<'_> {
             }
             _ => self.value_or(chunk, if is_sections { "1" } else { "0" }),
         };
-        [
-            (schedule as u32).to_string(),
-            evaluate(given.and_then(|(_, chunk)| chunk)),
-            evaluate(team_chunk.flatten()),
-        ]
+        let chunk = evaluate(given.and_then(|(_, chunk)| chunk));
+        let team_chunk = match team_chunk {
+            Some(None) => "-1".to_owned(),
+            Some(team_chunk) => evaluate(team_chunk),
+            None => "0".to_owned(),
+        };
+        [(schedule as u32).to_string(), chunk, team_chunk]
     }
 
     fn loop_flags(&self, division: &Division, privates: &Privates, is_doacross: bool) -> String {

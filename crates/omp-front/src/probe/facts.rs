@@ -47,7 +47,6 @@ pub struct Variable {
     pub is_constant: bool,
     pub is_thread_local: bool,
     pub is_plain_old_data: bool,
-    pub is_bit_field: bool,
     /// A function parameter pack, which can only be mentioned in an expansion.
     pub is_pack: bool,
     /// The members inside its innermost type that are of a class with a default mapper.

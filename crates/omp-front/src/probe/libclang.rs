@@ -245,10 +245,9 @@ impl<'unit> Cursor<'unit> {
     }
 
     pub fn has_this(self) -> bool {
-        let kind = match self.kind() {
-            CXCursor_FunctionTemplate => call!(clang_getTemplateCursorKind(self.0)),
-            kind => kind,
-        };
+        let is_template = self.kind() == CXCursor_FunctionTemplate;
+        let kind =
+            if is_template { call!(clang_getTemplateCursorKind(self.0)) } else { self.kind() };
         let members = [
             CXCursor_CXXMethod,
             CXCursor_Constructor,

@@ -56,7 +56,6 @@ pub fn describe(
         is_constant,
         is_thread_local: declaration.is_thread_local(),
         is_plain_old_data: own_type.is_plain_old_data(),
-        is_bit_field: declaration.is_bit_field(),
         is_pack: declared_at > 0 && source.word(declared_at - 1) == "...",
         mapped_members: mapped_members(innermost, mapped_types),
     }

@@ -16,7 +16,11 @@ use crate::{Error, support};
 /// The operands that [`Marker::Reduce`] has for each variable.
 const REDUCTION_OPERANDS: usize = 6;
 
-pub fn lower<'ctx>(module: &Module<'ctx>, launches: &[Launch<'ctx>], declarations: &Declarations<'ctx>) -> Result<(), Error> {
+pub fn lower<'ctx>(
+    module: &Module<'ctx>,
+    launches: &[Launch<'ctx>],
+    declarations: &Declarations<'ctx>,
+) -> Result<(), Error> {
     let calls = |marker: Marker| module.calls_of(marker.name());
     calls(Marker::IsDevice).into_iter().for_each(|call| call.replace_and_erase(call.ty().zero()));
     calls(Marker::Place).into_iter().for_each(Value::erase);
@@ -25,13 +29,19 @@ pub fn lower<'ctx>(module: &Module<'ctx>, launches: &[Launch<'ctx>], declaration
     calls(Marker::Reduce).into_iter().for_each(|call| reduce(module, call));
     registration::describe(module, launches, declarations);
 
-    let is_needed = |function: &Value| function.is_declaration() && function.name().starts_with("__warpline_");
-    let needed: Vec<String> = module.functions().into_iter().filter(is_needed).map(Value::name).collect();
+    let is_needed =
+        |function: &Value| function.is_declaration() && function.name().starts_with("__warpline_");
+    let needed: Vec<String> =
+        module.functions().into_iter().filter(is_needed).map(Value::name).collect();
     if !needed.is_empty() {
         module.link_on_demand(support::HOST)?;
     }
     // Each object keeps its own copy of a routine, so that releases can differ.
-    for function in needed.iter().filter_map(|name| module.function(name)).filter(|function| !function.is_declaration()) {
+    for function in needed
+        .iter()
+        .filter_map(|name| module.function(name))
+        .filter(|function| !function.is_declaration())
+    {
         function.set_comdat(None);
         function.set_linkage(Linkage::Internal);
     }
@@ -46,7 +56,11 @@ fn reduce<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) {
         builder.call_named("__warpline_host_reduce_begin", void, &[]);
     }
     for variable in operands[1..].chunks(REDUCTION_OPERANDS) {
-        builder.call_named("__warpline_host_reduce", void, &[&variable[..1], &variable[2..]].concat());
+        builder.call_named(
+            "__warpline_host_reduce",
+            void,
+            &[&variable[..1], &variable[2..]].concat(),
+        );
     }
     if is_contended {
         builder.call_named("__warpline_host_reduce_end", void, &[]);

@@ -15,27 +15,45 @@ const CAPTURE_SIZE: u64 = 8;
 pub fn lower(module: &Module) {
     let context = module.context();
     let calls = |marker: Marker| module.calls_of(marker.name());
-    describe_captures(module, &[Marker::Teams, Marker::Parallel, Marker::Task, Marker::Loop].map(calls).concat());
-    for (marker, routine) in [(Marker::Teams, Entry::HostTeams.name()), (Marker::Parallel, "__warpline_host_fork")] {
+    describe_captures(
+        module,
+        &[Marker::Teams, Marker::Parallel, Marker::Task, Marker::Loop].map(calls).concat(),
+    );
+    for (marker, routine) in
+        [(Marker::Teams, Entry::HostTeams.name()), (Marker::Parallel, "__warpline_host_fork")]
+    {
         for call in calls(marker) {
             let (builder, operands) = (Builder::before(module, call), call.arguments());
             let captures = &operands[FIXED_OPERANDS..];
             let packed = builder.local(context.i64().array(captures.len() as u64), "captures");
             pack(&builder, packed, captures);
-            builder.call_named(routine, context.void(), &[&[thunk(module, operands[0]), packed], &operands[1..FIXED_OPERANDS]].concat());
+            builder.call_named(
+                routine,
+                context.void(),
+                &[&[thunk(module, operands[0]), packed], &operands[1..FIXED_OPERANDS]].concat(),
+            );
             call.erase();
         }
     }
     for call in calls(Marker::TaskNew) {
         let mut operands = call.arguments();
-        operands.push(context.const_i64(CAPTURE_SIZE * (operands[0].parameters().len() as u64 - 1)));
+        operands
+            .push(context.const_i64(CAPTURE_SIZE * (operands[0].parameters().len() as u64 - 1)));
         operands[0] = task_entry(module, operands[0]);
-        call.replace_and_erase(Builder::before(module, call).call_named("__warpline_host_task_new", context.pointer(), &operands));
+        call.replace_and_erase(Builder::before(module, call).call_named(
+            "__warpline_host_task_new",
+            context.pointer(),
+            &operands,
+        ));
     }
     for call in calls(Marker::Task) {
         let (builder, operands) = (Builder::before(module, call), call.arguments());
         pack(&builder, task_captures(&builder, operands[1]), &operands[FIXED_OPERANDS..]);
-        builder.call_named("__warpline_host_task_submit", context.void(), &operands[1..FIXED_OPERANDS]);
+        builder.call_named(
+            "__warpline_host_task_submit",
+            context.void(),
+            &operands[1..FIXED_OPERANDS],
+        );
         call.erase();
     }
 }
@@ -43,19 +61,32 @@ pub fn lower(module: &Module) {
 /// Tells LLVM how large each captured local is, so that it may load from it ahead of a loop.
 fn describe_captures<'ctx>(module: &Module<'ctx>, markers: &[Value<'ctx>]) {
     let pairs = markers.iter().flat_map(|marker| {
-        let is_loop = marker.called_function().is_some_and(|callee| callee.name() == Marker::Loop.name());
+        let is_loop =
+            marker.called_function().is_some_and(|callee| callee.name() == Marker::Loop.name());
         let parameters = marker.operand(0).parameters().into_iter().rev();
         // A task may outlive a local that it captures but does not use.
-        let is_task = marker.called_function().is_some_and(|callee| callee.name() == Marker::Task.name());
-        parameters.zip(marker.arguments().into_iter().rev()).filter(move |_| !is_task).map(move |pair| (marker.operand(0), is_loop, pair))
+        let is_task =
+            marker.called_function().is_some_and(|callee| callee.name() == Marker::Task.name());
+        parameters
+            .zip(marker.arguments().into_iter().rev())
+            .filter(move |_| !is_task)
+            .map(move |pair| (marker.operand(0), is_loop, pair))
     });
-    let pairs: Vec<_> = pairs.filter(|(_, _, (parameter, _))| parameter.ty().is_pointer()).collect();
+    let pairs: Vec<_> =
+        pairs.filter(|(_, _, (parameter, _))| parameter.ty().is_pointer()).collect();
     let sources: HashMap<Value, Value> = pairs.iter().map(|&(_, _, pair)| pair).collect();
     for (region, _, (parameter, _)) in pairs.into_iter().filter(|&(_, is_loop, _)| !is_loop) {
-        let source = std::iter::successors(Some(parameter), |each| sources.get(each).copied()).last();
-        if let Some(local) = source.filter(|local| local.is(Opcode::Alloca) && local.operand(0).as_u64() == Some(1)) {
+        let source =
+            std::iter::successors(Some(parameter), |each| sources.get(each).copied()).last();
+        if let Some(local) =
+            source.filter(|local| local.is(Opcode::Alloca) && local.operand(0).as_u64() == Some(1))
+        {
             let place = AttributePlace::Parameter(parameter.parameter_index());
-            region.add_number_attribute(place, "dereferenceable", module.size_of(local.allocated_type()).max(1));
+            region.add_number_attribute(
+                place,
+                "dereferenceable",
+                module.size_of(local.allocated_type()).max(1),
+            );
             region.add_number_attribute(place, "align", local.alignment().into());
         }
     }
@@ -72,9 +103,16 @@ fn pack<'ctx>(builder: &Builder<'_, 'ctx>, packed: Value<'ctx>, captures: &[Valu
 }
 
 /// Calls `region` with `leading`, and the rest of its parameters from `packed`.
-fn unpack_and_call<'ctx>(builder: &Builder<'_, 'ctx>, region: Value<'ctx>, leading: &[Value<'ctx>], packed: Value<'ctx>) {
+fn unpack_and_call<'ctx>(
+    builder: &Builder<'_, 'ctx>,
+    region: Value<'ctx>,
+    leading: &[Value<'ctx>],
+    packed: Value<'ctx>,
+) {
     let parameters = region.parameters();
-    let load = |(index, parameter): (usize, &Value<'ctx>)| builder.load(parameter.ty(), slot(builder, packed, index));
+    let load = |(index, parameter): (usize, &Value<'ctx>)| {
+        builder.load(parameter.ty(), slot(builder, packed, index))
+    };
     let captures = parameters[leading.len()..].iter().enumerate().map(load);
     builder.call(region, &leading.iter().copied().chain(captures).collect::<Vec<_>>());
     // A thunk has no debug information, so the region would lose its own in it.
@@ -106,9 +144,14 @@ fn task_captures<'ctx>(builder: &Builder<'_, 'ctx>, storage: Value<'ctx>) -> Val
 /// libomp's `int entry(int thread, struct task *)`.
 fn task_entry<'ctx>(module: &Module<'ctx>, region: Value<'ctx>) -> Value<'ctx> {
     let context = module.context();
-    let entry = add_thunk(module, region, context.i32().function(&[context.i32(), context.pointer()]));
+    let entry =
+        add_thunk(module, region, context.i32().function(&[context.i32(), context.pointer()]));
     let builder = Builder::at_start(module, entry);
-    let storage = builder.call_named("__warpline_host_task_storage", context.pointer(), &[entry.parameter(1)]);
+    let storage = builder.call_named(
+        "__warpline_host_task_storage",
+        context.pointer(),
+        &[entry.parameter(1)],
+    );
     unpack_and_call(&builder, region, &[storage], task_captures(&builder, storage));
     builder.return_value(context.const_i32(0));
     entry

@@ -9,7 +9,11 @@ use crate::regions::{Declarations, Launch};
 /// After the runtime's own constructor, and before any of the user's, which start at 101.
 const CONSTRUCTOR_PRIORITY: u32 = 50;
 
-pub fn describe<'ctx>(module: &Module<'ctx>, launches: &[Launch<'ctx>], declarations: &Declarations<'ctx>) {
+pub fn describe<'ctx>(
+    module: &Module<'ctx>,
+    launches: &[Launch<'ctx>],
+    declarations: &Declarations<'ctx>,
+) {
     let context = module.context();
     for Launch { kernel, requests } in launches {
         kernel.set_linkage(Linkage::Internal);
@@ -30,8 +34,15 @@ pub fn describe<'ctx>(module: &Module<'ctx>, launches: &[Launch<'ctx>], declarat
         ])
     });
     let rows: Vec<Value> = rows.collect();
-    let table = rows.first().map_or(context.null(), |row| module.add_constant("warpline.globals", row.ty().const_array(&rows)));
-    let fields = [context.const_i32(VERSION), context.const_i32(declarations.requirements), context.const_i64(rows.len() as u64), table];
+    let table = rows.first().map_or(context.null(), |row| {
+        module.add_constant("warpline.globals", row.ty().const_array(&rows))
+    });
+    let fields = [
+        context.const_i32(VERSION),
+        context.const_i32(declarations.requirements),
+        context.const_i64(rows.len() as u64),
+        table,
+    ];
     let unit = module.add_constant("warpline.unit", context.const_structure(&fields));
 
     let constructor = module.add_function("warpline.register", context.void().function(&[]));

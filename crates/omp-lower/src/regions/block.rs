@@ -34,7 +34,9 @@ fn unexpected(value: Value) -> Error {
 }
 
 fn field_of(address: Value) -> Result<u64, Error> {
-    let index = address.is(Opcode::GetElementPtr).then(|| address.operand(address.operand_count() - 1).as_u64());
+    let index = address
+        .is(Opcode::GetElementPtr)
+        .then(|| address.operand(address.operand_count() - 1).as_u64());
     index.flatten().ok_or_else(|| unexpected(address))
 }
 
@@ -42,21 +44,37 @@ impl<'ctx> Block<'ctx> {
     pub fn innermost_first(module: &Module<'ctx>) -> Result<Vec<Self>, Error> {
         let mut blocks = Vec::new();
         for call in module.calls_of(Outline::Body.name()) {
-            let (number, role) = (call.operand(0).as_u64(), call.operand(1).as_u64().and_then(Role::from_number));
+            let (number, role) =
+                (call.operand(0).as_u64(), call.operand(1).as_u64().and_then(Role::from_number));
             let (number, role) = number.zip(role).ok_or_else(|| unexpected(call))?;
-            let [directive, place] = [2, 3].map(|index| call.operand(index).as_c_string().unwrap_or_default());
-            blocks.push(Block { function: call.function(), number, role, directive, place, owner: String::new() });
+            let [directive, place] =
+                [2, 3].map(|index| call.operand(index).as_c_string().unwrap_or_default());
+            blocks.push(Block {
+                function: call.function(),
+                number,
+                role,
+                directive,
+                place,
+                owner: String::new(),
+            });
             call.erase();
         }
-        let first_call = |block: &Block<'ctx>| Some((block.function, block.function.users().pop()?));
+        let first_call =
+            |block: &Block<'ctx>| Some((block.function, block.function.users().pop()?));
         let calls: HashMap<Value, Value> = blocks.iter().filter_map(first_call).collect();
-        let outwards = |function| std::iter::successors(calls.get(&function), |call| calls.get(&call.function()));
+        let outwards = |function| {
+            std::iter::successors(calls.get(&function), |call| calls.get(&call.function()))
+        };
         for block in &mut blocks {
             let outermost = outwards(block.function).last();
-            let name = outermost.and_then(|call| call.location()).map(|at| at.function_name(module.context()));
+            let name = outermost
+                .and_then(|call| call.location())
+                .map(|at| at.function_name(module.context()));
             block.owner = name.or(outermost.map(|call| call.function().name())).unwrap_or_default();
         }
-        blocks.sort_by_cached_key(|block| (std::cmp::Reverse(outwards(block.function).count()), block.number));
+        blocks.sort_by_cached_key(|block| {
+            (std::cmp::Reverse(outwards(block.function).count()), block.number)
+        });
         Ok(blocks)
     }
 
@@ -91,8 +109,12 @@ impl<'ctx> Block<'ctx> {
     /// Finds the loads of the captures that the block really uses.
     pub fn loads(&self) -> Result<Loads<'ctx>, Error> {
         for instruction in self.function.instructions().into_iter().rev() {
-            let is_pure = instruction.is(Opcode::GetElementPtr) || instruction.is(Opcode::Load) && !instruction.is_volatile();
-            if is_pure && !instruction.is_used() && !(instruction.is(Opcode::Load) && instruction.ordering() != Ordering::NotAtomic) {
+            let is_pure = instruction.is(Opcode::GetElementPtr)
+                || instruction.is(Opcode::Load) && !instruction.is_volatile();
+            if is_pure
+                && !instruction.is_used()
+                && !(instruction.is(Opcode::Load) && instruction.ordering() != Ordering::NotAtomic)
+            {
                 instruction.erase();
             }
         }
@@ -115,12 +137,24 @@ impl<'ctx> Block<'ctx> {
     }
 
     /// Moves the body to a function with these parameters. `connect` must replace all the loads.
-    pub fn change_parameters(&self, module: &Module<'ctx>, types: &[Type<'ctx>], connect: impl FnOnce(Value<'ctx>)) -> Value<'ctx> {
+    pub fn change_parameters(
+        &self,
+        module: &Module<'ctx>,
+        types: &[Type<'ctx>],
+        connect: impl FnOnce(Value<'ctx>),
+    ) -> Value<'ctx> {
         let pointers = self.structure_pointers();
         let stores = self.function.parameter(0).users();
-        let function = self.function.move_body_to_new_function(module.context().void().function(types));
+        let function =
+            self.function.move_body_to_new_function(module.context().void().function(types));
         connect(function);
-        pointers.iter().flat_map(|pointer| pointer.users()).chain(pointers.clone()).collect::<Vec<_>>().into_iter().for_each(Value::erase);
+        pointers
+            .iter()
+            .flat_map(|pointer| pointer.users())
+            .chain(pointers.clone())
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(Value::erase);
         for store in stores {
             let slot = store.operand(1);
             store.erase();
@@ -135,24 +169,39 @@ impl<'ctx> Block<'ctx> {
     }
 
     /// Makes the block a region, and gives its marker the captures.
-    pub fn make_region(self, module: &Module<'ctx>, names: &mut Mentions<'ctx>) -> Result<(), Error> {
+    pub fn make_region(
+        self,
+        module: &Module<'ctx>,
+        names: &mut Mentions<'ctx>,
+    ) -> Result<(), Error> {
         let context = module.context();
         let calls = self.remove_calls()?;
         let loads = self.loads()?;
-        let declares = |call: &Value| is_call_of(*call, Outline::IntegerParameter) || is_call_of(*call, Outline::PointerParameter);
+        let declares = |call: &Value| {
+            is_call_of(*call, Outline::IntegerParameter)
+                || is_call_of(*call, Outline::PointerParameter)
+        };
         let declared: Vec<_> = self.function.instructions().into_iter().filter(declares).collect();
-        let counter = |call: Value| call.arguments().first().and_then(|kind| Counter::from_number(kind.as_u64()?));
+        let counter = |call: Value| {
+            call.arguments().first().and_then(|kind| Counter::from_number(kind.as_u64()?))
+        };
         let type_of = |&call: &Value<'ctx>| match counter(call) {
             Some(Counter::Signed32 | Counter::Unsigned32) => context.i32(),
             _ => call.ty(),
         };
-        let types: Vec<_> = declared.iter().map(type_of).chain(loads.values().map(|loads| loads[0].ty())).collect();
+        let types: Vec<_> =
+            declared.iter().map(type_of).chain(loads.values().map(|loads| loads[0].ty())).collect();
         let region = self.change_parameters(module, &types, |region| {
             let mut parameters = region.parameters().into_iter();
             for (&call, parameter) in declared.iter().zip(parameters.by_ref()) {
                 let is_signed = counter(call) == Some(Counter::Signed32);
-                let widened = || Builder::before(module, call).resize(parameter, call.ty(), is_signed);
-                call.replace_and_erase(if parameter.ty() == call.ty() { parameter } else { widened() });
+                let widened =
+                    || Builder::before(module, call).resize(parameter, call.ty(), is_signed);
+                call.replace_and_erase(if parameter.ty() == call.ty() {
+                    parameter
+                } else {
+                    widened()
+                });
             }
             for (loads, parameter) in loads.values().zip(parameters) {
                 loads.iter().for_each(|load| load.replace_and_erase(parameter));
@@ -160,28 +209,44 @@ impl<'ctx> Block<'ctx> {
         });
         region.set_name(&format!("{}.omp.{}", self.owner, self.directive.replace(' ', "_")));
         if self.role == Role::Function {
-            names.take(self.number, None).into_iter().for_each(|name| name.replace_and_erase(region));
-            return if loads.is_empty() { Ok(()) } else { Err(self.problem(format!("`{}` cannot use a local variable", self.directive))) };
+            names
+                .take(self.number, None)
+                .into_iter()
+                .for_each(|name| name.replace_and_erase(region));
+            return if loads.is_empty() {
+                Ok(())
+            } else {
+                Err(self.problem(format!("`{}` cannot use a local variable", self.directive)))
+            };
         }
         region.set_string_attribute(AttributePlace::Function, REGION_ATTRIBUTE, &self.directive);
         for Call { caller, captures } in calls {
-            let captures: Option<Vec<_>> = loads.keys().map(|field| captures.get(field).copied()).collect();
+            let captures: Option<Vec<_>> =
+                loads.keys().map(|field| captures.get(field).copied()).collect();
             let captures = captures.ok_or_else(|| unexpected(region))?;
             for name in names.take(self.number, Some(caller)) {
                 let markers = name.users();
                 name.replace_and_erase(region);
-                markers.into_iter().for_each(|marker| append_captures(module, marker, region, &captures));
+                markers
+                    .into_iter()
+                    .for_each(|marker| append_captures(module, marker, region, &captures));
             }
         }
         Ok(())
     }
 }
 
-fn append_captures<'ctx>(module: &Module<'ctx>, marker: Value<'ctx>, region: Value<'ctx>, captures: &[Value<'ctx>]) {
+fn append_captures<'ctx>(
+    module: &Module<'ctx>,
+    marker: Value<'ctx>,
+    region: Value<'ctx>,
+    captures: &[Value<'ctx>],
+) {
     let Some(callee) = marker.called_function() else { return };
     if marker.operand(0) != region || Marker::from_name(&callee.name()) == Some(Marker::TaskNew) {
         return;
     }
-    let extended = Builder::before(module, marker).call(callee, &[marker.arguments(), captures.to_vec()].concat());
+    let extended = Builder::before(module, marker)
+        .call(callee, &[marker.arguments(), captures.to_vec()].concat());
     marker.replace_and_erase(extended);
 }

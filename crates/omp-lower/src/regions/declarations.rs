@@ -26,21 +26,33 @@ impl<'ctx> Declarations<'ctx> {
         let mut found = Vec::new();
         for call in module.calls_of(Marker::Declare.name()).into_iter().rev() {
             let kind = call.operand(0).as_u64().and_then(Declaration::from_number);
-            found.extend(kind.map(|kind| (kind, call.operand(1).underlying_object(), call.operand(2))));
+            found.extend(
+                kind.map(|kind| (kind, call.operand(1).underlying_object(), call.operand(2))),
+            );
             call.erase();
         }
-        let mut declarations = Declarations { globals: Vec::new(), requirements: 0, all: Vec::new(), unit };
+        let mut declarations =
+            Declarations { globals: Vec::new(), requirements: 0, all: Vec::new(), unit };
         for (kind, symbol, detail) in found {
             // A header may declare much that this unit neither defines nor uses.
-            let is_needed = kind == Declaration::Requires || !symbol.is_declaration() || symbol.is_used();
-            if is_needed && !declarations.all.iter().any(|known| (known.0, known.1) == (kind, symbol)) {
+            let is_needed =
+                kind == Declaration::Requires || !symbol.is_declaration() || symbol.is_used();
+            if is_needed
+                && !declarations.all.iter().any(|known| (known.0, known.1) == (kind, symbol))
+            {
                 declarations.add(module, kind, symbol, detail);
             }
         }
         declarations
     }
 
-    fn add(&mut self, module: &Module<'ctx>, kind: Declaration, symbol: Value<'ctx>, mut detail: Value<'ctx>) {
+    fn add(
+        &mut self,
+        module: &Module<'ctx>,
+        kind: Declaration,
+        symbol: Value<'ctx>,
+        mut detail: Value<'ctx>,
+    ) {
         match kind {
             Declaration::Resident | Declaration::Link | Declaration::HostValue => {
                 let name = symbol.name();
@@ -52,7 +64,11 @@ impl<'ctx> Declarations<'ctx> {
                 }
             }
             Declaration::Indirect => {
-                detail = module.add_variable(&format!("host_address_of_{}", symbol.name()), symbol.ty(), 0);
+                detail = module.add_variable(
+                    &format!("host_address_of_{}", symbol.name()),
+                    symbol.ty(),
+                    0,
+                );
                 detail.set_initializer(symbol);
                 detail.set_linkage(Linkage::Internal);
                 self.add(module, Declaration::HostValue, detail, module.context().null());
@@ -63,7 +79,9 @@ impl<'ctx> Declarations<'ctx> {
                     symbol.set_linkage(Linkage::WeakAny);
                 }
             }
-            Declaration::Requires => self.requirements |= detail.operand(0).as_u64().unwrap_or(0) as u32,
+            Declaration::Requires => {
+                self.requirements |= detail.operand(0).as_u64().unwrap_or(0) as u32
+            }
             _ => {}
         }
         self.all.push((kind, symbol, detail));
@@ -75,14 +93,26 @@ impl<'ctx> Declarations<'ctx> {
             return module.to_bitcode();
         }
         let context = module.context();
-        let holder = module.add_function(&format!("__warpline_declarations_{:016x}", self.unit), context.void().function(&[]));
+        let holder = module.add_function(
+            &format!("__warpline_declarations_{:016x}", self.unit),
+            context.void().function(&[]),
+        );
         holder.set_linkage(Linkage::WeakOdr);
         let builder = Builder::at_start(module, holder);
         for &(kind, symbol, detail) in &self.all {
-            builder.call_named(Marker::Declare.name(), context.void(), &[context.const_i32(kind as u32), symbol, detail]);
+            builder.call_named(
+                Marker::Declare.name(),
+                context.void(),
+                &[context.const_i32(kind as u32), symbol, detail],
+            );
         }
         builder.return_void();
-        let locals: Vec<_> = self.globals.iter().map(|global| global.variable).filter(|variable| variable.is_local()).collect();
+        let locals: Vec<_> = self
+            .globals
+            .iter()
+            .map(|global| global.variable)
+            .filter(|variable| variable.is_local())
+            .collect();
         locals.iter().for_each(|variable| variable.set_linkage(Linkage::WeakOdr));
         let bitcode = module.to_bitcode();
         locals.iter().for_each(|variable| variable.set_linkage(Linkage::Internal));

@@ -26,7 +26,9 @@ struct Argument<'ctx> {
 
 impl Argument<'_> {
     fn passing(&self) -> Passing {
-        Passing::from_flags(self.flags).filter(|_| !self.loads.is_empty()).unwrap_or(Passing::Unused)
+        Passing::from_flags(self.flags)
+            .filter(|_| !self.loads.is_empty())
+            .unwrap_or(Passing::Unused)
     }
 }
 
@@ -45,14 +47,25 @@ pub fn make<'ctx>(
     }
     // The kernels of an inline function have one name in every unit, so that they merge.
     let salt = if block.function.is_local() { unit } else { 0 };
-    let identity = fingerprint(format!("{salt} {} {}", block.function.name(), block.place.rsplit(':').next().unwrap_or_default()).as_bytes());
+    let identity = fingerprint(
+        format!(
+            "{salt} {} {}",
+            block.function.name(),
+            block.place.rsplit(':').next().unwrap_or_default()
+        )
+        .as_bytes(),
+    );
     let type_of = |argument: &Argument| match argument.passing() {
         Passing::Unused | Passing::Value => context.i64(),
         _ => context.pointer(),
     };
-    let types: Vec<_> = arguments.iter().map(type_of).chain(extents.values().map(|_| context.i64())).collect();
+    let types: Vec<_> =
+        arguments.iter().map(type_of).chain(extents.values().map(|_| context.i64())).collect();
     let kernel = block.change_parameters(module, &types, |kernel| {
-        arguments.iter().enumerate().for_each(|(index, argument)| receive(module, kernel, index, argument));
+        arguments
+            .iter()
+            .enumerate()
+            .for_each(|(index, argument)| receive(module, kernel, index, argument));
         for (loads, parameter) in extents.values().zip(&kernel.parameters()[arguments.len()..]) {
             loads.iter().for_each(|load| load.replace_and_erase(*parameter));
         }
@@ -67,7 +80,9 @@ pub fn make<'ctx>(
     for call in calls {
         for test in tests.take(block.number, Some(call.caller)) {
             let argument = test.operand(1).as_u64().and_then(|index| arguments.get(index as usize));
-            test.replace_and_erase(context.const_i32(argument.is_some_and(|each| !each.loads.is_empty()).into()));
+            test.replace_and_erase(
+                context.const_i32(argument.is_some_and(|each| !each.loads.is_empty()).into()),
+            );
         }
         for name in names.take(block.number, Some(call.caller)) {
             for request in name.users() {
@@ -84,28 +99,52 @@ pub fn make<'ctx>(
 fn arguments<'ctx>(block: &Block<'ctx>) -> Result<(Vec<Argument<'ctx>>, Loads<'ctx>), Error> {
     let loads = block.loads()?;
     let mut bound = Vec::new();
-    for bind in block.function.instructions().into_iter().filter(|&each| is_call_of(each, Outline::Bind)) {
+    for bind in
+        block.function.instructions().into_iter().filter(|&each| is_call_of(each, Outline::Bind))
+    {
         let name = bind.operand(0).as_c_string().unwrap_or_default();
-        let field = loads.iter().find(|(_, loads)| loads.contains(&bind.operand(2))).map(|(&field, _)| field);
+        let field = loads
+            .iter()
+            .find(|(_, loads)| loads.contains(&bind.operand(2)))
+            .map(|(&field, _)| field);
         let (Some(field), Some(flags)) = (field, bind.operand(1).as_u64()) else {
-            return Err(block.problem(format!("`{name}` cannot be passed to a target region; copy it to a plain local first")));
+            return Err(block.problem(format!(
+                "`{name}` cannot be passed to a target region; copy it to a plain local first"
+            )));
         };
-        bound.push((field, Argument { name, flags: flags as u32, size: bind.operand(3).as_u64().unwrap_or(0), loads: Vec::new() }));
+        bound.push((
+            field,
+            Argument {
+                name,
+                flags: flags as u32,
+                size: bind.operand(3).as_u64().unwrap_or(0),
+                loads: Vec::new(),
+            },
+        ));
         bind.erase();
     }
     let mut loads = block.loads()?;
-    let with_loads = |(field, argument)| Argument { loads: loads.remove(&field).unwrap_or_default(), ..argument };
+    let with_loads = |(field, argument)| Argument {
+        loads: loads.remove(&field).unwrap_or_default(),
+        ..argument
+    };
     Ok((bound.into_iter().map(with_loads).collect(), loads))
 }
 
 /// Makes the variable's loads use a parameter, or a local that holds it.
-fn receive<'ctx>(module: &Module<'ctx>, kernel: Value<'ctx>, index: usize, argument: &Argument<'ctx>) {
+fn receive<'ctx>(
+    module: &Module<'ctx>,
+    kernel: Value<'ctx>,
+    index: usize,
+    argument: &Argument<'ctx>,
+) {
     let (parameter, place) = (kernel.parameter(index), AttributePlace::Parameter(index));
     let passing = argument.passing();
     let given = if passing == Passing::Unused { 0 } else { argument.flags };
     kernel.set_string_attribute(place, NAME_ATTRIBUTE, &argument.name);
     kernel.set_string_attribute(place, FLAGS_ATTRIBUTE, &given.to_string());
-    let is_restrict = given & flags::RESTRICT != 0 && matches!(passing, Passing::Pointer | Passing::DevicePointer);
+    let is_restrict = given & flags::RESTRICT != 0
+        && matches!(passing, Passing::Pointer | Passing::DevicePointer);
     if is_restrict || passing == Passing::Copy {
         kernel.add_attribute(place, "noalias");
     }
@@ -116,9 +155,11 @@ fn receive<'ctx>(module: &Module<'ctx>, kernel: Value<'ctx>, index: usize, argum
         local
     };
     let address = match passing {
-        Passing::Value if matches!(argument.size, 1 | 2 | 4) => {
-            in_local(builder.resize(parameter, module.context().int(8 * argument.size as u32), false))
-        }
+        Passing::Value if matches!(argument.size, 1 | 2 | 4) => in_local(builder.resize(
+            parameter,
+            module.context().int(8 * argument.size as u32),
+            false,
+        )),
         Passing::Value | Passing::Pointer | Passing::DevicePointer => in_local(parameter),
         Passing::Unused | Passing::Address | Passing::Copy | Passing::DeviceAddress => parameter,
     };
@@ -131,6 +172,12 @@ fn pass_extent<'ctx>(module: &Module<'ctx>, set_kernel: Value<'ctx>, extent: Val
     let local = builder.local(extent.ty(), "extent");
     builder.store(extent, local);
     let name = module.add_c_string("an array's extent");
-    let operands = [set_kernel.operand(0), name, context.const_i32(Passing::Value.flags()), local, context.const_i64(8)];
+    let operands = [
+        set_kernel.operand(0),
+        name,
+        context.const_i32(Passing::Value.flags()),
+        local,
+        context.const_i64(8),
+    ];
     builder.call_named(Entry::Argument.name(), context.void(), &operands);
 }

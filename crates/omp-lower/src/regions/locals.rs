@@ -11,8 +11,9 @@ use crate::Error;
 pub fn apply_alignments(module: &Module) {
     for call in module.calls_of(Outline::Align.name()) {
         let variable = call.operand(0).underlying_object();
-        if variable.is(Opcode::Alloca) || variable.is_global_variable() {
-            let wanted = call.operand(1).as_u64().filter(|bytes| bytes.is_power_of_two()).unwrap_or(1);
+        if variable.is(Opcode::Alloca) || variable.is_variable() {
+            let wanted =
+                call.operand(1).as_u64().filter(|bytes| bytes.is_power_of_two()).unwrap_or(1);
             variable.set_alignment(variable.alignment().max(wanted as u32));
         }
         call.erase();
@@ -37,7 +38,8 @@ pub fn apply_aliases(module: &Module) -> Result<(), Error> {
         }
         let position = positions[&call];
         call.erase();
-        let (markers, uses): (Vec<_>, Vec<_>) = local.users().into_iter().partition(|&user| is_lifetime_marker(user));
+        let (markers, uses): (Vec<_>, Vec<_>) =
+            local.users().into_iter().partition(|&user| is_lifetime_marker(user));
         for user in uses.into_iter().filter(|user| positions[user] > position) {
             user.replace_operand(local, address);
         }

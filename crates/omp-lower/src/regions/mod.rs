@@ -35,13 +35,19 @@ impl<'ctx> Mentions<'ctx> {
 
     /// Removes and returns those that lie in `function`, or all of them.
     fn take(&mut self, number: u64, function: Option<Value<'ctx>>) -> Vec<Value<'ctx>> {
-        let is_wanted = |call: &mut Value<'ctx>| function.is_none_or(|function| call.function() == function);
-        self.0.get_mut(&number).map_or(Vec::new(), |calls| calls.extract_if(.., is_wanted).collect())
+        let is_wanted =
+            |call: &mut Value<'ctx>| function.is_none_or(|function| call.function() == function);
+        self.0
+            .get_mut(&number)
+            .map_or(Vec::new(), |calls| calls.extract_if(.., is_wanted).collect())
     }
 }
 
 /// `unit` tells this translation unit from all others.
-pub fn normalise<'ctx>(module: &Module<'ctx>, unit: u64) -> Result<(Vec<Launch<'ctx>>, Declarations<'ctx>), Error> {
+pub fn normalise<'ctx>(
+    module: &Module<'ctx>,
+    unit: u64,
+) -> Result<(Vec<Launch<'ctx>>, Declarations<'ctx>), Error> {
     locals::apply_alignments(module);
     locals::apply_aliases(module)?;
     let declarations = Declarations::gather(module, unit);
@@ -50,14 +56,19 @@ pub fn normalise<'ctx>(module: &Module<'ctx>, unit: u64) -> Result<(Vec<Launch<'
     let mut launches = Vec::new();
     for block in Block::innermost_first(module)? {
         match block.role {
-            Role::Kernel => launches.push(kernel::make(module, block, unit, &mut names, &mut tests)?),
+            Role::Kernel => {
+                launches.push(kernel::make(module, block, unit, &mut names, &mut tests)?)
+            }
             Role::Region | Role::Function => block.make_region(module, &mut names)?,
         }
     }
     for call in Outline::ALL {
         match module.function(call.name()) {
             Some(function) if function.is_used() => {
-                return Err(Error::Internal(format!("a call of {} belongs to no region", call.name())));
+                return Err(Error::Internal(format!(
+                    "a call of {} belongs to no region",
+                    call.name()
+                )));
             }
             Some(function) => function.erase(),
             None => {}
@@ -68,7 +79,9 @@ pub fn normalise<'ctx>(module: &Module<'ctx>, unit: u64) -> Result<(Vec<Launch<'
 
 /// FNV-1a, which is the same in every release.
 pub fn fingerprint(bytes: &[u8]) -> u64 {
-    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
 }
 
 /// A name with only the characters that PTX allows.
@@ -77,9 +90,13 @@ fn plain_name(name: &str) -> String {
 }
 
 fn is_call_of(instruction: Value, call: Outline) -> bool {
-    instruction.is_call() && instruction.called_function().is_some_and(|callee| callee.name() == call.name())
+    instruction.is_call()
+        && instruction.called_function().is_some_and(|callee| callee.name() == call.name())
 }
 
 fn is_lifetime_marker(instruction: Value) -> bool {
-    instruction.is_call() && instruction.called_function().is_some_and(|callee| callee.name().starts_with("llvm.lifetime."))
+    instruction.is_call()
+        && instruction
+            .called_function()
+            .is_some_and(|callee| callee.name().starts_with("llvm.lifetime."))
 }
