@@ -229,9 +229,11 @@ impl<'a> Generator<'a> {
             let privates = this.privatise(&[clauses.clone(), implicit].concat())?;
             let end = this.fresh("end");
             this.frame().on_cancel = is_cancellable.then(|| format!("goto {end};"));
+ this.frame().after_cancelled_barrier = is_cancellable.then(|| format!("goto {end}_after_barrier;"));
             this.scoped(inside)?;
             if is_cancellable {
-                code!(this, "{end}: {};", call!(Marker::CancelBarrier));
+                // A thread that leaves from a barrier has met there those that were waiting here.
+                code!(this, "{end}: {}; {end}_after_barrier:;", call!(Marker::CancelBarrier));
             }
             if clause!(clauses, ClauseKind::Reduction { modifier: ReductionModifier::Task, .. } => ()).is_some() {
                 statement!(this, Marker::Barrier);

@@ -222,7 +222,7 @@ impl Generator<'_> {
     fn whole(&self, named: &Named, flags: &str) -> Item {
         Item {
             name: quoted(&named.spelling),
-            flags: format!("({flags}) & 0xffff"),
+            flags: format!("(({flags}) % (1u << {}))", flags::PASSING_SHIFT),
             first: named.code.clone(),
             size: size_of(named),
             object: self.raw_address(&named.code),

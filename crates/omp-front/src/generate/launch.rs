@@ -220,19 +220,10 @@ impl<'a> Generator<'a> {
             }
             // A constant stays one in the kernel, where it can bound the size of a team.
             let value = format!("{conversion}{}", self.value(expression));
-            let [is_constant, constant] =
-                ["is_constant", "constant"].map(|purpose| self.fresh(purpose));
-            code!(
-                self,
-                "enum {{ {is_constant} = __builtin_constant_p({value}), {constant} = __builtin_choose_expr({is_constant}, {value}, 0) }};"
-            );
-            let name = self.define("int", "clause", &value);
-            self.evaluated.insert(
-                expression.span.start,
-                format!("__builtin_choose_expr({is_constant}, (int){constant}, {name})"),
-            );
+            let code = self.once("int", &value, &mut values);
+            self.evaluated.insert(expression.span.start, code);
             offsets.push(expression.span.start);
-            values.push(name);
+            
         }
         (values, offsets)
     }

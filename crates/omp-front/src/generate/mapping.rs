@@ -470,7 +470,7 @@ impl Generator<'_> {
             let test = self.is_same_type(&self.unqualified_type(value), type_name);
             code!(
                 self,
-                "if ({test}) {function}({}, {}, (void *)(unsigned long){flags}); else",
+                "if ({test}) {function}({}, {}, (void *)(unsigned long)({flags})); else",
                 request.name,
                 self.raw_address(value)
             );

@@ -68,6 +68,8 @@ struct Frame {
     shared: HashSet<VariableId>,
     /// The statement that leaves it when it is cancelled, if it can be.
     on_cancel: Option<String>,
+/// The statement that leaves a parallel region from a barrier at which it is found cancelled.
+after_cancelled_barrier: Option<String>,
     /// The loops of a doacross nest.
     doacross: Vec<Dimension>,
 }
@@ -161,6 +163,27 @@ impl Generator<'_> {
         name
     }
 
+    /// Evaluates an integer once, into a variable that it adds to `state`. The code that it returns is
+    /// still a constant expression if `value` was one.
+    fn once(&mut self, type_name: &str, value: &str, state: &mut Vec<String>) -> String {
+        let is_constant = self.define_constant(&format!("__builtin_constant_p({value})"));
+        let constant = self.define_constant(&format!("__builtin_choose_expr({is_constant}, {value}, 0)"));
+        let variable = self.define(type_name, "value", value);
+        state.push(variable.clone());
+        format!("__builtin_choose_expr({is_constant}, ({type_name}){constant}, {variable})")
+    }
+
+    /// Names a constant `long`, which no block needs to capture.
+    fn define_constant(&mut self, value: &str) -> String {
+        let name = self.fresh("constant");
+        if self.source.is_cxx() {
+            code!(self, "constexpr long {name} = (long)({value});");
+        } else {
+            code!(self, "enum : long {{ {name} = (long)({value}) }};");
+        }
+        name
+    }
+
     fn define_type(&mut self, purpose: &str, type_name: &str) -> String {
         let name = self.fresh(purpose);
         code!(self, "typedef {type_name} {name};");
@@ -193,6 +216,7 @@ impl Generator<'_> {
             private: HashSet::new(),
             shared: HashSet::new(),
             on_cancel: None,
+after_cancelled_barrier: None,
             doacross: Vec::new(),
         });
     }

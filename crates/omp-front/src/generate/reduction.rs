@@ -117,18 +117,6 @@ impl Generator<'_> {
         })
     }
 
-    /// Evaluates an expression once, into a variable that it adds to `state`. The result is still a
-    /// constant expression if that was one, so that an array of that length is no VLA.
-    fn once(&mut self, type_name: &str, value: &str, state: &mut Vec<String>) -> String {
-        let (is_constant, constant) = (self.fresh("is_constant"), self.fresh("constant"));
-        let known = format!("__builtin_choose_expr({is_constant}, {value}, 0)");
-        code!(self, "enum {{ {is_constant} = __builtin_constant_p({value}) }};");
-        code!(self, "enum : long {{ {constant} = (long){known} }};");
-        let variable = self.define(type_name, "value", value);
-        state.push(variable.clone());
-        format!("__builtin_choose_expr({is_constant}, ({type_name}){constant}, {variable})")
-    }
-
     pub(super) fn declare_reduction_copy(&mut self, reduction: &mut Reduction) -> Generated {
         let Reduction { named, element, count, .. } = &*reduction;
         let local = self.shadow(named);

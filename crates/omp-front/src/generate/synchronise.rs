@@ -122,12 +122,17 @@ impl Generator<'_> {
     }
 
     pub(super) fn barrier_unless(&mut self, nowait: Option<String>) {
-        let parallel = self.frames.iter().rfind(|frame| frame.kind == DirectiveKind::Parallel);
-        let barrier = match parallel.and_then(|frame| frame.on_cancel.as_ref()) {
+        let barrier = match self.leave_if_cancelled() {
             Some(leave) => format!("if ({}) {leave}", call!(Marker::CancelBarrier)),
             None => format!("{};", call!(Marker::Barrier)),
         };
         code!(self, "if (!{}) {{ {barrier} }}", nowait.unwrap_or("0".into()));
+    }
+
+    /// The statement that leaves the parallel region after a barrier, if it can be cancelled.
+    pub(super) fn leave_if_cancelled(&self) -> Option<String> {
+        let parallel = self.frames.iter().rfind(|frame| frame.kind == DirectiveKind::Parallel);
+        parallel.and_then(|frame| frame.after_cancelled_barrier.clone())
     }
 
     fn single(&mut self, leaf: &Leaf) -> Generated {

@@ -39,7 +39,15 @@ int __warpline_thread_number(void) { return omp_get_thread_num(); }
 int __warpline_thread_count(void) { return omp_get_num_threads(); }
 
 void __warpline_barrier(void) { __kmpc_barrier(HERE); }
-int __warpline_cancel_barrier(void) { return __kmpc_cancel_barrier(HERE); }
+
+/* libomp's own barrier clears the request, but does not say which construct it was for. */
+int __warpline_cancel_barrier(void) {
+  enum { CANCEL_PARALLEL = 1 };
+  __kmpc_barrier(HERE);
+  int is_cancelled = __kmpc_cancellationpoint(HERE, CANCEL_PARALLEL);
+  __kmpc_cancel_barrier(HERE);
+  return is_cancelled;
+}
 
 int __warpline_cancel(int construct, int request) {
   return request ? __kmpc_cancel(HERE, construct) : __kmpc_cancellationpoint(HERE, construct);
