@@ -1,0 +1,144 @@
+//! Reads attributes, and says which ones mean nothing where they stand.
+
+use warpline_diagnostics::Span;
+use warpline_shader_ir::Hint;
+
+use super::Checker;
+use crate::ast::{self, Attribute, ExpressionKind};
+use crate::report::{Result, fail, unsupported};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    Variable,
+    Function,
+    Statement,
+}
+
+/// Attributes without a namespace may be written in any case.
+pub fn find<'a>(
+    attributes: &'a [Attribute<'a>],
+    namespace: Option<&str>,
+    name: &str,
+) -> Option<&'a Attribute<'a>> {
+    attributes
+        .iter()
+        .find(|found| found.namespace == namespace && found.name.text.eq_ignore_ascii_case(name))
+}
+
+pub fn hint(attributes: &[Attribute]) -> Hint {
+    let has = |name| find(attributes, None, name).is_some();
+    if has("unroll") || has("flatten") {
+        Hint::Remove
+    } else if has("loop") || has("branch") {
+        Hint::Keep
+    } else {
+        Hint::None
+    }
+}
+
+pub fn string_argument<'a>(attribute: &Attribute<'a>) -> Result<(&'a str, Span)> {
+    match attribute.arguments {
+        [ast::Expression { kind: ExpressionKind::String(text), span }] => Ok((text, *span)),
+        _ => fail(attribute.name.span, format!("`{}` takes one string", attribute.name.text)),
+    }
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn check_attributes(
+        &mut self,
+        attributes: &[Attribute],
+        placement: Placement,
+    ) -> Result<()> {
+        for Attribute { namespace, name, .. } in attributes {
+            let belongs = match (*namespace, name.text.to_ascii_lowercase().as_str()) {
+                (
+                    None,
+                    "unroll"
+                    | "loop"
+                    | "fastopt"
+                    | "allow_uav_condition"
+                    | "branch"
+                    | "flatten"
+                    | "forcecase"
+                    | "call"
+                    | "fallthrough",
+                ) => placement == Placement::Statement,
+                // A file may hold entry points of other stages; only the chosen one is compiled.
+                (
+                    None,
+                    "numthreads"
+                    | "wavesize"
+                    | "rootsignature"
+                    | "earlydepthstencil"
+                    | "shader"
+                    | "noinline"
+                    | "nodiscard"
+                    | "domain"
+                    | "partitioning"
+                    | "outputtopology"
+                    | "outputcontrolpoints"
+                    | "patchconstantfunc"
+                    | "maxtessfactor"
+                    | "maxvertexcount"
+                    | "instance",
+                ) => placement == Placement::Function,
+                (None, "maybe_unused" | "deprecated") => true,
+                (
+                    Some("vk"),
+                    "binding"
+                    | "counter_binding"
+                    | "push_constant"
+                    | "constant_id"
+                    | "image_format"
+                    | "offset"
+                    | "combinedimagesampler",
+                ) => placement == Placement::Variable,
+                (Some("vk"), "location" | "index" | "builtin") => placement != Placement::Statement,
+                (Some("vk"), _) if self.options.spirv => {
+                    return unsupported(
+                        name.span,
+                        &format!("vk::{}", name.text),
+                        "inline Vulkan features",
+                    );
+                }
+                _ => false,
+            };
+            if !belongs {
+                self.report
+                    .warn(name.span, format!("the attribute `{}` is ignored here", name.text));
+            }
+        }
+        Ok(())
+    }
+
+    /// The arguments of an attribute, of which there must be a number in `counts`.
+    pub(super) fn number_arguments(
+        &mut self,
+        attribute: &'a Attribute<'a>,
+        counts: std::ops::RangeInclusive<usize>,
+    ) -> Result<Vec<u32>> {
+        let ast::Name { text, span } = attribute.name;
+        if !counts.contains(&attribute.arguments.len()) {
+            let (least, most) = counts.into_inner();
+            let range =
+                if least == most { least.to_string() } else { format!("{least} to {most}") };
+            return fail(span, format!("`{text}` takes {range} argument(s)"));
+        }
+        let number =
+            |argument: &'a ast::Expression<'a>| match self.constant_integer(argument)?.try_into() {
+                Ok(number) => Ok(number),
+                Err(_) => fail(argument.span, format!("this argument of `{text}` is out of range")),
+            };
+        attribute.arguments.iter().map(number).collect()
+    }
+
+    /// The argument of `[[vk::name(number)]]`.
+    pub(super) fn vulkan_number(
+        &mut self,
+        attributes: &'a [Attribute<'a>],
+        name: &str,
+    ) -> Result<Option<u32>> {
+        let attribute = find(attributes, Some("vk"), name);
+        attribute.map(|attribute| Ok(self.number_arguments(attribute, 1..=1)?[0])).transpose()
+    }
+}

@@ -1,0 +1,164 @@
+//! The methods of buffers, and what all resources' methods share.
+
+use warpline_diagnostics::Span;
+use warpline_shader_ir::ResourceKind::{
+    self, AppendConsumeBuffer, ByteAddressBuffer, StructuredBuffer, TypedBuffer,
+};
+
+use super::Checker;
+use super::atomics::Interlocked;
+use super::templates::Argument;
+use crate::ast::Segment;
+use crate::report::{Result, fail, unsupported};
+use crate::typed::{Access, Expression, Operation, Step};
+use crate::types::{Primitive, ResourceType, Type};
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn resource_method(
+        &mut self,
+        object: Expression<'a>,
+        resource: &ResourceType<'a>,
+        method: &Segment<'a>,
+        arguments: &[Expression<'a>],
+        span: Span,
+    ) -> Result<Expression<'a>> {
+        let (name, ResourceType { kind, writable, consumes, element }) =
+            (method.name.text, *resource);
+        if method.arguments.is_some()
+            && !(kind == ByteAddressBuffer && matches!(name, "Load" | "Store"))
+        {
+            return fail(method.name.span, format!("`{name}` is not a template"));
+        }
+        let counter = |checker: &Self, object, decrement| {
+            checker.operation(Operation::Counter { decrement }, &[object], Type::UINT, span)
+        };
+        let mut steps = Vec::new();
+        let result = match (kind, name, arguments) {
+            (ResourceKind::Texture { .. }, ..) => {
+                return self.texture_method(object, method.name, arguments, span);
+            }
+            (StructuredBuffer | AppendConsumeBuffer, "GetDimensions", [_, _])
+            | (TypedBuffer | ByteAddressBuffer, "GetDimensions", [_]) => {
+                return self.dimensions(&[object], arguments.iter().copied().zip(0..), span);
+            }
+            (StructuredBuffer | TypedBuffer, "Load", &[index]) => {
+                let index = self.convert(index, Type::UINT)?;
+                self.element(object, index, element, span)
+            }
+            (ByteAddressBuffer, "Load" | "Load2" | "Load3" | "Load4", &[address]) => {
+                self.bytes_at(object, method, address, None, span)?
+            }
+            (StructuredBuffer | TypedBuffer, "Load", [_, status])
+            | (ByteAddressBuffer, "Load" | "Load2" | "Load3" | "Load4", [_, status]) => {
+                return refuse_status(name, status);
+            }
+            (ByteAddressBuffer, "Store" | "Store2" | "Store3" | "Store4", &[address, value])
+                if writable =>
+            {
+                let place = self.bytes_at(object, method, address, Some(value), span)?;
+                let (place, value) =
+                    (self.save_place(&mut steps, place), self.convert(value, place.ty)?);
+                steps.push(Step::Evaluate(self.assign(place, value)));
+                Expression::nothing(span)
+            }
+            (ByteAddressBuffer, ..)
+                if writable && let Some(interlocked) = Interlocked::method(name) =>
+            {
+                return self.interlocked_method(name, interlocked, object, arguments, span);
+            }
+            (StructuredBuffer, "IncrementCounter", []) if writable => counter(self, object, false),
+            (StructuredBuffer, "DecrementCounter", []) if writable => counter(self, object, true),
+            (AppendConsumeBuffer, "Append", &[value]) if !consumes => {
+                let object = self.save_value(&mut steps, object);
+                let value = self.convert(value, element)?;
+                let place = self.element(object, counter(self, object, false), element, span);
+                steps.push(Step::Evaluate(self.assign(place, value)));
+                Expression::nothing(span)
+            }
+            (AppendConsumeBuffer, "Consume", []) if consumes => {
+                let object = self.save_value(&mut steps, object);
+                self.element(object, counter(self, object, true), element, span)
+            }
+            _ => return self.no_such_method(object, name, arguments, span),
+        };
+        let result = self.sequence(&steps, result);
+        Ok(Expression { access: Access::Value, ..result })
+    }
+
+    pub(super) fn no_such_method<T>(
+        &self,
+        object: Expression<'a>,
+        name: &str,
+        arguments: &[Expression<'a>],
+        span: Span,
+    ) -> Result<T> {
+        let (owner, types) = (
+            self.describe(object.ty),
+            self.describe_all(arguments.iter().map(|argument| argument.ty)),
+        );
+        fail(span, format!("`{owner}` has no method `{name}({types})`"))
+    }
+
+    /// The place that a `Load` or `Store` of a byte-address buffer means.
+    fn bytes_at(
+        &mut self,
+        buffer: Expression<'a>,
+        method: &Segment<'a>,
+        address: Expression<'a>,
+        stored: Option<Expression<'a>>,
+        span: Span,
+    ) -> Result<Expression<'a>> {
+        let words = method.name.text.chars().last().and_then(|digit| digit.to_digit(10));
+        let ty = match (
+            &self.template_arguments(method.arguments.unwrap_or_default())?[..],
+            words,
+            stored,
+        ) {
+            ([Argument::Type(ty)], ..) => ty.ty,
+            ([], Some(words), _) => Type::vector(Primitive::Uint, words),
+            ([], None, Some(value)) => self.settle(self.contents(value)).ty,
+            ([], None, None) => Type::UINT,
+            _ => {
+                return fail(
+                    method.name.span,
+                    format!("`{}` takes one type as its template argument", method.name.text),
+                );
+            }
+        };
+        self.require_storable(ty, span)?;
+        if self.measure(ty).holds_resource {
+            return fail(
+                span,
+                format!("`{}` holds a resource, so it cannot be in a buffer", self.describe(ty)),
+            );
+        }
+        let address = self.convert(address, Type::UINT)?;
+        Ok(self.element(buffer, address, ty, span))
+    }
+
+    /// Writes each output with the component of the resource's dimensions that is paired with it.
+    pub(super) fn dimensions(
+        &mut self,
+        operands: &[Expression<'a>],
+        outputs: impl Iterator<Item = (Expression<'a>, u32)>,
+        span: Span,
+    ) -> Result<Expression<'a>> {
+        let mut steps = Vec::new();
+        let query =
+            self.operation(Operation::Dimensions, operands, Type::vector(Primitive::Uint, 4), span);
+        let sizes = self.save_value(&mut steps, query);
+        for (output, component) in outputs {
+            self.require_writable(&output)?;
+            let size = self.convert(
+                Expression { span: output.span, ..self.swizzle(sizes, &[component]) },
+                output.ty,
+            )?;
+            steps.push(Step::Evaluate(self.assign(output, size)));
+        }
+        Ok(self.sequence(&steps, Expression::nothing(span)))
+    }
+}
+
+pub fn refuse_status<T>(method: &str, status: &Expression) -> Result<T> {
+    unsupported(status.span, &format!("{method}(..., out status)"), "tiled-resource feedback")
+}

@@ -1,0 +1,322 @@
+//! Calls: finding what is called, and passing the arguments.
+
+use warpline_diagnostics::Span;
+
+use super::Checker;
+use super::builtins::is_builtin;
+use super::conversions::EXACT;
+use super::scopes::{Entity, Overload, ScopeId, ScopeKind};
+use crate::ast::{self, ExpressionKind};
+use crate::report::{Failure, Result, fail};
+use crate::typed::{Expression, FunctionId, Kind, Operation, Step, Storage};
+use crate::types::Type;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    In,
+    Out,
+    InOut,
+    /// As `this`, which is never copied.
+    Object,
+}
+
+/// An argument with the type and the direction of its parameter.
+#[derive(Clone, Copy)]
+pub struct Passed<'a> {
+    pub argument: Expression<'a>,
+    pub ty: Type<'a>,
+    pub passing: Passing,
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn call(
+        &mut self,
+        callee: &'a ast::Expression<'a>,
+        arguments: &'a [ast::Expression<'a>],
+        span: Span,
+    ) -> Result<Expression<'a>> {
+        let object = match callee.kind {
+            ExpressionKind::Name(path) => {
+                let scope = self.qualifying_scope(path)?;
+                match self.look_up(scope, path.last.name.text) {
+                    None => return self.call_named(path, scope, &[], arguments, span),
+                    Some(Entity::Functions(overloads)) => {
+                        return self.call_named(path, scope, overloads, arguments, span);
+                    }
+                    // A variable may share its name with a built-in, as in `float length = length(v)`.
+                    Some(Entity::Value(Expression { ty: Type::Numeric(_), .. }))
+                        if is_builtin(path.last.name.text) =>
+                    {
+                        return self.call_named(path, scope, &[], arguments, span);
+                    }
+                    Some(entity) => match self.apply_arguments(entity, &path.last, path)? {
+                        Entity::Type(ty) => {
+                            self.complete(ty.ty, span)?;
+                            return self.construct(ty.ty, arguments, span);
+                        }
+                        entity => self.entity_value(entity, path)?,
+                    },
+                }
+            }
+            ExpressionKind::Member(object, path) => {
+                let object = self.expression(object)?;
+                let object = self.contents(object);
+                match object.ty {
+                    Type::Resource(resource) => {
+                        let arguments = self.expressions(arguments)?;
+                        return self
+                            .resource_method(object, resource, &path.last, &arguments, span);
+                    }
+                    Type::Struct(id)
+                        if let Entity::Functions(overloads) = self.struct_member(id, path)? =>
+                    {
+                        let arguments = self.expressions(arguments)?;
+                        let explicit = path
+                            .last
+                            .arguments
+                            .map(|written| self.template_arguments(written))
+                            .transpose()?;
+                        let choice = self.choose_overload(
+                            path.last.name.text,
+                            overloads,
+                            explicit.as_deref(),
+                            &arguments,
+                            span,
+                        )?;
+                        return self.call_function(choice.function, Some(object), &arguments, span);
+                    }
+                    _ => self.expression(callee)?,
+                }
+            }
+            _ => self.expression(callee)?,
+        };
+        let operands = [vec![object], self.expressions(arguments)?].concat();
+        match self.overloaded_operator("()", &operands, span)? {
+            Some(result) => Ok(result),
+            None => fail(
+                callee.span,
+                format!("a value of type `{}` cannot be called", self.describe(object.ty)),
+            ),
+        }
+    }
+
+    /// A call of the user's `overloads` or of a built-in, whichever fits better.
+    fn call_named(
+        &mut self,
+        path: &ast::Path<'a>,
+        scope: Option<ScopeId>,
+        overloads: &[Overload],
+        arguments: &'a [ast::Expression<'a>],
+        span: Span,
+    ) -> Result<Expression<'a>> {
+        let name = path.last.name;
+        let may_be_builtin =
+            scope.is_none_or(|scope| scope == ScopeId::GLOBAL) && is_builtin(name.text);
+        let has_strings =
+            arguments.iter().any(|argument| matches!(argument.kind, ExpressionKind::String(_)));
+        if overloads.is_empty() && !may_be_builtin && has_strings {
+            return self.undeclared(scope, name);
+        }
+        let arguments = self.expressions(arguments)?;
+        let mut overloads = overloads.to_vec();
+        if scope.is_none() {
+            overloads.extend(self.overloads_near(name.text, &arguments)?);
+        }
+        if overloads.is_empty() {
+            return match may_be_builtin {
+                true => self.call_builtin(name.text, &arguments, span),
+                false => self.undeclared(scope, name),
+            };
+        }
+        let explicit =
+            path.last.arguments.map(|written| self.template_arguments(written)).transpose()?;
+        let choice =
+            self.choose_overload(name.text, &overloads, explicit.as_deref(), &arguments, span);
+        let cost = choice.as_ref().map_or(u64::MAX, |choice| choice.cost);
+        if may_be_builtin
+            && explicit.is_none()
+            && cost > EXACT
+            && self.builtin_cost(name.text, &arguments).is_some_and(|builtin| builtin < cost)
+        {
+            return self.call_builtin(name.text, &arguments, span);
+        }
+        let function = choice?.function;
+        let this = self.signatures[function.0].owner.map(|_| self.this(path.span)).transpose()?;
+        self.call_function(function, this, &arguments, span)
+    }
+
+    /// The functions of this name in the namespaces of the arguments' types.
+    fn overloads_near(&self, name: &str, arguments: &[Expression<'a>]) -> Result<Vec<Overload>> {
+        let mut overloads = Vec::new();
+        for argument in arguments {
+            let own = match argument.ty {
+                Type::Struct(id) => self.structs[id.0].scope,
+                Type::Enum(ty) => ScopeId(ty.scope),
+                _ => continue,
+            };
+            let namespace = self
+                .enclosing_scopes(own)
+                .find(|scope| self.scopes[scope.0].kind == ScopeKind::Namespace);
+            match namespace.and_then(|namespace| self.member_of(namespace, name)) {
+                Some(Entity::Functions(found)) => overloads.extend(found),
+                Some(Entity::Poisoned) => return Err(Failure::ALREADY_REPORTED),
+                _ => {}
+            }
+        }
+        Ok(overloads)
+    }
+
+    /// The call of a user's operator, if the operands have one.
+    pub(super) fn overloaded_operator(
+        &mut self,
+        symbol: &str,
+        operands: &[Expression<'a>],
+        span: Span,
+    ) -> Result<Option<Expression<'a>>> {
+        if !operands.iter().any(|operand| matches!(operand.ty, Type::Struct(_) | Type::Enum(_))) {
+            return Ok(None);
+        }
+        let name = format!("operator{symbol}");
+        let mut free = self.overloads_near(&name, operands)?;
+        if let Some(Entity::Functions(global)) = self.member_of(ScopeId::GLOBAL, &name) {
+            free.extend(global);
+        }
+        let free_choice =
+            (!free.is_empty()).then(|| self.choose_overload(&name, &free, None, operands, span));
+        if let Type::Struct(id) = operands[0].ty
+            && let Some(Entity::Functions(methods)) =
+                self.member_of(self.structs[id.0].scope, &name)
+        {
+            let choice = self.choose_overload(&name, methods, None, &operands[1..], span);
+            if choice.is_ok() || !matches!(free_choice, Some(Ok(_))) {
+                return self
+                    .call_function(choice?.function, Some(operands[0]), &operands[1..], span)
+                    .map(Some);
+            }
+        }
+        match free_choice {
+            Some(Ok(choice)) => self.call_function(choice.function, None, operands, span).map(Some),
+            _ => Ok(None),
+        }
+    }
+
+    pub(super) fn call_function(
+        &mut self,
+        id: FunctionId,
+        object: Option<Expression<'a>>,
+        arguments: &[Expression<'a>],
+        span: Span,
+    ) -> Result<Expression<'a>> {
+        let signature = self.signatures[id.0];
+        let mut passed = Vec::new();
+        let mut steps = Vec::new();
+        match (signature.owner, object) {
+            (Some(owner), Some(object)) => {
+                let argument = self.as_base(object, owner)?;
+                passed.push(Passed { argument, ty: argument.ty, passing: Passing::Object });
+            }
+            (Some(_), None) => return fail(span, "this method needs an object"),
+            (None, object) => steps.extend(object.map(Step::Evaluate)),
+        }
+        for (index, parameter) in signature.parameters.iter().enumerate() {
+            let argument = match (arguments.get(index), parameter.default) {
+                (Some(argument), _) => *argument,
+                (None, Some(default)) => self.within(signature.scope, |checker| {
+                    checker.initializer(default, parameter.ty())
+                })?,
+                (None, None) => return fail(span, "this call has too few arguments"),
+            };
+            let passing = match (parameter.is_input(), parameter.is_output()) {
+                (_, false) => Passing::In,
+                (false, true) => Passing::Out,
+                (true, true) => Passing::InOut,
+            };
+            passed.push(Passed { argument, ty: parameter.ty(), passing });
+        }
+        self.complete(signature.result.ty, span)?;
+        self.use_function(id, span)?;
+        let call = self.pass(Operation::Call(id), &passed, signature.result.ty, span)?;
+        Ok(self.sequence(&steps, call))
+    }
+
+    /// An operation with its arguments converted, and its outputs copied in and out.
+    pub(super) fn pass(
+        &mut self,
+        operation: Operation<'a>,
+        passed: &[Passed<'a>],
+        result: Type<'a>,
+        span: Span,
+    ) -> Result<Expression<'a>> {
+        let copies: Vec<bool> =
+            (0..passed.len()).map(|index| self.needs_copy(passed, index)).collect();
+        let keeps_order = copies.contains(&true);
+        let (mut steps, mut write_backs, mut operands) = (Vec::new(), Vec::new(), Vec::new());
+        for (&Passed { mut argument, ty, passing }, is_copied) in passed.iter().zip(copies) {
+            if matches!(passing, Passing::Out | Passing::InOut) {
+                self.require_writable(&argument)?;
+                self.complete(ty, span)?;
+                if let Type::Struct(base) = ty {
+                    argument = self.as_base(argument, base).unwrap_or(argument);
+                }
+            }
+            let operand = if passing == Passing::In {
+                self.convert(argument, ty)?
+            } else if is_copied {
+                let place = self.save_place(&mut steps, argument);
+                let copy = self.temporary(ty, argument.span);
+                if passing == Passing::InOut {
+                    let value = self.convert(place, ty)?;
+                    steps.push(Step::Evaluate(self.assign(copy, value)));
+                }
+                let value = self.convert(copy, place.ty)?;
+                write_backs.push(Step::Evaluate(self.assign(place, value)));
+                self.address(copy)
+            } else {
+                self.address(argument)
+            };
+            let is_unbounded = matches!(operand.ty, Type::Array(_, None));
+            operands.push(if keeps_order && !is_unbounded {
+                self.save_value(&mut steps, operand)
+            } else {
+                operand
+            });
+        }
+        let mut call = self.operation(operation, &operands, result, span);
+        if keeps_order {
+            call = self.save_value(&mut steps, call);
+            steps.extend(write_backs);
+        }
+        Ok(self.sequence(&steps, call))
+    }
+
+    /// Whether an output needs a copy. A place in a local that nothing else reaches can do without.
+    fn needs_copy(&self, passed: &[Passed<'a>], index: usize) -> bool {
+        let Passed { argument, ty, passing } = passed[index];
+        if matches!(passing, Passing::In | Passing::Object) {
+            return false;
+        }
+        let Some(variable) = argument.root_variable() else { return true };
+        let is_private = match self.program.variables[variable.0].storage {
+            Storage::Local => true,
+            // `this` may be a global or a buffer's element.
+            Storage::Reference => {
+                self.body.this.and_then(|this| this.root_variable()) != Some(variable)
+            }
+            Storage::Static | Storage::GroupShared => false,
+        };
+        let could_alias = |(position, other): (usize, &Passed)| match other.passing {
+            _ if position == index => false,
+            Passing::In => position > index && !other.argument.is_plain_read(),
+            _ => other.argument.root_variable() == Some(variable),
+        };
+        let mut path = std::iter::successors(Some(&argument), |part| match part.kind {
+            Kind::Member(whole, _) | Kind::Index(whole, _) => Some(whole),
+            _ => None,
+        });
+        let has_pointer = path.any(|part| matches!(part.kind, Kind::Variable(_)));
+        argument.ty != ty
+            || !is_private
+            || !has_pointer
+            || passed.iter().enumerate().any(could_alias)
+    }
+}

@@ -1,0 +1,268 @@
+//! Declarations and bodies of functions and methods.
+
+use warpline_diagnostics::Span;
+
+use super::attributes::Placement;
+use super::scopes::{Entity, Overload, ScopeId, ScopeKind};
+use super::statements::can_finish;
+use super::templates::Instantiation;
+use super::type_names::QualifiedType;
+use super::variables::Declared;
+use super::{Body, Checker};
+use crate::ast::{self, Modifiers, Name};
+use crate::report::{Result, error, fail};
+use crate::typed::{self, FunctionId, Storage};
+use crate::types::{StructId, Type};
+
+#[derive(Clone, Copy)]
+pub struct Signature<'a> {
+    /// The definition, once there is one, and otherwise the declaration.
+    pub source: &'a ast::Function<'a>,
+    /// Where the names in `source` are looked up.
+    pub scope: ScopeId,
+    pub parameters: &'a [Parameter<'a>],
+    pub result: QualifiedType<'a>,
+    /// The type of `this`.
+    pub owner: Option<StructId>,
+    /// For a function of a template, whose body is checked only once it is called.
+    pub instantiation: Option<&'a Instantiation<'a>>,
+    pub is_queued: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Parameter<'a> {
+    pub declared: Declared<'a>,
+    pub default: Option<&'a ast::Expression<'a>>,
+}
+
+impl<'a> Parameter<'a> {
+    pub fn ty(&self) -> Type<'a> {
+        self.declared.ty.ty
+    }
+
+    pub fn is_output(&self) -> bool {
+        self.declared.ty.has(Modifiers::OUT)
+    }
+
+    pub fn is_input(&self) -> bool {
+        !self.is_output() || self.declared.ty.has(Modifiers::IN)
+    }
+}
+
+impl<'a> Signature<'a> {
+    pub fn has_parameters_of(&self, other: &Signature<'a>) -> bool {
+        let key = |parameter: &Parameter<'a>| (parameter.ty(), parameter.is_output());
+        self.parameters.iter().map(key).eq(other.parameters.iter().map(key))
+    }
+}
+
+impl<'a> Checker<'a, '_> {
+    /// Resolves the types of a function that belongs to `home`.
+    pub(super) fn signature(
+        &mut self,
+        source: &'a ast::Function<'a>,
+        home: ScopeId,
+    ) -> Result<Signature<'a>> {
+        let result = self.type_name(&source.result)?;
+        let mut parameters = Vec::new();
+        for parameter in source.parameters {
+            let base = self.type_name(&parameter.ty)?;
+            let declared =
+                self.declared(parameter.attributes, &parameter.ty, base, &parameter.declarator)?;
+            if declared.ty.has(Modifiers::GROUPSHARED) {
+                return fail(parameter.ty.span, "`groupshared` parameters are not supported");
+            }
+            parameters.push(Parameter { declared, default: parameter.declarator.initializer });
+        }
+        let owner = match self.scopes[home.0].kind {
+            ScopeKind::Struct(id) if !result.has(Modifiers::STATIC) => Some(id),
+            _ => None,
+        };
+        let (scope, parameters, instantiation) =
+            (self.scope, self.keep_all(&parameters), self.instantiation);
+        Ok(Signature { source, scope, parameters, result, owner, instantiation, is_queued: false })
+    }
+
+    pub(super) fn new_function(&mut self, name: &'a str, signature: Signature<'a>) -> FunctionId {
+        self.program.functions.push(typed::Function {
+            name,
+            span: signature.source.name.span,
+            result: signature.result.ty,
+            parameters: Vec::new(),
+            body: None,
+            calls: Vec::new(),
+        });
+        self.signatures.push(signature);
+        FunctionId(self.signatures.len() - 1)
+    }
+
+    pub(super) fn function(&mut self, source: &'a ast::Function<'a>) -> Result<()> {
+        let name = source.name.last.name;
+        self.check_attributes(source.attributes, Placement::Function)?;
+        if self.scope_kind() == ScopeKind::Local {
+            return fail(name.span, "a function cannot be declared inside another");
+        }
+        let home = self.qualifying_scope(&source.name)?.unwrap_or(self.scope);
+        let id = self.within(home, |checker| {
+            let signature = checker.signature(source, home)?;
+            if let Some(id) = checker.earlier_declaration(name.text, &signature) {
+                return checker.redeclare_function(id, signature).map(|()| id);
+            }
+            if source.name.is_qualified() {
+                return fail(
+                    name.span,
+                    format!("no declaration of `{}` has these parameters", name.text),
+                );
+            }
+            let id = checker.new_function(checker.qualified(name.text), signature);
+            checker
+                .declare(name, Entity::Functions(checker.keep_all(&[Overload::Function(id)])))?;
+            Ok(id)
+        })?;
+        match (source.body, self.signatures[id.0].instantiation) {
+            (Some(_), None) if self.open_structs > 0 => self.waiting_methods.push(id),
+            (Some(_), None) => self.function_body(id),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The function of the current scope that `signature` declares again.
+    pub(super) fn earlier_declaration(
+        &self,
+        name: &str,
+        signature: &Signature<'a>,
+    ) -> Option<FunctionId> {
+        let Some(Entity::Functions(overloads)) = self.declared_here(name) else { return None };
+        overloads.iter().find_map(|overload| {
+            let Overload::Function(id) = *overload else { return None };
+            let earlier = &self.signatures[id.0];
+            let is_other_conversion =
+                name == "operator" && earlier.result.ty != signature.result.ty;
+            (earlier.has_parameters_of(signature) && !is_other_conversion).then_some(id)
+        })
+    }
+
+    pub(super) fn redeclare_function(&mut self, id: FunctionId, new: Signature<'a>) -> Result<()> {
+        let earlier = self.signatures[id.0];
+        let Name { text, span } = new.source.name.last.name;
+        let conflict = |message| {
+            Err(error(span, message).label(earlier.source.name.span, "the earlier one").into())
+        };
+        if earlier.result.ty != new.result.ty {
+            return conflict(format!("these two `{text}` differ only in their result type"));
+        }
+        if new.source.body.is_none() {
+            return Ok(());
+        }
+        if earlier.source.body.is_some() {
+            return conflict(format!("`{text}` is already defined with these parameters"));
+        }
+        let parameters = new.parameters.iter().zip(earlier.parameters);
+        let parameters =
+            parameters.map(|(new, old)| Parameter { default: new.default.or(old.default), ..*new });
+        let parameters = self.keep_all(&Vec::from_iter(parameters));
+        self.signatures[id.0] =
+            Signature { source: new.source, scope: new.scope, parameters, ..earlier };
+        self.program.functions[id.0].span = span;
+        Ok(())
+    }
+
+    pub(super) fn function_body(&mut self, id: FunctionId) {
+        let signature = self.signatures[id.0];
+        let Some(statements) = signature.source.body else { return };
+        let interrupted =
+            std::mem::replace(&mut self.body, Body::new(signature.result.ty, &self.program));
+        let instantiation = std::mem::replace(&mut self.instantiation, signature.instantiation);
+        let errors = self.report.error_count();
+        self.within(signature.scope, |checker| {
+            checker.in_local_scope(|checker| {
+                let declared = checker.declare_parameters(id, &signature);
+                if checker.recover(declared).is_some() {
+                    checker.statements(statements);
+                }
+            });
+        });
+        let body = std::mem::replace(&mut self.body, interrupted);
+        self.instantiation = instantiation;
+        if body.result != Type::Void
+            && self.report.error_count() == errors
+            && can_finish(&body.statements)
+        {
+            let Name { text, span } = signature.source.name.last.name;
+            self.report.warn(span, format!("`{text}` can reach its end without returning a value"));
+        }
+        let statements = self.keep_all(&body.statements);
+        let function = &mut self.program.functions[id.0];
+        (function.body, function.calls) = (Some(statements), body.calls);
+    }
+
+    fn declare_parameters(&mut self, id: FunctionId, signature: &Signature<'a>) -> Result<()> {
+        let span = signature.source.name.span;
+        if signature.result.ty != Type::Void {
+            self.require_storable(signature.result.ty, signature.source.result.span)?;
+        }
+        let mut places = Vec::new();
+        if let Some(owner) = signature.owner {
+            let ty = Type::Struct(owner);
+            self.complete(ty, span)?;
+            places.push(self.new_variable(
+                Name { text: "this", span },
+                ty.into(),
+                Storage::Reference,
+            ));
+            self.body.this = Some(places[0]);
+        }
+        for parameter @ Parameter { declared, .. } in signature.parameters {
+            let ty = match parameter.ty() {
+                Type::Array(element, None) if matches!(element.innermost(), Type::Resource(_)) => {
+                    *element
+                }
+                ty => ty,
+            };
+            self.require_storable(ty, declared.name.span)?;
+            let storage = if parameter.is_output() { Storage::Reference } else { Storage::Local };
+            let place = self.new_variable(declared.name, declared.ty, storage);
+            self.declare_variable(declared, place)?;
+            places.push(place);
+        }
+        self.program.functions[id.0].parameters =
+            places.iter().filter_map(|place| place.root_variable()).collect();
+        Ok(())
+    }
+
+    /// Notes a call, and that the callee's body is needed.
+    pub(super) fn use_function(&mut self, id: FunctionId, span: Span) -> Result<()> {
+        self.body.calls.push((id, span));
+        let signature = self.signatures[id.0];
+        if signature.instantiation.is_some() && !signature.is_queued {
+            let instantiation =
+                Some(self.new_instantiation(self.program.functions[id.0].name, span)?);
+            self.signatures[id.0] = Signature { instantiation, is_queued: true, ..signature };
+            self.waiting_instances.push_back(id);
+        }
+        Ok(())
+    }
+
+    pub(super) fn check_waiting_instances(&mut self) {
+        while let Some(id) = self.waiting_instances.pop_front().filter(|_| !self.report.is_full()) {
+            self.find_separate_definition(id);
+            self.function_body(id);
+        }
+    }
+
+    /// `name(float, out int)`, for a message.
+    pub(super) fn describe_function(&self, id: FunctionId) -> String {
+        let describe = |parameter: &Parameter<'a>| {
+            let direction = match (parameter.is_input(), parameter.is_output()) {
+                (_, false) => "",
+                (true, true) => "inout ",
+                (false, true) => "out ",
+            };
+            format!("{direction}{}", self.describe(parameter.ty()))
+        };
+        let parameters: Vec<String> =
+            self.signatures[id.0].parameters.iter().map(describe).collect();
+        format!("{}({})", self.program.functions[id.0].name, parameters.join(", "))
+    }
+}

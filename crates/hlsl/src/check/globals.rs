@@ -1,0 +1,370 @@
+//! Globals that the host provides: resources, constant buffers and specialisation constants.
+
+use warpline_diagnostics::Span;
+use warpline_shader_ir::{self as ir, Normalization, RegisterClass, ResourceKind};
+
+use super::Checker;
+use super::attributes::{self, Placement};
+use super::scopes::ScopeKind;
+use super::structs::{Progress, is_matrix};
+use super::variables::Declared;
+use crate::ast::{self, Attribute, Modifiers, Name, Register};
+use crate::limits;
+use crate::report::{Result, fail, over_limit};
+use crate::typed::{Access, Expression, Kind, Member, Operation};
+use crate::types::{Numeric, ResourceType, Shape, StructId, Type};
+
+/// A constant buffer whose members are names of their own.
+#[derive(Clone, Copy, Debug)]
+pub struct ConstantBlock {
+    contents: StructId,
+    resource: usize,
+}
+
+fn class_letter(resource: &ResourceType) -> char {
+    let ResourceType { kind, writable, .. } = *resource;
+    match (ir::ResourceType { kind, writable, element: ir::TypeId::VOID }).register_class() {
+        RegisterClass::T => 't',
+        RegisterClass::U => 'u',
+        RegisterClass::B => 'b',
+        RegisterClass::S => 's',
+    }
+}
+
+/// The bindings of a global struct that holds resources, which take consecutive numbers.
+struct SharedBindings {
+    registers: Vec<Register>,
+    vulkan: ir::Resource,
+}
+
+impl<'a> Checker<'a, '_> {
+    /// A global that is neither `static` nor `groupshared`.
+    pub(super) fn uniform(&mut self, mut declared: Declared<'a>) -> Result<()> {
+        let Name { text, span } = declared.name;
+        let name = self.qualified(text);
+        if let Some(id) = self.vulkan_number(declared.attributes, "constant_id")? {
+            return self.specialization_constant(declared, id);
+        }
+        if let Some(initializer) = declared.declarator.initializer {
+            self.initial_value(&mut declared)?;
+            let message = "the initialiser of a global is ignored unless it is `static`";
+            self.report.warn(initializer.span, message);
+        }
+        let ty = declared.ty.ty;
+        self.require_storable(
+            if let Type::Array(element, None) = ty { *element } else { ty },
+            span,
+        )?;
+        let place = if attributes::find(declared.attributes, Some("vk"), "push_constant").is_some()
+        {
+            self.push_constants(name, &declared)?
+        } else if let Type::Resource(_) = ty.innermost() {
+            let mut resource = self.bound_resource(name, declared.attributes, span)?;
+            self.choose_register(&mut resource, ty, declared.annotations.registers)?;
+            self.describe_elements(&mut resource, &declared)?;
+            self.add_resource(ty, resource)
+        } else if self.measure(ty).holds_resource {
+            self.struct_with_resources(name, &declared)?
+        } else {
+            self.block_member(name, &declared, ty)?
+        };
+        self.declare_value(declared.name, place)
+    }
+
+    fn specialization_constant(&mut self, mut declared: Declared<'a>, id: u32) -> Result<()> {
+        let Name { text, span } = declared.name;
+        let value = self.initial_value(&mut declared)?;
+        let (Some(&[default]), Type::Numeric(Numeric { shape: Shape::Scalar, .. })) =
+            (value.and_then(|value| value.constants()), declared.ty.ty)
+        else {
+            return fail(
+                span,
+                "a specialisation constant must be a scalar with a constant initialiser",
+            );
+        };
+        let constants = &mut self.program.specialization_constants;
+        constants.push(ir::SpecializationConstant { name: text.to_owned(), id, default });
+        let operation = Operation::SpecializationConstant(constants.len() - 1);
+        self.declare_value(declared.name, self.operation(operation, &[], declared.ty.ty, span))
+    }
+
+    fn block_type(&self, kind: ResourceKind, element: Type<'a>) -> Type<'a> {
+        Type::Resource(self.keep(ResourceType { kind, writable: false, consumes: false, element }))
+    }
+
+    fn push_constants(&mut self, name: &str, declared: &Declared<'a>) -> Result<Expression<'a>> {
+        let span = declared.name.span;
+        let element = match declared.ty.ty {
+            Type::Resource(buffer) if buffer.kind == ResourceKind::ConstantBuffer => buffer.element,
+            ty @ Type::Struct(_) if !self.measure(ty).holds_resource => ty,
+            _ => return fail(span, "push constants must be a struct without resources"),
+        };
+        let ty = self.block_type(ResourceKind::PushConstants, element);
+        let mut resource = self.bound_resource(name, &[], span)?;
+        self.choose_register(&mut resource, ty, declared.annotations.registers)?;
+        let buffer = self.add_resource(ty, resource);
+        Ok(self.contents(buffer))
+    }
+
+    fn add_resource(&mut self, ty: Type<'a>, resource: ir::Resource) -> Expression<'a> {
+        self.program.resources.push((ty, resource));
+        self.resource(self.program.resources.len() - 1)
+    }
+
+    fn resource(&self, index: usize) -> Expression<'a> {
+        let (ty, resource) = &self.program.resources[index];
+        Expression {
+            kind: Kind::Resource(index),
+            ty: *ty,
+            access: Access::ReadOnly,
+            span: resource.span,
+        }
+    }
+
+    /// The descriptor heap as an unbounded array of `element`.
+    pub(super) fn heap(&mut self, element: Type<'a>, sampler: bool, span: Span) -> Expression<'a> {
+        let ty = Type::Array(self.keep(element), None);
+        let is_heap = |(known, resource): &(Type, ir::Resource)| *known == ty && resource.from_heap;
+        if let Some(index) = self.program.resources.iter().position(is_heap) {
+            return self.resource(index);
+        }
+        let name = if sampler { "SamplerDescriptorHeap" } else { "ResourceDescriptorHeap" };
+        self.add_resource(
+            ty,
+            ir::Resource { from_heap: true, ..ir::Resource::new(name, ir::TypeId::VOID, span) },
+        )
+    }
+
+    /// A resource with the Vulkan bindings that its attributes give.
+    fn bound_resource(
+        &mut self,
+        name: &str,
+        attributes: &'a [Attribute<'a>],
+        span: Span,
+    ) -> Result<ir::Resource> {
+        let mut resource = ir::Resource::new(name, ir::TypeId::VOID, span);
+        if let Some(binding) = attributes::find(attributes, Some("vk"), "binding") {
+            let numbers = self.number_arguments(binding, 1..=2)?;
+            (resource.vulkan_binding, resource.vulkan_set) =
+                (Some(numbers[0]), numbers.get(1).copied());
+        }
+        resource.vulkan_counter_binding = self.vulkan_number(attributes, "counter_binding")?;
+        Ok(resource)
+    }
+
+    fn choose_register(
+        &mut self,
+        resource: &mut ir::Resource,
+        ty: Type<'a>,
+        registers: &[Register],
+    ) -> Result<()> {
+        let Type::Resource(resource_type) = ty.innermost() else { return Ok(()) };
+        let letter = class_letter(resource_type);
+        let fits = |register: &&Register| register.slot.is_none_or(|(class, _)| class == letter);
+        let Some(register) = registers.iter().find(fits).or(registers.first()) else {
+            return Ok(());
+        };
+        if !fits(&register) {
+            let message =
+                format!("`{}` needs a `{letter}` register", self.describe(ty.innermost()));
+            return fail(register.span, message);
+        }
+        resource.register = register.slot.map(|(_, number)| number);
+        resource.space = register.space;
+        Ok(())
+    }
+
+    fn describe_elements(
+        &mut self,
+        resource: &mut ir::Resource,
+        declared: &Declared<'a>,
+    ) -> Result<()> {
+        resource.globally_coherent = declared.ty.has(Modifiers::GLOBALLY_COHERENT);
+        if let Type::Resource(ty) = declared.ty.ty.innermost() {
+            resource.row_major = declared.row_major && is_matrix(ty.element.innermost());
+            if resource.globally_coherent && !ty.writable {
+                return fail(
+                    declared.name.span,
+                    "only a writable resource can be `globallycoherent`",
+                );
+            }
+        }
+        if declared.ty.has(Modifiers::UNORM) {
+            resource.normalization = Some(Normalization::Unsigned);
+        } else if declared.ty.has(Modifiers::SNORM) {
+            resource.normalization = Some(Normalization::Signed);
+        }
+        if let Some(format) = attributes::find(declared.attributes, Some("vk"), "image_format") {
+            resource.image_format = Some(attributes::string_argument(format)?.0.to_owned());
+        }
+        Ok(())
+    }
+
+    fn new_block(
+        &mut self,
+        name: &'a str,
+        kind: ResourceKind,
+        resource: ir::Resource,
+    ) -> ConstantBlock {
+        let contents = self.new_struct(name, resource.span);
+        self.structs[contents.0].progress = Progress::Defined;
+        self.program.resources.push((self.block_type(kind, Type::Struct(contents)), resource));
+        ConstantBlock { contents, resource: self.program.resources.len() - 1 }
+    }
+
+    pub(super) fn constant_block(&mut self, block: &'a ast::ConstantBlock<'a>) -> Result<()> {
+        let Name { text, span } = block.name;
+        if self.scope_kind() != ScopeKind::Namespace {
+            return fail(span, "a constant buffer must be declared outside functions and structs");
+        }
+        self.check_attributes(block.attributes, Placement::Variable)?;
+        let kind = match attributes::find(block.attributes, Some("vk"), "push_constant") {
+            Some(_) => ResourceKind::PushConstants,
+            None if block.is_texture_buffer => ResourceKind::TextureBuffer,
+            None => ResourceKind::ConstantBuffer,
+        };
+        let mut resource = self.bound_resource(text, block.attributes, span)?;
+        let chosen =
+            self.choose_register(&mut resource, self.block_type(kind, Type::Void), block.registers);
+        self.recover(chosen);
+        let inner = self.new_block(text, kind, resource);
+        let outer = self.open_block.replace(inner);
+        self.declarations(block.members);
+        self.open_block = outer;
+        self.complete(Type::Struct(inner.contents), span)
+    }
+
+    /// Adds a member of the type `ty` to the open `cbuffer`, or else to `$Globals`.
+    fn block_member(
+        &mut self,
+        name: &'a str,
+        declared: &Declared<'a>,
+        ty: Type<'a>,
+    ) -> Result<Expression<'a>> {
+        let span = declared.name.span;
+        self.require_storable(ty, span)?;
+        let block = self.open_block.or(self.default_block).unwrap_or_else(|| {
+            let resource = ir::Resource::new("$Globals", ir::TypeId::VOID, span);
+            let block = self.new_block("$Globals", ResourceKind::ConstantBuffer, resource);
+            *self.default_block.insert(block)
+        });
+        let row = declared.annotations.registers.iter().find_map(|register| match register.slot {
+            Some(('c', row @ ..4096)) if self.open_block.is_none() => Some(row * 16),
+            _ => None,
+        });
+        let offset = declared.annotations.pack_offset.or(row);
+        if let Some(offset) = offset.filter(|offset| offset % 16 != 0) {
+            let fits = !is_matrix(ty)
+                && ty.as_numeric().is_some()
+                && offset % 16 + self.size_of(ty, span)? <= 16;
+            if !fits {
+                return fail(span, "at this `packoffset` the member would cross a 16-byte row");
+            }
+        }
+        let member = Member { name, ty, offset, ..self.stored_member(declared)? };
+        let index = self.push_member(block.contents, member);
+        Ok(self.member(self.contents(self.resource(block.resource)), index))
+    }
+
+    /// Each resource becomes a global of its own, and the rest goes into a constant buffer.
+    fn struct_with_resources(
+        &mut self,
+        name: &'a str,
+        declared: &Declared<'a>,
+    ) -> Result<Expression<'a>> {
+        const MOST_SCALARS: u64 = limits::FLATTENED_SCALARS / 16;
+        let (ty, span) = (declared.ty.ty, declared.name.span);
+        self.require_storable(ty, span)?;
+        if self.measure(ty).weight > MOST_SCALARS {
+            return over_limit(span, "the size of a global struct with resources", MOST_SCALARS);
+        }
+        let data = self.without_resources(ty).map(|data| self.block_member(name, declared, data));
+        let vulkan = self.bound_resource(name, declared.attributes, span)?;
+        let mut bindings =
+            SharedBindings { registers: declared.annotations.registers.to_vec(), vulkan };
+        self.reassemble(name, declared, ty, data.transpose()?, &mut bindings)
+    }
+
+    /// The type that is left when resources are taken out, if anything is.
+    fn without_resources(&mut self, ty: Type<'a>) -> Option<Type<'a>> {
+        match ty {
+            _ if !self.measure(ty).holds_resource => Some(ty),
+            Type::Array(element, length) => self
+                .without_resources(*element)
+                .map(|element| Type::Array(self.keep(element), length)),
+            Type::Struct(id) => {
+                let rest =
+                    self.new_struct(self.program.structs[id.0].name, self.structs[id.0].span);
+                self.structs[rest.0].progress = Progress::Defined;
+                for member in self.program.members(id).to_vec() {
+                    if let Some(ty) = self.without_resources(member.ty) {
+                        self.push_member(rest, Member { ty, ..member });
+                    }
+                }
+                (!self.program.members(rest).is_empty()).then_some(Type::Struct(rest))
+            }
+            _ => None,
+        }
+    }
+
+    /// A value of the type `ty`, from new resources and from `data`, which lacks them.
+    fn reassemble(
+        &mut self,
+        name: &str,
+        declared: &Declared<'a>,
+        ty: Type<'a>,
+        data: Option<Expression<'a>>,
+        bindings: &mut SharedBindings,
+    ) -> Result<Expression<'a>> {
+        let span = bindings.vulkan.span;
+        let mut parts = Vec::new();
+        match (ty, ty.innermost(), data) {
+            (_, _, Some(data)) if data.ty == ty => return Ok(data),
+            (_, Type::Resource(resource_type), _) => {
+                let mut resource =
+                    ir::Resource { name: name.to_owned(), ..bindings.vulkan.clone() };
+                let next = &mut bindings.vulkan.vulkan_binding;
+                *next = next.map(|binding| binding.saturating_add(1));
+                for register in &mut bindings.registers {
+                    match &mut register.slot {
+                        Some((class, _)) if *class != class_letter(resource_type) => continue,
+                        Some((_, number)) => {
+                            resource.register = Some(*number);
+                            *number = number.saturating_add(self.measure(ty).leaves as u32);
+                        }
+                        None => {}
+                    }
+                    resource.space = register.space;
+                }
+                self.describe_elements(&mut resource, declared)?;
+                return Ok(self.add_resource(ty, resource));
+            }
+            (Type::Array(element, length), ..) => {
+                for index in 0..length.unwrap_or(0) {
+                    let data = data.map(|data| self.index(data, self.uint(index, span)));
+                    parts.push(self.reassemble(
+                        &format!("{name}.{index}"),
+                        declared,
+                        *element,
+                        data,
+                        bindings,
+                    )?);
+                }
+            }
+            (Type::Struct(id), ..) => {
+                let mut stored = 0..;
+                for (member, index) in self.program.members(id).to_vec().into_iter().zip(0..) {
+                    let data = data.filter(|_| self.without_resources(member.ty).is_some());
+                    let data = data.and_then(|data| Some(self.member(data, stored.next()?)));
+                    let field =
+                        self.structs[id.0].fields.iter().find(|field| field.member == index);
+                    let declared = field.map_or(*declared, |field| field.declared);
+                    let name = format!("{name}.{}", member.name);
+                    parts.push(self.reassemble(&name, &declared, member.ty, data, bindings)?);
+                }
+            }
+            _ => {}
+        }
+        Ok(self.operation(Operation::Construct, &parts, ty, span))
+    }
+}

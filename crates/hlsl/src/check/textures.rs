@@ -1,0 +1,342 @@
+//! The methods of textures: loads, sampling, gathers and queries.
+
+use warpline_diagnostics::Span;
+use warpline_shader_ir::{Dimension, Level, ReadKind, ResourceKind};
+
+use super::Checker;
+use super::buffers::refuse_status;
+use super::nodes::Steps;
+use crate::ast::Name;
+use crate::report::{Result, unsupported};
+use crate::typed::{Access, Expression, Kind, Operation, TextureRead};
+use crate::types::{Primitive, ResourceType, Shape, Type};
+
+/// A texture's type, taken apart.
+#[derive(Clone, Copy)]
+struct Texture<'a> {
+    dimension: Dimension,
+    multisampled: bool,
+    writable: bool,
+    /// The number of coordinates without the array layer, and with it.
+    axes: u32,
+    coordinates: u32,
+    texel: Type<'a>,
+}
+
+impl<'a> Texture<'a> {
+    fn of(ty: Type<'a>) -> Self {
+        let Type::Resource(&ResourceType {
+            kind: ResourceKind::Texture { dimension, arrayed, multisampled },
+            writable,
+            element,
+            ..
+        }) = ty
+        else {
+            unreachable!("the caller matched a texture")
+        };
+        let axes = dimension.coordinates() as u32;
+        Texture {
+            dimension,
+            multisampled,
+            writable,
+            axes,
+            coordinates: axes + u32::from(arrayed),
+            texel: element,
+        }
+    }
+}
+
+/// What a parameter after the sampler and the coordinate is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Compare,
+    Bias,
+    Level,
+    Gradient,
+    Offset,
+    Clamp,
+}
+
+/// A method that takes a sampler: its kind, its required parameters and its optional ones.
+fn sampling_method(name: &str) -> Option<(ReadKind, &'static [Role], &'static [Role])> {
+    use Role::*;
+    const SAMPLE: ReadKind = ReadKind::Sample;
+    Some(match name {
+        "Sample" => (SAMPLE, &[], &[Offset, Clamp]),
+        "SampleBias" => (SAMPLE, &[Bias], &[Offset, Clamp]),
+        "SampleLevel" => (SAMPLE, &[Level], &[Offset]),
+        "SampleGrad" => (SAMPLE, &[Gradient, Gradient], &[Offset, Clamp]),
+        "SampleCmp" => (SAMPLE, &[Compare], &[Offset, Clamp]),
+        "SampleCmpLevelZero" => (SAMPLE, &[Compare], &[Offset]),
+        "SampleCmpLevel" => (SAMPLE, &[Compare, Level], &[Offset]),
+        "SampleCmpBias" => (SAMPLE, &[Compare, Bias], &[Offset, Clamp]),
+        "SampleCmpGrad" => (SAMPLE, &[Compare, Gradient, Gradient], &[Offset, Clamp]),
+        "CalculateLevelOfDetail" => (ReadKind::LevelOfDetail { clamped: true }, &[], &[]),
+        "CalculateLevelOfDetailUnclamped" => (ReadKind::LevelOfDetail { clamped: false }, &[], &[]),
+        _ => {
+            let rest = name.strip_prefix("Gather")?;
+            let colour = rest.strip_prefix("Cmp");
+            let channel = match colour.unwrap_or(rest) {
+                "" | "Red" => 0,
+                "Green" => 1,
+                "Blue" => 2,
+                "Alpha" => 3,
+                _ => return None,
+            };
+            (
+                ReadKind::Gather { channel },
+                if colour.is_some() { &[Compare] } else { &[] },
+                &[Offset; 4],
+            )
+        }
+    })
+}
+
+fn plain_read<'a>(
+    kind: ReadKind,
+    texture: Expression<'a>,
+    coordinate: Expression<'a>,
+) -> TextureRead<'a> {
+    let level = Level::Implicit;
+    TextureRead {
+        kind,
+        texture,
+        coordinate,
+        level,
+        sampler: None,
+        compare: None,
+        offset: None,
+        clamp: None,
+        sample: None,
+    }
+}
+
+impl<'a> Checker<'a, '_> {
+    pub(super) fn texture_method(
+        &mut self,
+        object: Expression<'a>,
+        name: Name<'a>,
+        arguments: &[Expression<'a>],
+        span: Span,
+    ) -> Result<Expression<'a>> {
+        let texture = Texture::of(object.ty);
+        let result = match name.text {
+            "GetDimensions" => self.texture_dimensions(object, texture, arguments, span)?,
+            "Load" if texture.dimension != Dimension::Cube => {
+                self.texture_load(object, texture, arguments, span)?
+            }
+            "GetSamplePosition" | "GatherRaw" => {
+                return unsupported(name.span, name.text, "advanced texture queries");
+            }
+            _ if texture.writable || texture.multisampled => None,
+            method => self.sample(object, texture, method, arguments, span)?,
+        };
+        result.map_or_else(|| self.no_such_method(object, name.text, arguments, span), Ok)
+    }
+
+    fn saved_as(
+        &mut self,
+        steps: &mut Steps<'a>,
+        argument: Expression<'a>,
+        primitive: Primitive,
+        length: u32,
+    ) -> Result<Expression<'a>> {
+        let converted = self.convert(argument, Type::vector(primitive, length))?;
+        Ok(self.save_value(steps, converted))
+    }
+
+    fn read(&self, read: TextureRead<'a>, ty: Type<'a>, span: Span) -> Expression<'a> {
+        Expression::value(Kind::TextureRead(self.keep(read)), ty, span)
+    }
+
+    fn texture_dimensions(
+        &mut self,
+        object: Expression<'a>,
+        texture: Texture<'a>,
+        arguments: &[Expression<'a>],
+        span: Span,
+    ) -> Result<Option<Expression<'a>>> {
+        let sizes = texture.coordinates - u32::from(texture.dimension == Dimension::Cube);
+        let (mut operands, mut outputs) = (vec![object], arguments);
+        match (arguments.len() as u32).checked_sub(sizes) {
+            Some(0) if !texture.multisampled => {}
+            Some(1) if texture.multisampled => {}
+            Some(2) if !texture.multisampled && !texture.writable => {
+                operands.push(self.convert(arguments[0], Type::UINT)?);
+                outputs = &arguments[1..];
+            }
+            _ => return Ok(None),
+        }
+        self.dimensions(&operands, outputs.iter().copied().zip((0..sizes).chain([3])), span)
+            .map(Some)
+    }
+
+    /// The texel at `position` in one mip level, or one sample of it.
+    pub(super) fn texel(
+        &mut self,
+        object: Expression<'a>,
+        position: Expression<'a>,
+        level_or_sample: Expression<'a>,
+        span: Span,
+    ) -> Result<Expression<'a>> {
+        let texture = Texture::of(object.ty);
+        let mut steps = Vec::new();
+        let object = self.save_value(&mut steps, object);
+        let which = self.saved_as(&mut steps, level_or_sample, Primitive::Int, 1)?;
+        let position = self.saved_as(&mut steps, position, Primitive::Int, texture.coordinates)?;
+        let mut read = plain_read(ReadKind::Load, object, position);
+        match texture.multisampled {
+            true => read.sample = Some(which),
+            false => read.level = Level::Explicit(which),
+        }
+        Ok(self.sequence(&steps, self.read(read, texture.texel, span)))
+    }
+
+    fn texture_load(
+        &mut self,
+        object: Expression<'a>,
+        texture: Texture<'a>,
+        arguments: &[Expression<'a>],
+        span: Span,
+    ) -> Result<Option<Expression<'a>>> {
+        let required = 1 + usize::from(texture.multisampled);
+        let Some((&[location, ref sample @ ..], optional)) = arguments.split_at_checked(required)
+        else {
+            return Ok(None);
+        };
+        let offset = match (optional, texture.writable) {
+            ([], true) => {
+                let position =
+                    self.convert(location, Type::vector(Primitive::Uint, texture.coordinates))?;
+                return Ok(Some(Expression {
+                    access: Access::Value,
+                    ..self.element(object, position, texture.texel, span)
+                }));
+            }
+            ([status], true) | ([_, status], false) => return refuse_status("Load", status),
+            ([] | [_], false) => optional.first(),
+            _ => return Ok(None),
+        };
+        let mut steps = Vec::new();
+        let object = self.save_value(&mut steps, object);
+        let length = texture.coordinates + u32::from(!texture.multisampled);
+        let location = self.saved_as(&mut steps, location, Primitive::Int, length)?;
+        let mut read = plain_read(
+            ReadKind::Load,
+            object,
+            self.swizzle(location, &[0, 1, 2][..texture.coordinates as usize]),
+        );
+        match sample {
+            [sample] => {
+                read.sample = Some(self.saved_as(&mut steps, *sample, Primitive::Int, 1)?)
+            }
+            _ => read.level = Level::Explicit(self.swizzle(location, &[texture.coordinates])),
+        }
+        read.offset = offset
+            .map(|offset| self.saved_as(&mut steps, *offset, Primitive::Int, texture.axes))
+            .transpose()?;
+        Ok(Some(self.sequence(&steps, self.read(read, texture.texel, span))))
+    }
+
+    fn sample(
+        &mut self,
+        object: Expression<'a>,
+        texture: Texture<'a>,
+        name: &str,
+        arguments: &[Expression<'a>],
+        span: Span,
+    ) -> Result<Option<Expression<'a>>> {
+        let (Some((kind, required, optional)), &[sampler, coordinate, ref rest @ ..]) =
+            (sampling_method(name), arguments)
+        else {
+            return Ok(None);
+        };
+        let (is_gather, is_query) = (
+            matches!(kind, ReadKind::Gather { .. }),
+            matches!(kind, ReadKind::LevelOfDetail { .. }),
+        );
+        let optional = optional
+            .iter()
+            .filter(|role| **role != Role::Offset || texture.dimension != Dimension::Cube);
+        let roles: Vec<Role> = required.iter().chain(optional).copied().collect();
+        let compares = required.contains(&Role::Compare);
+        let offsets = rest.len().saturating_sub(required.len());
+        match rest.last() {
+            Some(status)
+                if !is_query && (rest.len() == roles.len() + 1 || (is_gather && offsets == 2)) =>
+            {
+                return refuse_status(name, status);
+            }
+            _ if !(required.len()..=roles.len()).contains(&rest.len())
+                || (is_gather && offsets == 3) =>
+            {
+                return Ok(None);
+            }
+            _ if is_gather && matches!(texture.dimension, Dimension::D1 | Dimension::D3) => {
+                return Ok(None);
+            }
+            _ if compares && texture.dimension == Dimension::D3 => return Ok(None),
+            _ => {}
+        }
+        let mut steps = Vec::new();
+        let object = self.save_value(&mut steps, object);
+        let sampler = self.sampler(sampler, (!is_query).then_some(compares))?;
+        let sampler = self.save_value(&mut steps, sampler);
+        let length = if is_query { texture.axes } else { texture.coordinates };
+        let coordinate = self.saved_as(&mut steps, coordinate, Primitive::Float, length)?;
+        let mut read =
+            TextureRead { sampler: Some(sampler), ..plain_read(kind, object, coordinate) };
+        if name == "SampleCmpLevelZero" {
+            read.level = Level::Explicit(self.integer(0, Primitive::Float, span));
+        }
+        let mut offsets = Vec::new();
+        for (role, &argument) in roles.into_iter().zip(rest) {
+            let primitive = if role == Role::Offset { Primitive::Int } else { Primitive::Float };
+            let length =
+                if matches!(role, Role::Offset | Role::Gradient) { texture.axes } else { 1 };
+            let value = self.saved_as(&mut steps, argument, primitive, length)?;
+            match (role, &read.level) {
+                (Role::Compare, _) => read.compare = Some(value),
+                (Role::Bias, _) => read.level = Level::Bias(value),
+                (Role::Level, _) => read.level = Level::Explicit(value),
+                (Role::Gradient, &Level::Gradient(x, _)) => read.level = Level::Gradient(x, value),
+                (Role::Gradient, _) => read.level = Level::Gradient(value, value),
+                (Role::Offset, _) => offsets.push(value),
+                (Role::Clamp, _) => read.clamp = Some(value),
+            }
+        }
+        let channel = texture.texel.as_numeric().map_or(Primitive::Float, |texel| texel.primitive);
+        let ty = match kind {
+            ReadKind::Gather { .. } => {
+                Type::numeric(if compares { Primitive::Float } else { channel }, Shape::Vector(4))
+            }
+            _ if compares || is_query => Type::FLOAT,
+            _ => texture.texel,
+        };
+        let with_offset = |offset| self.read(TextureRead { offset, ..read.clone() }, ty, span);
+        let result = match offsets[..] {
+            // Each of four offsets gives one component, from a gather of its own.
+            [_, _, _, _] => {
+                let parts = offsets
+                    .iter()
+                    .zip(0..)
+                    .map(|(offset, index)| self.swizzle(with_offset(Some(*offset)), &[index]));
+                self.operation(Operation::Construct, &Vec::from_iter(parts), ty, span)
+            }
+            _ => with_offset(offsets.first().copied()),
+        };
+        Ok(Some(self.sequence(&steps, result)))
+    }
+
+    /// Converts to a sampler that compares or does not; `None` allows either.
+    fn sampler(
+        &mut self,
+        sampler: Expression<'a>,
+        compares: Option<bool>,
+    ) -> Result<Expression<'a>> {
+        let is_comparing = matches!(sampler.ty, Type::Resource(ty) if ty.kind == ResourceKind::Sampler { comparison: true });
+        let kind = ResourceKind::Sampler { comparison: compares.unwrap_or(is_comparing) };
+        let wanted = ResourceType { kind, writable: false, consumes: false, element: Type::Void };
+        self.convert(sampler, Type::Resource(self.keep(wanted)))
+    }
+}

@@ -1,0 +1,106 @@
+//! The HLSL front end: source text in, a [`Module`] of the shader IR out.
+//!
+//! ```text
+//! preprocess --tokens--> parse --ast--> check --typed--> lower --> Module
+//! ```
+//!
+//! `check` resolves every name, overload, template and conversion. `lower` then only translates
+//! what the entry point reaches. Bindings and layouts are left as written, since they depend on
+//! the target.
+
+mod ast;
+mod check;
+mod files;
+mod limits;
+mod literal;
+mod lower;
+mod options;
+mod parse;
+mod predeclared;
+mod preprocess;
+mod report;
+mod token;
+mod typed;
+mod types;
+
+use std::path::{Path, PathBuf};
+
+use bumpalo::Bump;
+use warpline_diagnostics::{Diagnostic, SourceMap};
+use warpline_shader_ir::Module;
+
+pub use files::{Disk, FileSystem, decode};
+pub use options::{Options, Profile};
+use preprocess::Preprocessor;
+use report::{Failure, Report};
+use token::Token;
+
+pub struct Compilation {
+    /// `None` if there are errors.
+    pub module: Option<Module>,
+    /// Errors and warnings, to be rendered against `sources`.
+    pub diagnostics: Vec<Diagnostic>,
+    pub sources: SourceMap,
+    /// The files that were read, the main one first.
+    pub dependencies: Vec<PathBuf>,
+}
+
+/// Like a [`Compilation`], for the preprocessor alone.
+pub struct Preprocessed {
+    pub text: Option<String>,
+    pub diagnostics: Vec<Diagnostic>,
+    pub sources: SourceMap,
+    pub dependencies: Vec<PathBuf>,
+}
+
+/// Compiles the entry point that `options` names in the file at `path`.
+pub fn compile(path: &Path, options: &Options, files: &dyn FileSystem) -> Compilation {
+    let (module, diagnostics, sources, dependencies) =
+        with_tokens(path, options, files, |tokens, arena, _, report| {
+            let declarations = parse::parse(tokens, arena, options, report);
+            if report.has_errors() {
+                return Err(Failure::ALREADY_REPORTED);
+            }
+            lower::lower(check::check(declarations, arena, options, report)?)
+        });
+    Compilation { module, diagnostics, sources, dependencies }
+}
+
+/// Carries out the directives and expands the macros of the file at `path`.
+pub fn preprocess(path: &Path, options: &Options, files: &dyn FileSystem) -> Preprocessed {
+    let (text, diagnostics, sources, dependencies) =
+        with_tokens(path, options, files, |tokens, _, sources, _| {
+            Ok(preprocess::to_text(&tokens, sources, options.row_major))
+        });
+    Preprocessed { text, diagnostics, sources, dependencies }
+}
+
+/// Preprocesses and then runs `rest`, on a stack that is deep enough for the limits.
+fn with_tokens<T: Send>(
+    path: &Path,
+    options: &Options,
+    files: &dyn FileSystem,
+    rest: impl for<'a> FnOnce(Vec<Token<'a>>, &'a Bump, &SourceMap, &mut Report) -> report::Result<T>
+    + Send,
+) -> (Option<T>, Vec<Diagnostic>, SourceMap, Vec<PathBuf>) {
+    let (mut sources, mut dependencies, mut report) = Default::default();
+    let work = || {
+        let arena = Bump::new();
+        let tokens =
+            Preprocessor::new(&arena, options, files, &mut sources, &mut dependencies, &mut report)
+                .run(path)?;
+        if report.has_errors() {
+            return Err(Failure::ALREADY_REPORTED);
+        }
+        rest(tokens, &arena, &sources, &mut report)
+    };
+    let result = std::thread::scope(|scope| {
+        match std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, work)
+        {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(cause) => Err(Diagnostic::error(format!("cannot start a thread: {cause}")).into()),
+        }
+    });
+    let result = result.map_err(|failure| report.add(failure)).ok();
+    (result, report.diagnostics, sources, dependencies)
+}

@@ -1,0 +1,114 @@
+//! Translates the part of a checked program that the entry point reaches into the shader IR.
+
+mod calls;
+mod expressions;
+mod places;
+mod statements;
+mod types;
+
+use rustc_hash::FxHashMap;
+use warpline_diagnostics::Span;
+use warpline_shader_ir as ir;
+
+use crate::report::Result;
+use crate::typed::{FunctionId, Program, SlotId, Storage, VariableId};
+use crate::types::Type;
+use places::Place;
+pub use types::TypeTable;
+
+struct Lowerer<'a, 'p> {
+    program: &'p Program<'a>,
+    module: ir::Module,
+    types: TypeTable<'a>,
+    resources: Vec<ir::ResourceId>,
+    globals: FxHashMap<VariableId, ir::GlobalId>,
+    /// The globals that hold constant arrays, by type and by the address of their values.
+    constants: FxHashMap<(Type<'a>, *const ir::Constant), ir::GlobalId>,
+    functions: FxHashMap<FunctionId, ir::FunctionId>,
+    builder: ir::FunctionBuilder,
+    locals: FxHashMap<VariableId, ir::LocalId>,
+    /// The parameters that are not copied into a local.
+    parameters: FxHashMap<VariableId, Place<'a>>,
+    slots: FxHashMap<SlotId, Place<'a>>,
+}
+
+pub fn lower(mut program: Program) -> Result<ir::Module> {
+    let module = ir::Module {
+        entry: std::mem::take(&mut program.entry),
+        specialization_constants: std::mem::take(&mut program.specialization_constants),
+        ..Default::default()
+    };
+    let mut lowerer = Lowerer {
+        program: &program,
+        module,
+        types: TypeTable::default(),
+        resources: Vec::new(),
+        globals: FxHashMap::default(),
+        constants: FxHashMap::default(),
+        functions: FxHashMap::default(),
+        builder: ir::FunctionBuilder::new("", ir::TypeId::VOID, Span::default()),
+        locals: FxHashMap::default(),
+        parameters: FxHashMap::default(),
+        slots: FxHashMap::default(),
+    };
+    for (ty, resource) in &program.resources {
+        let resource = ir::Resource { ty: lowerer.ty(*ty), ..resource.clone() };
+        lowerer.resources.push(lowerer.module.resources.push(resource));
+    }
+    for function in calls::callees_first(&program)? {
+        lowerer.module.entry.function = lowerer.function(function);
+    }
+    Ok(ir::Module { types: lowerer.types.table, ..lowerer.module })
+}
+
+impl<'a> Lowerer<'a, '_> {
+    fn ty(&mut self, ty: Type<'a>) -> ir::TypeId {
+        self.types.lower(self.program, ty)
+    }
+
+    fn emit(&mut self, op: ir::Op, ty: Type<'a>, span: Span) -> ir::Value {
+        let ty = self.ty(ty);
+        self.builder.emit(op, ty, span)
+    }
+
+    fn emit_pointer(&mut self, op: ir::Op, pointee: Type<'a>, span: Span) -> ir::Value {
+        let pointee = self.ty(pointee);
+        self.builder.emit(op, self.types.table.pointer(pointee), span)
+    }
+
+    fn block(&mut self, fill: impl FnOnce(&mut Self)) -> ir::Block {
+        self.builder.begin_block();
+        fill(self);
+        self.builder.end_block()
+    }
+
+    fn function(&mut self, id: FunctionId) -> ir::FunctionId {
+        let function = &self.program.functions[id.0];
+        self.builder =
+            ir::FunctionBuilder::new(function.name, self.ty(function.result), function.span);
+        self.locals.clear();
+        self.parameters.clear();
+        for &parameter in &function.parameters {
+            let variable = self.program.variables[parameter.0];
+            let ty = self.ty(variable.ty);
+            if variable.storage == Storage::Reference || self.is_passed_by_pointer(variable.ty) {
+                let pointer = self.builder.parameter(self.types.table.pointer(ty));
+                self.parameters.insert(parameter, Place::Pointer(pointer));
+                continue;
+            }
+            let value = self.builder.parameter(ty);
+            if variable.is_written || variable.precise {
+                let place = self.variable(parameter, variable.span);
+                self.store(&place, value, variable.ty, variable.span);
+            } else {
+                self.parameters.insert(parameter, Place::Value(value));
+            }
+        }
+        self.statements(function.body.unwrap_or_default());
+        let next = ir::FunctionBuilder::new("", ir::TypeId::VOID, function.span);
+        let lowered =
+            self.module.functions.push(std::mem::replace(&mut self.builder, next).finish());
+        self.functions.insert(id, lowered);
+        lowered
+    }
+}

@@ -1,0 +1,134 @@
+//! What a compilation is told besides its source.
+
+use std::fmt::{self, Write};
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use warpline_shader_ir::Stage;
+
+/// A stage and a shader model, as in `cs_6_6`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Profile {
+    pub stage: Stage,
+    pub major: u32,
+    pub minor: u32,
+}
+
+impl Default for Profile {
+    fn default() -> Self {
+        Profile { stage: Stage::Compute, major: 6, minor: 6 }
+    }
+}
+
+impl FromStr for Profile {
+    type Err = String;
+
+    /// Like DXC, this reads Shader Models 4 and 5 as 6.0.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let invalid =
+            || format!("`{text}` is not a profile; write one like cs_6_6, vs_6_0, ps_6_0");
+        let refuse =
+            |what: &str| format!("`{text}` is for {what}, which Warpline does not support");
+        let (stage, model) = text.split_once('_').ok_or_else(invalid)?;
+        let stage = match stage {
+            "cs" => Stage::Compute,
+            "vs" => Stage::Vertex,
+            "ps" => Stage::Pixel,
+            "gs" => return Err(refuse("geometry shaders")),
+            "hs" | "ds" => return Err(refuse("tessellation (hull and domain) shaders")),
+            "ms" | "as" => return Err(refuse("mesh and amplification shaders")),
+            "lib" => return Err(refuse("libraries (ray tracing and work graphs)")),
+            "rootsig" => return Err(refuse("stand-alone root signatures")),
+            _ => return Err(invalid()),
+        };
+        let minor = match model.as_bytes() {
+            [b'4' | b'5', b'_', b'0' | b'1'] => 0,
+            [b'6', b'_', minor @ b'0'..=b'9'] => u32::from(minor - b'0'),
+            _ => return Err(invalid()),
+        };
+        Ok(Profile { stage, major: 6, minor })
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let stage = match self.stage {
+            Stage::Compute => "cs",
+            Stage::Vertex => "vs",
+            Stage::Pixel => "ps",
+        };
+        write!(formatter, "{stage}_{}_{}", self.major, self.minor)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub profile: Profile,
+    pub entry_point: String,
+    /// Macro names and their values.
+    pub defines: Vec<(String, String)>,
+    pub include_directories: Vec<PathBuf>,
+    /// 2016, 2017, 2018, 2021 or [`Options::HLSL_202X`].
+    pub language_version: u32,
+    pub enable_16bit_types: bool,
+    /// Whether matrices are row-major unless they say otherwise (`-Zpr`).
+    pub row_major: bool,
+    /// Whether all floating-point arithmetic is `precise` (`-Gis`).
+    pub precise: bool,
+    /// Whether the module is meant for SPIR-V, which defines `__spirv__`.
+    pub spirv: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            profile: Profile::default(),
+            entry_point: "main".to_owned(),
+            defines: Vec::new(),
+            include_directories: Vec::new(),
+            language_version: 2021,
+            enable_16bit_types: false,
+            row_major: false,
+            precise: false,
+            spirv: false,
+        }
+    }
+}
+
+impl Options {
+    /// The language version of `-HV 202x`.
+    pub const HLSL_202X: u32 = 2029;
+
+    /// The predefined macros and those of `defines`, as source text.
+    pub(crate) fn macro_definitions(&self) -> String {
+        const STAGES: [&str; 7] =
+            ["PIXEL", "VERTEX", "GEOMETRY", "HULL", "DOMAIN", "COMPUTE", "LIBRARY"];
+        let mut text = String::new();
+        let mut define = |name: &str, value: &dyn fmt::Display| {
+            let line = format!("#define {name} {value}").replace(['\n', '\r'], " ");
+            // The comment keeps a final backslash from joining two lines.
+            let _ = writeln!(text, "{line} //");
+        };
+        let stages = (0..).zip(STAGES).chain([(13, "MESH"), (14, "AMPLIFICATION")]);
+        stages.for_each(|(number, stage)| define(&format!("__SHADER_STAGE_{stage}"), &number));
+        let stage = match self.profile.stage {
+            Stage::Pixel => 0,
+            Stage::Vertex => 1,
+            Stage::Compute => 5,
+        };
+        define("__SHADER_TARGET_STAGE", &stage);
+        define("__SHADER_TARGET_MAJOR", &self.profile.major);
+        define("__SHADER_TARGET_MINOR", &self.profile.minor);
+        define("__HLSL_VERSION", &self.language_version);
+        define("__hlsl_dx_compiler", &1);
+        define("__WARPLINE__", &1);
+        if self.enable_16bit_types {
+            define("__HLSL_ENABLE_16_BIT", &1);
+        }
+        if self.spirv {
+            define("__spirv__", &1);
+        }
+        self.defines.iter().for_each(|(name, value)| define(name, value));
+        text
+    }
+}

@@ -1,0 +1,170 @@
+//! The type names that need no declaration, and the names of features that are refused.
+//!
+//! They are recognised from their spelling when first met, so nothing is set up at start.
+
+use warpline_shader_ir::{Dimension, ResourceKind};
+
+use crate::types::{Numeric, Primitive, Shape};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Predeclared {
+    Void,
+    /// With the meaning that it has without `-enable-16bit-types`.
+    Numeric(Numeric),
+    Vector,
+    Matrix,
+    Resource {
+        kind: ResourceKind,
+        writable: bool,
+    },
+    /// A type of the named feature.
+    Unsupported(&'static str),
+}
+
+impl Predeclared {
+    pub fn named(name: &str) -> Option<Predeclared> {
+        match name {
+            "void" => Some(Predeclared::Void),
+            "vector" => Some(Predeclared::Vector),
+            "matrix" => Some(Predeclared::Matrix),
+            _ => numeric(name)
+                .map(Predeclared::Numeric)
+                .or_else(|| resource(name))
+                .or_else(|| unsupported_type(name).map(Predeclared::Unsupported)),
+        }
+    }
+
+    pub fn is_template(self) -> bool {
+        !matches!(self, Predeclared::Void | Predeclared::Numeric(_))
+    }
+}
+
+fn numeric(name: &str) -> Option<Numeric> {
+    let size = |digit: &u8| u32::from(digit - b'0');
+    let (stem, shape) = match name.as_bytes() {
+        [stem @ .., rows @ b'1'..=b'4', b'x', columns @ b'1'..=b'4'] => {
+            (stem, Shape::Matrix(size(rows), size(columns)))
+        }
+        [stem @ .., length @ b'1'..=b'4'] => (stem, Shape::Vector(size(length))),
+        stem => (stem, Shape::Scalar),
+    };
+    let primitive = match stem {
+        b"bool" => Primitive::Bool,
+        b"int" | b"int32_t" => Primitive::Int,
+        b"uint" | b"uint32_t" | b"dword" => Primitive::Uint,
+        b"int8_t4_packed" | b"uint8_t4_packed" if shape == Shape::Scalar => Primitive::Uint,
+        b"int16_t" => Primitive::Int16,
+        b"uint16_t" => Primitive::Uint16,
+        b"int64_t" => Primitive::Int64,
+        b"uint64_t" => Primitive::Uint64,
+        b"half" => Primitive::WideHalf,
+        b"float16_t" => Primitive::Float16,
+        b"float" | b"float32_t" => Primitive::Float,
+        b"double" | b"float64_t" => Primitive::Double,
+        b"min16float" | b"min10float" => Primitive::MinFloat,
+        b"min16int" | b"min12int" => Primitive::MinInt,
+        b"min16uint" => Primitive::MinUint,
+        _ => return None,
+    };
+    Some(Numeric { primitive, shape })
+}
+
+const fn texture(dimension: Dimension, arrayed: bool, multisampled: bool) -> ResourceKind {
+    ResourceKind::Texture { dimension, arrayed, multisampled }
+}
+
+/// Each name, its kind, and whether it has a form with `RW` in front.
+const RESOURCES: [(&str, ResourceKind, bool); 17] = [
+    ("StructuredBuffer", ResourceKind::StructuredBuffer, true),
+    ("ByteAddressBuffer", ResourceKind::ByteAddressBuffer, true),
+    ("Buffer", ResourceKind::TypedBuffer, true),
+    ("ConstantBuffer", ResourceKind::ConstantBuffer, false),
+    ("TextureBuffer", ResourceKind::TextureBuffer, false),
+    ("Texture1D", texture(Dimension::D1, false, false), true),
+    ("Texture1DArray", texture(Dimension::D1, true, false), true),
+    ("Texture2D", texture(Dimension::D2, false, false), true),
+    ("Texture2DArray", texture(Dimension::D2, true, false), true),
+    ("Texture2DMS", texture(Dimension::D2, false, true), false),
+    ("Texture2DMSArray", texture(Dimension::D2, true, true), false),
+    ("Texture3D", texture(Dimension::D3, false, false), true),
+    ("TextureCube", texture(Dimension::Cube, false, false), false),
+    ("TextureCubeArray", texture(Dimension::Cube, true, false), false),
+    ("SamplerState", ResourceKind::Sampler { comparison: false }, false),
+    ("sampler", ResourceKind::Sampler { comparison: false }, false),
+    ("SamplerComparisonState", ResourceKind::Sampler { comparison: true }, false),
+];
+
+fn resource(name: &str) -> Option<Predeclared> {
+    if matches!(name, "AppendStructuredBuffer" | "ConsumeStructuredBuffer") {
+        let kind = ResourceKind::AppendConsumeBuffer;
+        return Some(Predeclared::Resource { kind, writable: true });
+    }
+    let stem = name.strip_prefix("RW");
+    let (_, kind, can_write) = RESOURCES.iter().find(|row| row.0 == stem.unwrap_or(name))?;
+    let writable = stem.is_some();
+    (*can_write || !writable).then_some(Predeclared::Resource { kind: *kind, writable })
+}
+
+/// The name of a resource type, without `RW` and its element.
+pub fn resource_stem(kind: ResourceKind) -> &'static str {
+    RESOURCES.iter().find(|row| row.1 == kind).map_or("ConstantBuffer", |row| row.0)
+}
+
+fn unsupported_type(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "RaytracingAccelerationStructure"
+        | "RayQuery"
+        | "RayDesc"
+        | "BuiltInTriangleIntersectionAttributes"
+        | "RaytracingShaderConfig"
+        | "RaytracingPipelineConfig"
+        | "TriangleHitGroup"
+        | "GlobalRootSignature"
+        | "LocalRootSignature" => "ray tracing",
+        "PointStream" | "LineStream" | "TriangleStream" => "geometry shaders",
+        "InputPatch" | "OutputPatch" => "tessellation",
+        "FeedbackTexture2D" | "FeedbackTexture2DArray" => "sampler feedback",
+        "SubpassInput" | "SubpassInputMS" => "input attachments",
+        "RWTexture2DMS" | "RWTexture2DMSArray" => "writable multisampled textures",
+        "NodeOutput" | "NodeOutputArray" | "EmptyNodeInput" | "EmptyNodeOutput" => "work graphs",
+        "sampler1D" | "sampler2D" | "sampler3D" | "samplerCUBE" => "Direct3D 9 samplers",
+        _ if name.starts_with("RasterizerOrdered") => "rasterizer-ordered views",
+        _ if name.ends_with("NodeInputRecord") || name.ends_with("NodeInputRecords") => {
+            "work graphs"
+        }
+        _ => return None,
+    })
+}
+
+/// The feature that an undeclared function or constant belongs to.
+pub fn unsupported_function(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "TraceRay"
+        | "ReportHit"
+        | "CallShader"
+        | "IgnoreHit"
+        | "AcceptHitAndEndSearch"
+        | "DispatchRaysIndex"
+        | "DispatchRaysDimensions"
+        | "WorldRayOrigin"
+        | "WorldRayDirection"
+        | "RayTMin"
+        | "RayTCurrent"
+        | "PrimitiveIndex"
+        | "InstanceID"
+        | "InstanceIndex"
+        | "HitKind" => "ray tracing",
+        _ if name.starts_with("RAY_FLAG_") => "ray tracing",
+        "SetMeshOutputCounts" | "DispatchMesh" => "mesh shaders",
+        "EvaluateAttributeAtSample" | "EvaluateAttributeCentroid" | "EvaluateAttributeSnapped" => {
+            "pull-model interpolation"
+        }
+        "GetAttributeAtVertex" => "barycentrics",
+        "GetRenderTargetSampleCount" | "GetRenderTargetSamplePosition" => "render target queries",
+        "QuadAny" | "QuadAll" => "Shader Model 6.7",
+        "Barrier" => "Shader Model 6.8",
+        "printf" | "abort" => "shader debug output",
+        "tex1D" | "tex2D" | "tex3D" | "texCUBE" | "tex2Dlod" => "Direct3D 9 samplers",
+        _ => return None,
+    })
+}
