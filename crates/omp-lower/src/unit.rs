@@ -1,7 +1,7 @@
 //! Compiles one translation unit: host code, with the unit's device bitcode inside it.
 
 use warpline_abi::device_code;
-use warpline_llvm::{Context, Module, OptimisationLevel, TargetMachine};
+use warpline_llvm::{Context, Linkage, Module, OptimisationLevel, TargetMachine};
 
 use crate::{Error, host, host_checks, regions};
 
@@ -41,6 +41,8 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     let machine = TargetMachine::host(options.level)?;
     module.run_passes(&options.level.pipeline(), Some(&machine))?;
     embed(&module, &device_bitcode);
+    list_in_section(&module, "llvm.global_ctors", ".init_array");
+    list_in_section(&module, "llvm.global_dtors", ".fini_array");
     Ok(match options.output {
         Output::Object => machine.emit_object(&module)?,
         Output::Assembly => machine.emit_assembly(&module)?.into_bytes(),
@@ -56,4 +58,28 @@ fn embed(module: &Module, device_bitcode: &[u8]) {
     record.set_alignment(1);
     record.set_metadata("exclude", Some(context.metadata_node(&[])));
     module.keep(record);
+}
+
+/// LLVM's C interface can only have these lists written to `.ctors` and `.dtors`, which nothing
+/// runs unless the linker converts them.
+fn list_in_section(module: &Module, list: &str, section: &str) {
+    const DEFAULT_PRIORITY: u64 = 65535;
+    for entry in module.take_list(list) {
+        let [Some(priority), Some(function), Some(owner)] =
+            [0, 1, 2].map(|field| entry.element(field))
+        else {
+            continue;
+        };
+        let slot = module.add_variable(list.trim_start_matches("llvm."), function.ty(), 0);
+        slot.set_initializer(function);
+        slot.set_linkage(Linkage::Private);
+        slot.set_section(&match priority.as_u64() {
+            Some(priority @ ..DEFAULT_PRIORITY) => format!("{section}.{priority:05}"),
+            _ => section.to_owned(),
+        });
+        if !owner.is_zero() && owner.has_comdat() {
+            slot.share_comdat(owner);
+        }
+        module.keep(slot);
+    }
 }

@@ -223,7 +223,6 @@ impl<'a> Generator<'a> {
             let code = self.once("int", &value, &mut values);
             self.evaluated.insert(expression.span.start, code);
             offsets.push(expression.span.start);
-            
         }
         (values, offsets)
     }

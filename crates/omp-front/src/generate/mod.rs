@@ -68,8 +68,8 @@ struct Frame {
     shared: HashSet<VariableId>,
     /// The statement that leaves it when it is cancelled, if it can be.
     on_cancel: Option<String>,
-/// The statement that leaves a parallel region from a barrier at which it is found cancelled.
-after_cancelled_barrier: Option<String>,
+    /// The statement that leaves a parallel region from a barrier at which it is found cancelled.
+    after_cancelled_barrier: Option<String>,
     /// The loops of a doacross nest.
     doacross: Vec<Dimension>,
 }
@@ -167,7 +167,8 @@ impl Generator<'_> {
     /// still a constant expression if `value` was one.
     fn once(&mut self, type_name: &str, value: &str, state: &mut Vec<String>) -> String {
         let is_constant = self.define_constant(&format!("__builtin_constant_p({value})"));
-        let constant = self.define_constant(&format!("__builtin_choose_expr({is_constant}, {value}, 0)"));
+        let constant =
+            self.define_constant(&format!("__builtin_choose_expr({is_constant}, {value}, 0)"));
         let variable = self.define(type_name, "value", value);
         state.push(variable.clone());
         format!("__builtin_choose_expr({is_constant}, ({type_name}){constant}, {variable})")
@@ -216,7 +217,7 @@ impl Generator<'_> {
             private: HashSet::new(),
             shared: HashSet::new(),
             on_cancel: None,
-after_cancelled_barrier: None,
+            after_cancelled_barrier: None,
             doacross: Vec::new(),
         });
     }

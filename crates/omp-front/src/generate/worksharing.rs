@@ -76,7 +76,12 @@ impl Generator<'_> {
         })?;
         if is_cancellable {
             // This barrier also clears the request for the next construct.
-            code!(self, "if ({}) {}", call!(Marker::CancelBarrier), self.leave_if_cancelled().unwrap_or(";".into()));
+            code!(
+                self,
+                "if ({}) {}",
+                call!(Marker::CancelBarrier),
+                self.leave_if_cancelled().unwrap_or(";".into())
+            );
         } else if has_barrier {
             self.barrier_unless(nowait);
         }
