@@ -1,6 +1,7 @@
 //! The register file: each register is an array with one element for each lane.
 
 use std::array::from_fn;
+use std::ops::{BitAnd, BitXor};
 
 pub const WARP_SIZE: usize = 32;
 
@@ -57,15 +58,20 @@ pub fn lanes_where(holds: impl Fn(usize) -> bool) -> Lanes {
 /// `chosen` in `lanes` and `other` elsewhere.
 #[inline(always)]
 pub fn select<W: Word>(lanes: Lanes, chosen: &PerLane<W>, other: &PerLane<W>) -> PerLane<W> {
+    // Written with `if`, this would become a choice between two addresses for each lane.
     per_lane(|lane| {
-        let (chosen, other) = (chosen[lane], other[lane]);
-        if lanes & LANE_BITS[lane] != 0 { chosen } else { other }
+        let mask = W::truncate(u64::from(lanes & LANE_BITS[lane] != 0).wrapping_neg());
+        other[lane] ^ (chosen[lane] ^ other[lane]) & mask
     })
 }
 
 #[inline(always)]
 pub fn assign<W: Word>(target: &mut PerLane<W>, values: &PerLane<W>, lanes: Lanes) {
-    *target = if lanes == ALL_LANES { *values } else { select(lanes, values, target) };
+    if lanes == ALL_LANES {
+        *target = *values;
+    } else {
+        *target = select(lanes, values, target);
+    }
 }
 
 mod sealed {
@@ -75,7 +81,15 @@ mod sealed {
 }
 
 /// What one lane of a register holds: `u32` or `u64`.
-pub trait Word: sealed::Sealed + Copy + Default + Into<u64> + 'static {
+pub trait Word:
+    sealed::Sealed
+    + Copy
+    + Default
+    + Into<u64>
+    + BitAnd<Output = Self>
+    + BitXor<Output = Self>
+    + 'static
+{
     fn truncate(bits: u64) -> Self;
 }
 

@@ -95,6 +95,19 @@ impl<'a> Bytes<'a> {
         unsafe { self.pointer(offset, size_of::<T>()).cast::<T>().write_unaligned(value) }
     }
 
+    /// Asks the host to fetch the bytes at `offset`, which may lie outside the view.
+    #[inline(always)]
+    pub fn prefetch(self, offset: usize) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch never faults, and every x86-64 has SSE.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(
+                self.address.wrapping_add(offset),
+            ));
+        }
+    }
+
     pub fn fill(self, size: usize, byte: u8) {
         // SAFETY: as in `write`.
         unsafe { self.pointer(0, size).write_bytes(byte, size) }

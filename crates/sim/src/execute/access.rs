@@ -1,5 +1,7 @@
 //! Finds the memory that each lane's address names, and refuses the addresses that name none.
 
+use std::hint::black_box;
+
 use super::transfer::{self, Element};
 use super::warp::{Path, Warp};
 use super::{Executor, Launch, Result};
@@ -12,7 +14,7 @@ use crate::memory::{self, AllocationCache, describe_offset};
 use crate::program::{Access, Atomic, Base, DYNAMIC_SHARED_SLOT};
 use crate::ptx::Space;
 use crate::registers::{
-    Lanes, PerLane, WARP_SIZE, Width, each_lane, first_lane, lanes_where, per_lane,
+    ALL_LANES, Lanes, PerLane, WARP_SIZE, Width, each_lane, first_lane, lanes_where, per_lane,
 };
 use crate::storage::{Bytes, Storage};
 use crate::vector_unit::VectorUnit;
@@ -112,8 +114,61 @@ pub fn locate<'a>(
 /// The lanes of one access that fall in one region.
 pub struct Part<'a> {
     pub region: Region<'a>,
-    pub offsets: PerLane<u64>,
+    pub offsets: &'a PerLane<u64>,
     pub lanes: Lanes,
+    pub pattern: Pattern,
+}
+
+/// How the offsets of an access lie. Most have one of the two patterns that need no work by lane.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pattern {
+    /// All active lanes have this one.
+    Uniform(usize),
+    /// All lanes are active, and each one's bytes follow those of the lane before.
+    Adjacent,
+    Scattered,
+}
+
+/// The lanes of `lanes` whose offsets are aligned and inside a region, and their pattern.
+///
+/// An aligned access may run over the end, as a byte's atomic does: storage is padded.
+#[inline(always)]
+fn classify(offsets: &PerLane<u64>, lanes: Lanes, size: u64, limit: u64) -> (Lanes, Pattern) {
+    let first = offsets[first_lane(lanes)];
+    if first >= limit || first & (size - 1) != 0 {
+        return (0, Pattern::Scattered);
+    }
+    if lanes != ALL_LANES {
+        if lanes.is_power_of_two() || lanes & lanes_where(|lane| offsets[lane] != first) == 0 {
+            return (lanes, Pattern::Uniform(first as usize));
+        }
+    } else if offsets[1] == first || offsets[1] == first + size {
+        let shift = if offsets[1] == first { 64 } else { size.trailing_zeros() };
+        if any_bits(|lane| offsets[lane] ^ (first + (lane as u64).unbounded_shl(shift))) == 0 {
+            if shift == 64 {
+                return (lanes, Pattern::Uniform(first as usize));
+            }
+            if offsets[WARP_SIZE - 1] < limit {
+                return (lanes, Pattern::Adjacent);
+            }
+        }
+    }
+    // The sign bit is set if an offset is negative or beyond the last.
+    let flaws = |lane: usize| {
+        (offsets[lane] | (limit - 1).wrapping_sub(offsets[lane])) & 1 << 63
+            | offsets[lane] & (size - 1)
+    };
+    let valid = if any_bits(flaws) == 0 { ALL_LANES } else { lanes_where(|lane| flaws(lane) == 0) };
+    (lanes & valid, Pattern::Scattered)
+}
+
+#[inline(always)]
+fn any_bits(bits: impl Fn(usize) -> u64) -> u64 {
+    let mut all = 0;
+    for lane in 0..WARP_SIZE {
+        all |= bits(lane);
+    }
+    all
 }
 
 impl Part<'_> {
@@ -124,7 +179,7 @@ impl Part<'_> {
             Backing::Global(..) => {
                 counts.global_requests += u64::from(is_first);
                 counts.global_atomics += atomics;
-                counts.add_global_access(&self.offsets, self.lanes, access.size().into());
+                counts.add_global_access(self.offsets, self.lanes, access.size().into());
             }
             Backing::Shared(_, start) => {
                 counts.shared_requests += u64::from(is_first);
@@ -172,8 +227,9 @@ impl Executor<'_> {
         direction: Direction,
         mut perform: impl FnMut(&mut Warp, &Part) -> Option<PerLane<u64>>,
     ) -> Result {
+        // `black_box` keeps an array in memory. Left in registers, it is taken apart lane by lane.
         let addresses = self.addresses(access, path);
-        let misalignment = u64::from(access.size() - 1);
+        let addresses = black_box(&addresses);
         let mut remaining = path.lanes;
         while remaining != 0 {
             let lane = first_lane(remaining);
@@ -201,17 +257,9 @@ impl Executor<'_> {
             } else {
                 per_lane(|lane| addresses[lane].wrapping_sub(region.start))
             };
-            // An aligned access may run over the end, as a byte's atomic does: storage is padded.
-            let is_valid = |offset: u64| (offset < region.size) & (offset & misalignment == 0);
-            let last = region.size.wrapping_sub(1);
-            let flaws = offsets.iter().fold(0, |flaws, &offset| {
-                flaws | (offset | last.wrapping_sub(offset)) & 1 << 63 | offset & misalignment
-            });
-            let lanes = match flaws {
-                0 => remaining,
-                _ => remaining & lanes_where(|lane| is_valid(offsets[lane])),
-            };
-            if lanes >> lane & 1 == 0 {
+            let offsets = black_box(&offsets);
+            let (lanes, pattern) = classify(offsets, remaining, access.size().into(), region.size);
+            if lanes == 0 {
                 return self.refuse(
                     access.space,
                     access.size(),
@@ -221,7 +269,7 @@ impl Executor<'_> {
                     addresses[lane],
                 );
             }
-            let part = Part { region, offsets, lanes };
+            let part = Part { region, offsets, lanes, pattern };
             if !self.worker.counts.is_empty() {
                 let counts = &mut self.worker.counts[self.warp.origin(self.launch.program, path)];
                 part.count(counts, access, direction, remaining == path.lanes);
@@ -244,7 +292,7 @@ impl Executor<'_> {
 
     /// Runs `work`, which must be `#[inline(always)]`, on the vector unit if there is one.
     #[inline(always)]
-    fn vectorised(&mut self, work: impl Fn(&mut Self, ()) -> Result) -> Result {
+    pub fn vectorised(&mut self, work: impl Fn(&mut Self, ()) -> Result) -> Result {
         VectorUnit::run_if_present(self.worker.vector_unit, self, (), work)
     }
 

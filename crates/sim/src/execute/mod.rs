@@ -15,11 +15,10 @@ use std::sync::Mutex;
 
 use warpline_cuda::LaunchShape;
 
-pub use access::{Backing, Direction, Part};
+pub use access::{Backing, Direction, Part, Pattern};
 pub use format::print_on_host;
 pub use grid::run;
 pub use team::TeamState;
-pub use transfer::has_stride;
 pub use warp::{Path, Warp};
 
 use crate::check::launch::Checker;

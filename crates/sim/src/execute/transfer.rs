@@ -2,12 +2,10 @@
 //!
 //! Most accesses are to adjacent elements or to one address, and those are single copies.
 
-use super::access::Part;
+use super::access::{Part, Pattern};
 use super::warp::{Path, Warp};
 use crate::program::{Access, Program};
-use crate::registers::{
-    ALL_LANES, PerLane, Row, WARP_SIZE, Word, assign, each_lane, first_lane, per_lane,
-};
+use crate::registers::{ALL_LANES, PerLane, Row, WARP_SIZE, Word, assign, each_lane, per_lane};
 use crate::storage::{Bytes, Plain};
 
 /// A part of an access, with what it takes to find its registers.
@@ -19,30 +17,31 @@ pub struct Element<'a> {
     pub part: &'a Part<'a>,
 }
 
-/// Whether the offset of each lane, active or not, is `stride` more than that of the lane before.
-#[inline(always)]
-pub fn has_stride(offsets: &PerLane<u64>, stride: u64) -> bool {
-    let expected = |lane: usize| offsets[0].wrapping_add(lane as u64 * stride);
-    (0..WARP_SIZE).fold(0, |differences, lane| differences | offsets[lane] ^ expected(lane)) == 0
-}
-
 /// The one offset of all active lanes, if they have but one.
 #[inline(always)]
 fn common_offset(part: &Part) -> Option<usize> {
-    let offset = part.offsets[first_lane(part.lanes)];
-    let is_common = has_stride(&part.offsets, 0)
-        || part.lanes != ALL_LANES
-            && each_lane(part.lanes).all(|lane| part.offsets[lane] == offset);
-    is_common.then_some(offset as usize)
+    if let Pattern::Uniform(offset) = part.pattern { Some(offset) } else { None }
 }
 
+/// Reads one element of each lane's vector of `count`.
 #[inline(always)]
-fn gather<T: Plain + Default>(bytes: Bytes, part: &Part) -> PerLane<T> {
-    if part.lanes == ALL_LANES && has_stride(&part.offsets, size_of::<T>() as u64) {
-        return bytes.read(part.offsets[0] as usize);
+fn gather<T: Plain + Default>(bytes: Bytes, part: &Part, count: usize) -> PerLane<T> {
+    match part.pattern {
+        Pattern::Adjacent if count == 1 => {
+            // The next warps usually read what follows.
+            let (start, size) = (part.offsets[0] as usize, size_of::<PerLane<T>>());
+            (0..size).step_by(64).for_each(|line| bytes.prefetch(start + 3 * size + line));
+            bytes.read(start)
+        }
+        Pattern::Uniform(offset) => [bytes.read(offset); WARP_SIZE],
+        _ => gather_by_lane(bytes, part),
     }
-    if has_stride(&part.offsets, 0) {
-        return [bytes.read(part.offsets[0] as usize); WARP_SIZE];
+}
+
+#[inline(never)]
+fn gather_by_lane<T: Plain + Default>(bytes: Bytes, part: &Part) -> PerLane<T> {
+    if part.lanes == ALL_LANES {
+        return per_lane(|lane| bytes.read(part.offsets[lane] as usize));
     }
     let mut values = [T::default(); WARP_SIZE];
     each_lane(part.lanes).for_each(|lane| values[lane] = bytes.read(part.offsets[lane] as usize));
@@ -50,11 +49,15 @@ fn gather<T: Plain + Default>(bytes: Bytes, part: &Part) -> PerLane<T> {
 }
 
 #[inline(always)]
-fn scatter<T: Plain>(bytes: Bytes, part: &Part, values: &PerLane<T>) {
-    if part.lanes == ALL_LANES && has_stride(&part.offsets, size_of::<T>() as u64) {
-        return bytes.write(part.offsets[0] as usize, *values);
+fn scatter<T: Plain>(bytes: Bytes, part: &Part, count: usize, values: &PerLane<T>) {
+    match part.pattern {
+        Pattern::Adjacent if count == 1 => bytes.write(part.offsets[0] as usize, *values),
+        _ => {
+            for lane in each_lane(part.lanes) {
+                bytes.write(part.offsets[lane] as usize, values[lane]);
+            }
+        }
     }
-    each_lane(part.lanes).for_each(|lane| bytes.write(part.offsets[lane] as usize, values[lane]));
 }
 
 /// The word of local memory that holds each lane's byte `skip`, shifted down to that byte.
@@ -98,14 +101,14 @@ fn scatter_local(
 
 #[inline(always)]
 pub fn load(warp: &mut Warp, Element { program, path, access, part }: Element) {
-    let size = access.element_size;
-    let common = if part.region.bytes().is_none() { common_offset(part) } else { None };
+    let (size, count) = (access.element_size, access.values.len());
+    let common = common_offset(part);
     for (index, &register) in access.values.iter().enumerate() {
         let skip = index * size as usize;
         let bytes = part.region.bytes().map(|bytes| bytes.from(skip));
         if size == 8 {
             let values = match bytes {
-                Some(bytes) => gather::<u64>(bytes, part),
+                Some(bytes) => gather::<u64>(bytes, part, count),
                 None => {
                     let low = gather_local(&warp.local, part, common, skip);
                     let high = gather_local(&warp.local, part, common, skip + 4);
@@ -117,9 +120,9 @@ pub fn load(warp: &mut Warp, Element { program, path, access, part }: Element) {
         }
         let mut values = match (bytes, size) {
             (None, _) => gather_local(&warp.local, part, common, skip),
-            (Some(bytes), 4) => gather::<u32>(bytes, part),
-            (Some(bytes), 2) => widen(&gather::<u16>(bytes, part)),
-            (Some(bytes), _) => widen(&gather::<u8>(bytes, part)),
+            (Some(bytes), 4) => gather::<u32>(bytes, part, count),
+            (Some(bytes), 2) => widen(&gather::<u16>(bytes, part, count)),
+            (Some(bytes), _) => widen(&gather::<u8>(bytes, part, count)),
         };
         let unused = 32 - size * 8;
         if unused > 0 && access.signed {
@@ -138,19 +141,19 @@ fn widen<T: Copy + Into<u32>>(values: &PerLane<T>) -> PerLane<u32> {
 
 #[inline(always)]
 pub fn store(warp: &mut Warp, Element { program, path, access, part }: Element) {
-    let size = access.element_size;
-    let place = (part, if part.region.bytes().is_none() { common_offset(part) } else { None });
+    let (size, count) = (access.element_size, access.values.len());
+    let place = (part, common_offset(part));
     for (index, &register) in access.values.iter().enumerate() {
         let skip = index * size as usize;
         let registers = warp.registers(program, path.frame);
         match (part.region.bytes().map(|bytes| bytes.from(skip)), size) {
-            (Some(bytes), 8) => scatter(bytes, part, registers.read::<u64>(register)),
-            (Some(bytes), 4) => scatter(bytes, part, registers.read::<u32>(register)),
+            (Some(bytes), 8) => scatter(bytes, part, count, registers.read::<u64>(register)),
+            (Some(bytes), 4) => scatter(bytes, part, count, registers.read::<u32>(register)),
             (Some(bytes), 2) => {
-                scatter(bytes, part, &registers.read::<u32>(register).map(|v| v as u16))
+                scatter(bytes, part, count, &registers.read::<u32>(register).map(|v| v as u16))
             }
             (Some(bytes), _) => {
-                scatter(bytes, part, &registers.read::<u32>(register).map(|v| v as u8))
+                scatter(bytes, part, count, &registers.read::<u32>(register).map(|v| v as u8))
             }
             (None, 8) => {
                 let values = registers.read::<u64>(register);

@@ -160,19 +160,26 @@ impl Executor<'_> {
             None => TIME_SLICE,
         };
         while self.warp.time_left > 0 {
-            let Some(mut path) = self.warp.take_next_path() else {
+            let Some(path) = self.warp.take_next_path() else {
                 if self.warp.paths.iter().all(|path| path.state != PathState::GaveWay) {
                     return Ok(if self.warp.live == 0 { Pause::Finished } else { Pause::Blocked });
                 }
                 self.warp.wake(PathState::GaveWay, 0);
                 break;
             };
-            self.run_path(&mut path).inspect_err(|_| self.warp.paths.push(path))?;
+            self.vectorised(
+                #[inline(always)]
+                move |executor, ()| {
+                    let mut path = path;
+                    executor.run_path(&mut path).inspect_err(|_| executor.warp.paths.push(path))
+                },
+            )?;
         }
         Ok(if self.warp.spun { Pause::Spinning } else { Pause::Preempted })
     }
 
     /// Runs until the path splits, meets another, waits or changes its frame.
+    #[inline(always)]
     fn run_path(&mut self, path: &mut Path) -> Result {
         let program = self.launch.program;
         let function = self.warp.function(program, path.frame);
@@ -224,6 +231,10 @@ impl Executor<'_> {
         let passing = Path { lanes: path.lanes & !lanes, position: path.position + 1, ..*path };
         match *operation {
             Operation::Branch(target) if passing.lanes == 0 => return Ok(self.jump(path, target)),
+            Operation::Exit if lanes == self.warp.live => {
+                self.warp.live = 0;
+                return Ok(false);
+            }
             Operation::Compute(_) | Operation::Nothing => {}
             Operation::ReadSpecial { destination, special } => {
                 self.read_special(&active, destination, special)
@@ -264,10 +275,11 @@ impl Executor<'_> {
         path.position += 1;
         let is_shared_memory =
             matches!(operation, Operation::Load(_) | Operation::Store(_) | Operation::Atomic(_));
-        Ok(!(is_shared_memory && self.worker.random.is_some() && self.preempt_at_random(path)))
+        Ok(!(is_shared_memory && self.worker.random.is_some() && self.preempt_at_random(*path)))
     }
 
     /// Performs an operation that takes its lanes elsewhere.
+    #[inline(never)]
     fn leave_path(&mut self, operation: &Operation, path: Path) -> Result {
         match operation {
             &Operation::Branch(target) => self.split_to(path, target),
@@ -337,25 +349,26 @@ impl Executor<'_> {
     }
 
     /// In a seeded schedule, may let other lanes or other warps run between two accesses.
-    fn preempt_at_random(&mut self, path: &Path) -> bool {
+    fn preempt_at_random(&mut self, path: Path) -> bool {
         let Some(random) = &mut self.worker.random else { return false };
         self.warp.time_left = self.warp.time_left.saturating_sub(1);
         let gives_way = path.lanes != self.warp.live && random.below(8) == 0;
         if gives_way {
-            self.warp.add_path(Path { state: PathState::GaveWay, ..*path });
+            self.warp.add_path(Path { state: PathState::GaveWay, ..path });
         } else if self.warp.time_left == 0 {
-            self.warp.add_path(*path);
+            self.warp.add_path(path);
         }
         gives_way || self.warp.time_left == 0
     }
 
+    #[inline(always)]
     fn read_parameter(&mut self, path: &Path, destination: Register, extent: Extent, signed: bool) {
         let kind = if signed { Type::Signed } else { Type::Unsigned };
         let bits = self.launch.parameters.bytes().read(extent.offset as usize);
         self.broadcast(path, destination, kind(extent.size * 8).extend(bits));
     }
 
-    #[inline]
+    #[inline(always)]
     fn broadcast(&mut self, path: &Path, destination: Register, value: u64) {
         let mut registers = self.warp.registers(self.launch.program, path.frame);
         match destination.width {
@@ -364,6 +377,7 @@ impl Executor<'_> {
         }
     }
 
+    #[inline(always)]
     fn read_special(&mut self, path: &Path, destination: Register, special: Special) {
         let (launch, warp) = (self.launch, &mut *self.warp);
         let multiprocessors = u64::from(launch.conditions.multiprocessors);

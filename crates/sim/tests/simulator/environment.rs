@@ -45,6 +45,7 @@ fn child() {
         Ok("devices") => two_devices(),
         Ok("unified") => unified_memory(),
         Ok("counters") => counters(),
+        Ok("costs") => crate::costs::compare_with_ptxas(),
         _ => assert_eq!(warpline_sim::driver().unwrap().devices().unwrap().len(), 1),
     }
 }

@@ -1,5 +1,6 @@
 //! Runs kernels on the simulator through the driver table, and checks their results.
 
+mod costs;
 mod cuda_twins;
 mod environment;
 mod faults;

@@ -56,6 +56,7 @@ impl Checker {
                 }
                 (AnnotationKind::Scalar, [value, argument, _]) => {
                     self.scalar_writes.insert(argument as usize, (value, origin));
+                    break;
                 }
                 (AnnotationKind::Barrier, [threads @ (2..), ..]) => {
                     let announced = &mut self.residents[context.team.residence].announced;

@@ -6,7 +6,7 @@ use crate::check::shadow::{
     BYTE_BITS, Effect, Fields, Layout, PAGE_WORDS, Record, Viewpoint, WORD_SIZE,
 };
 use crate::check::wording::{self, Distance, Race};
-use crate::execute::{Backing, Direction, has_stride, point_of};
+use crate::execute::{Backing, Direction, Pattern, point_of};
 use crate::program::Scope;
 use crate::registers::{ALL_LANES, Lanes, WARP_SIZE, each_lane, first_lane, per_lane};
 
@@ -65,9 +65,9 @@ impl Checker {
         }
         let size = u64::from(event.access.size());
         let mut lanes = part.lanes;
-        if lanes == ALL_LANES && size >= WORD_SIZE && has_stride(&part.offsets, size) {
+        if part.pattern == Pattern::Adjacent && size >= WORD_SIZE {
             lanes = self.visit_runs(event, &visit);
-        } else if visit.effect == Effect::Read && has_stride(&part.offsets, 0) {
+        } else if visit.effect == Effect::Read && matches!(part.pattern, Pattern::Uniform(_)) {
             // Two readers are all that a word remembers.
             lanes = 1 << first_lane(lanes) | 1 << lanes.ilog2();
         }

@@ -5,10 +5,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{Checker, Event};
 use crate::check::watch::{Watch, state};
 use crate::check::{Kind, wording};
-use crate::execute::{Backing, Direction, Result, has_stride};
+use crate::execute::{Backing, Direction, Pattern, Result};
 use crate::fault::{FaultKind, fault};
 use crate::program::{Base, Operation};
-use crate::registers::{ALL_LANES, WARP_SIZE, each_lane, first_lane};
+use crate::registers::{WARP_SIZE, each_lane, first_lane};
 use crate::storage::Bytes;
 
 const EACH_BYTE: u64 = 0x0101_0101_0101_0101;
@@ -28,10 +28,10 @@ fn are_readable(states: Bytes, offset: usize, size: usize) -> bool {
 #[inline(always)]
 fn for_each_stretch(event: &Event, mut visit: impl FnMut(usize, usize)) {
     let (part, size) = (event.part, event.access.size() as usize);
-    if part.lanes == ALL_LANES && has_stride(&part.offsets, size as u64) {
+    if part.pattern == Pattern::Adjacent {
         visit(part.offsets[0] as usize, size * WARP_SIZE);
-    } else if has_stride(&part.offsets, 0) {
-        visit(part.offsets[0] as usize, size);
+    } else if let Pattern::Uniform(offset) = part.pattern {
+        visit(offset, size);
     } else {
         for lane in each_lane(part.lanes) {
             visit(part.offsets[lane] as usize, size);
@@ -167,7 +167,7 @@ fn find_problem(event: &Event, states: Bytes) -> Option<(usize, u8)> {
     let (part, size) = (event.part, event.access.size() as usize);
     if event.direction == Direction::Write || event.access.is_exchange {
         // Padding lies only before a mapping, so the lowest offset is the one to test.
-        let lane = match has_stride(&part.offsets, size as u64) {
+        let lane = match part.pattern != Pattern::Scattered {
             true => first_lane(part.lanes),
             false => each_lane(part.lanes).min_by_key(|&lane| part.offsets[lane])?,
         };
