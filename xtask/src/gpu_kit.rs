@@ -64,6 +64,9 @@ pub fn build(arguments: Vec<OsString>) -> Result<()> {
     ensure!(!programs.is_empty(), "no test is selected");
     build_tests(&warpline, &programs, &contents.join("tests"))?;
 
+    if only.is_none() {
+        crate::bench::pack(&warpline, &contents.join("benchmarks"))?;
+    }
     assemble(&kit, &contents)?;
     fs::remove_dir_all(contents)?;
     let sizes = files_in(&kit)?.into_iter().map(|path| Ok(path.metadata()?.len()));

@@ -1,5 +1,6 @@
 //! `cargo xtask TASK`: the tasks that need more than cargo.
 
+mod bench;
 mod dist;
 mod gpu_kit;
 mod process;
@@ -23,6 +24,7 @@ Usage: cargo xtask TASK
   setup             Only install what the tests need
   exec COMMAND...   Run a command with the test tools on PATH
   suite FOLDER...   Build and run outside programs; `suite --help` says how
+  bench [NAME...]   Compare generated code with CUDA's and Clang's; `bench --help` says how
   dist              Build a Debian package in target/dist
   gpu-kit           Pack the device tests and benchmarks for a GPU machine, in target/gpu-kit
 ";
@@ -49,6 +51,7 @@ fn run_task(task: &str, arguments: Vec<OsString>) -> Result<()> {
             run(Tools::install()?.provide(Command::new(program).args(arguments)))
         }
         "suite" => suite::run(arguments),
+        "bench" => bench::run(arguments),
         "dist" => dist::build_package(),
         "gpu-kit" => gpu_kit::build(arguments),
         "" | "help" | "--help" | "-h" => {

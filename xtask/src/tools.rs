@@ -148,7 +148,7 @@ fn system_packages(has_conda: bool) -> Vec<Package> {
     packages
 }
 
-fn cache_folder() -> Result<PathBuf> {
+pub fn cache_folder() -> Result<PathBuf> {
     let variable = |name| env::var_os(name).filter(|value: &OsString| !value.is_empty());
     if let Some(folder) = variable("WARPLINE_TOOLS") {
         return Ok(std::path::absolute(folder)?);
@@ -159,7 +159,11 @@ fn cache_folder() -> Result<PathBuf> {
 }
 
 /// Fills `folder` afresh unless it was completely installed from the same `recipe`.
-fn install_once(folder: &Path, recipe: &str, install: impl FnOnce() -> Result<()>) -> Result<()> {
+pub fn install_once(
+    folder: &Path,
+    recipe: &str,
+    install: impl FnOnce() -> Result<()>,
+) -> Result<()> {
     let stamp = folder.with_extension("recipe");
     if folder.exists() {
         if fs::read_to_string(&stamp).is_ok_and(|installed| installed == recipe) {

@@ -27,6 +27,8 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 pub use counters::{Counts, KernelCounters};
+/// The driver's functions, for a library that stands in for `libcuda.so`.
+pub use driver::TABLE as FUNCTIONS;
 pub use program::SourceLine;
 use warpline_cuda::Driver;
 

@@ -1,0 +1,51 @@
+/* What the benchmark programs share.
+ *
+ * Each program runs its kernel once and checks the result. Given a number of runs it uses the sizes for a
+ * real GPU, and then also prints the seconds that one more run takes on data that is already there.
+ * With -DCUDA_TWIN it launches the kernel of its .cu file instead of the OpenMP one. */
+
+#pragma once
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#ifdef SMALL
+#define SIZE(for_tests, for_counts, for_times) (for_tests)
+#else
+#define SIZE(for_tests, for_counts, for_times) (argc > 1 ? (for_times) : (for_counts))
+#endif
+#define NEW(Type, count) ((Type *)calloc(count, sizeof(Type)))
+#define PRAGMA(text) _Pragma(#text)
+
+static inline double seconds_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec + now.tv_nsec * 1e-9;
+}
+
+/* Prints the least time of some runs of `statement`, and the bytes that a run must move. */
+#define PRINT_TIME(statement, bytes)                                                               \
+  {                                                                                                \
+    double least = INFINITY;                                                                       \
+    for (int run = 0, runs = atoi(argv[1]); run < runs; run++) {                                   \
+      double start = seconds_now();                                                                \
+      statement;                                                                                   \
+      least = fmin(least, seconds_now() - start);                                                  \
+    }                                                                                              \
+    printf("%.9f %.0f\n", least, (double)(bytes));                                                 \
+  }
+
+#ifdef CUDA_TWIN
+#include "twin.h"
+#define TIME(call, bytes, ...)                                                                     \
+  if (argc > 1) PRINT_TIME(launch_again(), bytes)
+#else
+/* The last arguments are the array sections that `call` maps. */
+#define TIME(call, bytes, ...)                                                                     \
+  if (argc > 1) {                                                                                  \
+    PRAGMA(omp target data map(to : __VA_ARGS__))                                                  \
+    PRINT_TIME(call, bytes)                                                                        \
+  }
+#endif

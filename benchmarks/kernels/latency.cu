@@ -1,0 +1,1 @@
+extern "C" __global__ void latency(int *x) { x[0]++; }

@@ -1,0 +1,5 @@
+extern "C" __global__ void stream_add(int n, const double *__restrict__ a, const double *__restrict__ b,
+    double *__restrict__ c) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) c[i] = a[i] + b[i];
+}

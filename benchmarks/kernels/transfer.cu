@@ -1,0 +1,1 @@
+extern "C" __global__ void transfer(char *x) { x[0]++; }

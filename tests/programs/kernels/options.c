@@ -1,0 +1,4 @@
+// The benchmark of this name, at a small size.
+// levels: -O2
+#define SMALL
+#include "../../../benchmarks/kernels/options.c"
