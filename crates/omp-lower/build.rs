@@ -75,6 +75,7 @@ fn write_gpu_constants() {
         ("OPERATOR_BIT_XOR", ReductionOperator::BitXor as u64),
         ("OPERATOR_MIN", ReductionOperator::Min as u64),
         ("OPERATOR_MAX", ReductionOperator::Max as u64),
+        ("CLASS_OTHER", ElementClass::Other as u64),
         ("CLASS_SIGNED", ElementClass::Signed as u64),
         ("CLASS_FLOAT", ElementClass::Float as u64),
         ("SCHEDULE_STATIC", Schedule::Static as u64),

@@ -45,13 +45,38 @@ choices! {
         DeviceNumber = 2,
         /// The value of `omp_get_num_devices`.
         DeviceCount = 3,
-        /// 1 if no two of the region's pointer and address arguments lead into the same mapping,
-        /// and each leads into one; otherwise 0.
-        Disjoint = 4,
         /// The bytes that [`KernelFacts::team_stack`] came to.
-        TeamStack = 5,
+        TeamStack = 4,
         /// The bytes that [`KernelFacts::thread_stack`] came to.
-        ThreadStack = 6,
+        ThreadStack = 5,
+    }
+}
+
+/// When a kernel's second, faster entry may be launched instead. It has the same parameters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Specialisation {
+    /// A team has exactly this many threads.
+    pub threads: u32,
+    /// Bit `k` is set if parameter `k` must be a multiple of [`Self::ALIGNMENT`].
+    pub aligned_parameters: u64,
+    /// Whether each pointer and address argument must lead into a mapping of its own.
+    pub needs_disjoint: bool,
+}
+
+impl Specialisation {
+    pub const ALIGNMENT: u64 = 16;
+
+    pub fn entry_name(kernel: &str) -> String {
+        format!("{kernel}$usual")
+    }
+
+    pub fn applies(&self, threads: u32, parameters: &[u64], are_disjoint: bool) -> bool {
+        let is_aligned = |(index, value): (usize, &u64)| {
+            self.aligned_parameters >> index & 1 == 0 || value.is_multiple_of(Self::ALIGNMENT)
+        };
+        threads == self.threads
+            && (are_disjoint || !self.needs_disjoint)
+            && parameters.iter().take(64).enumerate().all(is_aligned)
     }
 }
 
@@ -77,13 +102,14 @@ pub struct KernelFacts {
     pub thread_stack: u64,
     /// Whether each thread of the launch is an OpenMP team of its own.
     pub threads_are_teams: bool,
-    /// Whether it numbers the threads of all teams in 32 bits, so that there must be no more.
+    /// Whether it numbers the threads of all teams in 31 bits, so that there must be no more.
     pub has_narrow_numbers: bool,
     /// Whether it has recursion or a dynamic `alloca`, so that the driver cannot size its stack.
     pub unbounded_stack: bool,
     /// Whether it allocates from the device's heap.
     pub uses_heap: bool,
     pub extras: Vec<Extra>,
+    pub specialisation: Option<Specialisation>,
 }
 
 impl KernelFacts {
@@ -103,6 +129,7 @@ impl KernelFacts {
             unbounded_stack: false,
             uses_heap: false,
             extras: Vec::new(),
+            specialisation: None,
         }
     }
 
@@ -125,6 +152,11 @@ impl KernelFacts {
                 "scratch_per_team" => facts.scratch_per_team = number,
                 "unbounded_stack" => facts.unbounded_stack = number != 0,
                 "uses_heap" => facts.uses_heap = number != 0,
+                "usual_threads" => {
+                    facts.specialisation.get_or_insert_default().threads = number.try_into().ok()?
+                }
+                "usual_aligned" => facts.specialisation.as_mut()?.aligned_parameters = number,
+                "usual_disjoint" => facts.specialisation.as_mut()?.needs_disjoint = number != 0,
                 "extra" => facts.extras.push(Extra::from_number(number)?),
                 _ => return None,
             }
@@ -150,10 +182,18 @@ impl fmt::Display for KernelFacts {
             ("uses_heap", self.uses_heap.into()),
         ];
         let extras = self.extras.iter().map(|&extra| ("extra", extra as u64));
+        let specialisation = self.specialisation.iter().flat_map(|usual| {
+            [
+                ("usual_threads", usual.threads.into()),
+                ("usual_aligned", usual.aligned_parameters),
+                ("usual_disjoint", usual.needs_disjoint.into()),
+            ]
+        });
         formatter.write_str(&self.name)?;
         numbers
             .into_iter()
             .chain(extras)
+            .chain(specialisation)
             .try_for_each(|(key, number)| write!(formatter, " {key}={number}"))
     }
 }
@@ -199,6 +239,11 @@ mod tests {
             waves: 2,
             scratch_per_team: 8,
             uses_heap: true,
+            specialisation: Some(Specialisation {
+                threads: 64,
+                aligned_parameters: 5,
+                needs_disjoint: true,
+            }),
             extras: vec![Extra::ThreadLimit, Extra::Scratch],
             ..KernelFacts::new("dot", Division::Threads)
         };

@@ -12,7 +12,7 @@ use std::io::Write;
 use std::ptr::null_mut;
 use std::{env, fs};
 
-use warpline_cuda::sys::{CUDA_SUCCESS, CUresult};
+use warpline_cuda::sys::{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CUDA_SUCCESS, CUresult};
 use warpline_sim::FUNCTIONS as SIM;
 
 type Handle = *mut c_void;
@@ -47,7 +47,6 @@ forward! {
     cuDeviceGetCount = cuDeviceGetCount(count: Handle);
     cuDeviceGet = cuDeviceGet(device: Handle, ordinal: c_int);
     cuDeviceGetName = cuDeviceGetName(name: Handle, length: c_int, device: c_int);
-    cuDeviceGetAttribute = cuDeviceGetAttribute(value: Handle, attribute: c_uint, device: c_int);
     cuDeviceTotalMem_v2 = cuDeviceTotalMem(bytes: Handle, device: c_int);
     cuDevicePrimaryCtxRetain = cuDevicePrimaryCtxRetain(context: Handle, device: c_int);
     cuDevicePrimaryCtxRelease_v2 = cuDevicePrimaryCtxRelease(device: c_int);
@@ -90,6 +89,14 @@ export! {
     cuInit(flags: c_uint) => {
         warpline_sim::enable_counters();
         (SIM.cuInit)(flags)
+    };
+    cuDeviceGetAttribute(value: *mut c_int, attribute: c_uint, device: c_int) => {
+        let status = (SIM.cuDeviceGetAttribute)(value, attribute, device);
+        // Clang's runtime loads an image only on the architecture that it was built for.
+        if attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR {
+            value.write(9);
+        }
+        status
     };
     cuDevicePrimaryCtxGetState(_device: c_int, flags: *mut c_uint, is_active: *mut c_int) => {
         flags.write(0);

@@ -4,10 +4,10 @@ use crate::data::{Lifetime, Mapping};
 use crate::program::{Binaries, Registered};
 use crate::{Device, Error, GlobalVariable, Location, Result, host_memory, lock};
 use std::collections::{BTreeMap, HashMap};
-use std::ffi::CStr;
+use std::ffi::{CStr, CString};
 use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLockReadGuard, RwLockWriteGuard};
-use warpline_abi::image::{Header, KernelFacts};
+use warpline_abi::image::{Header, KernelFacts, Specialisation};
 use warpline_abi::markers::Declaration;
 use warpline_cuda::{Buffer, Function, Global, Module, sys};
 
@@ -26,6 +26,8 @@ pub struct KernelName {
 
 pub(crate) struct Kernel {
     pub(crate) function: Function,
+    /// The entry of [`KernelFacts::specialisation`].
+    pub(crate) usual_function: Option<Function>,
     pub(crate) facts: KernelFacts,
     /// The largest team that the driver will launch, which falls as register use rises.
     pub(crate) most_threads: u32,
@@ -270,7 +272,12 @@ impl Device {
                 })?;
             }
         }
+        let usual_name = CString::new(Specialisation::entry_name(&facts.name)).unwrap_or_default();
         Ok(Kernel {
+            usual_function: facts
+                .specialisation
+                .map(|_| image.module.function(&usual_name))
+                .transpose()?,
             most_threads: function.attribute(sys::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?,
             function,
             facts: facts.clone(),

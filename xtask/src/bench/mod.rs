@@ -39,7 +39,10 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
             "--times" => wants_times = true,
             "--no-clang" => wants_clang = false,
             "--bin" => bin = Some(std::path::absolute(arguments.next().context(USAGE)?)?),
-            "--help" => return Ok(print!("{USAGE}")),
+            "--help" => {
+                print!("{USAGE}");
+                return Ok(());
+            }
             name if known.iter().any(|it| it == name) => names.push(name.to_owned()),
             other => bail!("no option or benchmark is called `{other}`\n\n{USAGE}"),
         }

@@ -68,18 +68,24 @@ fn launch(plan: &Plan) -> Vec<String> {
             format!("a thread for every 1 to {} iterations", facts.iterations_per_thread)
         }
     };
-    let threads = match plan.thread_limit {
-        Some(limit @ 1..) if plan.mode != Mode::Serial => {
-            limit.min(facts.most_threads.into()).max(1)
-        }
-        _ => facts.threads.min(plan.launch_bound.unwrap_or(u32::MAX)).into(),
-    };
+    let threads = plan.usual_threads();
     let mut lines = vec![format!(
         "{teams}; up to {} in a team, unless clauses say otherwise",
         counted(threads as usize, "thread")
     )];
     if facts.waves > 0 && facts.division != Division::OneTeam {
         lines.push("no more teams than the device holds at once".to_owned());
+    }
+    if let Some(usual) = facts.specialisation {
+        let overlap = if usual.needs_disjoint { " and do not overlap" } else { "" };
+        lines.push(format!(
+            "a faster version for {threads} threads and arrays that are aligned{overlap}"
+        ));
+    }
+    for array in &plan.histograms {
+        lines.push(format!(
+            "each team counts `{array}` in shared memory, and adds its totals at the end"
+        ));
     }
     if plan.shared_bytes > 0 {
         lines.push(format!("{} bytes of shared memory", plan.shared_bytes));

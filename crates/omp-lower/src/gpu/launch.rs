@@ -1,11 +1,13 @@
 //! What the runtime must know to launch a kernel, and the code with which a kernel starts.
 
+use indexmap::IndexSet;
 use warpline_abi::image::{Division, Extra};
 use warpline_abi::markers::Marker;
 use warpline_llvm::{Opcode, Value};
 
 use super::call_graph::{CallGraph, reachable_instructions};
 use super::contract::Mode;
+use super::loops;
 use super::parallel::Parallel;
 use super::plan::Plan;
 use super::program::{Program, external_callee, is_fixed_local, marker_of};
@@ -40,7 +42,13 @@ pub fn choose_shape(program: &Program, plan: &mut Plan) {
             Parallel::outermost(kernel).iter().map(|it| it.threads().as_u64()).collect();
         let largest = requests.iter().flatten().fold(0, |a, &b| a.max(b)).min(most.into()) as u32;
         if facts.division == Division::Teams {
-            facts.threads = THREADS_FOR_TEAM_LOOP;
+            let has_irregular_loop = loops::count_hints(&instructions)
+                .any(|(hint, count)| is_irregular_or_short(program, hint, count));
+            facts.threads = if has_irregular_loop {
+                program.target.warp_width()
+            } else {
+                THREADS_FOR_TEAM_LOOP
+            };
         }
         facts.threads = facts.threads.max(largest);
         if requests.iter().all(|request| request.is_some_and(|threads| threads > 0)) {
@@ -67,6 +75,37 @@ pub fn choose_shape(program: &Program, plan: &mut Plan) {
     if instructions.len() <= MOST_INSTRUCTIONS_IN_SHORT_KERNEL {
         facts.iterations_per_thread = ITERATIONS_OF_SHORT_BODY;
     }
+}
+
+/// Whether an inner loop is short, or has a count that is looked up for each outer iteration, as the rows
+/// of a sparse matrix do. Those are mostly short too, and one warp then wastes least.
+fn is_irregular_or_short<'ctx>(
+    program: &Program<'_, 'ctx>,
+    hint: Value<'ctx>,
+    count: Value<'ctx>,
+) -> bool {
+    if let Some(count) = count.as_u64() {
+        return count <= 2 * u64::from(program.target.warp_width());
+    }
+    let regions = hint.function().users().into_iter().filter_map(Parallel::of).collect::<Vec<_>>();
+    let mut sources = IndexSet::from([count]);
+    let mut next = 0;
+    while let Some(&value) = sources.get_index(next) {
+        if value.is(Opcode::Load) {
+            let address = value.operand(0);
+            if address.is(Opcode::GetElementPtr)
+                && address.operands()[1..].iter().any(|it| !it.is_constant())
+            {
+                return true;
+            }
+        } else if value.is_instruction() {
+            sources.extend(value.operands());
+        } else if value.is_parameter() && value.function() == hint.function() {
+            sources.extend(regions.iter().map(|it| it.captures()[value.parameter_index()]));
+        }
+        next += 1;
+    }
+    false
 }
 
 /// Adds the parameters that the runtime supplies, and fills in the thread's state from them.
@@ -104,7 +143,8 @@ pub fn start_kernel(program: &Program, plan: &mut Plan) {
 pub fn note_resources(program: &Program, plans: &mut [Plan]) {
     let graph = CallGraph::new(program);
     for plan in plans {
-        let instructions = reachable_instructions(plan.kernel(program));
+        let instructions: Vec<_> =
+            plan.entries(program).into_iter().flat_map(reachable_instructions).collect();
         let grows_stack = |&it: &Value| {
             it.is(Opcode::Alloca) && !is_fixed_local(it) || graph.is_recursive(it.function())
         };

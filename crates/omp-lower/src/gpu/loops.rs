@@ -4,11 +4,11 @@
 //! lanes touch adjacent elements. It is written here in line. `support/gpu/schedules.c` has the others.
 
 use warpline_abi::markers::{Counter, Marker, Schedule, loop_flags};
-use warpline_llvm::IntPredicate::{Eq, Uge, Ult};
+use warpline_llvm::IntPredicate::{Eq, Slt, Uge, Ult};
 use warpline_llvm::{Builder, Value};
 
 use super::contract::SCHEDULE_BYTES;
-use super::program::{Program, constant_operand};
+use super::program::{Program, constant_operand, external_callee};
 use super::serial_regions::call_region;
 use crate::Error;
 
@@ -36,6 +36,29 @@ pub fn flags_of(marker: Value) -> u32 {
     marker.operand(1).as_u64().unwrap_or(0) as u32
 }
 
+/// A call that keeps the count of a loop among a team's threads, until the team's size is chosen.
+const COUNT_HINT: &str = "__gpu_count_hint";
+
+/// Each hint among these instructions, with its count.
+pub fn count_hints<'a, 'ctx>(
+    instructions: &'a [Value<'ctx>],
+) -> impl Iterator<Item = (Value<'ctx>, Value<'ctx>)> + 'a {
+    let hints = instructions
+        .iter()
+        .filter(|&&it| external_callee(it).is_some_and(|name| name == COUNT_HINT));
+    hints.map(|&hint| (hint, hint.operand(0)))
+}
+
+pub fn erase_count_hints(program: &Program) {
+    program.module.calls_of(COUNT_HINT).into_iter().for_each(Value::erase);
+}
+
+pub fn forbid_unrolling<'ctx>(program: &Program<'_, 'ctx>, branch: Value<'ctx>) {
+    let context = program.context();
+    let property = context.property("llvm.loop.unroll.disable", &[]);
+    branch.set_metadata("llvm.loop", Some(context.self_referring_node(&[property])));
+}
+
 pub fn lower(program: &Program) -> Result<(), Error> {
     for marker in program.markers(Marker::Loop) {
         let nest = Nest::read(program, marker)?;
@@ -43,6 +66,9 @@ pub fn lower(program: &Program) -> Result<(), Error> {
             Schedule::from_number(constant_operand(marker, 2)?).unwrap_or(Schedule::Default);
         let (context, builder) = (program.context(), &nest.builder);
         builder.store(context.const_bool(false), nest.ran_last);
+        if nest.has(loop_flags::THREADS) && !nest.has(loop_flags::TEAMS) {
+            program.call(builder, COUNT_HINT, &[nest.total()]);
+        }
         if nest.has(loop_flags::DOACROSS) && nest.has(loop_flags::THREADS) {
             let thread = nest.query(Marker::ThreadNumber.name());
             builder.if_then(builder.is_zero(thread), || nest.write_serial(&mut Vec::new()));
@@ -90,6 +116,13 @@ impl<'p, 'ctx> Nest<'p, 'ctx> {
         self.builder.resize(value, self.program.context().i64(), false)
     }
 
+    fn total(&self) -> Value<'ctx> {
+        let counts = self.levels.iter().map(|level| self.widen(level.count));
+        counts.fold(self.program.context().const_i64(1), |total, count| {
+            self.builder.mul(total, count)
+        })
+    }
+
     /// Whether the cyclic schedule is one that the clauses allow.
     fn may_be_cyclic(&self, schedule: Schedule) -> bool {
         let (chunk, team_chunk) =
@@ -110,27 +143,33 @@ impl<'p, 'ctx> Nest<'p, 'ctx> {
 
     /// Runs the iteration that has these indices, which count from 0.
     fn write_iteration(&self, indices: &[Value<'ctx>]) {
-        let (context, builder, body) =
-            (self.program.context(), &self.builder, self.marker.operand(0));
-        let (mut number, mut is_last) = (context.const_i64(0), context.const_bool(true));
-        let mut counters = Vec::new();
-        for (level, &index) in self.levels.iter().zip(indices) {
-            number = builder.add(builder.mul(number, self.widen(level.count)), self.widen(index));
-            let last_index = builder.sub(level.count, index.ty().const_int(1));
-            is_last = builder.and(is_last, builder.compare(Eq, index, last_index));
+        let counter = |(level, &index): (&Level<'ctx>, &Value<'ctx>)| {
             let cannot_wrap =
                 level.step.as_u64() == Some(1) && level.first.as_i64().is_some_and(|it| it >= 0);
-            let counter = builder.add(level.first, builder.mul(index, level.step));
-            let counter = counter.no_wrap(cannot_wrap && level.is_signed, cannot_wrap);
-            counters.push(builder.resize(
+            let counter = self.builder.add(level.first, self.builder.mul(index, level.step));
+            counter.no_wrap(cannot_wrap && level.is_signed, cannot_wrap)
+        };
+        self.write_body(indices, &self.levels.iter().zip(indices).map(counter).collect::<Vec<_>>());
+    }
+
+    fn write_body(&self, indices: &[Value<'ctx>], counters: &[Value<'ctx>]) {
+        let (context, builder, body) =
+            (self.program.context(), &self.builder, self.marker.operand(0));
+        let (mut arguments, mut is_last) = (vec![context.const_i64(0)], context.const_bool(true));
+        for ((level, &index), &counter) in self.levels.iter().zip(indices).zip(counters) {
+            arguments[0] =
+                builder.add(builder.mul(arguments[0], self.widen(level.count)), self.widen(index));
+            let last_index = builder.sub(level.count, index.ty().const_int(1));
+            is_last = builder.and(is_last, builder.compare(Eq, index, last_index));
+            arguments.push(builder.resize(
                 counter,
-                body.parameter(1 + counters.len()).ty(),
+                body.parameter(arguments.len()).ty(),
                 level.is_signed,
             ));
         }
         builder.store(is_last, self.ran_last);
-        let captures = &self.marker.arguments()[FIRST_LEVEL_OPERAND + 4 * self.levels.len()..];
-        call_region(builder, body, &[&[number], &counters[..], captures].concat());
+        arguments.extend(&self.marker.arguments()[FIRST_LEVEL_OPERAND + 4 * self.levels.len()..]);
+        call_region(builder, body, &arguments);
     }
 
     fn write_serial(&self, indices: &mut Vec<Value<'ctx>>) {
@@ -179,6 +218,11 @@ impl<'p, 'ctx> Nest<'p, 'ctx> {
                 builder.add(builder.mul(worker, threads), self.query(Marker::ThreadNumber.name()));
             workers = builder.mul(workers, threads);
         }
+        if let [level] = &self.levels[..]
+            && level.step.as_u64() == Some(1)
+        {
+            return self.write_cyclic_counter(level, worker, workers);
+        }
         let inner_counts = self.levels[1..].iter().map(|level| builder.is_not_zero(level.count));
         let has_iterations =
             inner_counts.fold(context.const_bool(true), |all, it| builder.and(all, it));
@@ -207,16 +251,37 @@ impl<'p, 'ctx> Nest<'p, 'ctx> {
                 }
                 index.add_incoming(next, builder.block());
             }
-            self.forbid_unrolling(builder.branch_if(carry, rest, top));
+            forbid_unrolling(self.program, builder.branch_if(carry, rest, top));
             builder.resume(rest);
         });
     }
 
-    /// Unrolling a loop whose stride is not constant would cost a division.
-    fn forbid_unrolling(&self, branch: Value<'ctx>) {
-        let context = self.program.context();
-        let property = context.property("llvm.loop.unroll.disable", &[]);
-        branch.set_metadata("llvm.loop", Some(context.self_referring_node(&[property])));
+    /// The commonest loop steps its own counter, which LLVM then knows not to wrap.
+    fn write_cyclic_counter(&self, level: &Level<'ctx>, worker: Value<'ctx>, workers: Value<'ctx>) {
+        let (builder, ty) = (&self.builder, level.count.ty());
+        let [start, stride] = [worker, workers].map(|it| builder.resize(it, ty, false));
+        let rest = builder.cut();
+        let entry = builder.block().insert_after("");
+        let top = entry.insert_after("iteration");
+        builder.branch_if(builder.compare(Ult, start, level.count), entry, rest);
+        builder.position_at_end(entry);
+        let limit = builder
+            .add(level.first, builder.intrinsic("llvm.usub.sat", &[ty], &[level.count, stride]));
+        let first = builder.add(level.first, start);
+        builder.branch(top);
+        builder.position_at_end(top);
+        let counter = builder.phi(ty, &[(first, entry)]);
+        self.write_body(&[builder.sub(counter, level.first)], &[counter]);
+        let has_more = builder.compare(if level.is_signed { Slt } else { Ult }, counter, limit);
+        // The launch keeps the stride below 2^31, and the last sum, which may wrap, is not used.
+        let next = builder.add(counter, stride).no_wrap(level.is_signed, !level.is_signed);
+        counter.add_incoming(next, builder.block());
+        let branch = builder.branch_if(has_more, top, rest);
+        // Unrolling costs a division unless the stride is constant, as a team's size may be.
+        if self.has(loop_flags::TEAMS) {
+            forbid_unrolling(self.program, branch);
+        }
+        builder.resume(rest);
     }
 
     fn write_while(&self, condition: impl FnOnce() -> Value<'ctx>, body: impl FnOnce()) {
@@ -229,7 +294,7 @@ impl<'p, 'ctx> Nest<'p, 'ctx> {
         builder.branch_if(condition(), inside, rest);
         builder.position_at_end(inside);
         body();
-        self.forbid_unrolling(builder.branch(top));
+        forbid_unrolling(self.program, builder.branch(top));
         builder.resume(rest);
     }
 
@@ -238,9 +303,7 @@ impl<'p, 'ctx> Nest<'p, 'ctx> {
         let context = program.context();
         let schedule = program.opaque_local(builder, SCHEDULE_BYTES, "schedule");
         let [begin, end] = ["begin", "end"].map(|name| builder.local(context.i64(), name));
-        let counts = self.levels.iter().map(|level| self.widen(level.count));
-        let total = counts.fold(context.const_i64(1), |total, count| builder.mul(total, count));
-        let settings = [total, context.const_bool(program.options.deterministic)];
+        let settings = [self.total(), context.const_bool(program.options.deterministic)];
         program.call(
             builder,
             "__gpu_begin_schedule",
@@ -258,12 +321,10 @@ impl<'p, 'ctx> Nest<'p, 'ctx> {
         };
         let chunk = || {
             let [begin, end] = [begin, end].map(|bound| builder.load(context.i64(), bound));
-            self.forbid_unrolling(builder.counted_loop(
-                begin,
-                end,
-                context.const_i64(1),
-                iteration,
-            ));
+            forbid_unrolling(
+                self.program,
+                builder.counted_loop(begin, end, context.const_i64(1), iteration),
+            );
         };
         let next_chunk =
             || program.ask(builder, "__gpu_next_chunk", context.bool(), &[schedule, begin, end]);

@@ -10,6 +10,7 @@ mod contract;
 mod escape;
 mod explain;
 mod generic;
+mod histograms;
 mod indirect;
 mod launch;
 mod loops;
@@ -26,6 +27,7 @@ mod routines;
 mod serial_regions;
 mod sharing;
 mod signatures;
+mod specialise;
 mod spmd;
 mod state;
 mod units;
@@ -80,7 +82,7 @@ pub fn link(units: &[(&str, &[u8])], options: &LinkOptions) -> Result<Image, Err
     expose_structure(&program, &declarations.indirect_functions)?;
     lower_execution_model(&program, &mut plans)?;
     link_support(&program)?;
-    optimise(&program)?;
+    optimise(&program, &mut plans)?;
 
     unsupported::check(&program, &declarations.forbidden)?;
     module.verify()?;
@@ -118,9 +120,10 @@ fn lower_execution_model(program: &Program, plans: &mut [Plan]) -> Result<(), Er
     sharing::share_locals(program, plans);
     for plan in plans.iter_mut() {
         launch::choose_shape(program, plan);
-        if plan.mode == Mode::Spmd {
-            spmd::lower(program, plan);
-        }
+    }
+    loops::erase_count_hints(program);
+    for plan in plans.iter_mut().filter(|plan| plan.mode == Mode::Spmd) {
+        spmd::lower(program, plan);
     }
     generic::lower(program, plans);
     parallel::serialise_the_rest(program);
@@ -141,10 +144,19 @@ fn link_support(program: &Program) -> Result<(), Error> {
     program.verify_in_tests()
 }
 
-fn optimise(program: &Program) -> Result<(), Error> {
+fn optimise(program: &Program, plans: &mut [Plan]) -> Result<(), Error> {
     program.simplify()?;
+    let is_optimising = program.options.level > OptimisationLevel::O0;
+    if is_optimising {
+        for plan in plans {
+            specialise::add_usual_entry(program, plan);
+            for entry in plan.entries(program) {
+                histograms::privatise(program, plan, entry);
+            }
+        }
+    }
     aliasing::respect_synchronisation_in_kernels(program);
-    if program.options.level > OptimisationLevel::O0 {
+    if is_optimising {
         program.run(&OptimisationLevel::O3.pipeline())?;
     }
     // The optimiser may have made calls of its own, such as `exp2` from `pow`.

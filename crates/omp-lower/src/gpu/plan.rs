@@ -1,6 +1,8 @@
 //! What is decided about each kernel, starting with its mode.
 
-use warpline_abi::image::{Division, KernelFacts};
+use std::collections::BTreeSet;
+
+use warpline_abi::image::{Division, KernelFacts, Specialisation};
 use warpline_abi::markers::{self, Marker, loop_flags};
 use warpline_llvm::AttributePlace::{Function, Parameter};
 use warpline_llvm::Value;
@@ -32,6 +34,8 @@ pub struct Plan {
     pub added_barriers: usize,
     pub broadcasts: usize,
     pub shared_bytes: u64,
+    /// The arrays of counters of which each team has a copy.
+    pub histograms: BTreeSet<String>,
 }
 
 pub struct SharedLocal {
@@ -84,11 +88,27 @@ impl Plan {
             added_barriers: 0,
             broadcasts: 0,
             shared_bytes: 0,
+            histograms: BTreeSet::new(),
         }
     }
 
     pub fn kernel<'ctx>(&self, program: &Program<'_, 'ctx>) -> Value<'ctx> {
         program.module.function(&self.facts.name).expect("a kernel keeps its name")
+    }
+
+    /// The kernel and, if it has one, its entry for the usual launch.
+    pub fn entries<'ctx>(&self, program: &Program<'_, 'ctx>) -> Vec<Value<'ctx>> {
+        let usual = program.module.function(&Specialisation::entry_name(&self.facts.name));
+        std::iter::once(self.kernel(program)).chain(usual).collect()
+    }
+
+    /// The threads of a team when there is plenty of work and the environment asks for nothing.
+    pub fn usual_threads(&self) -> u32 {
+        let most = self.launch_bound.unwrap_or(u32::MAX);
+        match self.thread_limit {
+            Some(1..) if self.launch_bound.is_some() => most,
+            _ => self.facts.threads.min(most),
+        }
     }
 
     pub fn choose_mode(&mut self, program: &Program) {

@@ -40,9 +40,20 @@ INLINE static void copy_element(void *to, const void *from, uint64_t size) {
   }
 }
 
-INLINE static void shuffle_element(Element *to, const Element *from, uint64_t size, Mask lanes,
+INLINE static void shuffle_element(const Variable *v, Element *to, const Element *from, Mask lanes,
                                    uint32_t distance) {
-  UNROLL for (uint64_t offset = 0; offset < size; offset += 4) {
+  uint64_t size = v->size;
+  /* As a vector, a `double` is split and joined by naming its two registers. */
+  typedef uint32_t Pair __attribute__((ext_vector_type(2)));
+  uint64_t paired = size == 8 && v->class == CLASS_OTHER ? 0 : size / 8 * 8;
+  UNROLL for (uint64_t offset = 0; offset < paired; offset += 8) {
+    uint64_t bits = *(const uint64_t *)(from->bytes + offset);
+    Pair pair = __builtin_bit_cast(Pair, bits);
+    pair = (Pair){__gpu_shuffle_down(lanes, pair.x, distance),
+                  __gpu_shuffle_down(lanes, pair.y, distance)};
+    *(uint64_t *)(to->bytes + offset) = __builtin_bit_cast(uint64_t, pair);
+  }
+  UNROLL for (uint64_t offset = paired; offset < size; offset += 4) {
     uint32_t word = 0;
     __builtin_memcpy(&word, from->bytes + offset, MIN(size - offset, 4));
     word = __gpu_shuffle_down(lanes, word, distance);
@@ -59,12 +70,12 @@ INLINE static void fold_warp(const Variable *v, char *element, uint32_t lanes,
   __builtin_memcpy(&own, element, v->size);
   if (any_value_is_safe) {
     UNROLL for (uint32_t distance = __gpu_warp_width() / 2; distance; distance /= 2) {
-      shuffle_element(&other, &own, v->size, ~(Mask)0, distance);
+      shuffle_element(v, &other, &own, ~(Mask)0, distance);
       v->combine(&own, &other);
     }
   } else {
     NO_UNROLL for (uint32_t distance = 1; distance < lanes; distance *= 2) {
-      shuffle_element(&other, &own, v->size, ~(Mask)0 >> (64 - lanes), distance);
+      shuffle_element(v, &other, &own, ~(Mask)0 >> (64 - lanes), distance);
       if (lane % (2 * distance) == 0 && lane + distance < lanes) v->combine(&own, &other);
     }
   }
@@ -136,7 +147,7 @@ INLINE static void drain_slots(const Variable *v, uint32_t i, uint32_t threads,
   uint32_t warps = (threads + __gpu_warp_width() - 1) / __gpu_warp_width();
   Element total, part;
   copy_element(&total, v->slots + i * (uint32_t)v->size, v->size);
-  NO_UNROLL for (uint32_t warp = 1; warp < warps; warp++) {
+  UNROLL for (uint32_t warp = 1; warp < warps; warp++) {
     copy_element(&part, v->slots + (warp * v->batch + i) * (uint32_t)v->size, v->size);
     v->combine(&total, &part);
   }

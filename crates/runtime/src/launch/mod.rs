@@ -15,7 +15,7 @@ use crate::{Bytes, Device, Error, Item, KernelName, Location, Result, Transfer, 
 use std::ffi::c_void;
 use warpline_abi::image::{Division, Extra, ZEROED_SCRATCH_BYTES};
 use warpline_abi::offload::Passing;
-use warpline_cuda::{Buffer, LaunchShape, Stream, sys};
+use warpline_cuda::{Buffer, Function, LaunchShape, Stream, sys};
 
 /// New mappings up to this size in all stay busy while the kernel runs, so that one wait covers the
 /// copies in, the kernel and the copies back. Larger ones are settled first, in case another
@@ -118,7 +118,7 @@ impl Device {
         region: &mut Region<'_>,
         prepared: &mut Prepared,
     ) -> Result<()> {
-        let shape = self.shape(kernel, &region.wishes)?;
+        let (function, shape) = self.entry_and_shape(kernel, &region.wishes, prepared)?;
         let stacks = Stacks::new(&kernel.facts, shape, self.shared.settings.sharing_stack_size);
         let mut queue = self.take_queue()?;
         for &extra in &kernel.facts.extras {
@@ -132,7 +132,6 @@ impl Device {
                 },
                 Extra::DeviceNumber => self.number() as u64,
                 Extra::DeviceCount => self.shared.device_count as u64,
-                Extra::Disjoint => prepared.are_arguments_disjoint.into(),
             });
         }
         let stream = &queue.stream;
@@ -154,7 +153,7 @@ impl Device {
             parameters: &prepared.parameters,
         };
         // SAFETY: the caller vouches for the arguments.
-        unsafe { self.start_kernel(stream, kernel, &launch) }?;
+        unsafe { self.start_kernel(stream, function, &launch) }?;
         // A copy that follows a faulty kernel fails too, so the wait is asked first for the cause.
         // SAFETY: the caller vouches for the items.
         let queued = unsafe { batch.queue(prepared.copies_back.take().unwrap_or_default()) };
@@ -168,12 +167,21 @@ impl Device {
         replicas::publish(stream, &kernel.replicas, replica_values)
     }
 
-    fn shape(&self, kernel: &Kernel, wishes: &Wishes) -> Result<Shape> {
+    fn entry_and_shape<'a>(
+        &self,
+        kernel: &'a Kernel,
+        wishes: &Wishes,
+        prepared: &Prepared,
+    ) -> Result<(&'a Function, Shape)> {
         let Kernel { facts, function, most_threads, .. } = kernel;
         let threads = shape::threads(facts, wishes, &self.capacity, *most_threads);
+        let is_usual = facts.specialisation.is_some_and(|usual| {
+            usual.applies(threads, &prepared.parameters, prepared.are_arguments_disjoint)
+        });
+        let function = kernel.usual_function.as_ref().filter(|_| is_usual).unwrap_or(function);
         let resident = || function.resident_blocks(threads, 0);
         let teams = shape::teams(facts, wishes, &self.capacity, threads, resident)?;
-        Ok(Shape { teams, threads })
+        Ok((function, Shape { teams, threads }))
     }
 
     /// The address of this launch's scratch memory, which stays with the stream for the next one.
@@ -233,7 +241,12 @@ impl Device {
 
     /// # Safety
     /// The launch must have the parameters that the kernel was compiled for.
-    unsafe fn start_kernel(&self, stream: &Stream, kernel: &Kernel, launch: &Launch) -> Result<()> {
+    unsafe fn start_kernel(
+        &self,
+        stream: &Stream,
+        function: &Function,
+        launch: &Launch,
+    ) -> Result<()> {
         for observer in self.observers() {
             stream.synchronize()?;
             observer.before_launch(self, stream, launch)?;
@@ -244,7 +257,7 @@ impl Device {
         let addresses: Vec<*const c_void> =
             launch.parameters.iter().map(|value| std::ptr::from_ref(value).cast()).collect();
         // SAFETY: the caller vouches for their number, and no parameter is wider than 8 bytes.
-        unsafe { stream.launch(&kernel.function, shape, &addresses) }.map_err(|error| {
+        unsafe { stream.launch(function, shape, &addresses) }.map_err(|error| {
             Error::driver(format_args!("cannot launch {teams} teams of {threads} threads"), &error)
         })?;
         self.observers()

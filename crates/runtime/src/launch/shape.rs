@@ -102,7 +102,7 @@ pub(crate) fn teams<E>(
         teams = teams.min(one_each * u64::from(resident()?.max(1)));
     }
     if facts.has_narrow_numbers {
-        teams = teams.min((u32::MAX / threads).into());
+        teams = teams.min((i32::MAX as u32 / threads).into());
     }
     Ok(teams.clamp(1, capacity.most_teams.into()) as u32)
 }
