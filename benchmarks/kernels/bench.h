@@ -30,9 +30,9 @@ static inline double seconds_now(void) {
   {                                                                                                \
     double least = INFINITY;                                                                       \
     for (int run = 0, runs = atoi(argv[1]); run < runs; run++) {                                   \
-      double start = seconds_now();                                                                \
+      double before = seconds_now();                                                               \
       statement;                                                                                   \
-      least = fmin(least, seconds_now() - start);                                                  \
+      least = fmin(least, seconds_now() - before);                                                 \
     }                                                                                              \
     printf("%.9f %.0f\n", least, (double)(bytes));                                                 \
   }
