@@ -13,27 +13,22 @@ mod print;
 mod tree;
 
 const LANES: usize = 4;
-pub const GROUPS: usize = 8;
+const GROUPS: usize = 8;
 const INPUT_LENGTH: usize = 64;
 
-pub struct RandomShader {
-    pub source: String,
-    /// DXC's flags for it.
-    pub flags: Vec<String>,
-    /// The contents of the buffer `In`.
-    pub input: Vec<u32>,
-    /// What the buffer `Out`, zero at first, must hold after a dispatch of [`GROUPS`] groups.
-    pub expected: Vec<u32>,
-}
-
-pub fn generate(seed: u64) -> RandomShader {
+/// The shader for `seed`, as a shader test: its first comments give its flags, its input and its results.
+pub fn generate(seed: u64) -> String {
     let program = generate::program(seed);
-    let mut flags = vec!["-T".to_owned(), format!("cs_6_{}", program.model_minor)];
-    flags.extend(program.has_16_bit_types.then(|| "-enable-16bit-types".to_owned()));
-    RandomShader {
-        source: print::source(&program),
-        flags,
-        expected: interpret::run(&program),
-        input: program.input,
-    }
+    let results = interpret::run(&program);
+    let list = |words: &[u32]| words.iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
+    let narrow_types = if program.has_16_bit_types { " -enable-16bit-types" } else { "" };
+    let lines = [
+        format!("//: flags -T cs_6_{}{narrow_types}", program.model_minor),
+        format!("//: groups {GROUPS},1,1"),
+        format!("//: bind In = {}", list(&program.input)),
+        format!("//: bind Out = zeros:{}", results.len()),
+        format!("//: expect Out = {}", list(&results)),
+        print::source(&program),
+    ];
+    lines.join("\n")
 }
