@@ -4,7 +4,7 @@ use warpline_shader_ir::flat::{self, Handle, TextureRead};
 use warpline_shader_ir::{Level, ReadKind, RegisterClass, Scalar};
 
 use super::{Lowered, Lowering, NO_FLOAT, NO_INTEGER, llvm_type, padded};
-use crate::llvm::{TypeId, Value};
+use crate::llvm::{BinaryOperation, TypeId, Value};
 use crate::operations::DxOp;
 use crate::resources::Shape;
 
@@ -19,7 +19,7 @@ impl Lowering<'_> {
         let range = self.program.resources.get_mut(texture.resource);
         range.is_loaded_from = true;
         let level = if range.class == RegisterClass::U { NO_INTEGER } else { Value::i32(0) };
-        self.load_at(texture, level, &self.values(at), [NO_INTEGER; 3], (ty, count))
+        self.load_at(texture, level, &self.values(at), (ty, count))
     }
 
     fn load_at(
@@ -27,7 +27,6 @@ impl Lowering<'_> {
         texture: &Handle,
         level_or_sample: Value,
         at: &[Value],
-        offset: [Value; 3],
         (ty, count): (TypeId, usize),
     ) -> Lowered<Vec<Value>> {
         let handle = self.handle(texture)?;
@@ -40,7 +39,8 @@ impl Lowering<'_> {
             ));
         }
         let arguments =
-            [&[handle, level_or_sample][..], &padded::<3>(at, NO_INTEGER), &offset].concat();
+            [&[handle, level_or_sample][..], &padded::<3>(at, NO_INTEGER), &[NO_INTEGER; 3]]
+                .concat();
         Ok(self.read_channels(DxOp::TextureLoad, ty, count, &arguments))
     }
 
@@ -64,15 +64,10 @@ impl Lowering<'_> {
     }
 
     /// One value for each dimension that an offset can have: zeros unless the read gives them.
-    fn texel_offset(&self, read: &TextureRead) -> Lowered<[Value; 3]> {
+    fn texel_offset(&self, read: &TextureRead) -> [Value; 3] {
         let given = self.values(&read.offset);
-        let is_small =
-            |value: &Value| value.bits().is_some_and(|bits| (-8..=7).contains(&(bits as i32)));
-        if !matches!(read.kind, ReadKind::Gather { .. }) && !given.iter().all(is_small) {
-            return self.refuse("a texture offset must be a constant from -8 to 7");
-        }
         let components = self.shape(&read.texture).offset_components();
-        Ok(padded(&padded::<3>(&given, Value::i32(0))[..components], NO_INTEGER))
+        padded(&padded::<3>(&given, Value::i32(0))[..components], NO_INTEGER)
     }
 
     pub(super) fn read_texture(
@@ -82,13 +77,16 @@ impl Lowering<'_> {
         count: usize,
     ) -> Lowered<Vec<Value>> {
         let ty = llvm_type(scalar);
-        let (at, offset) = (self.values(&read.coordinate), self.texel_offset(read)?);
+        let (mut at, offset) = (self.values(&read.coordinate), self.texel_offset(read));
         let Some(sampler) = &read.sampler else {
             let level = if let Level::Explicit(level) = read.level { Some(level) } else { None };
             let level_or_sample =
                 read.sample.or(level).map_or(Value::i32(0), |value| self.value(value));
-            let offset = if read.offset.is_empty() { [NO_INTEGER; 3] } else { offset };
-            return self.load_at(&read.texture, level_or_sample, &at, offset, (ty, count));
+            // The operation's own offset is a four-bit constant, and here a sum does the same.
+            for (coordinate, offset) in at.iter_mut().zip(self.values(&read.offset)) {
+                *coordinate = self.builder.binary(BinaryOperation::Add, *coordinate, offset);
+            }
+            return self.load_at(&read.texture, level_or_sample, &at, (ty, count));
         };
         if ty.bits() == 64 {
             return self.refuse("a texture of 64-bit values cannot be sampled");
