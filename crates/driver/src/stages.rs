@@ -25,7 +25,7 @@ pub fn lower_host(session: &Session, bitcode: &[u8], stage: Stage) -> Result<Vec
     let options = UnitOptions {
         level: level(invocation.optimisation.unwrap_or(0)),
         keep_debug_info: invocation.debug_info,
-        checked: false,
+        checked: invocation.device.checked,
         output: match stage {
             Stage::Llvm => Output::Llvm,
             Stage::Assembly => Output::Assembly,

@@ -30,7 +30,7 @@ fn program_command(
         .override_usage(format!("warpline {name} {device}FILE... [FLAGS] [-- ARGS]"))
         .after_help(format!(
             "The flags are those of `warpline cc`, with -O2 and libm by default. ARGS go to the \
-             program.\n\nExample:\n  warpline {name} {example}"
+             program. With no FILE, they name a program that is already built.\n\nExample:\n  warpline {name} {example}"
         ))
 }
 
@@ -39,12 +39,17 @@ fn device_option() -> Arg {
     option.help("Where target regions run; `auto` is a GPU if there is one, and else the host")
 }
 
+fn file_option(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).value_name("FILE").value_hint(ValueHint::FilePath).help(help)
+}
+
 pub fn command() -> Command {
     let run = "Compile and run a program, and exit with its status";
     let check = "Run on the simulated GPU with every check on; findings give status 3";
     let profile = "Run a program, and show where its time and bytes went";
     let explain = "Show what the compiler decides for each target region, and why";
     let require = Arg::new("require").long("require").value_name("KIND").value_parser(["cuda"]);
+    let format = Arg::new("format").long("format").value_parser(warpline_report::Format::NAMES);
     let shell = Arg::new("SHELL").required(true).value_parser(value_parser!(Shell));
     Command::new("warpline")
         .version(env!("CARGO_PKG_VERSION"))
@@ -56,8 +61,15 @@ pub fn command() -> Command {
             with_files("c++", "Compile and link C++ with gcc's flags"),
             program_command("run", run, "[--device D] ", "--device sim heat.c -DN=64 -- 100")
                 .arg(device_option()),
-            program_command("check", check, "", "solver.cpp -Iinclude -- small.txt"),
-            program_command("profile", profile, "[--device D] ", "heat.c").arg(device_option()),
+            program_command("check", check, "[OPTIONS] ", "solver.cpp -Iinclude -- small.txt")
+                .arg(format.help("The form of the report; `text` by default"))
+                .arg(file_option("output", "Write the report here, not to standard error")),
+            program_command("profile", profile, "[OPTIONS] ", "--timeline heat.json heat.c")
+                .arg(
+                    device_option().help("`auto` is a GPU if there is one, and else the simulator"),
+                )
+                .arg(file_option("json", "Also write the figures as JSON"))
+                .arg(file_option("timeline", "Also write a timeline that Perfetto opens")),
             with_files("explain", explain).after_help("Example:\n  warpline explain heat.c -O3"),
             Command::new("devices")
                 .about(

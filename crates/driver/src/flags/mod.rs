@@ -76,6 +76,8 @@ pub struct Dependencies {
 pub struct DeviceFlags {
     pub force_generic: bool,
     pub cuda_mode: bool,
+    /// Build host and device code for `warpline check`.
+    pub checked: bool,
     pub deterministic: bool,
 }
 
@@ -246,6 +248,7 @@ impl Parser {
             ("-fopenmp-version", version) => self.invocation.openmp_date = openmp_date(version)?,
             ("-fopenmp-force-generic", "") => self.invocation.device.force_generic = true,
             ("-fopenmp-deterministic", "") => self.invocation.device.deterministic = true,
+            ("-fwarpline-check", "") => self.invocation.device.checked = true,
             ("-fopenmp-cuda-mode", "") => self.invocation.device.cuda_mode = true,
             ("-fno-openmp-cuda-mode", "") => self.invocation.device.cuda_mode = false,
             ("-save-temps" | "--save-temps" | "-###", _) => {

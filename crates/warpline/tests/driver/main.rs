@@ -1,9 +1,11 @@
 //! The compiler driver, used as build systems and people use it.
 
 mod build_systems;
+mod check_and_profile;
 mod commands;
 mod faults;
 mod flags;
 mod linking;
 mod project;
+mod runtime_faults;
 mod saved_files;

@@ -1,6 +1,8 @@
 //! The executable that links LLVM. Its name decides what it is: `warpline-cc`, `warpline-c++`, or
 //! `warpline` for the commands that `warpline` hands over.
 
+mod check;
+mod profile;
 mod program;
 
 use std::ffi::OsString;
@@ -34,6 +36,8 @@ fn run(command: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         "c++" => warpline_driver::compiler(Language::Cxx, arguments)?,
         "run" | "check" | "profile" | "explain" if wants_help => print_help(command),
         "run" => match Program::parse(arguments)?.run()? {},
+        "check" => return check::check(arguments),
+        "profile" => match profile::profile(arguments)? {},
         "explain" => warpline_driver::explain(arguments)?,
         _ => bail!("this build has no `{command}` command"),
     }

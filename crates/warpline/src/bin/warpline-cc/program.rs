@@ -1,9 +1,11 @@
-//! The commands that compile a program and then become it.
+//! The commands that compile a program and then run it.
 
 use std::convert::Infallible;
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
@@ -13,7 +15,7 @@ use warpline::command_line::DEVICES;
 
 const DEVICE_VARIABLE: &str = "WARPLINE_DEVICE";
 
-/// `[--device D] FILE... [FLAGS] [-- ARGS]`
+/// `[--device D] FILE... [FLAGS] [-- ARGS]`, or `[--device D] -- PROGRAM [ARGS]`
 pub struct Program {
     /// From `--device`, or else from the environment.
     pub device: String,
@@ -23,24 +25,35 @@ pub struct Program {
     pub variables: Vec<(&'static str, OsString)>,
 }
 
-impl Program {
-    pub fn parse(arguments: Vec<OsString>) -> Result<Self> {
-        let mut device = env::var(DEVICE_VARIABLE).ok().filter(|name| !name.trim().is_empty());
-        let mut compiler_arguments = Vec::new();
-        let mut arguments = arguments.into_iter();
-        while let Some(argument) = arguments.next() {
-            match argument.to_str().unwrap_or_default() {
-                "--" => break,
-                "--device" => {
-                    let name = arguments.next().context("`--device` needs a value after it")?;
-                    device = Some(name.to_string_lossy().into_owned());
-                }
-                flag if let Some(name) = flag.strip_prefix("--device=") => {
-                    device = Some(name.into())
-                }
-                _ => compiler_arguments.push(argument),
+/// Takes `NAME VALUE` or `NAME=VALUE` out of the arguments before `--`. The last one counts.
+pub fn take_option(arguments: &mut Vec<OsString>, name: &str) -> Result<Option<OsString>> {
+    let (mut value, mut index) = (None, 0);
+    while let Some(argument) = arguments.get(index).filter(|argument| *argument != "--") {
+        match argument.as_bytes().strip_prefix(name.as_bytes()) {
+            Some([]) => {
+                ensure!(index + 1 < arguments.len(), "`{name}` needs a value after it");
+                value = Some(arguments.remove(index + 1));
+            }
+            Some([b'=', rest @ ..]) => value = Some(OsStr::from_bytes(rest).to_owned()),
+            _ => {
+                index += 1;
+                continue;
             }
         }
+        arguments.remove(index);
+    }
+    Ok(value)
+}
+
+impl Program {
+    pub fn parse(mut arguments: Vec<OsString>) -> Result<Self> {
+        let given = take_option(&mut arguments, "--device")?;
+        let device = given
+            .map(|name| name.to_string_lossy().into_owned())
+            .or_else(|| env::var(DEVICE_VARIABLE).ok().filter(|name| !name.trim().is_empty()));
+        let mut arguments = arguments.into_iter();
+        let compiler_arguments =
+            arguments.by_ref().take_while(|argument| argument != "--").collect();
         let device = device.map_or("auto".into(), |name| name.trim().to_lowercase());
         ensure!(
             DEVICES.contains(&&*device),
@@ -55,27 +68,48 @@ impl Program {
         })
     }
 
-    /// Replaces this process by the program, so that its status and signals are the user's own.
-    pub fn run(self) -> Result<Infallible> {
-        let name = self.name();
-        let executable = warpline_driver::build_program(self.compiler_arguments)?;
+    /// Whether there is nothing to compile, and the words after `--` are the whole command.
+    pub fn is_prebuilt(&self) -> bool {
+        self.compiler_arguments.is_empty() && !self.program_arguments.is_empty()
+    }
+
+    /// Compiles the program. The command that runs it works while the file is open.
+    pub fn command(mut self) -> Result<(Command, Option<File>)> {
+        let (mut command, executable) = if self.is_prebuilt() {
+            (Command::new(self.program_arguments.remove(0)), None)
+        } else {
+            let name = self.name();
+            let executable = warpline_driver::build_program(self.compiler_arguments)?;
+            let mut command = Command::new(format!("/proc/self/fd/{}", executable.as_raw_fd()));
+            command.arg0(name);
+            (command, Some(executable))
+        };
         if self.device == "auto" {
             announce_device();
         }
-        let error = Command::new(format!("/proc/self/fd/{}", executable.as_raw_fd()))
-            .arg0(name)
-            .args(self.program_arguments)
-            .env(DEVICE_VARIABLE, self.device)
-            .envs(self.variables)
-            .exec();
-        Err(error)
-            .context("cannot start the program; TMPDIR must name a folder that allows programs")
+        command.args(self.program_arguments).env(DEVICE_VARIABLE, self.device).envs(self.variables);
+        Ok((command, executable))
+    }
+
+    /// Replaces this process by the program, so that its status and signals are the user's own.
+    pub fn run(self) -> Result<Infallible> {
+        let (mut command, _executable) = self.command()?;
+        Err(command.exec()).with_context(|| cannot_start(&command))
     }
 
     /// The program's `argv[0]`: its first file, without the extension.
     fn name(&self) -> OsString {
         let first_file = self.compiler_arguments.iter().map(Path::new).find(|path| path.is_file());
         first_file.and_then(Path::file_stem).map_or("a.out".into(), Into::into)
+    }
+}
+
+pub fn cannot_start(command: &Command) -> String {
+    match Path::new(command.get_program()) {
+        compiled if compiled.starts_with("/proc/self") => {
+            "cannot start the program; TMPDIR must name a folder that allows programs".into()
+        }
+        built => format!("cannot run {}", built.display()),
     }
 }
 

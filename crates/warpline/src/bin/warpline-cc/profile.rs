@@ -1,0 +1,24 @@
+//! `warpline profile`: runs a program with the runtime's profiler on.
+
+use std::convert::Infallible;
+use std::ffi::OsString;
+
+use anyhow::{Result, ensure};
+
+use crate::program::{Program, take_option};
+
+pub fn profile(mut arguments: Vec<OsString>) -> Result<Infallible> {
+    let mut variables = vec![("WARPLINE_PROFILE", "on".into())];
+    let files = [("--json", "WARPLINE_PROFILE_JSON"), ("--timeline", "WARPLINE_PROFILE_TIMELINE")];
+    for (option, variable) in files {
+        if let Some(path) = take_option(&mut arguments, option)? {
+            variables.push((variable, std::path::absolute(path)?.into()));
+        }
+    }
+    let mut program = Program { variables, ..Program::parse(arguments)? };
+    ensure!(program.device != "host", "the profile is of a device: use `cuda` or `sim`");
+    if program.device == "auto" {
+        program.device = if warpline_runtime::probe_cuda().is_ok() { "cuda" } else { "sim" }.into();
+    }
+    program.run()
+}
