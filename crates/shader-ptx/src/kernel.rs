@@ -48,9 +48,9 @@ pub struct Kernel<'b, 'ctx> {
     loops: Vec<(Block<'ctx>, Vec<Edge<'ctx>>)>,
 }
 
-/// A PTX identifier that shows `name`.
-pub fn identifier(prefix: &str, name: &str) -> String {
-    prefix.to_owned() + &name.replace(|it: char| !it.is_ascii_alphanumeric(), "_")
+/// `name` with only the characters that PTX allows. The checker shows what precedes the first `$`.
+pub fn identifier(name: &str) -> String {
+    name.replace("::", "_").replace(|it: char| !it.is_ascii_alphanumeric() && it != '_', "$")
 }
 
 fn any_operation(block: &flat::Block, test: fn(&Op) -> bool) -> bool {

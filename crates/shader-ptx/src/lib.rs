@@ -46,7 +46,7 @@ pub fn compile(
     }
     let shader = flatten(module, &Target::Ptx)?;
     check_limits(module, &shader, &Nvptx)?;
-    let kernel = kernel::identifier("shader_", &module.entry.name);
+    let kernel = format!("shader_{}", kernel::identifier(&module.entry.name));
     with_deep_stack(move || {
         let (context, gpu) = (Context::new(), &Nvptx);
         let level = if options.checked { OptimisationLevel::O0 } else { OptimisationLevel::O2 };

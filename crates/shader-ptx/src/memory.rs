@@ -64,17 +64,17 @@ impl<'b, 'ctx> Kernel<'b, 'ctx> {
         for (id, array) in &self.source.shader.arrays {
             let element = llvm_type(self.builder.context(), array.scalar);
             let ty = element.array(array.length.into());
-            let name = |prefix| identifier(&format!("{prefix}{}_", id.as_u32()), &array.name);
+            let name = format!("{}${}", identifier(&array.name), id.as_u32());
             self.arrays[id] = Some(match &array.storage {
                 ArrayStorage::Private => self.builder.local(ty, ""),
                 ArrayStorage::GroupShared => {
-                    self.add_global(&name("shared"), ty.undefined(), AddressSpace::Shared)
+                    self.add_global(&name, ty.undefined(), AddressSpace::Shared)
                 }
                 ArrayStorage::Constant(bits) => {
                     let constant =
                         |&bits| self.constant(Constant { scalar: array.scalar, bits }).value;
                     let table = element.const_array(&bits.iter().map(constant).collect::<Vec<_>>());
-                    self.add_global(&name("table"), table, AddressSpace::Global)
+                    self.add_global(&name, table, AddressSpace::Global)
                 }
             });
         }

@@ -1,0 +1,77 @@
+// Every kind of resource and access, for the validator.
+struct Empty {};
+struct Record {
+  bool flag;
+  Empty nothing;
+  float3 position;
+  row_major float2x3 byRows;
+  float after;
+  column_major float3x2 byColumns;
+  int2x2 integers;
+  float1x3 oneRow;
+  float3x1 oneColumn;
+  half3 narrow;
+  double wide;
+  uint64_t counts[2];
+  float2x2 matrices[2];
+};
+ConstantBuffer<Record> constants;
+ConstantBuffer<Record> moreConstants[2];
+tbuffer Table { float4 entries[4]; };
+StructuredBuffer<Record> records;
+globallycoherent RWStructuredBuffer<Record> results;
+RWStructuredBuffer<float4x4> transforms;
+RWStructuredBuffer<float> floats;
+AppendStructuredBuffer<uint> appended;
+ConsumeStructuredBuffer<uint> consumed;
+RWByteAddressBuffer raw;
+RWStructuredBuffer<uint> unbounded[] : register(u0, space1);
+Buffer<half2> typed;
+RWBuffer<int> typedIntegers;
+RWTexture2D<unorm float4> image;
+RWTexture3D<uint64_t> wideImage;
+[[vk::image_format("rg16f")]] RWTexture1DArray<float2> formatted;
+Texture2D<float4> textures[4];
+Texture2DMSArray<float4> multisampled;
+TextureCubeArray<float> cubes;
+SamplerState filters[2];
+SamplerComparisonState comparison;
+[[vk::constant_id(3)]] const int scale = -2;
+struct Pushed { uint index; half factor; };
+[[vk::push_constant]] Pushed pushed;
+groupshared float exchanged;
+groupshared Record sharedRecords[2];
+
+[numthreads(4, 4, 1)]
+void main(uint3 id : SV_DispatchThreadID, uint index : SV_GroupIndex) {
+  uint i = pushed.index + id.x;
+  Record record = records[i];
+  record.after += constants.byColumns[i][id.y] + moreConstants[pushed.index].byRows[i].y;
+  sharedRecords[index & 1] = constants;
+  AllMemoryBarrierWithGroupSync();
+  results[results.IncrementCounter()] = sharedRecords[i];
+  results[i] = record;
+  results[i].matrices[id.y][id.z] = entries[i].xy * scale * pushed.factor;
+  transforms[i][id.y] = transforms[0]._m00_m11_m22_m33;
+  appended.Append(consumed.Consume());
+  raw.Store<Record>(i * 256, raw.Load<Record>(512));
+  uint64_t wide;
+  raw.InterlockedAdd64(8, 1ull, wide);
+  InterlockedMax(wideImage[id], wide);
+  InterlockedMin(typedIntegers[i], -1);
+  InterlockedCompareStoreFloatBitwise(floats[i], 1.0, 2.0);
+  InterlockedCompareStoreFloatBitwise(exchanged, 1.0, 2.0);
+  uint count, stride, width, height, layers, samples;
+  unbounded[NonUniformResourceIndex(i)].GetDimensions(count, stride);
+  multisampled.GetDimensions(width, height, layers, samples);
+  unbounded[NonUniformResourceIndex(i)][0] = count + width + layers + samples;
+  float2 point2 = typed[i] + exchanged;
+  Texture2D<float4> chosen = textures[NonUniformResourceIndex(i)];
+  float4 colour = chosen.Sample(filters[pushed.index], point2, int2(1, -1));
+  colour += chosen.SampleGrad(filters[0], point2, ddx(point2), ddy_fine(point2));
+  colour += chosen.GatherBlue(filters[0], point2, int2(id.xy));
+  colour += chosen.CalculateLevelOfDetail(filters[0], point2) + chosen.Load(int3(id));
+  colour += cubes.SampleCmpLevelZero(comparison, colour, 0.5) + multisampled.Load(int3(id), 1);
+  image[id.xy] += colour;
+  formatted[id.xy] = point2;
+}
