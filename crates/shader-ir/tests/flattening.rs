@@ -24,7 +24,10 @@ fn try_flatten(declarations: &str, body: &str) -> Result<Shader, String> {
     let options = Options { profile: "cs_6_0".parse()?, ..Options::default() };
     let front = warpline_hlsl::compile(Path::new("test.hlsl"), &options, &OneFile(source));
     let render = |it: &warpline_diagnostics::Diagnostic| it.render(&front.sources, false);
-    let module = front.module.as_ref().ok_or_else(|| front.diagnostics.iter().map(render).collect::<String>())?;
+    let module = front
+        .module
+        .as_ref()
+        .ok_or_else(|| front.diagnostics.iter().map(render).collect::<String>())?;
     flatten(module, &Target::Dxil).map_err(|error| render(&error))
 }
 
@@ -98,7 +101,10 @@ fn what_no_target_can_do_is_refused_at_its_line() {
         ("Out[0] = ddx(Out[1]);", "needs Shader Model 6.6"),
         ("for (;;) Out[0] += 1;", "never ends"),
         ("clip(Out[0]);", "cannot be used in a compute shader"),
-        ("float huge[2000][2000]; huge[i][i] = 1; Out[0] = huge[0][0];", "more than 1048576 scalars"),
+        (
+            "float huge[2000][2000]; huge[i][i] = 1; Out[0] = huge[0][0];",
+            "more than 1048576 scalars",
+        ),
     ] {
         let error = refusal(textures, body);
         assert!(error.contains(expected) && error.contains("test.hlsl:4:"), "{error}");
@@ -108,7 +114,9 @@ fn what_no_target_can_do_is_refused_at_its_line() {
 
 #[test]
 fn nesting_has_a_limit_and_up_to_it_there_is_stack() {
-    let exits = |count| (0..count).map(|k| format!("if (i == {k}) return; Out[{k}] = 1;")).collect::<String>();
+    let exits = |count| {
+        (0..count).map(|k| format!("if (i == {k}) return; Out[{k}] = 1;")).collect::<String>()
+    };
     assert_eq!(try_flatten("", &exits(990)).map(drop), Ok(()));
     assert!(refusal("", &exits(1100)).contains("nest more than 1000 deep"));
 }

@@ -72,12 +72,10 @@ impl<'a> Translator<'a> {
                 ),
                 _ => self.block_type(resource, View::Declared)?,
             };
+            let counter = resource.has_counter.then(|| self.view(id, View::Counter)).transpose()?;
             let buffer = self.declare(id, View::Declared, class, ty).pointer;
-            if resource.has_counter {
-                let counter = self.view(id, View::Counter)?.pointer;
-                if self.options.reflect {
-                    self.writer.decorate(buffer, Decoration::CounterBuffer, &[counter]);
-                }
+            if let Some(counter) = counter.filter(|_| self.options.reflect) {
+                self.writer.decorate(buffer, Decoration::CounterBuffer, &[counter.pointer]);
             }
         }
         Ok(())

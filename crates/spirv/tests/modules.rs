@@ -30,7 +30,10 @@ fn try_compile(profile: &str, flags: &str, source: &str) -> Result<Compiled, Str
     };
     let front = warpline_hlsl::compile(Path::new("test.hlsl"), &language, &OneFile(source));
     let render = |it: &warpline_diagnostics::Diagnostic| it.render(&front.sources, false);
-    let module = front.module.as_ref().ok_or_else(|| front.diagnostics.iter().map(render).collect::<String>())?;
+    let module = front
+        .module
+        .as_ref()
+        .ok_or_else(|| front.diagnostics.iter().map(render).collect::<String>())?;
     warpline_spirv::compile(module, &options).map_err(|error| render(&error))
 }
 
@@ -54,7 +57,11 @@ fn compile(profile: &str, flags: &str, source: &str) -> Compiled {
 fn every_environment_gives_valid_modules() {
     for environment in ["1.0", "1.1", "1.1spirv1.4", "1.2", "1.3"] {
         let flags = format!("-fspv-target-env=vulkan{environment} -fspv-reflect");
-        compile("cs_6_6", &format!("{flags} -fvk-use-gl-layout"), include_str!("shaders/resources.hlsl"));
+        compile(
+            "cs_6_6",
+            &format!("{flags} -fvk-use-gl-layout"),
+            include_str!("shaders/resources.hlsl"),
+        );
         compile("vs_6_6", &flags, include_str!("shaders/vertex.hlsl"));
         compile("ps_6_6", &flags, include_str!("shaders/pixel.hlsl"));
     }
@@ -62,12 +69,17 @@ fn every_environment_gives_valid_modules() {
 
 #[test]
 fn every_layout_and_conversion_gives_valid_modules() {
-    for flags in ["", "-fvk-use-dx-layout", "-fvk-use-scalar-layout -fspv-enable-maximal-reconvergence"] {
+    for flags in
+        ["", "-fvk-use-dx-layout", "-fvk-use-scalar-layout -fspv-enable-maximal-reconvergence"]
+    {
         compile("cs_6_6", flags, include_str!("shaders/resources.hlsl"));
     }
     let flags = "-fvk-invert-y -fvk-support-nonzero-base-vertex -fvk-support-nonzero-base-instance";
     let text = disassemble(&compile("vs_6_6", flags, include_str!("shaders/vertex.hlsl")).words);
-    assert!(["OpFNegate", "BaseVertex", "BaseInstance"].iter().all(|it| text.contains(it)), "{text}");
+    assert!(
+        ["OpFNegate", "BaseVertex", "BaseInstance"].iter().all(|it| text.contains(it)),
+        "{text}"
+    );
 }
 
 #[test]
@@ -83,9 +95,11 @@ fn offsets_and_strides_are_dxcs() {
         ("-fvk-use-gl-layout", [0, 16, 48, 64, 112], 48),
         ("-fvk-use-scalar-layout", [0, 4, 20, 24, 48], 28),
     ] {
-        let compiled = compile("cs_6_0", flags, source);
+        let compiled = compile("cs_6_2", flags, source);
         let named = |name| compiled.reflection.resources.iter().find(|it| it.name == name).unwrap();
-        let Some(LayoutShape::Struct { members, .. }) = named("C").element.as_ref().map(|it| &it.shape) else {
+        let Some(LayoutShape::Struct { members, .. }) =
+            named("C").element.as_ref().map(|it| &it.shape)
+        else {
             panic!("a constant buffer holds a struct");
         };
         assert_eq!(members.iter().map(|it| it.offset).collect::<Vec<_>>(), offsets, "{flags}");
@@ -101,7 +115,8 @@ fn bindings(flags: &str, source: &str) -> String {
     let resources = compile("cs_6_6", flags, source).reflection.resources;
     let describe = |resource: &warpline_shader_ir::reflection::ReflectedResource| {
         let at = resource.binding.unwrap();
-        let counter = resource.counter_binding.map_or(String::new(), |it| format!("+{}", it.binding));
+        let counter =
+            resource.counter_binding.map_or(String::new(), |it| format!("+{}", it.binding));
         format!("{} {}.{}{counter}", resource.name, at.set, at.binding)
     };
     resources.iter().map(describe).collect::<Vec<_>>().join(", ")
@@ -136,9 +151,10 @@ fn bindings_are_dxcs() {
 
 #[test]
 fn locations_follow_declarations_or_the_alphabet() {
-    let source = "float4 main(float4 z : Z, float2x2 m : M, float a : A) : SV_Position { return z + a; }";
+    let source =
+        "float4 main(float4 z : Z, float2x2 m : M, float a : A) : SV_Position { return z + a; }";
     let locations = |flags| -> Vec<_> {
-        let inputs = compile("vs_6_0", flags, source).reflection.inputs;
+        let inputs = compile("vs_6_2", flags, source).reflection.inputs;
         inputs.iter().map(|input| input.location.unwrap()).collect()
     };
     assert_eq!(locations(""), [0, 1, 2, 3]);
@@ -149,7 +165,7 @@ fn locations_follow_declarations_or_the_alphabet() {
 fn a_discarded_pixel_runs_on_only_if_that_can_be_seen() {
     let text = |body: &str| {
         let source = format!("float main(float x : X) : SV_Target {{ {body} }}");
-        disassemble(&compile("ps_6_0", "", &source).words)
+        disassemble(&compile("ps_6_2", "", &source).words)
     };
     assert!(text("float y = ddx(x); clip(x); return y;").contains("OpKill"));
     assert!(text("clip(x); return ddx(x);").contains("OpDemoteToHelperInvocation"));
@@ -157,7 +173,8 @@ fn a_discarded_pixel_runs_on_only_if_that_can_be_seen() {
 
 #[test]
 fn what_the_flags_forbid_is_refused_by_name() {
-    let waves = "RWBuffer<uint> b[]; [numthreads(4, 1, 1)] void main() { b[0][0] = WaveActiveSum(1u); }";
+    let waves =
+        "RWBuffer<uint> b[]; [numthreads(4, 1, 1)] void main() { b[0][0] = WaveActiveSum(1u); }";
     for (flags, expected) in [
         ("-fspv-target-env=vulkan1.0", "wave operations need Vulkan 1.1"),
         ("-fspv-extension=KHR", "needs the extension SPV_EXT_descriptor_indexing"),
@@ -166,7 +183,7 @@ fn what_the_flags_forbid_is_refused_by_name() {
         ("-fvk-bind-globals 1", "-fvk-bind-globals lacks a value"),
         ("-fspv-flatten-resource-arrays", "-fspv-flatten-resource-arrays is not supported"),
     ] {
-        let error = try_compile("cs_6_0", flags, waves).unwrap_err();
+        let error = try_compile("cs_6_2", flags, waves).unwrap_err();
         assert!(error.contains(expected), "{error}");
     }
 }
