@@ -52,6 +52,7 @@ pub fn lower_device(session: &Session, linked: &[LinkedObject]) -> Result<Image>
         force_generic: invocation.device.force_generic,
         cuda_mode: invocation.device.cuda_mode,
         deterministic: invocation.device.deterministic,
+        checked: invocation.device.checked,
         keep_llvm: invocation.stage == Stage::Device(DeviceText::Llvm),
     };
     Ok(gpu::link(&units, &options).map_err(print)?)

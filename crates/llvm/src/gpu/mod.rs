@@ -9,6 +9,9 @@ pub use nvptx::Nvptx;
 
 use crate::{Builder, Error, Module, OptimisationLevel, Ordering, TargetMachine, Type, Value};
 
+/// Starts the inline assembly that [`GpuTarget::annotate`] writes.
+pub const ANNOTATION: &str = "//@check.";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AddressSpace {
     /// Reaches all the others.
@@ -101,6 +104,16 @@ pub trait GpuTarget {
 
     /// Waits for the lanes of `mask` and orders their memory.
     fn warp_barrier<'ctx>(&self, builder: &Builder<'_, 'ctx>, mask: Value<'ctx>);
+
+    /// Tells the simulator's checker a fact, in a comment that hardware ignores. `operands` have 32 or
+    /// 64 bits. `docs/simulator.md` lists the kinds.
+    fn annotate<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        kind: &str,
+        operands: &[Value<'ctx>],
+        name: Option<&str>,
+    );
 
     /// The lanes that happen to be running together.
     fn active_mask<'ctx>(&self, builder: &Builder<'_, 'ctx>) -> Value<'ctx>;

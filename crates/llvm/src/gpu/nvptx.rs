@@ -114,6 +114,29 @@ impl GpuTarget for Nvptx {
         builder.intrinsic("llvm.nvvm.bar.warp.sync", &[], &[mask]);
     }
 
+    fn annotate<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        kind: &str,
+        operands: &[Value<'ctx>],
+        name: Option<&str>,
+    ) {
+        let types: Vec<_> = operands.iter().map(|operand| operand.ty()).collect();
+        let registers: Vec<_> =
+            types.iter().map(|ty| if ty.bits() == 64 { "l" } else { "r" }).collect();
+        let mut words: Vec<_> = (0..operands.len()).map(|index| format!("${index}")).collect();
+        let escape = |byte: u8| match byte.is_ascii_alphanumeric() || byte == b'_' {
+            true => char::from(byte).to_string(),
+            false => format!("\\{byte:03o}"),
+        };
+        words.extend(
+            name.map(|name| format!("\"{}\"", name.bytes().map(escape).collect::<String>())),
+        );
+        let text = format!("{}{kind} {};", super::ANNOTATION, words.join(", "));
+        let ty = builder.context().void().function(&types);
+        builder.call_indirect(ty, ty.inline_assembly(&text, &registers.join(","), true), operands);
+    }
+
     fn active_mask<'ctx>(&self, builder: &Builder<'_, 'ctx>) -> Value<'ctx> {
         builder.intrinsic("llvm.nvvm.activemask", &[], &[])
     }

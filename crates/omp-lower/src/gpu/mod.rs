@@ -6,6 +6,7 @@ mod aliasing;
 mod atomics;
 mod call_graph;
 mod captures;
+mod checks;
 mod contract;
 mod escape;
 mod explain;
@@ -54,6 +55,8 @@ pub struct LinkOptions {
     pub cuda_mode: bool,
     /// Make floating-point reductions give the same bits on every run.
     pub deterministic: bool,
+    /// Build for `warpline check`: add annotations, and keep each access that the source makes.
+    pub checked: bool,
     /// Keep the optimised LLVM IR in [`Image::llvm`].
     pub keep_llvm: bool,
 }
@@ -77,6 +80,9 @@ pub fn link(units: &[(&str, &[u8])], options: &LinkOptions) -> Result<Image, Err
     let program = Program { module: &module, target, machine: &machine, options };
 
     let declarations = variables::apply_declarations(&program)?;
+    if options.checked {
+        checks::pin_locals(&program);
+    }
     retarget::retarget(&program)?;
     let mut plans: Vec<Plan> = program.kernels().into_iter().map(Plan::survey).collect();
     expose_structure(&program, &declarations.indirect_functions)?;
@@ -102,6 +108,9 @@ fn expose_structure(
     serial_regions::lower(program)?;
     loops::lower(program)?;
     routines::inline_users_of_state(program);
+    if program.options.checked {
+        checks::annotate_accesses(program)?;
+    }
     program.simplify()?;
     if indirect::dispatch_directly(program, indirect_functions)? {
         routines::inline_users_of_state(program);
@@ -135,6 +144,9 @@ fn lower_execution_model(program: &Program, plans: &mut [Plan]) -> Result<(), Er
 }
 
 fn link_support(program: &Program) -> Result<(), Error> {
+    if program.options.checked {
+        checks::write_comments(program);
+    }
     math::call_library(program);
     program.link_library(support::GPU)?;
     primitives::lower(program);
@@ -146,7 +158,7 @@ fn link_support(program: &Program) -> Result<(), Error> {
 
 fn optimise(program: &Program, plans: &mut [Plan]) -> Result<(), Error> {
     program.simplify()?;
-    let is_optimising = program.options.level > OptimisationLevel::O0;
+    let is_optimising = program.options.level > OptimisationLevel::O0 && !program.options.checked;
     if is_optimising {
         for plan in plans {
             specialise::add_usual_entry(program, plan);

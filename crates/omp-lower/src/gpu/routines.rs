@@ -95,7 +95,9 @@ pub fn touches_no_shared_memory(call: Value) -> bool {
         let intrinsics =
             ["lifetime", "assume", "experimental.noalias", "stacksave", "stackrestore"];
         let is_intrinsic = |rest: &str| intrinsics.iter().any(|it| rest.starts_with(it));
-        BOOKKEEPING.contains(&name.as_str()) || name.strip_prefix("llvm.").is_some_and(is_intrinsic)
+        BOOKKEEPING.contains(&name.as_str())
+            || name.starts_with(super::checks::PREFIX)
+            || name.strip_prefix("llvm.").is_some_and(is_intrinsic)
     };
     is_repeatable(call) || external_callee(call).is_some_and(is_listed)
 }

@@ -180,7 +180,11 @@ fn move_to_stack<'ctx>(
             builder.mul(builder.resize(local.operand(0), context.i64(), false), element_bytes);
         let [file, line] = program.source_position(&builder);
         let arguments = [bytes, context.const_i64(local.alignment().into()), file, line];
-        replace_local(local, program.ask(&builder, PUSH, context.pointer(), &arguments));
+        let address = program.ask(&builder, PUSH, context.pointer(), &arguments);
+        if program.options.checked {
+            super::checks::name_local(program, &builder, local, [address, bytes]);
+        }
+        replace_local(local, address);
     }
 }
 

@@ -92,7 +92,8 @@ fn examine<'ctx>(
         return finding("a computed `goto` cannot run on a GPU", "use a `switch`");
     }
     if instruction.is_call() && instruction.callee().is_inline_assembly() {
-        if instruction.callee().assembly_text().trim().is_empty() {
+        let text = instruction.callee().assembly_text();
+        if text.trim().is_empty() || text.starts_with(warpline_llvm::gpu::ANNOTATION) {
             return None;
         }
         return finding(

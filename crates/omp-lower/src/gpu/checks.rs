@@ -1,0 +1,294 @@
+//! What a checked build adds to device code, so that the simulator sees what only the compiler knows:
+//! the bounds of local arrays, writes to firstprivate scalars, barriers and the names of locals.
+//!
+//! Each fact becomes a call of a `__gpu_check_*` function and, in the end, a comment in the PTX.
+
+use std::collections::HashMap;
+
+use warpline_abi::markers::{FLAGS_ATTRIBUTE, Marker};
+use warpline_abi::offload::{Passing, flags};
+use warpline_llvm::AttributePlace::{Function, Parameter};
+use warpline_llvm::{Builder, Opcode, Type, TypeKind, Value};
+
+use super::memory::underlying_objects;
+use super::parallel::Parallel;
+use super::program::{Program, is_intrinsic_call, source_name};
+use super::reductions;
+use super::serial_regions::inline_always;
+use crate::Error;
+
+pub const PREFIX: &str = "__gpu_check_";
+/// Keeps a local in memory until its accesses are annotated. Its second operand is the number of the
+/// kernel's argument that the local copies, or else [`ARRAY`].
+const PIN: &str = "__gpu_check_pin";
+const ARRAY: u64 = u64::MAX;
+/// How many calls deep a local's address is followed.
+const MOST_INLINING_ROUNDS: usize = 4;
+/// Stands for a written value that is not at hand. The host's variable is unlikely to equal it.
+const UNKNOWN_VALUE: u64 = 0xcdcd_cdcd_cdcd_cdcd;
+/// The value of LLVM's `memory` attribute for a function that touches nothing the program can reach.
+const HIDDEN_MEMORY: u64 = 3 << 2;
+
+#[derive(Clone)]
+enum Watched<'ctx> {
+    Array { name: String, bytes: Value<'ctx> },
+    Scalar { argument: u64 },
+}
+
+fn holds_array(ty: Type) -> bool {
+    match ty.kind() {
+        TypeKind::Array => true,
+        TypeKind::Struct => ty.parts().into_iter().any(holds_array),
+        _ => false,
+    }
+}
+
+/// The local to which a kernel copies a scalar that no clause names.
+fn implicit_copy(kernel: Value, index: usize) -> Option<Value> {
+    let given: u32 = kernel.string_attribute(Parameter(index), FLAGS_ATTRIBUTE)?.parse().ok()?;
+    (Passing::from_flags(given)? == Passing::Value && given & flags::IMPLICIT != 0).then_some(())?;
+    let user = *kernel.parameter(index).users().first()?;
+    let store = if user.is(Opcode::Trunc) { *user.users().first()? } else { user };
+    store.is(Opcode::Store).then_some(store)
+}
+
+/// Runs before any pass, which would take small arrays apart and drop writes that nothing reads.
+pub fn pin_locals(program: &Program) {
+    keep_accesses(program);
+    let pin = |after, local, role| {
+        let builder = Builder::after(program.module, after);
+        program.call(&builder, PIN, &[local, program.context().const_i64(role)]);
+    };
+    for local in program.instructions().into_iter().filter(|it| it.is(Opcode::Alloca)) {
+        if holds_array(local.allocated_type()) || local.operand(0).as_u64() != Some(1) {
+            pin(local, local, ARRAY);
+        }
+    }
+    for kernel in program.kernels() {
+        for index in 0..kernel.parameters().len() {
+            if let Some(store) = implicit_copy(kernel, index) {
+                pin(store, store.operand(1), index as u64);
+            }
+        }
+    }
+}
+
+/// Stops LLVM from loading what the source does not, which the checker would take for a race.
+/// Every function needs the attribute, or it is not inlined into those that have it.
+pub fn keep_accesses(program: &Program) {
+    for function in program.module.definitions() {
+        function.add_attribute(Function, "sanitize_thread");
+    }
+}
+
+/// Annotates the accesses of pinned locals, once regions other than `parallel` are plain calls.
+pub fn annotate_accesses(program: &Program) -> Result<(), Error> {
+    for _ in 0..MOST_INLINING_ROUNDS {
+        program.run("always-inline,cgscc(inline,function(sroa)),globaldce")?;
+        if !inline_receivers(program) {
+            break;
+        }
+    }
+    let watched = watched_pointers(program);
+    for instruction in program.instructions() {
+        for (pointer, bytes, writes) in accesses(program, instruction) {
+            let [object] = underlying_objects(pointer)[..] else { continue };
+            match watched.get(&object) {
+                Some(Watched::Array { name, bytes: limit }) => {
+                    check_bounds(program, instruction, [object, pointer], [bytes, *limit], name);
+                }
+                Some(&Watched::Scalar { argument }) if writes => {
+                    note_write(program, instruction, argument)
+                }
+                _ => {}
+            }
+        }
+    }
+    program.module.calls_of(PIN).into_iter().for_each(Value::erase);
+    Ok(())
+}
+
+/// Asks that each function which is given a pinned local be inlined. Returns whether there is one.
+fn inline_receivers(program: &Program) -> bool {
+    let locals: Vec<_> =
+        program.module.calls_of(PIN).into_iter().map(|pin| pin.operand(0)).collect();
+    let mut pointers = locals;
+    let mut has_found = false;
+    while let Some(pointer) = pointers.pop() {
+        for user in pointer.users() {
+            match (Parallel::of(user), user.called_function()) {
+                (Some(parallel), _) => {
+                    let passed = parallel.captures().into_iter().zip(parallel.body().parameters());
+                    pointers.extend(
+                        passed.filter(|&(capture, _)| capture == pointer).map(|(_, it)| it),
+                    );
+                }
+                (_, Some(callee)) if !callee.is_declaration() => {
+                    inline_always(callee);
+                    has_found = true;
+                }
+                _ if user.is(Opcode::GetElementPtr) => pointers.push(user),
+                _ => {}
+            }
+        }
+    }
+    has_found
+}
+
+/// The pinned locals, and the parameters under which parallel regions receive them.
+fn watched_pointers<'ctx>(program: &Program<'_, 'ctx>) -> HashMap<Value<'ctx>, Watched<'ctx>> {
+    let context = program.context();
+    let mut pending = Vec::new();
+    for pin in
+        program.module.calls_of(PIN).into_iter().filter(|pin| pin.operand(0).is(Opcode::Alloca))
+    {
+        let (local, builder) = (pin.operand(0), program.before(pin));
+        pending.push(match pin.operand(1).as_u64() {
+            Some(ARRAY) | None => {
+                let element = context.const_i64(program.module.size_of(local.allocated_type()));
+                let bytes =
+                    builder.mul(builder.resize(local.operand(0), context.i64(), false), element);
+                (local, Watched::Array { name: source_name(local), bytes })
+            }
+            Some(argument) => (local, Watched::Scalar { argument }),
+        });
+    }
+    let mut watched = HashMap::new();
+    while let Some((pointer, what)) = pending.pop() {
+        // A length that is not constant is not at hand inside the region.
+        let can_follow = !matches!(what, Watched::Array { bytes, .. } if !bytes.is_constant());
+        for parallel in pointer.users().into_iter().filter_map(Parallel::of) {
+            let passed = parallel.captures().into_iter().zip(parallel.body().parameters());
+            let is_sole_use = can_follow && parallel.body().users().len() == 1;
+            let own = passed.filter(|&(capture, _)| is_sole_use && capture == pointer);
+            pending.extend(own.map(|(_, parameter)| (parameter, what.clone())));
+        }
+        watched.insert(pointer, what);
+    }
+    watched
+}
+
+/// Each range of memory that an instruction touches: its address, its size, and whether it is written.
+fn accesses<'ctx>(
+    program: &Program<'_, 'ctx>,
+    instruction: Value<'ctx>,
+) -> Vec<(Value<'ctx>, Value<'ctx>, bool)> {
+    let size_of =
+        |value: Value<'ctx>| program.context().const_i64(program.module.size_of(value.ty()));
+    let operand = |index| instruction.operand(index);
+    match instruction.opcode() {
+        Some(Opcode::Load) => vec![(operand(0), size_of(instruction), false)],
+        // The kernel's own copy of its argument is pinned just after it is made.
+        Some(Opcode::Store)
+            if instruction
+                .next()
+                .and_then(Value::called_function)
+                .is_some_and(|next| next.name() == PIN) =>
+        {
+            vec![]
+        }
+        Some(Opcode::Store) => vec![(operand(1), size_of(operand(0)), true)],
+        Some(Opcode::AtomicRMW | Opcode::AtomicCmpXchg) => {
+            vec![(operand(0), size_of(operand(1)), true)]
+        }
+        _ if is_intrinsic_call(instruction, "llvm.memset") => vec![(operand(0), operand(2), true)],
+        _ if is_intrinsic_call(instruction, "llvm.mem") => {
+            vec![(operand(0), operand(2), true), (operand(1), operand(2), false)]
+        }
+        _ => {
+            let variables = reductions::variables_of(instruction).unwrap_or_default();
+            variables
+                .iter()
+                .map(|variable| (variable.original, program.context().const_i64(0), true))
+                .collect()
+        }
+    }
+}
+
+fn check<'ctx>(
+    program: &Program<'_, 'ctx>,
+    builder: &Builder<'_, 'ctx>,
+    kind: &str,
+    operands: &[Value<'ctx>],
+) {
+    let call = program.ask(builder, &format!("{PREFIX}{kind}"), program.context().void(), operands);
+    call.callee().add_number_attribute(Function, "memory", HIDDEN_MEMORY);
+}
+
+fn check_bounds<'ctx>(
+    program: &Program<'_, 'ctx>,
+    access: Value<'ctx>,
+    pointers: [Value<'ctx>; 2],
+    [bytes, limit]: [Value<'ctx>; 2],
+    name: &str,
+) {
+    let (builder, integer) = (program.before(access), program.context().i64());
+    let [start, address] = pointers.map(|pointer| builder.cast(Opcode::PtrToInt, pointer, integer));
+    let offset = builder.binary(Opcode::Sub, address, start);
+    let operands =
+        [offset, builder.resize(bytes, integer, false), limit, program.module.add_c_string(name)];
+    check(program, &builder, "bounds", &operands);
+}
+
+fn note_write<'ctx>(program: &Program<'_, 'ctx>, write: Value<'ctx>, argument: u64) {
+    let (builder, context) = (program.before(write), program.context());
+    let stored = write.is(Opcode::Store).then(|| write.operand(0));
+    let bits = stored.map(|value| (value, 8 * program.module.size_of(value.ty()) as u32));
+    let value = match bits.filter(|(value, bits)| {
+        *bits <= 64 && (value.ty().is_float() || value.ty() == context.int(*bits))
+    }) {
+        Some((value, bits)) => {
+            builder.resize(builder.reinterpret(value, context.int(bits)), context.i64(), false)
+        }
+        None => context.const_i64(UNKNOWN_VALUE),
+    };
+    check(program, &builder, "scalar", &[value, context.const_i64(argument)]);
+}
+
+/// Says which local has been given these bytes of global memory.
+pub fn name_local<'ctx>(
+    program: &Program<'_, 'ctx>,
+    builder: &Builder<'_, 'ctx>,
+    local: Value<'ctx>,
+    [address, bytes]: [Value<'ctx>; 2],
+) {
+    let address = builder.cast(Opcode::PtrToInt, address, program.context().i64());
+    check(
+        program,
+        builder,
+        "variable",
+        &[address, bytes, program.module.add_c_string(source_name(local))],
+    );
+}
+
+/// Announces each barrier that is left, and turns every check into its comment.
+pub fn write_comments(program: &Program) {
+    let context = program.context();
+    for barrier in
+        [Marker::Barrier, Marker::CancelBarrier].into_iter().flat_map(|it| program.markers(it))
+    {
+        let builder = program.before(barrier);
+        let threads = program.ask(&builder, Marker::ThreadCount.name(), context.i32(), &[]);
+        check(program, &builder, "barrier", &[builder.resize(threads, context.i64(), false)]);
+    }
+    for kind in ["bounds", "scalar", "variable", "barrier"] {
+        for call in program.module.calls_of(&format!("{PREFIX}{kind}")) {
+            let (values, name): (Vec<_>, Vec<_>) =
+                call.arguments().into_iter().partition(|it| it.ty().is_integer());
+            if !(kind == "bounds" && is_surely_inside(&values)) {
+                let name = name.first().and_then(|name| name.as_c_string());
+                program.target.annotate(&program.before(call), kind, &values, name.as_deref());
+            }
+            call.erase();
+        }
+    }
+}
+
+fn is_surely_inside(operands: &[Value]) -> bool {
+    match operands.iter().map(|operand| operand.as_u64()).collect::<Vec<_>>()[..] {
+        [Some(offset), Some(bytes), Some(limit)] => {
+            offset.checked_add(bytes).is_some_and(|end| end <= limit)
+        }
+        _ => false,
+    }
+}
