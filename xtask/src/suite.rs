@@ -22,6 +22,7 @@ and it passes if it exits with 0. Results gather in OUT/results.tsv, with a log 
 
   --make            Each PATH is instead a folder to build with `make CC=... CXX=... FLAGS`
   --cc-is-c++       With --make, set CC to the C++ compiler
+  --incremental     With --make, keep the objects that are up to date
   --arguments FILE  With --make, run only the folders listed, one `NAME COMMAND...` a line
   --build-only      Do not run anything
   --device D        Run on this device (default: sim)
@@ -42,6 +43,7 @@ struct Suite {
     flags: Vec<OsString>,
     make: bool,
     cc_is_cxx: bool,
+    incremental: bool,
     commands: BTreeMap<String, Vec<String>>,
     build_only: bool,
     device: String,
@@ -142,6 +144,7 @@ impl Suite {
                 "--" => break,
                 "--make" => suite.make = true,
                 "--cc-is-c++" => suite.cc_is_cxx = true,
+                "--incremental" => suite.incremental = true,
                 "--build-only" => suite.build_only = true,
                 "--failed" => suite.only_failed = true,
                 "--device" => suite.device = value()?,
@@ -229,7 +232,7 @@ impl Suite {
         }
         let (cc, cxx) = (self.bin.join("warpline-cc"), self.bin.join("warpline-c++"));
         let mut command = Command::new("make");
-        command.arg("--always-make").current_dir(path);
+        command.args((!self.incremental).then_some("--always-make")).current_dir(path);
         command.arg(format!("CC={}", if self.cc_is_cxx { &cxx } else { &cc }.display()));
         command.arg(format!("CXX={}", cxx.display())).args(&self.flags);
         command

@@ -157,11 +157,9 @@ impl<'a> Unit<'a> {
         let mut command = self.clang_on_original();
         command.args(["-fsyntax-only", "-Wno-source-uses-openmp", "-Wno-unknown-attributes"]);
         let mut check = || Ok(Messages::sift(&session.capture(&mut command)?.stderr, text));
-        let wants_warnings = session
-            .invocation
-            .warnings
-            .iter()
-            .any(|flag| flag != "-w" && !flag.as_encoded_bytes().starts_with(b"-Wno-"));
+        let flags = &session.invocation.warnings;
+        let wants_warnings = !flags.iter().any(|flag| flag == "-w")
+            && flags.iter().any(|flag| !flag.as_encoded_bytes().starts_with(b"-Wno-"));
         let (result, early): (_, Option<Result<Messages>>) = thread::scope(|scope| {
             let checker = wants_warnings.then(|| scope.spawn(&mut check));
             let result = self.rewrite_and_compile(language, text, bitcode);

@@ -64,14 +64,14 @@ pub fn link(session: &Session, objects: &[PathBuf]) -> Result<PathBuf> {
 
     // Build systems read `-v` for the libraries that a compiler adds, and would keep the scratch
     // paths. They do not look inside a response file for the linker.
-    let response_file = |name: &str, prefix: &str, arguments: &[OsString]| -> Result<OsString> {
+    let response_file = |name: &str, arguments: &[OsString]| -> Result<OsString> {
         let path = scratch.write(name, response::text_of(arguments))?;
-        Ok([prefix.as_ref(), path.as_os_str()].into_iter().collect())
+        Ok(["@".as_ref(), path.as_os_str()].into_iter().collect())
     };
     let output = scratch.path("linked");
     let mut command = linker(session);
-    command.arg(response_file("user.rsp", "@", &arguments)?);
-    command.arg(response_file("runtime.rsp", "-Wl,@", &additions)?).arg("-o").arg(&output);
+    command.arg(response_file("user.rsp", &arguments)?);
+    command.arg("-Xlinker").arg(response_file("runtime.rsp", &additions)?).arg("-o").arg(&output);
     session.run(&mut command)?;
     if is_relocatable {
         remove_device_code(session, &output)?;
