@@ -1,6 +1,7 @@
 //! Running a compute shader's PTX on a CUDA device, NVIDIA's or the simulator.
 
 use std::ffi::CString;
+use std::ops::Range;
 use std::time::Duration;
 
 use warpline_cuda::{Buffer, Context, LaunchShape, Stream};
@@ -12,19 +13,20 @@ use crate::error::{Error, Result, error, fail};
 use crate::job::{self, Filter, Job, Memory, Sampler, Texel, View, Work};
 use crate::number::{Class, Number, Value};
 
+pub const NO_DRAWS: &str = "a CUDA device runs compute shaders only; draw with `--device vulkan`";
 const MOST_GROUPS: [u32; 3] = [i32::MAX as u32, 65535, 65535];
 
-pub struct Kernel<'a> {
-    pub ptx: &'a str,
-    pub name: &'a str,
-    pub reflection: &'a Reflection,
+pub struct Kernel {
+    pub ptx: String,
+    pub name: String,
 }
 
 /// Device memory that holds a resource, for tools that name addresses.
 pub struct Allocation<'a> {
     pub name: &'a str,
-    pub address: u64,
-    pub element_bytes: u32,
+    pub range: Range<u64>,
+    /// `None` if the shader addresses it by bytes.
+    pub element_bytes: Option<u32>,
 }
 
 /// Runs `kernel` `times` times from the same data, updates the job's memories, and returns the
@@ -32,25 +34,25 @@ pub struct Allocation<'a> {
 pub fn run(
     context: &Context,
     kernel: &Kernel,
+    reflection: &Reflection,
     job: &mut Job,
     times: u32,
     announce: &mut dyn FnMut(Allocation),
 ) -> Result<Duration> {
     let Work::Dispatch { groups } = job.work else {
-        fail!("a CUDA device runs compute shaders only; draw with `--device vulkan`");
+        fail!("{NO_DRAWS}");
     };
     if groups.iter().zip(MOST_GROUPS).any(|(&count, most)| count > most) {
         fail!("a CUDA device runs at most {MOST_GROUPS:?} groups, not {groups:?}");
     }
     let text = |text: &str| CString::new(text).map_err(|_| error!("the PTX holds a NUL"));
-    let function = context.load_module(&text(kernel.ptx)?)?.function(&text(kernel.name)?)?;
+    let function = context.load_module(&text(&kernel.ptx)?)?.function(&text(&kernel.name)?)?;
     let stream = context.create_stream()?;
     let residents = job.memories.iter().map(|_| None).collect();
     let mut placement = Placement { context, stream, job, residents, tables: Vec::new(), announce };
-    let table = placement.resource_table(kernel.reflection)?;
+    let table = placement.resource_table(reflection)?;
     let Placement { stream, mut residents, tables: _tables, .. } = placement;
-    let shape =
-        LaunchShape { grid: groups, block: kernel.reflection.threads, dynamic_shared_bytes: 0 };
+    let shape = LaunchShape { grid: groups, block: reflection.threads, dynamic_shared_bytes: 0 };
     let mut shortest = Duration::MAX;
     for _ in 0..times.max(1) {
         for resident in residents.iter().flatten() {
@@ -128,7 +130,7 @@ impl Placement<'_> {
         let memory = &self.job.memories[index];
         let decoded =
             matches!(resource.kind, ResourceKind::TypedBuffer | ResourceKind::Texture { .. });
-        let element_bytes = if decoded { TEXEL_BYTES } else { resource.stride.unwrap_or(1) };
+        let element_bytes = if decoded { Some(TEXEL_BYTES) } else { resource.stride };
         let address = self.place(index, decoded, resource.writable, element_bytes)?;
         let channels = memory.texel.channels as u32;
         let descriptor = match resource.kind {
@@ -153,7 +155,9 @@ impl Placement<'_> {
             _ => Descriptor::buffer(address, memory.bytes.len() as u32),
         };
         match view.counter {
-            Some(counter) => Ok(descriptor.with_counter(self.place(counter, false, true, 4)?)),
+            Some(counter) => {
+                Ok(descriptor.with_counter(self.place(counter, false, true, Some(4))?))
+            }
             None => Ok(descriptor),
         }
     }
@@ -163,7 +167,7 @@ impl Placement<'_> {
         index: usize,
         decoded: bool,
         written: bool,
-        element_bytes: u32,
+        element_bytes: Option<u32>,
     ) -> Result<u64> {
         let memory = &self.job.memories[index];
         if let Some(resident) = &mut self.residents[index] {
@@ -180,7 +184,8 @@ impl Placement<'_> {
         bytes.resize(bytes.len().max(1).next_multiple_of(16), 0);
         let buffer = self.context.allocate(bytes.len())?;
         let address = buffer.address();
-        (self.announce)(Allocation { name: &memory.name, address, element_bytes });
+        let range = address..address + bytes.len() as u64;
+        (self.announce)(Allocation { name: &memory.name, range, element_bytes });
         self.residents[index] = Some(Resident { buffer, bytes, decoded, written });
         Ok(address)
     }

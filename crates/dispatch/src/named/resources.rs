@@ -17,6 +17,11 @@ impl Binder<'_> {
         shader: &Reflection,
     ) -> Result<Vec<View>> {
         let name = &resource.name;
+        if resource.from_heap && resource.used {
+            fail!(
+                "the shader indexes a descriptor heap, which cannot be bound; declare an array instead"
+            );
+        }
         if !resource.is_array {
             return Ok(self.view(name, resource, shader)?.into_iter().collect());
         }
@@ -54,10 +59,7 @@ impl Binder<'_> {
             .or(self.take(&resource.name))
             .or_else(|| self.take_where(|other| other == name));
         if let ResourceKind::Sampler { comparison } = resource.kind {
-            let sampler = match argument {
-                Some(it) => sampler(it.source, comparison).map_err(|cause| it.blame(cause))?,
-                None => sampler("", comparison)?,
-            };
+            let sampler = sampler_from(argument, comparison)?;
             return Ok(Some(View { sampler: Some(sampler), ..View::default() }));
         }
         let Some(argument) = argument else {
@@ -69,7 +71,11 @@ impl Binder<'_> {
             typed_memory(name, &data, resource.kind).map_err(|cause| argument.blame(cause))?;
         memory.texel.depth = may_be_compared(resource, memory.texel, shader);
         let memory = Some(self.add(memory, data.record, data.shape, resource.writable));
-        Ok(Some(View { memory, counter: self.counter(name, resource)?, sampler: None }))
+        let sampler = resource
+            .combined_sampler
+            .then(|| sampler_from(self.take(&format!("{name}.sampler")), false))
+            .transpose()?;
+        Ok(Some(View { memory, counter: self.counter(name, resource)?, sampler }))
     }
 
     fn counter(&mut self, buffer: &str, resource: &ReflectedResource) -> Result<Option<usize>> {
@@ -160,6 +166,13 @@ fn extent(data: &Data, dimension: Dimension, arrayed: bool) -> Result<Extent> {
     chains.find(|extent| extent.texels() == data.elements()).ok_or_else(|| {
         error!("{} texels do not fill its shape and a whole number of mip levels", data.elements())
     })
+}
+
+fn sampler_from(argument: Option<&Argument>, compares: bool) -> Result<Sampler> {
+    match argument {
+        Some(argument) => sampler(argument.source, compares).map_err(|cause| argument.blame(cause)),
+        None => sampler("", compares),
+    }
 }
 
 /// Reads a filter, an address mode and a comparison, each optional and in any order.

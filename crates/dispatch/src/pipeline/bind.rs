@@ -120,11 +120,10 @@ impl Pipeline {
             None => self.views_by_register(wanted),
         };
         if views.is_empty() {
-            // A combined texture and sampler has no register of its own for the sampler.
             let named = self.resources.iter().find(|resource| {
                 let unplaced = match wanted.binding {
                     Some(_) => resource.binding.is_none(),
-                    None => resource.register.is_none() || resource.sampler.is_some(),
+                    None => resource.register.is_none(),
                 };
                 unplaced && resource.name == *name
             });

@@ -1,0 +1,87 @@
+//! PTX on a CUDA device: NVIDIA's or the simulator.
+
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow};
+use warpline_cuda::{Context, Driver};
+use warpline_diagnostics::{Diagnostic, SourceMap};
+use warpline_dispatch::cuda::{self, Allocation, Kernel};
+use warpline_dispatch::job::Job;
+use warpline_shader::stages::Analysis;
+use warpline_shader::{Format, Options};
+use warpline_shader_ir::reflection::Reflection;
+use warpline_shader_ir::{Module, Stage};
+use warpline_sim::check::{self, Description};
+
+use super::Executor;
+
+/// The PTX back end, which only an executable that links LLVM can supply. It gives the PTX and the
+/// name of its kernel; the flag asks for code that the simulator's checker can follow.
+pub type PtxCompiler = fn(&Module, &SourceMap, bool) -> Result<(Kernel, Reflection), Diagnostic>;
+
+pub struct CudaDevice {
+    context: Context,
+    compiler: PtxCompiler,
+    checked: bool,
+}
+
+impl CudaDevice {
+    pub fn nvidia(compiler: PtxCompiler) -> Result<Self> {
+        let driver =
+            Driver::load().map_err(|cause| anyhow!("{cause}; `--device sim` needs no GPU"))?;
+        CudaDevice::first_of(driver, compiler, false)
+    }
+
+    /// If `checked`, the checker must have been enabled.
+    pub fn simulator(compiler: PtxCompiler, checked: bool) -> Result<Self> {
+        CudaDevice::first_of(warpline_sim::driver()?, compiler, checked)
+    }
+
+    fn first_of(driver: Driver, compiler: PtxCompiler, checked: bool) -> Result<Self> {
+        let devices = driver.devices()?;
+        let device = devices.first().context("the CUDA driver has no device")?;
+        Ok(CudaDevice { context: device.open()?, compiler, checked })
+    }
+
+    pub fn name(&self) -> Result<String> {
+        Ok(self.context.device().name()?)
+    }
+}
+
+impl Executor for CudaDevice {
+    type Code = Kernel;
+
+    /// PTX has Direct3D's layouts and registers.
+    fn format(&self) -> Format {
+        Format::Dxil
+    }
+
+    fn compile(&self, analysis: &Analysis, _: &Options) -> Result<(Kernel, Reflection)> {
+        if analysis.module.entry.stage != Stage::Compute {
+            return Err(anyhow!("{}", cuda::NO_DRAWS));
+        }
+        let compiled = (self.compiler)(&analysis.module, &analysis.sources, self.checked);
+        Ok(compiled.map_err(|diagnostic| analysis.error(&diagnostic))?)
+    }
+
+    fn run(
+        &mut self,
+        code: Vec<Kernel>,
+        reflections: &[Reflection],
+        job: &mut Job,
+        times: u32,
+    ) -> Result<Option<Duration>> {
+        let mut describe = |Allocation { name, range, element_bytes }: Allocation| {
+            if self.checked {
+                let (name, element_size) = (name.to_owned(), element_bytes.map(u64::from));
+                check::describe(Description {
+                    range,
+                    name,
+                    element_size,
+                    ..Description::default()
+                });
+            }
+        };
+        Ok(Some(cuda::run(&self.context, &code[0], &reflections[0], job, times, &mut describe)?))
+    }
+}

@@ -1,0 +1,261 @@
+//! Carrying out a request on any device: compile, bind, run, and judge the results.
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use warpline_dispatch::job::{Job, Topology};
+use warpline_dispatch::named::{self, Data, DrawSize, Names, Size};
+use warpline_dispatch::{Number, Pipeline};
+use warpline_shader::stages::{self, Analysis};
+use warpline_shader::{Format, Options};
+use warpline_shader_ir::reflection::Reflection;
+use warpline_shader_ir::{Constant, Module, ResourceKind, Stage};
+
+use super::Request;
+use crate::terminal::{read_text, write_file};
+
+/// A back end together with a device that runs its code.
+pub trait Executor {
+    type Code;
+
+    /// The format whose layouts, bindings and predefined macros apply.
+    fn format(&self) -> Format;
+
+    /// Compiler flags that suit the device. The user's come after them.
+    fn default_flags(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn compile(&self, analysis: &Analysis, options: &Options) -> Result<(Self::Code, Reflection)>;
+
+    /// Runs the job `times` times, and returns the shortest if the device has a timer.
+    fn run(
+        &mut self,
+        code: Vec<Self::Code>,
+        reflections: &[Reflection],
+        job: &mut Job,
+        times: u32,
+    ) -> Result<Option<Duration>>;
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    /// What goes to standard output.
+    pub printed: String,
+    pub warnings: String,
+    /// How many results were stated, and a description of each that does not hold.
+    pub stated: usize,
+    pub failures: Vec<String>,
+    pub time: Option<Duration>,
+}
+
+/// A shader after the front end.
+struct Unit {
+    analysis: Analysis,
+    options: Options,
+}
+
+enum Results {
+    Named(Names, Job),
+    Pipeline(Pipeline),
+}
+
+pub fn execute<E: Executor>(request: &Request, executor: &mut E) -> Result<Outcome> {
+    let mut pipeline = request.pipeline.as_deref().map(read_pipeline).transpose()?;
+    let mut units = analyze(request, pipeline.as_ref(), executor)?;
+    let compile = |units: &[Unit]| -> Result<(Vec<E::Code>, Vec<Reflection>)> {
+        units.iter().map(|unit| executor.compile(&unit.analysis, &unit.options)).collect()
+    };
+    let (mut code, mut reflections) = compile(&units)?;
+    let is_spirv = executor.format() == Format::Spirv;
+    if let Some(pipeline) = pipeline.as_mut().filter(|it| it.has_push_constants() && !is_spirv) {
+        move_push_constants(pipeline, &units[0], &reflections[0])?;
+    }
+    let (mut job, names) = match &pipeline {
+        Some(pipeline) => (pipeline.job(&reflections)?, Names::default()),
+        None => named::job(
+            &reflections,
+            &request.bindings,
+            &request.expected,
+            size(request, &reflections[0]),
+        )?,
+    };
+    check_specializations(&job, &reflections)?;
+    if !is_spirv && !job.specializations.is_empty() {
+        specialize(&mut job, &mut units);
+        (code, reflections) = compile(&units)?;
+    }
+    let mut warnings: Vec<_> = units.iter().map(|unit| unit.analysis.warnings.clone()).collect();
+    warnings.extend(names.warnings.iter().map(|warning| format!("warning: {warning}\n")));
+    warnings.dedup();
+    let time = executor.run(code, &reflections, &mut job, request.repeats)?;
+    let results = match pipeline {
+        Some(mut pipeline) => {
+            pipeline.take_results(job);
+            Results::Pipeline(pipeline)
+        }
+        None => Results::Named(names, job),
+    };
+    Ok(Outcome { warnings: warnings.concat(), time, ..results.judge(request)? })
+}
+
+fn read_pipeline(path: &Path) -> Result<Pipeline> {
+    Ok(Pipeline::parse(&path.display().to_string(), &read_text(path)?)?)
+}
+
+fn analyze(
+    request: &Request,
+    pipeline: Option<&Pipeline>,
+    executor: &impl Executor,
+) -> Result<Vec<Unit>> {
+    let entry = |name: &Option<String>| name.clone().unwrap_or_else(|| "main".to_owned());
+    let mut shaders = match pipeline {
+        Some(pipeline) => pipeline.shaders.clone(),
+        None if request.draws_by_name() => {
+            vec![
+                (Stage::Vertex, entry(&request.vertex_entry)),
+                (Stage::Pixel, entry(&request.pixel_entry)),
+            ]
+        }
+        None => vec![(Stage::Compute, entry(&None))],
+    };
+    if let ([(_, name)], Some(entry)) = (&mut shaders[..], &request.entry) {
+        name.clone_from(entry);
+    }
+    if request.files.len() > shaders.len() {
+        bail!("{} files are named for {} shader stages", request.files.len(), shaders.len());
+    }
+    let mut flags = executor.default_flags();
+    let chooses_layout = |flag: &String| flag.starts_with("-fvk-use-") && flag.ends_with("-layout");
+    if pipeline.is_none() && !request.compiler_flags.iter().any(chooses_layout) {
+        flags.push("-fvk-use-dx-layout".to_owned());
+    }
+    flags.extend(request.compiler_flags.iter().cloned());
+    let model = request.profile.as_ref().and_then(|it| it.split_once('_')).map_or("6_6", |it| it.1);
+    let units =
+        shaders.into_iter().zip(request.files.iter().cycle()).map(|((stage, entry), file)| {
+            let profile = match stage {
+                Stage::Compute => format!("cs_{model}"),
+                Stage::Vertex => format!("vs_{model}"),
+                Stage::Pixel => format!("ps_{model}"),
+            };
+            let options =
+                Options::new(&profile, executor.format())?.entry_point(entry).flags(&flags)?;
+            let mut analysis = Analysis::of_file(file, &options)?;
+            if pipeline.is_none() {
+                choose_bindings(&mut analysis.module, u32::from(stage == Stage::Pixel));
+            }
+            Ok(Unit { analysis, options })
+        });
+    units.collect()
+}
+
+/// With data bound by name, the command is the host and chooses what a host may: a Vulkan binding
+/// for each resource alone (`t0` and `u0` would share one), and texels of the declared type.
+fn choose_bindings(module: &mut Module, set: u32) {
+    for (resource, binding) in module.resources.values_mut().zip(0..) {
+        (resource.vulkan_set, resource.vulkan_binding) = (Some(set), Some(binding));
+        resource.space = resource.space.filter(|_| resource.name != "$Globals");
+        resource.vulkan_counter_binding = None;
+        resource.image_format = None;
+        resource.normalization = None;
+    }
+}
+
+fn size(request: &Request, first: &Reflection) -> Size {
+    if request.draws_by_name() {
+        return Size::Draw(DrawSize {
+            topology: request.topology.unwrap_or(Topology::Triangles),
+            vertices: request.vertices,
+            instances: request.instances.unwrap_or(1),
+        });
+    }
+    let covering = |threads: [u32; 3]| {
+        [0, 1, 2].map(|axis| threads[axis].div_ceil(first.threads[axis].max(1)))
+    };
+    Size::Groups(request.groups.or(request.threads.map(covering)).unwrap_or([1; 3]))
+}
+
+/// A pipeline's push constants are laid out for Vulkan; elsewhere they are a constant buffer.
+fn move_push_constants(pipeline: &mut Pipeline, unit: &Unit, target: &Reflection) -> Result<()> {
+    let layout = |reflection: &Reflection| {
+        let pushed = reflection.resources.iter().find(|it| it.kind == ResourceKind::PushConstants);
+        pushed.and_then(|resource| resource.element.clone())
+    };
+    let spirv = unit.analysis.compile(&unit.options.clone().flags(["-spirv"])?)?;
+    if let (Some(vulkan), Some(target)) = (layout(stages::reflection(&spirv)), layout(target)) {
+        pipeline.move_push_constants(&vulkan, &target);
+    }
+    Ok(())
+}
+
+fn check_specializations(job: &Job, reflections: &[Reflection]) -> Result<()> {
+    for given in &job.specializations {
+        let constants = &reflections[given.stage].specialization_constants;
+        for constant in constants.iter().filter(|constant| constant.id == given.id) {
+            let number = Number::from(constant.default.scalar);
+            if number.bytes != given.bytes.len() {
+                bail!(
+                    "the constant `{}` is a {number}, but its value has {} bytes",
+                    constant.name,
+                    given.bytes.len()
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Only Vulkan specialises compiled code, so for other devices the values become the defaults.
+fn specialize(job: &mut Job, units: &mut [Unit]) {
+    for given in job.specializations.drain(..) {
+        let constants = &mut units[given.stage].analysis.module.specialization_constants;
+        for constant in constants.iter_mut().filter(|constant| constant.id == given.id) {
+            let scalar = constant.default.scalar;
+            constant.default = Constant::from_bits(scalar, Number::from(scalar).load(&given.bytes));
+        }
+    }
+}
+
+impl Results {
+    fn data(&self, name: &str) -> Result<Data> {
+        Ok(match self {
+            Results::Named(names, job) => names.data(name, job)?,
+            Results::Pipeline(pipeline) => pipeline.data(name)?,
+        })
+    }
+
+    /// Saves, prints and compares. If the request asks for none of these, everything is printed.
+    fn judge(&self, request: &Request) -> Result<Outcome> {
+        let mut outcome = Outcome { stated: request.expected.len(), ..Outcome::default() };
+        let silent = request.quiet
+            || request.timed
+            || !(request.saved.is_empty() && request.expected.is_empty());
+        let mut printed: Vec<&str> = request.printed.iter().map(String::as_str).collect();
+        match self {
+            _ if silent || !printed.is_empty() => {}
+            Results::Named(names, _) => printed.extend(names.results()),
+            Results::Pipeline(pipeline) => outcome.printed = pipeline.to_yaml(),
+        }
+        if let Results::Pipeline(pipeline) = self {
+            outcome.stated += pipeline.result_count();
+            outcome.failures = pipeline.failures();
+        }
+        for name in printed {
+            outcome.printed += &format!("{name} = {}\n", self.data(name)?.to_literal());
+        }
+        for (name, expected) in &request.expected {
+            let differences = self.data(name)?.differences(name, expected, &request.tolerance);
+            let differences = differences.with_context(|| format!("`--expect {name}`"))?;
+            outcome
+                .failures
+                .extend(differences.map(|it| format!("`{name}` is not as expected:\n{it}")));
+        }
+        for (name, file) in &request.saved {
+            let bytes = self.data(name)?.encode_for(Path::new(file));
+            write_file(Path::new(file), bytes.with_context(|| format!("cannot save `{name}`"))?)?;
+        }
+        Ok(outcome)
+    }
+}

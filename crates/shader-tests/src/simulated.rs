@@ -1,0 +1,25 @@
+//! PTX on the simulator.
+
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use warpline_shader_commands::dispatch::{
+    CudaDevice, Kernel, Outcome, PtxCompiler, Request, execute,
+};
+use warpline_sim::check::{self, Finding};
+
+pub const PTX_COMPILER: PtxCompiler = |module, sources, checked| {
+    let compiled =
+        warpline_shader_ptx::compile(module, sources, &warpline_shader_ptx::Options { checked })?;
+    Ok((Kernel { ptx: compiled.ptx, name: compiled.kernel }, compiled.reflection))
+};
+
+/// Runs a request and gives what the checker found, if the process has enabled it.
+pub(crate) fn run(request: &Request, checked: bool) -> (Result<Outcome>, Vec<Finding>) {
+    // The findings of all threads go to one list.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    let outcome =
+        CudaDevice::simulator(PTX_COMPILER, checked).and_then(|mut it| execute(request, &mut it));
+    (outcome, check::take_findings())
+}

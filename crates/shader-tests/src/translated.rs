@@ -1,0 +1,65 @@
+//! DXIL on Vulkan, by way of the independent dxil-spirv translator.
+
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::Result;
+use warpline_dispatch::job::Job;
+use warpline_dispatch::vertex_attributes;
+use warpline_dispatch::vulkan::{Shader, Slot, Slots};
+use warpline_shader::stages::{self, Analysis};
+use warpline_shader::{Format, Options};
+use warpline_shader_commands::dispatch::Executor;
+use warpline_shader_ir::reflection::Reflection;
+use warpline_shader_ir::{Register, Stage};
+
+use crate::{pipe_through, vulkan_device, words};
+
+pub(crate) struct Translated;
+
+impl Executor for Translated {
+    type Code = Shader;
+
+    fn format(&self) -> Format {
+        Format::Dxil
+    }
+
+    /// The translator finds each resource by its register, which checks the reflection too.
+    fn compile(&self, analysis: &Analysis, options: &Options) -> Result<(Shader, Reflection)> {
+        let dxil = analysis.compile(options)?;
+        let reflection = stages::reflection(&dxil).clone();
+        let set = u32::from(reflection.stage == Stage::Pixel);
+        let mut translator = Command::new("dxil-to-spirv");
+        let mut slots = Vec::new();
+        for (resource, binding) in reflection.resources.iter().zip((0..).step_by(2)) {
+            let counter = binding + 1;
+            if let (true, Some(Register { class, number, space })) =
+                (resource.used, resource.register)
+            {
+                translator.arg(
+                    format!("{class:?}{number}:{space}={set}:{binding}:{set}:{counter}")
+                        .to_lowercase(),
+                );
+            }
+            let [resource, counter] = [binding, counter].map(|binding| Some(Slot { set, binding }));
+            slots.push(Slots { resource, counter });
+        }
+        if reflection.stage == Stage::Vertex {
+            for (input, location) in vertex_attributes(&reflection) {
+                translator.arg(format!("{}{}={location}", input.semantic, input.semantic_index));
+            }
+        }
+        let words = words(&pipe_through(&mut translator, &dxil.bytes())?);
+        Ok((Shader { words, slots, wave_width: reflection.wave_size }, reflection))
+    }
+
+    fn run(
+        &mut self,
+        code: Vec<Shader>,
+        _: &[Reflection],
+        job: &mut Job,
+        times: u32,
+    ) -> Result<Option<Duration>> {
+        Ok(warpline_dispatch::vulkan::Device::run(&mut *vulkan_device()?, &code, job, times)?)
+    }
+}

@@ -1,0 +1,121 @@
+//! The steps of a compilation, for Warpline's own commands. This module is not a stable interface.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use warpline_diagnostics::{Diagnostic, Severity, SourceMap};
+pub use warpline_hlsl::decode;
+use warpline_hlsl::{Disk, FileSystem};
+use warpline_shader_ir::Module;
+use warpline_shader_ir::reflection::Reflection;
+
+pub use crate::flags::flag_value;
+use crate::options::Warnings;
+use crate::{Error, Options, Shader};
+
+pub(crate) enum Code {
+    Spirv(Vec<u32>),
+    Dxil(Box<warpline_dxil::Compiled>),
+}
+
+/// A shader that the front end has accepted.
+pub struct Analysis {
+    pub module: Module,
+    pub sources: SourceMap,
+    pub warnings: String,
+    dependencies: Vec<PathBuf>,
+    colour: bool,
+}
+
+impl Analysis {
+    pub fn of_file(path: &Path, options: &Options) -> Result<Analysis, Error> {
+        Analysis::new(path, options, &Disk)
+    }
+
+    pub fn of_source(path: &Path, source: &str, options: &Options) -> Result<Analysis, Error> {
+        Analysis::new(path, options, &OneFileInMemory { path, source })
+    }
+
+    fn new(path: &Path, options: &Options, files: &dyn FileSystem) -> Result<Analysis, Error> {
+        let compilation = warpline_hlsl::compile(path, &options.front_end, files);
+        let (module, warnings) =
+            report(compilation.module, compilation.diagnostics, &compilation.sources, options)?;
+
+        let (sources, dependencies) = (compilation.sources, compilation.dependencies);
+        Ok(Analysis { module, sources, warnings, dependencies, colour: options.colour })
+    }
+
+    /// Runs the back end that `options` names.
+    pub fn compile(&self, options: &Options) -> Result<Shader, Error> {
+        let (code, reflection) = if options.front_end.spirv {
+            let compiled = warpline_spirv::compile(&self.module, &options.spirv);
+            let compiled = compiled.map_err(|diagnostic| self.error(&diagnostic))?;
+            (Code::Spirv(compiled.words), compiled.reflection)
+        } else {
+            let compiled = warpline_dxil::compile(&self.module, &options.dxil);
+            let compiled = compiled.map_err(|diagnostic| self.error(&diagnostic))?;
+            let reflection = compiled.reflection.clone();
+            (Code::Dxil(Box::new(compiled)), reflection)
+        };
+        let (warnings, dependencies) = (self.warnings.clone(), self.dependencies.clone());
+        Ok(Shader { code, reflection, warnings, dependencies })
+    }
+
+    /// Renders what a back end has to say about this shader.
+    pub fn error(&self, diagnostic: &Diagnostic) -> Error {
+        Error { rendered: self.warnings.clone() + &diagnostic.render(&self.sources, self.colour) }
+    }
+}
+
+pub fn reflection(shader: &Shader) -> &Reflection {
+    &shader.reflection
+}
+
+pub struct Preprocessed {
+    pub text: String,
+    pub warnings: String,
+    pub dependencies: Vec<PathBuf>,
+}
+
+pub fn preprocess(path: &Path, options: &Options) -> Result<Preprocessed, Error> {
+    let output = warpline_hlsl::preprocess(path, &options.front_end, &Disk);
+    let (text, warnings) = report(output.text, output.diagnostics, &output.sources, options)?;
+    Ok(Preprocessed { text, warnings, dependencies: output.dependencies })
+}
+
+/// The result with its rendered warnings, or all the messages if any is an error.
+fn report<T>(
+    result: Option<T>,
+    mut diagnostics: Vec<Diagnostic>,
+    sources: &SourceMap,
+    options: &Options,
+) -> Result<(T, String), Error> {
+    match options.warnings {
+        Warnings::Hide => diagnostics.retain(Diagnostic::is_error),
+        Warnings::Show => {}
+        Warnings::Fail => {
+            let warnings = diagnostics.iter_mut().filter(|it| it.severity == Severity::Warning);
+            warnings.for_each(|warning| warning.severity = Severity::Error);
+        }
+    }
+    let rendered = diagnostics.iter().map(|it| it.render(sources, options.colour)).collect();
+    match result {
+        Some(result) if !diagnostics.iter().any(Diagnostic::is_error) => Ok((result, rendered)),
+        _ => Err(Error { rendered }),
+    }
+}
+
+struct OneFileInMemory<'a> {
+    path: &'a Path,
+    source: &'a str,
+}
+
+impl FileSystem for OneFileInMemory<'_> {
+    fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        if path == self.path { Ok(self.source.into()) } else { Disk.read(path) }
+    }
+
+    fn identify(&self, path: &Path) -> PathBuf {
+        Disk.identify(path)
+    }
+}
