@@ -9,7 +9,7 @@ struct Grid {
 #pragma omp target teams distribute parallel for
 #endif
     for (int i = 0; i < size; i++)
-      cells[i] = i; // error: host-pointer *this
+      cells[i] = i; // error: host-pointer cells
   }
 };
 int main() {

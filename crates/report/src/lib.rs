@@ -3,6 +3,8 @@
 mod json;
 mod text;
 
+use std::path::Path;
+
 use warpline_sim::SourceLine;
 use warpline_sim::check::{Finding, Place};
 
@@ -28,6 +30,7 @@ impl Format {
 
 /// The whole report, errors first. The text form reads the source files for its excerpts.
 pub fn render(findings: &[Finding], format: Format, colour: bool) -> String {
+    let findings: Vec<_> = findings.iter().map(with_short_paths).collect();
     let mut findings: Vec<_> = findings.iter().collect();
     findings.sort_by_key(|finding| !finding.kind.is_error());
     match format {
@@ -35,6 +38,18 @@ pub fn render(findings: &[Finding], format: Format, colour: bool) -> String {
         Format::Json => format!("{:#}\n", json::report(&findings)),
         Format::Sarif => format!("{:#}\n", json::sarif(&findings)),
     }
+}
+
+/// Device code has whole paths and host code those of the command line. This makes them alike.
+fn with_short_paths(finding: &Finding) -> Finding {
+    let here = std::env::current_dir().unwrap_or_default();
+    let mut finding = finding.clone();
+    for frame in finding.places.iter_mut().flat_map(|place| &mut place.stack) {
+        let path = Path::new(&frame.file);
+        let short = path.strip_prefix(&here).or(path.strip_prefix(".")).unwrap_or(path);
+        frame.file = short.display().to_string();
+    }
+    finding
 }
 
 pub fn has_error(findings: &[Finding]) -> bool {

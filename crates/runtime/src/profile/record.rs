@@ -3,6 +3,7 @@
 use super::Lane;
 use crate::{Direction, Location, Shape};
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 use warpline_sim::{Counts, KernelCounters};
 
@@ -129,6 +130,12 @@ pub(super) fn add_lines(
     for (source, &counts) in &kernel.lines {
         let line = match source.line {
             0 => elsewhere.clone(),
+            // Device code has the whole path of a file that the directive names more briefly.
+            number
+                if Path::new(&source.file).ends_with(elsewhere.file.trim_start_matches("./")) =>
+            {
+                Line { file: elsewhere.file.clone(), number }
+            }
             number => Line { file: source.file.clone(), number },
         };
         *sums.entry(line).or_default() += counts;

@@ -58,7 +58,7 @@ fn check_of_a_built_program_says_what_it_lacks() {
     assert_eq!(project.attempt(script).status, Some(3));
     let results = &json(&project, "log")["runs"][0]["results"];
     assert_eq!(results[0]["ruleId"], "stale-on-host");
-    assert_ne!(results[1]["level"], "error");
+    assert_eq!(results.as_array().unwrap().len(), 1, "{results}");
 
     assert_holds(&project.run("warpline check -- true 2>&1"), &["nothing was checked"]);
     project.fails("warpline check -- ./absent", &["cannot run ./absent"]);
