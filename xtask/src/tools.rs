@@ -85,6 +85,20 @@ impl Tools {
             fs::rename(manifest.with_extension("new"), &manifest)?;
         }
         self.variables.push(("VK_LAYER_PATH", vulkan.join("explicit_layer.d")));
+        self.prefer_newer_cxx_library(cache)
+    }
+
+    /// A test that links LLVM loads the system's libstdc++ first, which may be too old for lavapipe.
+    fn prefer_newer_cxx_library(&mut self, cache: &Path) -> Result<()> {
+        let link = cache.join("vulkan/only-libstdc++/libstdc++.so.6");
+        let folder = link.with_file_name("");
+        if !link.is_symlink() {
+            fs::create_dir_all(&folder)?;
+            std::os::unix::fs::symlink("../lib/libstdc++.so.6", link)?;
+        }
+        let inherited = env::var_os("LD_LIBRARY_PATH").filter(|paths| !paths.is_empty());
+        let folders = [folder].into_iter().chain(inherited.iter().flat_map(env::split_paths));
+        self.variables.push(("LD_LIBRARY_PATH", env::join_paths(folders)?.into()));
         Ok(())
     }
 
