@@ -34,6 +34,14 @@ impl Predeclared {
         }
     }
 
+    /// A type of the namespace `vk`.
+    pub fn in_vulkan(name: &str) -> Option<Predeclared> {
+        resource(
+            name.strip_prefix("Sampled")
+                .filter(|rest| rest.starts_with("Texture") && *rest != "TextureBuffer")?,
+        )
+    }
+
     pub fn is_template(self) -> bool {
         !matches!(self, Predeclared::Void | Predeclared::Numeric(_))
     }

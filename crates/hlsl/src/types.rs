@@ -216,7 +216,15 @@ pub struct ResourceType<'a> {
     pub writable: bool,
     /// Tells a `ConsumeStructuredBuffer` from an `AppendStructuredBuffer`.
     pub consumes: bool,
+    /// Whether this is a `vk::SampledTexture*`, which brings its own sampler.
+    pub has_sampler: bool,
     pub element: Type<'a>,
+}
+
+impl<'a> ResourceType<'a> {
+    pub fn read_only(kind: ResourceKind, element: Type<'a>) -> Self {
+        ResourceType { kind, writable: false, consumes: false, has_sampler: false, element }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -22,7 +22,7 @@ impl<'a> Checker<'a, '_> {
         arguments: &[Expression<'a>],
         span: Span,
     ) -> Result<Expression<'a>> {
-        let (name, ResourceType { kind, writable, consumes, element }) =
+        let (name, ResourceType { kind, writable, consumes, element, .. }) =
             (method.name.text, *resource);
         if method.arguments.is_some()
             && !(kind == ByteAddressBuffer && matches!(name, "Load" | "Store"))

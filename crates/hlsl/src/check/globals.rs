@@ -89,7 +89,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn block_type(&self, kind: ResourceKind, element: Type<'a>) -> Type<'a> {
-        Type::Resource(self.keep(ResourceType { kind, writable: false, consumes: false, element }))
+        Type::Resource(self.keep(ResourceType::read_only(kind, element)))
     }
 
     fn push_constants(&mut self, name: &str, declared: &Declared<'a>) -> Result<Expression<'a>> {
@@ -160,7 +160,11 @@ impl<'a> Checker<'a, '_> {
     ) -> Result<()> {
         let Type::Resource(resource_type) = ty.innermost() else { return Ok(()) };
         let letter = class_letter(resource_type);
-        let fits = |register: &&Register| register.slot.is_none_or(|(class, _)| class == letter);
+        let fits = |register: &&Register| {
+            register.slot.is_none_or(|(class, _)| {
+                class == letter || (class == 's' && resource_type.has_sampler)
+            })
+        };
         let Some(register) = registers.iter().find(fits).or(registers.first()) else {
             return Ok(());
         };
@@ -182,6 +186,13 @@ impl<'a> Checker<'a, '_> {
         resource.globally_coherent = declared.ty.has(Modifiers::GLOBALLY_COHERENT);
         if let Type::Resource(ty) = declared.ty.ty.innermost() {
             resource.row_major = declared.row_major && is_matrix(ty.element.innermost());
+            resource.combined_sampler = ty.has_sampler;
+            if ty.has_sampler && !self.options.spirv {
+                return fail(
+                    declared.name.span,
+                    format!("`{}` needs `-spirv`", self.describe(Type::Resource(ty))),
+                );
+            }
             if resource.globally_coherent && !ty.writable {
                 return fail(
                     declared.name.span,

@@ -135,6 +135,8 @@ pub fn check<'a>(
         expression_depth: 0,
         slots: 0,
     };
+    let vulkan = checker.new_scope(ScopeKind::Namespace, "vk");
+    checker.redeclare(ast::Name { text: "vk", span: Span::default() }, Entity::Namespace(vulkan));
     checker.declarations(declarations);
     checker.check_waiting_instances();
     if !checker.report.has_errors() {

@@ -18,6 +18,8 @@ pub struct ScopeId(pub usize);
 
 impl ScopeId {
     pub const GLOBAL: ScopeId = ScopeId(0);
+    /// The namespace `vk`.
+    pub const VULKAN: ScopeId = ScopeId(1);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -176,13 +178,6 @@ impl<'a> Checker<'a, '_> {
         let mut scope = path.global.then_some(ScopeId::GLOBAL);
         for segment in path.qualifiers {
             let Name { text, span } = segment.name;
-            if text == "vk" && self.visible(text).is_none() {
-                return unsupported(
-                    path.span,
-                    &format!("vk::{}", path.last.name.text),
-                    "inline Vulkan features",
-                );
-            }
             let entity = self.find_in(scope, segment.name)?;
             scope = Some(match self.apply_arguments(entity, segment, path)? {
                 Entity::Namespace(namespace) => namespace,
@@ -207,10 +202,10 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn look_up(&self, scope: Option<ScopeId>, name: &str) -> Option<Entity<'a>> {
         match scope {
             None => self.visible(name),
-            Some(scope) => self.member_of(scope, name).or_else(|| {
-                Predeclared::named(name)
-                    .filter(|_| scope == ScopeId::GLOBAL)
-                    .map(Entity::Predeclared)
+            Some(scope) => self.member_of(scope, name).or_else(|| match scope {
+                ScopeId::GLOBAL => Predeclared::named(name).map(Entity::Predeclared),
+                ScopeId::VULKAN => Predeclared::in_vulkan(name).map(Entity::Predeclared),
+                _ => None,
             }),
         }
     }
@@ -269,6 +264,9 @@ impl<'a> Checker<'a, '_> {
         let Name { text, span } = name;
         if let Some(feature) = unsupported_function(text) {
             return unsupported(span, text, feature);
+        }
+        if scope == Some(ScopeId::VULKAN) {
+            return unsupported(span, &format!("vk::{text}"), "inline Vulkan features");
         }
         let (message, searched) = match scope.filter(|scope| *scope != ScopeId::GLOBAL) {
             Some(scope) => {

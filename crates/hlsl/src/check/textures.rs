@@ -17,6 +17,7 @@ struct Texture<'a> {
     dimension: Dimension,
     multisampled: bool,
     writable: bool,
+    has_sampler: bool,
     /// The number of coordinates without the array layer, and with it.
     axes: u32,
     coordinates: u32,
@@ -28,6 +29,7 @@ impl<'a> Texture<'a> {
         let Type::Resource(&ResourceType {
             kind: ResourceKind::Texture { dimension, arrayed, multisampled },
             writable,
+            has_sampler,
             element,
             ..
         }) = ty
@@ -39,6 +41,7 @@ impl<'a> Texture<'a> {
             dimension,
             multisampled,
             writable,
+            has_sampler,
             axes,
             coordinates: axes + u32::from(arrayed),
             texel: element,
@@ -246,8 +249,9 @@ impl<'a> Checker<'a, '_> {
         arguments: &[Expression<'a>],
         span: Span,
     ) -> Result<Option<Expression<'a>>> {
-        let (Some((kind, required, optional)), &[sampler, coordinate, ref rest @ ..]) =
-            (sampling_method(name), arguments)
+        let split = arguments.split_at_checked(usize::from(!texture.has_sampler));
+        let (Some((kind, required, optional)), Some((sampler, &[coordinate, ref rest @ ..]))) =
+            (sampling_method(name), split)
         else {
             return Ok(None);
         };
@@ -280,12 +284,14 @@ impl<'a> Checker<'a, '_> {
         }
         let mut steps = Vec::new();
         let object = self.save_value(&mut steps, object);
-        let sampler = self.sampler(sampler, (!is_query).then_some(compares))?;
-        let sampler = self.save_value(&mut steps, sampler);
+        let sampler = sampler
+            .first()
+            .map(|sampler| self.sampler(*sampler, (!is_query).then_some(compares)))
+            .transpose()?;
+        let sampler = sampler.map(|sampler| self.save_value(&mut steps, sampler));
         let length = if is_query { texture.axes } else { texture.coordinates };
         let coordinate = self.saved_as(&mut steps, coordinate, Primitive::Float, length)?;
-        let mut read =
-            TextureRead { sampler: Some(sampler), ..plain_read(kind, object, coordinate) };
+        let mut read = TextureRead { sampler, ..plain_read(kind, object, coordinate) };
         if name == "SampleCmpLevelZero" {
             read.level = Level::Explicit(self.integer(0, Primitive::Float, span));
         }
@@ -336,7 +342,7 @@ impl<'a> Checker<'a, '_> {
     ) -> Result<Expression<'a>> {
         let is_comparing = matches!(sampler.ty, Type::Resource(ty) if ty.kind == ResourceKind::Sampler { comparison: true });
         let kind = ResourceKind::Sampler { comparison: compares.unwrap_or(is_comparing) };
-        let wanted = ResourceType { kind, writable: false, consumes: false, element: Type::Void };
+        let wanted = ResourceType::read_only(kind, Type::Void);
         self.convert(sampler, Type::Resource(self.keep(wanted)))
     }
 }

@@ -59,6 +59,7 @@ impl<'a> Checker<'a, '_> {
                         "ConsumeStructuredBuffer".into()
                     }
                     ResourceKind::AppendConsumeBuffer => "AppendStructuredBuffer".into(),
+                    kind if resource.has_sampler => format!("vk::Sampled{}", resource_stem(kind)),
                     kind if resource.writable => format!("RW{}", resource_stem(kind)),
                     kind => resource_stem(kind).into(),
                 };

@@ -215,6 +215,7 @@ impl<'a> Checker<'a, '_> {
             kind,
             writable,
             consumes,
+            has_sampler: name.starts_with("Sampled"),
             element: element.ty,
         }));
         Ok(QualifiedType { ty, modifiers: element.modifiers & (ORIENTATION | NORMALIZATION) })
