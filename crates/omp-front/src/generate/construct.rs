@@ -8,7 +8,7 @@ use warpline_omp_syntax::{
 };
 
 use super::worksharing::Division;
-use super::{Generated, Generator, clause};
+use super::{Generated, Generator, clause, unsupported};
 use crate::probe::ScopeKind;
 use crate::sites::Site;
 
@@ -32,21 +32,27 @@ impl<'a> Generator<'a> {
             if !has_looked_inside {
                 let depth = self.frames.len();
                 site.directive.leaves.iter().for_each(|&kind| self.enter(kind));
-                let inner = self.sites.within(&site.body).iter();
-                let is_child = |inner: &&Site| {
-                    inner.parent.is_some_and(|parent| std::ptr::eq(&self.sites.all[parent], site))
-                };
-                let children: Vec<_> =
-                    inner.filter(is_child).filter(|inner| !inner.body.is_empty()).collect();
-                children.into_iter().for_each(|inner| self.write_site(inner));
+                for inner in self.children().filter(|inner| !inner.body.is_empty()) {
+                    self.write_site(inner);
+                }
                 self.frames.truncate(depth);
             }
         }
         self.site = outer;
     }
 
+    /// The sites directly inside the current one.
+    pub(super) fn children(&self) -> impl Iterator<Item = &'a Site> + use<'a> {
+        let (sites, site) = (self.sites, self.site);
+        let is_child = move |inner: &&Site| {
+            inner.parent.is_some_and(|parent| std::ptr::eq(&sites.all[parent], site))
+        };
+        sites.within(&site.body).iter().filter(is_child)
+    }
+
     /// Writes the current site as `directive`, which is its own or a variant of a metadirective.
     pub(super) fn resolved(&mut self, directive: &Directive) -> Generated {
+        unsupported::check(directive)?;
         let scopes = self.facts.scopes_at(self.site.tokens.start);
         let is_in_function = scopes.last().is_some_and(|scope| {
             matches!(scope.kind, ScopeKind::Function { .. } | ScopeKind::Lambda)
@@ -196,11 +202,6 @@ impl<'a> Generator<'a> {
 
     fn parallel(&mut self, leaf: &Leaf, inside: impl FnOnce(&mut Self) -> Generated) -> Generated {
         let clauses = &leaf.clauses;
-        if let Some(clause) = clauses.iter().find(|clause| {
-            matches!(&clause.kind, ClauseKind::NumThreads { strict, nested, .. } if *strict || !nested.is_empty())
-        }) {
-            return Err(Diagnostic::error("`num_threads` supports neither `strict` nor a list").at(clause.span));
-        }
         let mut copied_in = Vec::new();
         for item in clauses
             .iter()

@@ -283,13 +283,6 @@ impl Generator<'_> {
                 Err(self.error("`declare induction` is not supported"))
             }
             (DirectiveKind::DeclareVariant, _) => self.check_variant(),
-            (DirectiveKind::Requires, _) => match directive.clause(ClauseName::ReverseOffload) {
-                Some(clause) => Err(Diagnostic::error(
-                    "`reverse_offload` cannot be met: a kernel has no way to call the host",
-                )
-                .at(clause.span)),
-                None => Ok(()),
-            },
             _ => listed(directive).into_iter().try_for_each(|(kind, item)| {
                 self.declare_listed(directive, kind, item, is_in_function)
             }),

@@ -235,8 +235,13 @@ impl Generator<'_> {
         let (code, variable) = (&named.code, &named.variable);
         let restrict = if variable.is_restrict { flags::RESTRICT } else { 0 };
         let by = |passing: Passing| (passing.flags() | restrict).to_string();
+        let widest = if named.id.is_some_and(|id| self.teams_update_together(id)) {
+            0
+        } else {
+            WIDEST_VALUE
+        };
         let by_value = format!(
-            "(sizeof({code}) <= {WIDEST_VALUE} ? {} : {})",
+            "(sizeof({code}) <= {widest} ? {} : {})",
             by(Passing::Value),
             by(Passing::Copy)
         );

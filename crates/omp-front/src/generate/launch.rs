@@ -2,7 +2,7 @@
 
 use warpline_abi::markers::{ReductionScope, task_flags};
 use warpline_abi::offload::{Action, DEFAULT_DEVICE, Entry, HOST_DEVICE};
-use warpline_diagnostics::Diagnostic;
+
 use warpline_omp_syntax::lexer::{Lexer, Token, TokenKind};
 use warpline_omp_syntax::{
     Association, Clause, ClauseKind, ClauseName, DeviceModifier, DirectiveKind, Expr, Leaf, split,
@@ -81,16 +81,17 @@ impl<'a> Generator<'a> {
         if action != Action::Data {
             return self.execute(leaf, &request, true);
         }
-        let tasking = [ClauseName::InReduction, ClauseName::Detach, ClauseName::Default];
-        if let Some(clause) = leaf.clauses.iter().find(|clause| tasking.contains(&clause.name())) {
-            return Err(
-                Diagnostic::error("this clause is not supported on `target data`").at(clause.span)
-            );
-        }
         self.open(
             &format!("{};", call!(Entry::Execute, request)),
             &format!("{};", call!(Entry::EndData, request)),
         );
+        let is_deferred = |site: &Site| {
+            site.directive.kind().spelling().starts_with("target")
+                && site.directive.clause(ClauseName::Nowait).is_some()
+        };
+        if self.sites.within(&self.site.body).iter().any(is_deferred) {
+            self.open_task_group();
+        }
         self.enter(DirectiveKind::TargetData);
         self.privatise(&leaf.clauses)?;
         for clause in &leaf.clauses {

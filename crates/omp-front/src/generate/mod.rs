@@ -26,6 +26,7 @@ mod synchronise;
 mod task;
 mod transform;
 mod types;
+mod unsupported;
 mod variant;
 mod worksharing;
 

@@ -165,6 +165,27 @@ impl<'a> Generator<'a> {
         })
     }
 
+    /// Whether a use of a variable assigns it.
+    pub(super) fn is_assignment(&self, used: &Reference) -> bool {
+        const ASSIGNMENTS: [&str; 13] =
+            ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"];
+        let (before, after) = (self.source.word(used.token - 1), self.source.word(used.token + 1));
+        before != "*" && ASSIGNMENTS.contains(&after) || matches!(before, "++" | "--")
+    }
+
+    /// Whether the current region has teams that assign the variable under `atomic` or `critical`.
+    /// Otherwise any assignment by two teams is a race, and each team may have its own copy.
+    pub(super) fn teams_update_together(&self, id: VariableId) -> bool {
+        let inner = self.sites.within(&self.site.body);
+        let mut directives = inner.iter().map(|site| &site.directive).chain([&self.directive]);
+        let exclusive = inner.iter().filter(|site| {
+            matches!(site.directive.kind(), DirectiveKind::Atomic | DirectiveKind::Critical)
+        });
+        let mut uses = exclusive.flat_map(|site| self.facts.references_in(&site.body));
+        directives.any(|directive| directive.leaves.contains(&DirectiveKind::Teams))
+            && uses.any(|used| used.variable == id && self.is_assignment(used))
+    }
+
     fn hides(&self, site: &Site, spelling: &str) -> bool {
         let private =
             site.directive.clauses.iter().filter(|clause| clause.name() == ClauseName::Private);

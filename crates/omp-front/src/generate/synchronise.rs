@@ -88,7 +88,7 @@ impl Generator<'_> {
                                 })?;
                             }
                         }
-                        self.open(&end(Marker::TaskGroupBegin), &end(Marker::TaskGroupEnd));
+                        self.open_task_group();
                     }
                     _ => {}
                 }
@@ -178,10 +178,7 @@ impl Generator<'_> {
 
     /// Whether a `cancel` or a `cancellation point` directly inside the current site names one of `kinds`.
     pub(super) fn is_cancellable(&self, kinds: &[DirectiveKind]) -> bool {
-        self.sites.within(&self.site.body).iter().any(|site| {
-            let is_child = site.parent.is_some_and(|parent| std::ptr::eq(&self.sites.all[parent], self.site));
-            is_child && matches!(site.directive.argument, Argument::Construct(kind) if kinds.contains(&kind))
-        })
+        self.children().any(|site| matches!(site.directive.argument, Argument::Construct(kind) if kinds.contains(&kind)))
     }
 
     fn cancel(&mut self, leaf: &Leaf) -> Generated {

@@ -292,10 +292,35 @@ impl Generator<'_> {
         let condition =
             self.value_or(clause!(leaf.clauses, ClauseKind::If { condition } => condition), "1");
         scheduling.is_deferred = self.define("int", "is_deferred", &format!("!!{condition}"));
+        let is_transparent = self.order_if_transparent(&leaf.clauses, &mut scheduling);
         let (clauses, copied, mut privates) = self.task_data(leaf.kind, &leaf.clauses)?;
         self.create_task(&scheduling, &copied, |this| {
+            if is_transparent {
+                this.open_task_group();
+            }
             this.task_body(&clauses, &mut privates, |this, _| this.copy_body())
         })
+    }
+
+    /// The dependences of a transparent task's children count as those of its siblings. That holds
+    /// if it depends on all memory and ends only after its children.
+    fn order_if_transparent(&mut self, clauses: &[Clause], scheduling: &mut Scheduling) -> bool {
+        let impex = clause!(clauses, ClauseKind::Transparent { impex } => impex.as_ref());
+        let is_transparent =
+            impex.is_some_and(|impex| impex.is_none_or(|impex| impex.text != "omp_not_impex"));
+        if is_transparent {
+            let list =
+                call!(Marker::Depend, scheduling.dependences, Dependence::AllMemory as u32, 0, 0);
+            scheduling.dependences = self.define("void *", "dependences", &list);
+        }
+        is_transparent
+    }
+
+    pub(super) fn open_task_group(&mut self) {
+        self.open(
+            &format!("{};", call!(Marker::TaskGroupBegin)),
+            &format!("{};", call!(Marker::TaskGroupEnd)),
+        );
     }
 
     pub(super) fn taskloop(&mut self, leaves: &[Leaf]) -> Generated {
@@ -314,10 +339,7 @@ impl Generator<'_> {
         };
         let (size, longer) = self.task_sizes(own, &total);
         if clause!(own, ClauseKind::Nogroup { .. } => ()).is_none() {
-            self.open(
-                &format!("{};", call!(Marker::TaskGroupBegin)),
-                &format!("{};", call!(Marker::TaskGroupEnd)),
-            );
+            self.open_task_group();
         }
         // Each task joins the loop's reduction as it would join a group's.
         let joining = |clause: &Clause| match clause.kind.clone() {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use warpline_omp_syntax::{
-    AdjustOperation, Argument, Association, Clause, ClauseKind, ClauseName, ContextSelector,
-    Directive, DirectiveKind, Expr, Leaf,
+    AdjustOperation, Argument, Association, ClauseKind, ClauseName, ContextSelector, Directive,
+    DirectiveKind, Expr, Leaf,
 };
 
 use super::{Generated, Generator, clause};
@@ -152,20 +152,6 @@ impl<'a> Generator<'a> {
     }
 
     pub(super) fn check_variant(&self) -> Generated {
-        let directive = &self.site.directive;
-        let needs_address = |clause: &&Clause| {
-            matches!(
-                clause.kind,
-                ClauseKind::AdjustArgs { operation: AdjustOperation::NeedDeviceAddr, .. }
-            )
-        };
-        if directive
-            .clause(ClauseName::AppendArgs)
-            .or(directive.clauses.iter().find(needs_address))
-            .is_some()
-        {
-            return Err(self.error("`append_args` and `need_device_addr` are not supported"));
-        }
         let base = function_after(self.facts, self.site.tokens.end)
             .ok_or_else(|| self.error("`declare variant` must be followed by a function"))?;
         let is_in_class = self

@@ -51,10 +51,6 @@ impl Division {
     }
 }
 
-/// The operators after which a variable is being assigned.
-const ASSIGNMENTS: [&str; 13] =
-    ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"];
-
 /// The largest `safelen` or `simdlen` that is passed on.
 const WIDEST_SIMD: u32 = 64;
 
@@ -96,8 +92,10 @@ impl Generator<'_> {
         } else {
             self.nest(self.site.body.clone(), associated)?
         };
-        let is_doacross =
-            clause!(division.clauses, ClauseKind::Ordered { depth: Some(_) } => ()).is_some();
+        let has_waits =
+            self.children().any(|site| site.directive.clause(ClauseName::Doacross).is_some());
+        let is_doacross = clause!(division.clauses, ClauseKind::Ordered { depth } => depth.is_some() || has_waits)
+            == Some(true);
         let doacross =
             if is_doacross { nest.dimensions[..associated].to_vec() } else { Vec::new() };
         nest.keep_dimensions(divided);
@@ -119,7 +117,7 @@ impl Generator<'_> {
         let needs_last = privates.variables.iter().any(|private| private.is_last);
         let last_number = (needs_last && nest.has_gaps).then(|| self.last_real_iteration(&nest));
         let number = self.fresh("number");
-        let stamps = self.stamp_assignments(&privates, &division, &number)?;
+        let stamps = self.stamp_assignments(&privates, &number);
         let cancelled = is_cancellable.then(|| self.define("int", "cancelled", "0"));
         if is_doacross {
             let counts = doacross
@@ -320,26 +318,12 @@ impl Generator<'_> {
 
     /// Makes each assignment of a `lastprivate(conditional:)` variable note its iteration. Returns
     /// the notes, in the order of those variables.
-    fn stamp_assignments(
-        &mut self,
-        privates: &Privates,
-        division: &Division,
-        number: &str,
-    ) -> Generated<Vec<String>> {
+    fn stamp_assignments(&mut self, privates: &Privates, number: &str) -> Vec<String> {
         let mut stamps = Vec::new();
         for private in privates.variables.iter().filter(|private| private.is_conditional) {
-            if division.has(loop_flags::TEAMS) {
-                return Err(self.error(
-                    "`lastprivate(conditional:)` is not supported on a loop that teams divide",
-                ));
-            }
             let stamp = self.define("long", "stamp", "0");
             for used in self.facts.references_in(&self.site.body) {
-                let (before, after) =
-                    (self.source.word(used.token - 1), self.source.word(used.token + 1));
-                let is_assigned =
-                    before != "*" && ASSIGNMENTS.contains(&after) || matches!(before, "++" | "--");
-                if Some(used.variable) == private.named.id && is_assigned {
+                if Some(used.variable) == private.named.id && self.is_assignment(used) {
                     self.edit(
                         used.token..used.token + 1,
                         format!("(*({stamp} = {number} + 1, &{}))", private.local),
@@ -348,7 +332,7 @@ impl Generator<'_> {
             }
             stamps.push(stamp);
         }
-        Ok(stamps)
+        stamps
     }
 
     /// The thread that assigned in the latest iteration gives the original its value.

@@ -1,6 +1,9 @@
 //! Gathers what the declarative directives say of globals.
 
-use warpline_abi::markers::{Declaration, Marker};
+use std::collections::HashSet;
+
+use warpline_abi::markers::{Declaration, LOCK_PREFIX, Marker};
+use warpline_abi::offload::requirements;
 use warpline_llvm::{Builder, Linkage, Module, Value};
 
 use super::plain_name;
@@ -44,6 +47,38 @@ impl<'ctx> Declarations<'ctx> {
             }
         }
         declarations
+    }
+
+    /// Under `unified_shared_memory`, pairs every writable variable that the unit's kernels can reach.
+    pub fn add_shared_variables(
+        &mut self,
+        module: &Module<'ctx>,
+        kernels: impl Iterator<Item = Value<'ctx>>,
+    ) {
+        if self.requirements & requirements::UNIFIED_SHARED_MEMORY == 0 {
+            return;
+        }
+        let mut pending: Vec<Value> = kernels.collect();
+        let mut seen: HashSet<Value> = self.all.iter().map(|&(_, symbol, _)| symbol).collect();
+        while let Some(value) = pending.pop() {
+            if !seen.insert(value) {
+                continue;
+            } else if value.is_function() {
+                pending.extend(
+                    value
+                        .instructions()
+                        .into_iter()
+                        .flat_map(Value::operands)
+                        .filter(|each| each.is_constant()),
+                );
+            } else if value.is_variable() && !value.is_read_only() {
+                if !value.is_thread_local() && !value.name().starts_with(LOCK_PREFIX) {
+                    self.add(module, Declaration::Resident, value, module.context().null());
+                }
+            } else {
+                pending.extend(value.operands());
+            }
+        }
     }
 
     fn add(

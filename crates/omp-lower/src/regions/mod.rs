@@ -50,7 +50,7 @@ pub fn normalise<'ctx>(
 ) -> Result<(Vec<Launch<'ctx>>, Declarations<'ctx>), Error> {
     locals::apply_alignments(module);
     locals::apply_aliases(module)?;
-    let declarations = Declarations::gather(module, unit);
+    let mut declarations = Declarations::gather(module, unit);
     let mut names = Mentions::of(module, Outline::Region);
     let mut tests = Mentions::of(module, Outline::IsUsed);
     let mut launches = Vec::new();
@@ -74,6 +74,7 @@ pub fn normalise<'ctx>(
             None => {}
         }
     }
+    declarations.add_shared_variables(module, launches.iter().map(|launch| launch.kernel));
     Ok((launches, declarations))
 }
 

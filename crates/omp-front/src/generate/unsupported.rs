@@ -1,0 +1,44 @@
+//! The valid clauses that Warpline refuses, since ignoring them would change what a program means.
+
+use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::{AdjustOperation, ClauseKind, DeviceType, Directive, DirectiveKind};
+
+use super::Generated;
+
+pub fn check(directive: &Directive) -> Generated {
+    use ClauseKind::*;
+    let has = |kind| directive.leaves.contains(&kind);
+    for clause in &directive.clauses {
+        let refused = match &clause.kind {
+            NumThreads { strict: true, .. } => "`num_threads` with `strict`",
+            NumThreads { nested, .. } if !nested.is_empty() => "`num_threads` with a list",
+            InReduction { .. } | Detach { .. } | Default { .. } | Transparent { .. }
+                if has(DirectiveKind::TargetData) =>
+            {
+                "this clause on `target data`"
+            }
+            Transparent { .. } | Lastprivate { conditional: true, .. }
+                if has(DirectiveKind::Taskloop) =>
+            {
+                "this clause on `taskloop`"
+            }
+            Lastprivate { conditional: true, .. } if has(DirectiveKind::Distribute) => {
+                "`lastprivate(conditional:)` on `distribute`"
+            }
+            DeviceType { device_type }
+                if has(DirectiveKind::Target) && *device_type != self::DeviceType::Any =>
+            {
+                "`device_type` on `target`"
+            }
+            Enter { automap: true, .. } => "`automap`",
+            AppendArgs { .. } => "`append_args`",
+            AdjustArgs { operation: AdjustOperation::NeedDeviceAddr, .. } => "`need_device_addr`",
+            ReverseOffload {} => {
+                "`reverse_offload`, for which a kernel would have to call the host,"
+            }
+            _ => continue,
+        };
+        return Err(Diagnostic::error(format!("{refused} is not supported")).at(clause.span));
+    }
+    Ok(())
+}
