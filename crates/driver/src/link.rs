@@ -71,7 +71,10 @@ pub fn link(session: &Session, objects: &[PathBuf]) -> Result<PathBuf> {
     let output = scratch.path("linked");
     let mut command = linker(session);
     command.arg(response_file("user.rsp", &arguments)?);
-    command.arg("-Xlinker").arg(response_file("runtime.rsp", &additions)?).arg("-o").arg(&output);
+    // Clang would expand the file itself after `-Xlinker`, and split its path at commas after `-Wl`.
+    let mut for_linker = OsString::from("--for-linker=");
+    for_linker.push(response_file("runtime.rsp", &additions)?);
+    command.arg(for_linker).arg("-o").arg(&output);
     session.run(&mut command)?;
     if is_relocatable {
         remove_device_code(session, &output)?;
