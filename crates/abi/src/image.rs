@@ -9,6 +9,9 @@ use std::fmt;
 pub const SECTION: &str = "warpline_images";
 pub const VERSION: u32 = 1;
 
+/// The kernel, if an image has it, that constructs its variables. It runs once, on one thread.
+pub const CONSTRUCTOR_KERNEL: &str = "warpline_construct_variables";
+
 const FIRST_LINE: &str = "// warpline-image ";
 const KERNEL_LINE: &str = "// warpline-kernel ";
 

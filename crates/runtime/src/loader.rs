@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::{CStr, CString};
 use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLockReadGuard, RwLockWriteGuard};
-use warpline_abi::image::{Header, KernelFacts, Specialisation};
+use warpline_abi::image::{CONSTRUCTOR_KERNEL, Header, KernelFacts, Specialisation};
 use warpline_abi::markers::Declaration;
 use warpline_cuda::{Buffer, Function, Global, Module, sys};
 
@@ -119,6 +119,7 @@ impl Device {
     }
 
     fn load(&self, loaded: &mut Loaded, serial: u64, registered: &Registered) -> Result<()> {
+        let is_new = !loaded.binaries.contains_key(&serial);
         let mut binary = match loaded.binaries.remove(&serial) {
             Some(binary) => binary,
             None => {
@@ -130,8 +131,18 @@ impl Device {
             self.place(loaded, serial, &mut binary.images, global)?;
         }
         binary.globals_placed = registered.globals.len();
+        if is_new && !self.has_unified_memory() {
+            binary.images.iter().try_for_each(|image| self.construct_variables(image))?;
+        }
         loaded.binaries.insert(serial, binary);
         Ok(())
+    }
+
+    fn construct_variables(&self, image: &Image) -> Result<()> {
+        let Some(facts) = image.kernels.get(CONSTRUCTOR_KERNEL) else { return Ok(()) };
+        let kernel =
+            self.prepare(image, &CString::new(CONSTRUCTOR_KERNEL).unwrap_or_default(), facts)?;
+        self.run_constructors(&kernel)
     }
 
     fn load_image(&self, loaded: &mut Loaded, text: &CStr) -> Result<Image> {

@@ -7,6 +7,7 @@ mod atomics;
 mod call_graph;
 mod captures;
 mod checks;
+mod constructors;
 mod contract;
 mod escape;
 mod explain;

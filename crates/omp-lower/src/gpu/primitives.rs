@@ -40,7 +40,6 @@ fn expand<'ctx>(
         "nanoseconds" => target.nanoseconds(builder),
         "approximate_exp2" => approximate(Approximation::Exp2),
         "approximate_log2" => approximate(Approximation::Log2),
-        "approximate_reciprocal" => approximate(Approximation::Reciprocal),
         "team_barrier" => {
             target.barrier(builder);
             call

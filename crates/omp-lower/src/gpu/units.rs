@@ -8,6 +8,9 @@ use warpline_llvm::{Context, Linkage, Module, TargetMachine, Value};
 use super::program::is_kernel;
 use crate::{Error, Problem};
 
+/// Starts the name of the function that holds a unit's `Declare` markers.
+const DECLARATIONS_PREFIX: &str = "__warpline_declarations";
+
 /// Returns nothing if no unit has a kernel or declares anything for a device.
 pub fn link<'ctx>(
     context: &'ctx Context,
@@ -37,13 +40,12 @@ pub fn link<'ctx>(
     }
     let program = context.new_module("device");
     machine.adopt(&program);
-    for (index, (module, (name, _))) in modules.into_iter().zip(units).enumerate() {
+    for (module, (name, _)) in modules.into_iter().zip(units) {
         machine.adopt(&module);
         module.set_assembly("");
         for function in module.definitions().into_iter().filter(|&it| !it.is_local()) {
-            if holds_declarations(function) {
-                function.set_name(&format!("{}.{index}", function.name()));
-            } else if mentions[&function.name()] == 1 && !is_kernel(function) {
+            let is_root = is_kernel(function) || function.name().starts_with(DECLARATIONS_PREFIX);
+            if !is_root && mentions[&function.name()] == 1 {
                 // No other unit can call it, so it is read only if this one does.
                 function.set_comdat(None);
                 function.set_linkage(Linkage::Internal);
@@ -53,11 +55,6 @@ pub fn link<'ctx>(
         program.link(module).map_err(|error| unreadable(name, error))?;
     }
     Ok(Some(program))
-}
-
-/// The function that holds a unit's `Declare` markers is the only one that the front end names so.
-fn holds_declarations(function: Value) -> bool {
-    function.name().starts_with("__warpline_") && !is_kernel(function)
 }
 
 /// Whether two definitions clash is for the host's linker to say.

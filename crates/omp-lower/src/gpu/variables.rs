@@ -29,7 +29,8 @@ pub struct Declarations {
 /// Afterwards only the kernels and what the runtime looks up are external.
 pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
     let module = program.module;
-    for list in ["global_ctors", "global_dtors", "used", "compiler.used", "global.annotations"] {
+    let constructors = module.take_list("llvm.global_ctors");
+    for list in ["global_dtors", "used", "compiler.used", "global.annotations"] {
         module.take_list(&format!("llvm.{list}"));
     }
     for alias in module.aliases() {
@@ -72,6 +73,11 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
         }
         marker.erase();
     }
+    super::constructors::add_kernel(
+        program,
+        constructors,
+        &exported.union(&allowed).copied().collect(),
+    );
     allowed.extend(placed.iter().filter(|it| it.1 == AddressSpace::Shared).map(|it| it.0));
 
     for global in module.functions().into_iter().chain(module.variables()) {
@@ -97,7 +103,8 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
     for (variable, space) in placed.into_iter().filter(|it| moved.insert(it.0)) {
         move_to_space(program, variable, space);
     }
-    program.run("globaldce")?;
+    // PTX has lines, but no use for the rest of what `-g` records.
+    program.run("globaldce,strip-nonlinetable-debuginfo")?;
     Ok(declarations)
 }
 

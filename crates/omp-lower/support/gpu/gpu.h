@@ -31,7 +31,6 @@ uint64_t __gpu_nanoseconds(void);
 void __gpu_pause(void);
 float __gpu_approximate_exp2(float);
 float __gpu_approximate_log2(float);
-float __gpu_approximate_reciprocal(float);
 
 /* How the threads of the innermost parallel region wait for each other. */
 enum Waiting {

@@ -1,4 +1,4 @@
-/* libm: one instruction where the hardware has it, and libclc for the rest. */
+/* libm: one instruction where the hardware has it, and libclc for most of the rest. */
 
 #include "gpu.h"
 
@@ -14,10 +14,10 @@
   LIBCLC(float, name##f, _Z##length##name##ff, (float x, float y), (x, y))
 
 UNARY(4, acos) UNARY(5, acosh) UNARY(4, asin) UNARY(5, asinh) UNARY(4, atan) UNARY(5, atanh)
-UNARY(3, cos) UNARY(4, cosh) UNARY(3, sin) UNARY(4, sinh) UNARY(3, tan) UNARY(4, tanh)
+UNARY(4, cosh) UNARY(4, sinh) UNARY(3, tan) UNARY(4, tanh)
 UNARY(5, cospi) UNARY(5, sinpi) UNARY(5, tanpi)
-UNARY(3, exp) UNARY(4, exp2) UNARY(5, exp10) UNARY(5, expm1)
-UNARY(3, log) UNARY(4, log2) UNARY(5, log10) UNARY(5, log1p) UNARY(4, logb)
+UNARY_DOUBLE(3, exp) UNARY_DOUBLE(4, exp2) UNARY(5, exp10) UNARY(5, expm1)
+UNARY_DOUBLE(3, log) UNARY(4, log2) UNARY(5, log10) UNARY(5, log1p) UNARY(4, logb)
 UNARY(4, cbrt) UNARY(3, erf) UNARY(4, erfc) UNARY(6, lgamma) UNARY(6, tgamma)
 BINARY(5, atan2) BINARY(4, fdim) BINARY(4, fmod) BINARY(5, hypot) BINARY(9, nextafter)
 BINARY(3, pow) BINARY(9, remainder)
@@ -32,7 +32,6 @@ BINARY(3, pow) BINARY(9, remainder)
   LIBCLC(T, remquo##f, _Z6remquo##t##t##Pi, (T x, T y, int *n), (x, y, n))                         \
   LIBCLC(T, lgamma##f##_r, _Z8lgamma_r##t##Pi, (T x, int *sign), (x, sign))                        \
   T _Z6sincos##t##P##t(T, T *);                                                                    \
-  void sincos##f(T x, T *sine, T *cosine) { *sine = _Z6sincos##t##P##t(x, cosine); }               \
   T sqrt##f(T x) { return __builtin_sqrt##f(x); }                                                  \
   T fabs##f(T x) { return __builtin_fabs##f(x); }                                                  \
   T floor##f(T x) { return __builtin_floor##f(x); }                                                \

@@ -119,21 +119,8 @@ impl Device {
         prepared: &mut Prepared,
     ) -> Result<()> {
         let (function, shape) = self.entry_and_shape(kernel, &region.wishes, prepared)?;
-        let stacks = Stacks::new(&kernel.facts, shape, self.shared.settings.sharing_stack_size);
         let mut queue = self.take_queue()?;
-        for &extra in &kernel.facts.extras {
-            prepared.parameters.push(match extra {
-                Extra::Scratch => self.scratch(&mut queue, kernel, shape, stacks)?,
-                Extra::TeamStack => stacks.team,
-                Extra::ThreadStack => stacks.thread,
-                Extra::ThreadLimit => match region.wishes.thread_limit {
-                    0 => shape.threads.into(),
-                    limit => limit.min(kernel.most_threads.into()),
-                },
-                Extra::DeviceNumber => self.number() as u64,
-                Extra::DeviceCount => self.shared.device_count as u64,
-            });
-        }
+        self.add_extras(&mut prepared.parameters, &mut queue, kernel, shape, &region.wishes)?;
         let stream = &queue.stream;
         let mut batch = Batch::new(self, stream, region.location);
         // SAFETY: the caller vouches for the items.
@@ -165,6 +152,53 @@ impl Device {
         }
         private_copies.into_iter().for_each(|buffer| self.pool.recycle(buffer));
         replicas::publish(stream, &kernel.replicas, replica_values)
+    }
+
+    /// Adds the parameters that follow the region's own.
+    fn add_extras(
+        &self,
+        parameters: &mut Vec<u64>,
+        queue: &mut Queue,
+        kernel: &Kernel,
+        shape: Shape,
+        wishes: &Wishes,
+    ) -> Result<()> {
+        let stacks = Stacks::new(&kernel.facts, shape, self.shared.settings.sharing_stack_size);
+        for &extra in &kernel.facts.extras {
+            parameters.push(match extra {
+                Extra::Scratch => self.scratch(queue, kernel, shape, stacks)?,
+                Extra::TeamStack => stacks.team,
+                Extra::ThreadStack => stacks.thread,
+                Extra::ThreadLimit => match wishes.thread_limit {
+                    0 => shape.threads.into(),
+                    limit => limit.min(kernel.most_threads.into()),
+                },
+                Extra::DeviceNumber => self.number() as u64,
+                Extra::DeviceCount => self.shared.device_count as u64,
+            });
+        }
+        Ok(())
+    }
+
+    /// Runs an image's [`warpline_abi::image::CONSTRUCTOR_KERNEL`], and waits.
+    pub(crate) fn run_constructors(&self, kernel: &Kernel) -> Result<()> {
+        let (shape, mut parameters) = (Shape { teams: 1, threads: 1 }, Vec::new());
+        let mut queue = self.take_queue()?;
+        self.add_extras(&mut parameters, &mut queue, kernel, shape, &Wishes::default())?;
+        let location = Location::Routine("the constructor of a `declare target` variable");
+        let launch = Launch {
+            location,
+            kernel: &kernel.facts.name,
+            shape,
+            arguments: &[],
+            parameters: &parameters,
+        };
+        // SAFETY: this kernel has no parameters but its extras.
+        unsafe { self.start_kernel(&queue.stream, &kernel.function, &launch) }?;
+        queue.stream.synchronize().map_err(|error| {
+            Error::driver("cannot construct the `declare target` variables", &error)
+        })?;
+        self.observers().iter().try_for_each(|it| it.after_launch(self, &queue.stream, &launch))
     }
 
     fn entry_and_shape<'a>(
