@@ -48,6 +48,14 @@ impl Compilers {
         [Compiler::Warpline, Compiler::Cuda].into_iter().chain(clang).collect()
     }
 
+    /// The folders that Clang and its programs need on `LD_LIBRARY_PATH`.
+    pub fn clang_libraries(&self) -> Vec<PathBuf> {
+        let folders = |root: &PathBuf| {
+            ["usr/lib/llvm-19/lib", "usr/lib/x86_64-linux-gnu"].map(|it| root.join(it))
+        };
+        self.clang.iter().flat_map(folders).collect()
+    }
+
     /// Leaves `NAME/COMPILER` and `NAME/COMPILER.ptx` in `folder`.
     pub fn build(&self, compiler: Compiler, name: &str, folder: &Path) -> Result<Built> {
         let folder = folder.join(name);
@@ -99,8 +107,7 @@ impl Compilers {
 
     fn build_with_clang(&self, source: &Path, built: &Built) -> Result<()> {
         let root = self.clang.as_ref().context("Clang is not installed")?;
-        let libraries = [root.join("usr/lib/llvm-19/lib"), root.join("usr/lib/x86_64-linux-gnu")];
-        let library_path = std::env::join_paths(&libraries)?;
+        let library_path = std::env::join_paths(self.clang_libraries())?;
         let temporary = built.program.with_extension("parts");
         fs::create_dir_all(&temporary)?;
         let mut clang = Command::new(root.join("usr/lib/llvm-19/bin/clang"));
@@ -110,9 +117,7 @@ impl Compilers {
             "--cuda-path={}",
             cache_folder()?.join("cuda/targets/x86_64-linux").display()
         ));
-        clang
-            .args(["-Wl,--disable-new-dtags", "-Xlinker", "-rpath", "-Xlinker"])
-            .arg(&library_path);
+
         clang.env("LIBRARY_PATH", &library_path).env("LD_LIBRARY_PATH", &library_path);
         run(self
             .tools

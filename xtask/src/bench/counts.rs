@@ -34,8 +34,9 @@ pub fn measure(
     let built = compilers.build(compiler, name, folder)?;
     let counts_path = built.program.with_extension("counts");
     fs::write(&counts_path, "")?;
+    let libraries = [driver.to_owned()].into_iter().chain(compilers.clang_libraries());
     let status = Command::new(&built.program)
-        .env("LD_LIBRARY_PATH", driver)
+        .env("LD_LIBRARY_PATH", std::env::join_paths(libraries)?)
         .env("WARPLINE_DEVICE", "cuda")
         .env("OMP_TARGET_OFFLOAD", "mandatory")
         .env("WARPLINE_SIM_MULTIPROCESSORS", MULTIPROCESSORS)

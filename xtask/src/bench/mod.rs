@@ -60,7 +60,11 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
     if wants_times {
         let folder = folder.join("times");
         write_timing_folder(&compilers, &names, &folder)?;
-        return run_command(Command::new(folder.join("run")).env("WARPLINE_DEVICE", "cuda"));
+        let mut script = Command::new(folder.join("run"));
+        if wants_clang {
+            script.env("LD_LIBRARY_PATH", std::env::join_paths(compilers.clang_libraries())?);
+        }
+        return run_command(script.env("WARPLINE_DEVICE", "cuda"));
     }
 
     let driver = build_stand_in_driver(&folder)?;
