@@ -7,6 +7,7 @@
 use warpline_llvm::{IntPredicate, Linkage, Opcode, Value};
 
 use super::program::{Program, marker_of};
+use super::signatures::redirect_call;
 use crate::Error;
 
 struct Candidate<'ctx> {
@@ -114,7 +115,10 @@ fn dispatch<'ctx>(program: &Program<'_, 'ctx>, call: Value<'ctx>, candidates: &[
         (program.before(call), call.callee(), called_slot(program, call));
     let rest = builder.cut();
     let mut results = Vec::new();
-    for candidate in candidates.iter().filter(|it| it.function.value_type() == call.called_type()) {
+    // A call through a pointer with no prototype is variadic, but its callee need not be.
+    let arguments = call.arguments();
+    let plain_type = call.ty().function(&arguments.iter().map(|it| it.ty()).collect::<Vec<_>>());
+    for candidate in candidates.iter().filter(|it| [call.called_type(), plain_type].contains(&it.function.value_type())) {
         if candidate.slots.as_ref().zip(slot).is_some_and(|(slots, slot)| !slots.contains(&slot)) {
             continue;
         }
@@ -128,8 +132,12 @@ fn dispatch<'ctx>(program: &Program<'_, 'ctx>, call: Value<'ctx>, candidates: &[
         let other = chosen.insert_after("other");
         builder.branch_if(is_chosen, chosen, other);
         builder.position_at_end(chosen);
-        let direct = call.copy_before(builder.branch(rest));
-        direct.set_callee(candidate.function);
+        let mut direct = call.copy_before(builder.branch(rest));
+        if candidate.function.value_type() == call.called_type() {
+            direct.set_callee(candidate.function);
+        } else {
+            direct = redirect_call(program, direct, candidate.function, arguments.len(), &[]);
+        }
         results.push((direct, chosen));
         builder.position_at_end(other);
     }

@@ -29,7 +29,7 @@ pub fn redirect_call<'ctx>(
     callee: Value<'ctx>,
     kept: usize,
     added: &[Value<'ctx>],
-) {
+) -> Value<'ctx> {
     let arguments = [&call.arguments()[..kept], added].concat();
     let types: Vec<_> = arguments.iter().map(|argument| argument.ty()).collect();
     let new = program.before(call).call_indirect(call.ty().function(&types), callee, &arguments);
@@ -37,4 +37,5 @@ pub fn redirect_call<'ctx>(
         new.copy_attributes(place, call, place);
     }
     call.replace_and_erase(new);
+    new
 }
