@@ -156,6 +156,8 @@ impl Source {
         let rest = self.tokens.len();
         match self.outermost(token..rest).find(closes) {
             Some(close) if self.word(close) == "}" => close,
+            // A structured binding.
+            Some(close) if self.word(close) == "]" => self.block_end(close + 1),
             Some(close) => {
                 let ends = |&index: &usize| matches!(self.word(index), "{" | ";");
                 self.outermost(close + 1..rest).find(ends).map_or(rest, |end| self.partner(end))

@@ -81,6 +81,9 @@ impl<'a> Generator<'a> {
         {
             return Err(error);
         }
+        if let Some(depth) = self.dependent_depth(directive) {
+            return self.for_each_depth(directive, depth);
+        }
         self.check_jumps(directive)?;
         let outer = std::mem::replace(&mut self.directive, directive.clone());
         let result = self.scoped(|this| {

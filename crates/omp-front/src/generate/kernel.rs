@@ -88,7 +88,7 @@ impl Generator<'_> {
         let outer_frames = self.frames.len();
         self.enter(DirectiveKind::Target);
         let mut arguments = Vec::new();
-        let mut members = Vec::new();
+        let (mut members, mut packs) = (Vec::new(), Vec::new());
         for reference in references {
             let id = reference.variable;
             let (named, listing) =
@@ -98,12 +98,7 @@ impl Generator<'_> {
             if listing.is_private {
                 continue;
             } else if named.variable.is_pack {
-                return Err(self
-                    .error(format!(
-                        "the parameter pack `{}` cannot be used in a target region",
-                        named.spelling
-                    ))
-                    .help("copy it into a tuple or a lambda first"));
+                packs.push(self.pack_argument(request, leaf, &named, listing)?);
             } else if named.variable.storage == Storage::Member
                 && !is_local
                 && !listing.has_own_argument()
@@ -112,6 +107,7 @@ impl Generator<'_> {
             } else if is_local || !self.is_on_device(request, &named, listing) {
                 let is_used = call!(Outline::IsUsed, block, arguments.len());
                 let passing = self.passing(leaf, &named, listing)?;
+                let passing = self.define_constant(&passing);
                 code!(self, "if ({is_used}) {{");
                 self.map_implicitly(request, &named, listing, &passing, has_direct_part.get(&id))?;
                 self.write("}");
@@ -130,9 +126,21 @@ impl Generator<'_> {
             statement!(self, Entry::Argument, request.name, quoted(name), flags, address, size);
         }
 
+        // Packs come last, since the number of each argument before them must be known here.
+        for Argument { name, flags, address, size } in &packs {
+            code!(
+                self,
+                "({}, ...);",
+                call!(Entry::Argument, request.name, quoted(name), flags, address, size)
+            );
+        }
+
         let kernel = self.outline(block, Role::Kernel, |this| {
             for Argument { name, flags, address, size } in &arguments {
                 statement!(this, Outline::Bind, quoted(name), flags, address, size);
+            }
+            for Argument { name, flags, address, size } in &packs {
+                code!(this, "({}, ...);", call!(Outline::Bind, quoted(name), flags, address, size));
             }
             this.open_kernel(&clauses)?;
             this.leaves(inner)
@@ -305,7 +313,7 @@ impl Generator<'_> {
         };
         let categories =
             [VariableCategory::Pointer, VariableCategory::Scalar, VariableCategory::Aggregate];
-        let code = if variable.shape() == Shape::Dependent {
+        Ok(if variable.shape() == Shape::Dependent || variable.is_pack {
             let [pointer, scalar, aggregate] = categories.map(of_category);
             format!(
                 "{} ? {} : __is_scalar(__typeof__({code})) ? {} : {}",
@@ -321,10 +329,33 @@ impl Generator<'_> {
                     .find(|&each| is_in_category(variable, each))
                     .unwrap_or(VariableCategory::Aggregate),
             )?
-        };
-        let name = self.fresh("passing");
-        code!(self, "enum {{ {name} = {code} }};");
-        Ok(name)
+        })
+    }
+
+    /// The argument for each element of a parameter pack.
+    fn pack_argument(
+        &mut self,
+        request: Request,
+        leaf: &Leaf,
+        named: &Named,
+        listing: Listing,
+    ) -> Generated<Argument> {
+        let flags = format!("({})", self.passing(leaf, named, listing)?);
+        code!(self, "({}, ...);", self.capture_mapping(request, named, &flags));
+        Ok(Argument {
+            name: named.spelling.clone(),
+            flags,
+            address: self.raw_address(&named.code),
+            size: size_of(named),
+        })
+    }
+
+    /// A call that maps what the variable captures, if it is a lambda that is passed by address.
+    fn capture_mapping(&self, request: Request, named: &Named, passing: &str) -> String {
+        let is_closure =
+            format!("{} && __omp_is_closure<__typeof__({})>()", is_by_address(passing), named.code);
+        let (name, address) = (quoted(&named.spelling), self.address(&named.code));
+        format!("__omp_map_captures({}, {name}, {address}, __omp_is<{is_closure}>())", request.name)
     }
 
     /// Adds the items that the runtime cannot derive from an argument alone: those of mappers and
@@ -337,8 +368,7 @@ impl Generator<'_> {
         passing: &str,
         has_direct_part: Option<&String>,
     ) -> Generated {
-        let is_by_address =
-            format!("({passing} >> {} == {})", flags::PASSING_SHIFT, Passing::Address as u32);
+        let is_by_address = is_by_address(passing);
         let may_be_class =
             matches!(named.variable.shapes.last(), Some(Shape::Class | Shape::Dependent) | None)
                 && named.variable.shape() != Shape::Pointer;
@@ -359,17 +389,7 @@ impl Generator<'_> {
             self.write("}");
         }
         if self.source.is_cxx() && may_be_class && !named.variable.is_array() {
-            let is_closure = format!(
-                "__omp_is<{is_by_address} && __omp_is_closure<__typeof__({})>()>()",
-                named.code
-            );
-            code!(
-                self,
-                "__omp_map_captures({}, {}, {}, {is_closure});",
-                request.name,
-                quoted(&named.spelling),
-                self.address(&named.code)
-            );
+            code!(self, "{};", self.capture_mapping(request, named, passing));
         }
         Ok(())
     }
@@ -483,6 +503,10 @@ impl Generator<'_> {
             size: this.size,
         });
     }
+}
+
+fn is_by_address(passing: &str) -> String {
+    format!("({passing} >> {} == {})", flags::PASSING_SHIFT, Passing::Address as u32)
 }
 
 fn size_of(named: &Named) -> String {

@@ -2,12 +2,12 @@
 
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::lexer::TokenKind;
-use warpline_omp_syntax::{ClauseKind, Directive, DirectiveKind, Expr};
+use warpline_omp_syntax::{ClauseKind, ClauseName, Directive, DirectiveKind, Expr};
 
 use super::bounds::Outer;
 use super::header::{self, Form};
 use super::sharing::Named;
-use super::{Generated, Generator};
+use super::{Generated, Generator, clause};
 use crate::sites::Site;
 use crate::source::Tokens;
 
@@ -132,6 +132,36 @@ impl Generator<'_> {
             })?;
         }
         Ok((divided, divided.max(ordered)))
+    }
+
+    /// The argument of `collapse`, if only each instance of a template knows its value.
+    pub(super) fn dependent_depth<'d>(&self, directive: &'d Directive) -> Option<&'d Expr> {
+        let depth = clause!(directive.clauses, ClauseKind::Collapse { depth } => depth);
+        depth.filter(|depth| self.source.is_cxx() && self.constant(depth).is_none())
+    }
+
+    /// Writes the construct once for each depth that its loops allow, and lets the instance choose.
+    pub(super) fn for_each_depth(&mut self, directive: &Directive, depth: &Expr) -> Generated {
+        let inner_loop = |statement: &Tokens| match &self.statements(statement.clone())[..] {
+            [only] if self.source.word(only.start) == "for" => {
+                Some(header::parse(self.source, only.start).ok()?.tokens.end..only.end)
+            }
+            _ => None,
+        };
+        let deepest = std::iter::successors(inner_loop(&self.site.body), inner_loop).count().max(1);
+        let value = self.value(depth);
+        self.scoped(|this| {
+            code!(this, "static_assert({value} >= 1 && {value} <= {deepest}, \"`collapse` needs that many perfectly nested loops\");");
+            for candidate in 1..=deepest {
+                let mut known = directive.clone();
+                for clause in known.clauses.iter_mut().filter(|clause| clause.name() == ClauseName::Collapse) {
+                    clause.kind = ClauseKind::Collapse { depth: Expr { text: candidate.to_string(), span: depth.span } };
+                }
+                code!(this, "if constexpr ({value} == {candidate})");
+                this.resolved(&known)?;
+            }
+            Ok(())
+        })
     }
 
     /// The names of the counters of the loops that a directive is associated with.

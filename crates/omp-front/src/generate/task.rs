@@ -257,7 +257,11 @@ impl Generator<'_> {
                 copied.push(self.resolve_listed(&clause, item)?);
             }
         }
-        copied.retain(|named| !named.variable.is_pack);
+        if let Some(pack) = copied.iter().find(|named| named.variable.is_pack) {
+            let error =
+                self.error(format!("a task cannot copy the parameter pack `{}`", pack.spelling));
+            return Err(error.help("use `default(shared)`, or put it in a tuple first"));
+        }
         let mut privates = self.find_originals(&clauses)?;
         for private in &mut privates.variables {
             private.is_declared = copied.iter().any(|named| named.code == private.named.code);

@@ -129,6 +129,9 @@ impl Visitor<'_> {
                 exits.function = tokens.start;
                 self.enter(&tokens, ScopeKind::Lambda);
             }
+            CXCursor_UnexposedDecl if is_in_function => {
+                self.declaration(cursor, tokens.start, at, true)
+            }
             CXCursor_VarDecl | CXCursor_ParmDecl => {
                 self.declaration(cursor, tokens.start, at, is_in_function)
             }

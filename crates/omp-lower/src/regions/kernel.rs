@@ -42,8 +42,10 @@ pub fn make<'ctx>(
     let context = module.context();
     let calls = block.remove_calls()?;
     let (arguments, extents) = arguments(&block)?;
-    if extents.values().any(|loads| loads[0].ty() != context.i64()) {
-        return Err(block.problem("this target region uses a variable that Warpline cannot map; copy it to a plain local first".into()));
+    if let Some((field, _)) = extents.iter().find(|(_, loads)| loads[0].ty() != context.i64()) {
+        let name = calls.first().map(|call| call.captures[field].name()).unwrap_or_default();
+        let name = name.strip_suffix(".addr").unwrap_or(&name);
+        return Err(block.problem(format!("this target region uses `{name}` in a way that Warpline cannot map; copy it to a plain local first")));
     }
     // The kernels of an inline function have one name in every unit, so that they merge.
     let salt = if block.function.is_local() { unit } else { 0 };
