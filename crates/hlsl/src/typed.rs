@@ -80,6 +80,7 @@ pub struct Function<'a> {
     pub name: &'a str,
     pub span: Span,
     pub result: Type<'a>,
+    pub has_object: bool,
     /// With `this` first.
     pub parameters: Vec<VariableId>,
     /// `None` if the function is only declared.
@@ -160,7 +161,7 @@ pub enum Kind<'a> {
     /// The steps in order, and then the result.
     Sequence(&'a [Step<'a>], &'a Expression<'a>),
     Slot(SlotId),
-    /// Evaluates all operands from left to right.
+    /// Evaluates all operands from left to right, but those of a call in [`argument_order`].
     Operation(Operation<'a>, &'a [Expression<'a>]),
     TextureRead(&'a TextureRead<'a>),
 }
@@ -263,6 +264,12 @@ impl<'a> Expression<'a> {
             _ => None,
         }
     }
+}
+
+/// The order in which DXC evaluates the arguments of a call: the object, then from right to left.
+pub fn argument_order(count: usize, has_object: bool) -> impl Iterator<Item = usize> {
+    let objects = usize::from(has_object);
+    (0..objects).chain((objects..count).rev())
 }
 
 impl<'a> Program<'a> {

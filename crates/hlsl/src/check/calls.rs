@@ -8,7 +8,7 @@ use super::conversions::EXACT;
 use super::scopes::{Entity, Overload, ScopeId, ScopeKind};
 use crate::ast::{self, ExpressionKind};
 use crate::report::{Failure, Result, fail};
-use crate::typed::{Expression, FunctionId, Kind, Operation, Step, Storage};
+use crate::typed::{Expression, FunctionId, Kind, Operation, Step, Storage, argument_order};
 use crate::types::Type;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -250,8 +250,11 @@ impl<'a> Checker<'a, '_> {
         let copies: Vec<bool> =
             (0..passed.len()).map(|index| self.needs_copy(passed, index)).collect();
         let keeps_order = copies.contains(&true);
-        let (mut steps, mut write_backs, mut operands) = (Vec::new(), Vec::new(), Vec::new());
-        for (&Passed { mut argument, ty, passing }, is_copied) in passed.iter().zip(copies) {
+        let has_object = passed.first().is_some_and(|first| first.passing == Passing::Object);
+        let (mut steps, mut write_backs) = (Vec::new(), Vec::new());
+        let mut operands: Vec<_> = passed.iter().map(|passed| passed.argument).collect();
+        for index in argument_order(passed.len(), has_object) {
+            let Passed { mut argument, ty, passing } = passed[index];
             if matches!(passing, Passing::Out | Passing::InOut) {
                 self.require_writable(&argument)?;
                 self.complete(ty, span)?;
@@ -261,7 +264,7 @@ impl<'a> Checker<'a, '_> {
             }
             let operand = if passing == Passing::In {
                 self.convert(argument, ty)?
-            } else if is_copied {
+            } else if copies[index] {
                 let place = self.save_place(&mut steps, argument);
                 let copy = self.temporary(ty, argument.span);
                 if passing == Passing::InOut {
@@ -275,16 +278,16 @@ impl<'a> Checker<'a, '_> {
                 self.address(argument)
             };
             let is_unbounded = matches!(operand.ty, Type::Array(_, None));
-            operands.push(if keeps_order && !is_unbounded {
+            operands[index] = if keeps_order && !is_unbounded {
                 self.save_value(&mut steps, operand)
             } else {
                 operand
-            });
+            };
         }
         let mut call = self.operation(operation, &operands, result, span);
         if keeps_order {
             call = self.save_value(&mut steps, call);
-            steps.extend(write_backs);
+            steps.extend(write_backs.into_iter().rev());
         }
         Ok(self.sequence(&steps, call))
     }
@@ -306,7 +309,7 @@ impl<'a> Checker<'a, '_> {
         };
         let could_alias = |(position, other): (usize, &Passed)| match other.passing {
             _ if position == index => false,
-            Passing::In => position > index && !other.argument.is_plain_read(),
+            Passing::In => position < index && !other.argument.is_plain_read(),
             _ => other.argument.root_variable() == Some(variable),
         };
         let mut path = std::iter::successors(Some(&argument), |part| match part.kind {

@@ -43,6 +43,7 @@ impl<'a> Checker<'a, '_> {
             name: "entry",
             span,
             result: Type::Void,
+            has_object: false,
             parameters: Vec::new(),
             body: Some(body),
             calls,

@@ -88,6 +88,7 @@ impl<'a> Checker<'a, '_> {
             name,
             span: signature.source.name.span,
             result: signature.result.ty,
+            has_object: signature.owner.is_some(),
             parameters: Vec::new(),
             body: None,
             calls: Vec::new(),

@@ -319,9 +319,14 @@ impl<'a> Checker<'a, '_> {
             None => self.truth(condition)?,
         };
         let operands = [condition, self.convert(accept, ty)?, self.convert(reject, ty)?];
-        Ok(match short_circuits || ty.as_numeric().is_none() {
-            true => self.conditional(operands, span),
-            false => self.operation(Operation::Select, &operands, ty, span),
-        })
+        Ok(
+            match short_circuits
+                || ty.as_numeric().is_none()
+                || matches!(condition.constants(), Some([_]))
+            {
+                true => self.conditional(operands, span),
+                false => self.operation(Operation::Select, &operands, ty, span),
+            },
+        )
     }
 }

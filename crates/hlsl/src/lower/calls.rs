@@ -7,7 +7,9 @@ use warpline_shader_ir as ir;
 use super::Lowerer;
 use crate::limits;
 use crate::report::{Result, error, over_limit};
-use crate::typed::{Access, Expression, FunctionId, Kind, Program, Storage};
+use crate::typed::{
+    Access, Expression, FunctionId, Kind, Program, Storage, VariableId, argument_order,
+};
 use crate::types::Type;
 
 /// The functions that the entry point reaches, each after those that it calls.
@@ -61,30 +63,41 @@ impl<'a> Lowerer<'a, '_> {
         matches!(ty, Type::Array(..)) || self.types.table.leaf_count(lowered) > SMALL
     }
 
-    /// Evaluates arguments from left to right. An array is copied only if that could be noticed.
+    /// Evaluates the arguments of a user's function, or else of a built-in.
     pub(super) fn arguments(
         &mut self,
-        callee: FunctionId,
+        callee: Option<FunctionId>,
         arguments: &[Expression<'a>],
     ) -> Vec<ir::Value> {
-        let program = self.program;
-        let parameters = program.functions[callee.0].parameters.iter();
-        let mut values = Vec::with_capacity(arguments.len());
-        for (index, (parameter, argument)) in parameters.zip(arguments).enumerate() {
-            let parameter = program.variables[parameter.0];
-            let Expression { ty, span, .. } = *argument;
-            if parameter.storage == Storage::Reference || !self.is_passed_by_pointer(ty) {
-                values.push(self.value(argument));
-                continue;
-            }
-            let place = self.place(argument);
-            let is_shared = !parameter.is_written && self.stays_unchanged(index, arguments);
-            values.push(match is_shared {
-                true => self.address(place, ty, span),
-                false => self.copy(&place, ty, span),
+        let callee = callee.map(|callee| &self.program.functions[callee.0]);
+        let mut values = vec![None; arguments.len()];
+        for index in argument_order(arguments.len(), callee.is_some_and(|callee| callee.has_object))
+        {
+            values[index] = Some(match callee {
+                Some(callee) => self.argument(callee.parameters[index], index, arguments),
+                None => self.value(&arguments[index]),
             });
         }
-        values
+        values.into_iter().flatten().collect()
+    }
+
+    /// An array is copied only if that could be noticed.
+    fn argument(
+        &mut self,
+        parameter: VariableId,
+        index: usize,
+        arguments: &[Expression<'a>],
+    ) -> ir::Value {
+        let parameter = self.program.variables[parameter.0];
+        let argument @ &Expression { ty, span, .. } = &arguments[index];
+        if parameter.storage == Storage::Reference || !self.is_passed_by_pointer(ty) {
+            return self.value(argument);
+        }
+        let place = self.place(argument);
+        match !parameter.is_written && self.stays_unchanged(index, arguments) {
+            true => self.address(place, ty, span),
+            false => self.copy(&place, ty, span),
+        }
     }
 
     /// Whether nothing can write to the argument at `index` until the call returns.

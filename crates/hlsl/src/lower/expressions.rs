@@ -127,7 +127,8 @@ impl<'a> Lowerer<'a, '_> {
         span: Span,
     ) -> ir::Value {
         let values: Vec<ir::Value> = match operation {
-            Operation::Call(function) => self.arguments(function, operands),
+            Operation::Call(function) => self.arguments(Some(function), operands),
+            Operation::Builtin(_) => self.arguments(None, operands),
             _ => operands.iter().map(|operand| self.value(operand)).collect(),
         };
         let op = match operation {
