@@ -1,6 +1,7 @@
 //! `cargo xtask TASK`: the tasks that need more than cargo.
 
 mod bench;
+mod bench_host;
 mod dist;
 mod gpu_kit;
 mod process;
@@ -25,6 +26,7 @@ Usage: cargo xtask TASK
   exec COMMAND...   Run a command with the test tools on PATH
   suite FOLDER...   Build and run outside programs; `suite --help` says how
   bench [NAME...]   Compare generated code with CUDA's and Clang's; `bench --help` says how
+  bench-host        Time host-only OpenMP beside Clang's
   dist              Build a Debian package in target/dist
   gpu-kit           Pack the device tests and benchmarks for a GPU machine, in target/gpu-kit
 ";
@@ -52,6 +54,7 @@ fn run_task(task: &str, arguments: Vec<OsString>) -> Result<()> {
         }
         "suite" => suite::run(arguments),
         "bench" => bench::run(arguments),
+        "bench-host" => bench_host::run(arguments),
         "dist" => dist::build_package(),
         "gpu-kit" => gpu_kit::build(arguments),
         "" | "help" | "--help" | "-h" => {

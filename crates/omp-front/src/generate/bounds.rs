@@ -208,18 +208,21 @@ impl Generator<'_> {
             "{type_name} {start} = ({type_name})({first}); long {step} = {sign}(long)({amount});"
         );
         let unsigned = either_type(&format!("sizeof({type_name}) <= 4"), "0u", "0ul");
+        // A floating-point bound is cut to an integer, which the loop may or may not reach.
         let (distance, includes_bound);
         let relation = counted.relation;
         if kind.is_generic {
             setup += &format!("auto {bound} = {limit};");
-            distance = format!("__omp_distance({start}, {bound}, __omp_is_integer<{type_name}>())");
-            includes_bound = u8::from(relation.ends_with('=') && relation != "!=").to_string();
+            let is_floating = is_floating(&bound);
+            let number = format!("__builtin_choose_expr({is_floating}, {bound}, 0)");
+            let whole = format!("__builtin_choose_expr({is_floating}, (long){number}, {bound})");
+            distance = format!("__omp_distance({start}, {whole}, __omp_is_integer<{type_name}>())");
+            includes_bound = format!("((long){number} {relation} {number})");
         } else if kind.is_pointer {
             setup += &format!("{type_name} {bound} = ({type_name})({limit});");
             distance = format!("(unsigned long)({bound} - {start})");
             includes_bound = format!("({bound} {relation} {bound})");
         } else {
-            // A floating-point bound is cut to an integer, which the loop may or may not reach.
             setup += &format!("__auto_type {bound} = +({limit});");
             let common = either_type(&is_floating(&bound), &start, &format!("{start} + {bound}"));
             distance =
