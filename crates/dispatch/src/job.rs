@@ -205,13 +205,14 @@ impl Default for Work {
     }
 }
 
-/// A draw with Direct3D's conventions: +Y is up and clockwise is the front. Nothing is culled or
+/// A draw in which +Y is up, as in Direct3D. Nothing is culled or
 /// blended, and a fragment passes if its depth is at most that of the earlier ones.
 #[derive(Clone, Debug)]
 pub struct Draw {
     pub topology: Topology,
     pub vertices: u32,
     pub instances: u32,
+    pub front_is_clockwise: bool,
     pub attributes: Vec<Attribute>,
     /// The memories of `SV_Target0` and on. Pixels that are not drawn keep their contents.
     pub targets: Vec<usize>,

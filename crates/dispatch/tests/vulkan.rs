@@ -57,6 +57,13 @@ fn y_points_up_and_undrawn_pixels_keep_their_contents() {
         extent: Some(Extent { size: [1, 2, 1], layers: 1, levels: 1 }),
     });
     let (topology, attributes, targets) = (Topology::Triangles, Vec::new(), vec![target]);
-    job.work = Work::Draw(Draw { topology, vertices: 3, instances: 1, attributes, targets });
+    job.work = Work::Draw(Draw {
+        topology,
+        vertices: 3,
+        instances: 1,
+        front_is_clockwise: true,
+        attributes,
+        targets,
+    });
     assert_eq!(run(&shaders, &mut job), Ok(vec![7, 2]));
 }

@@ -15,6 +15,10 @@ fn main() -> ExitCode {
     warpline::complete_installation();
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     let words: Vec<&str> = arguments.iter().map(|word| word.to_str().unwrap_or_default()).collect();
+    #[cfg(feature = "shaders")]
+    if let Some(status) = warpline_shader_commands::run_without_llvm(&arguments) {
+        return status;
+    }
     match words[..] {
         ["help", name @ ("cc" | "c++")] => become_compiler(&[name.into(), "--help".into()]),
         ["cc" | "c++" | "run" | "check" | "profile" | "explain" | "hlsl" | "dispatch", ..] => {

@@ -68,6 +68,7 @@ impl Binder<'_> {
             topology: size.topology,
             vertices,
             instances: size.instances,
+            front_is_clockwise: true,
             attributes,
             targets,
         })

@@ -7,7 +7,7 @@ use super::{Drawing, Pipeline, Resource};
 use crate::error::{Result, error, fail};
 use crate::interface::{register_class, semantic_matches, vertex_attributes};
 use crate::job::{Attribute, Binding, Draw, Job, Memory, View, Work};
-use crate::number::Number;
+use crate::number::{Class, Number};
 
 impl Pipeline {
     /// The job that runs `shaders`, which are in the order of [`Pipeline::shaders`].
@@ -32,7 +32,7 @@ impl Pipeline {
         }
         for (stage, shader) in shaders.iter().enumerate() {
             for (resource, reflected) in shader.resources.iter().enumerate() {
-                let views = match reflected.kind {
+                let mut views = match reflected.kind {
                     _ if !reflected.used => continue,
                     ResourceKind::PushConstants => {
                         let memory = Memory::untyped(&reflected.name, self.push_constants.clone());
@@ -40,7 +40,9 @@ impl Pipeline {
                     }
                     _ => self.views_for(reflected)?,
                 };
-                shape_layers(reflected.kind, &views, &mut job);
+                for view in &mut views {
+                    adapt(view, reflected, &mut job)?;
+                }
                 job.bindings.push(Binding { stage, resource, views });
             }
         }
@@ -110,10 +112,13 @@ impl Pipeline {
         let mut views = match self.resources.iter().find(at_binding) {
             Some(resource) => {
                 let actual = wanted.counter_binding.map(|counter| counter.binding);
-                if let (Some(stated), Some(actual)) = (resource.counter_binding, actual)
-                    && stated != actual
+                let has_counter =
+                    resource.buffer.is_some_and(|it| !self.buffers[it].counters.is_empty());
+                if let Some(actual) = actual
+                    && has_counter
+                    && resource.counter_binding != Some(actual)
                 {
-                    fail!("the counter of `{name}` has binding {actual}, not {stated}");
+                    fail!("the counter of `{name}` needs `CounterBinding: {actual}`");
                 }
                 self.views_of(resource)
             }
@@ -134,8 +139,6 @@ impl Pipeline {
             fail!("the pipeline binds nothing to `{name}`{}", place(wanted));
         } else if views.len() < needed {
             fail!("`{name}` has {needed} elements, but the pipeline binds {}", views.len());
-        } else if wanted.has_counter && views.iter().any(|view| view.counter.is_none()) {
-            fail!("the shader uses the counter of `{name}`, which needs `HasCounter: true`");
         }
         let is_sampler = register_class(wanted) == RegisterClass::S;
         if views
@@ -186,6 +189,7 @@ impl Pipeline {
             vertices: vertices
                 .ok_or_else(|| error!("a draw needs a VertexBuffer or a VertexCount"))?,
             instances: 1,
+            front_is_clockwise: false,
             attributes,
             targets: vec![self.first_memory(drawing.target)],
         })
@@ -202,14 +206,36 @@ fn place(resource: &ReflectedResource) -> String {
     }
 }
 
-/// A pipeline has no key for array layers: for a cube or an array, `Depth` counts them.
-fn shape_layers(kind: ResourceKind, views: &[View], job: &mut Job) {
-    let ResourceKind::Texture { dimension, arrayed, .. } = kind else { return };
-    for memory in views.iter().filter_map(|view| view.memory) {
-        if let Some(extent) = &mut job.memories[memory].extent
-            && (arrayed || dimension == Dimension::Cube)
-        {
-            extent.layers *= std::mem::replace(&mut extent.size[2], 1);
+/// Fills in what a pipeline leaves to the shader's declaration.
+fn adapt(view: &mut View, resource: &ReflectedResource, job: &mut Job) -> Result<()> {
+    if resource.has_counter && view.counter.is_none() {
+        if resource.kind != ResourceKind::AppendConsumeBuffer {
+            fail!(
+                "the shader uses the counter of `{}`, which needs `HasCounter: true`",
+                resource.name
+            );
         }
+        view.counter = Some(job.add(Memory::untyped("counter", vec![0; 4])));
     }
+    let Some(memory) = view.memory.map(|index| &mut job.memories[index]) else { return Ok(()) };
+    // There is no key for array layers: for a cube or an array, `Depth` counts them.
+    if let (ResourceKind::Texture { dimension, arrayed, .. }, Some(extent)) =
+        (resource.kind, &mut memory.extent)
+        && (arrayed || dimension == Dimension::Cube)
+    {
+        extent.layers *= std::mem::replace(&mut extent.size[2], 1);
+    }
+    // Vulkan wants a format with the shader's own signedness, though the bits are the same.
+    if let (ResourceKind::TypedBuffer | ResourceKind::Texture { .. }, Some(texel)) =
+        (resource.kind, &resource.element)
+    {
+        let given = &mut memory.texel.number;
+        texel.for_each_scalar(0, &mut |_, scalar| {
+            let declared = Number::from(scalar);
+            if given.class != Class::Float && !scalar.is_float() && given.bytes == declared.bytes {
+                *given = declared;
+            }
+        });
+    }
+    Ok(())
 }

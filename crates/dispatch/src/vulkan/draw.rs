@@ -179,7 +179,10 @@ fn graphics_pipeline(
     let viewport =
         vk::PipelineViewportStateCreateInfo::default().viewports(&viewports).scissors(&scissors);
     let rasterization = vk::PipelineRasterizationStateCreateInfo::default()
-        .front_face(vk::FrontFace::CLOCKWISE)
+        .front_face(match draw.front_is_clockwise {
+            true => vk::FrontFace::CLOCKWISE,
+            false => vk::FrontFace::COUNTER_CLOCKWISE,
+        })
         .line_width(1.0);
     let multisample = vk::PipelineMultisampleStateCreateInfo::default()
         .rasterization_samples(vk::SampleCountFlags::TYPE_1);

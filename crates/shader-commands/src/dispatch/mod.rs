@@ -21,7 +21,7 @@ use warpline_sim::check::{self, Finding, Language};
 use crate::terminal;
 
 const WRONG_RESULT: u8 = 1;
-const ERROR: u8 = 2;
+pub const ERROR: u8 = 2;
 
 /// Whether the arguments of `check` or `profile` are about a shader and not a program.
 pub fn names_shader(arguments: &[OsString]) -> bool {
@@ -30,10 +30,8 @@ pub fn names_shader(arguments: &[OsString]) -> bool {
     arguments.iter().take_while(|&word| word != "--").any(|word| is_shader(Path::new(word)))
 }
 
-/// Whether [`command`] would need the PTX back end for these arguments.
-pub fn needs_ptx(arguments: &[OsString]) -> bool {
-    let request = terminal::words(arguments).and_then(Request::parse);
-    request.is_ok_and(|request| request.device.is_some_and(|kind| kind != DeviceKind::Vulkan))
+pub(crate) fn named_device(arguments: &[OsString]) -> Option<DeviceKind> {
+    terminal::words(arguments).and_then(Request::parse).ok()?.device
 }
 
 pub fn command(arguments: &[OsString], ptx: Option<PtxCompiler>) -> ExitCode {
@@ -69,13 +67,13 @@ pub fn check(arguments: &[OsString], ptx: PtxCompiler) -> (u8, Vec<Finding>) {
 }
 
 /// Shows what each source line costs on the simulator, or another device's time for the run.
-pub fn profile(arguments: &[OsString], ptx: PtxCompiler) -> ExitCode {
+pub fn profile(arguments: &[OsString], ptx: Option<PtxCompiler>) -> ExitCode {
     ExitCode::from(with_request(arguments, |request| {
         let kind = request.device.unwrap_or(DeviceKind::Simulator);
         request.timed |= kind != DeviceKind::Simulator;
         request.quiet = true;
         warpline_sim::enable_counters();
-        let (outcome, device) = run(request, kind, Some(ptx))?;
+        let (outcome, device) = run(request, kind, ptx)?;
         for counters in warpline_sim::take_counters() {
             eprintln!("Profile on {device} (counts, not a GPU's times)\n");
             eprint!("{}", warpline_runtime::render_counts(&counters));

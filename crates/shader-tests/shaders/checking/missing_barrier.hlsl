@@ -1,6 +1,6 @@
 // Each thread reads its neighbour's slot with no barrier after the writes.
 //: bind Out = zeros:64
-//: finding data-race 13 tile[
+//: finding data-race 13 `tile`
 groupshared uint tile[64];
 RWStructuredBuffer<uint> Out;
 

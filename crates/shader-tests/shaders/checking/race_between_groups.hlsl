@@ -1,7 +1,7 @@
 // Two groups add to one element without an atomic.
 //: groups 2
 //: bind Totals = zeros:4
-//: finding data-race 9 Totals[3]
+//: finding data-race 9 `Totals`
 RWStructuredBuffer<uint> Totals;
 
 [numthreads(1, 1, 1)]

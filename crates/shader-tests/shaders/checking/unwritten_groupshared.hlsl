@@ -1,6 +1,6 @@
 // Only half of the tile is written.
 //: bind Out = zeros:8
-//: finding unwritten-read 12 tile[
+//: finding unwritten-read 12 `tile`
 groupshared uint tile[8];
 RWStructuredBuffer<uint> Out;
 

@@ -4,6 +4,8 @@
 mod check;
 mod profile;
 mod program;
+#[cfg(feature = "shaders")]
+mod shaders;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -34,6 +36,10 @@ fn run(command: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
     match command {
         "cc" => warpline_driver::compiler(Language::C, arguments)?,
         "c++" => warpline_driver::compiler(Language::Cxx, arguments)?,
+        #[cfg(feature = "shaders")]
+        _ if shaders::is_for_shader(command, &arguments) => {
+            return shaders::run(command, arguments);
+        }
         "run" | "check" | "profile" | "explain" if wants_help => print_help(command),
         "run" => match Program::parse(arguments)?.run()? {},
         "check" => return check::check(arguments),
