@@ -293,5 +293,9 @@ choices! {
         GroupPrivate = 8,
         /// `declare target local`: the host and each device have unrelated copies.
         DeviceLocal = 9,
+        /// The virtual table of a class whose objects are mapped. `detail` is a `HostValue` variable
+        /// with its host address, which those objects hold. The rewritten source names the class's
+        /// `type_info` instead.
+        VirtualTable = 10,
     }
 }

@@ -388,6 +388,13 @@ impl Generator<'_> {
             )?;
             self.write("}");
         }
+        if may_be_class && !named.variable.shapes.contains(&Shape::Pointer) {
+            self.declare_virtual_table(&format!(
+                "{}{}",
+                named.code,
+                "[0]".repeat(named.variable.rank_after(0))
+            ));
+        }
         if self.source.is_cxx() && may_be_class && !named.variable.is_array() {
             code!(self, "{};", self.capture_mapping(request, named, passing));
         }
@@ -463,6 +470,9 @@ impl Generator<'_> {
             base_pointer: "0".into(),
         };
         let is_whole = uses_whole || members.iter().any(|(named, _)| named.variable.is_reference);
+        if is_whole {
+            self.declare_virtual_table("*this");
+        }
         if is_whole && !is_listed {
             self.add_item(request, &this);
         }

@@ -1,5 +1,6 @@
 //! Turns the list items of `map`, `to` and `from` into the items of a request.
 
+use warpline_abi::markers::{Declaration, Marker};
 use warpline_abi::offload::{Action, Entry, flags};
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{
@@ -218,6 +219,9 @@ impl Generator<'_> {
             object,
             base_pointer: base_pointer.clone(),
         };
+        if matches!(root.shapes.last(), Some(Shape::Class | Shape::Dependent) | None) {
+            self.declare_virtual_table(&mapped.first);
+        }
         let subscripts = root_of(item).map(|(_, steps)| steps).unwrap_or_default();
         let is_subscripted = subscripts
             .iter()
@@ -374,6 +378,20 @@ impl Generator<'_> {
             has_section |= matches!(step, Step::Section { .. });
         }
         [object, base_pointer, member]
+    }
+
+    /// Lets the device make virtual calls on a mapped object, which holds the host's virtual table.
+    pub(super) fn declare_virtual_table(&mut self, object: &str) {
+        if self.source.is_cxx() && self.has_type_info {
+            let class = self.element_type(object, 0);
+            let declaration = call!(
+                Marker::Declare,
+                Declaration::VirtualTable as u32,
+                format!("(void *)&typeid({class})"),
+                0
+            );
+            code!(self, "if (__is_polymorphic({class})) {declaration};");
+        }
     }
 
     pub(super) fn add_item(&mut self, request: Request, item: &Item) {

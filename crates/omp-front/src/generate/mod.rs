@@ -81,6 +81,7 @@ struct Generator<'a> {
     facts: &'a Facts,
     declared: &'a Declared<'a>,
     has_infinities: bool,
+    has_type_info: bool,
     out: Writer<'a>,
     diagnostics: &'a mut Vec<Diagnostic>,
     /// The directive being written.
@@ -120,6 +121,7 @@ pub fn run(
         facts,
         declared: &declared,
         has_infinities: !options.clang_flags.iter().any(is_finite),
+        has_type_info: !options.clang_flags.iter().any(|flag| flag == "-fno-rtti"),
         out: Writer::new(source),
         diagnostics,
         site: &sites.all[0],

@@ -1,5 +1,9 @@
 // What rewritten C++ uses. It must be valid C++11, needs no header, and is not preprocessed.
 
+namespace std {
+class type_info;
+}
+
 struct __omp_place {};
 inline void *operator new(unsigned long, __omp_place, void *storage) noexcept { return storage; }
 inline void operator delete(void *, __omp_place, void *) noexcept {}

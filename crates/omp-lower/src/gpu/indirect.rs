@@ -4,7 +4,7 @@
 //! left, the call graph is exact, and callees can be inlined or given more parameters. A function's
 //! address becomes that of a variable which stands for it.
 
-use warpline_llvm::{IntPredicate, Linkage, Opcode, Value};
+use warpline_llvm::{Builder, IntPredicate, Linkage, Opcode, Value};
 
 use super::program::{Program, marker_of};
 use super::signatures::redirect_call;
@@ -54,6 +54,34 @@ pub fn dispatch_directly(
     Ok(!calls.is_empty())
 }
 
+/// Makes each read of an object's virtual table give the device's, if the object holds the host's.
+/// `tables` pairs each table with the variable that holds its host address.
+pub fn translate_virtual_tables<'ctx>(
+    program: &Program<'_, 'ctx>,
+    tables: &[(Value<'ctx>, Value<'ctx>)],
+) {
+    if tables.is_empty() {
+        return;
+    }
+    let context = program.context();
+    let is_table = |it: &Value| it.is(Opcode::Load) && it.name().starts_with("vtable");
+    for read in program.instructions().into_iter().filter(is_table) {
+        let (users, builder) = (read.users(), Builder::after(program.module, read));
+        let held = builder.cast(Opcode::PtrToInt, read, context.i64());
+        let translated = tables.iter().fold(read, |otherwise, &(table, host_address)| {
+            let offset =
+                builder.binary(Opcode::Sub, held, builder.load(context.i64(), host_address));
+            let size = context.const_i64(program.module.size_of(table.value_type()));
+            builder.select(
+                builder.compare(IntPredicate::Ult, offset, size),
+                builder.offset(table, offset),
+                otherwise,
+            )
+        });
+        users.into_iter().for_each(|user| user.replace_operand(read, translated));
+    }
+}
+
 fn takes_address<'ctx>(user: Value<'ctx>, function: Value<'ctx>) -> bool {
     if user.is_instruction() {
         marker_of(user).is_none() && (!user.is_call() || user.arguments().contains(&function))
@@ -101,11 +129,12 @@ fn vtable_slots<'ctx>(function: Value<'ctx>, holders: &[Value<'ctx>]) -> Option<
 /// The byte offset in its table from which a virtual call loads its callee.
 fn called_slot(program: &Program, call: Value) -> Option<i64> {
     let entry = Some(call.callee()).filter(|callee| callee.is(Opcode::Load))?.operand(0);
-    if entry.is(Opcode::Load) {
+    let is_table = |it: Value| it.is(Opcode::Load) || it.is(Opcode::Select);
+    if is_table(entry) {
         return Some(0);
     }
     let is_byte_offset = entry.is(Opcode::GetElementPtr)
-        && entry.operand(0).is(Opcode::Load)
+        && is_table(entry.operand(0))
         && entry.indexed_type() == program.context().i8();
     is_byte_offset.then(|| entry.operand(1).as_i64())?
 }
@@ -118,7 +147,10 @@ fn dispatch<'ctx>(program: &Program<'_, 'ctx>, call: Value<'ctx>, candidates: &[
     // A call through a pointer with no prototype is variadic, but its callee need not be.
     let arguments = call.arguments();
     let plain_type = call.ty().function(&arguments.iter().map(|it| it.ty()).collect::<Vec<_>>());
-    for candidate in candidates.iter().filter(|it| [call.called_type(), plain_type].contains(&it.function.value_type())) {
+    for candidate in candidates
+        .iter()
+        .filter(|it| [call.called_type(), plain_type].contains(&it.function.value_type()))
+    {
         if candidate.slots.as_ref().zip(slot).is_some_and(|(slots, slot)| !slots.contains(&slot)) {
             continue;
         }

@@ -40,6 +40,7 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
 
     let mut declarations = Declarations::default();
     let (mut exported, mut allowed, mut placed) = (HashSet::new(), HashSet::new(), Vec::new());
+    let mut virtual_tables = Vec::new();
     for marker in program.markers(Marker::Declare) {
         let (symbol, detail) = (marker.operand(1).underlying_object(), marker.operand(2));
         match Declaration::from_number(constant_operand(marker, 0)?) {
@@ -55,6 +56,8 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
                 exported.extend([symbol, detail]);
                 declarations.indirect_functions.push((symbol.name(), detail.name()));
             }
+            Some(Declaration::VirtualTable) if symbol.is_declaration() => {}
+            Some(Declaration::VirtualTable) => virtual_tables.push((symbol, detail)),
             Some(Declaration::HostOnly) => forbid(symbol, Forbidden::HostOnly, &mut declarations),
             Some(Declaration::DeviceLocal) => drop(allowed.insert(symbol)),
             Some(Declaration::GroupPrivate) => placed.push((symbol, AddressSpace::Shared)),
@@ -73,6 +76,7 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
         }
         marker.erase();
     }
+    super::indirect::translate_virtual_tables(program, &virtual_tables);
     super::constructors::add_kernel(
         program,
         constructors,

@@ -29,9 +29,13 @@ impl<'ctx> Declarations<'ctx> {
         let mut found = Vec::new();
         for call in module.calls_of(Marker::Declare.name()).into_iter().rev() {
             let kind = call.operand(0).as_u64().and_then(Declaration::from_number);
-            found.extend(
-                kind.map(|kind| (kind, call.operand(1).underlying_object(), call.operand(2))),
-            );
+            let mut symbol = Some(call.operand(1).underlying_object());
+            if kind == Some(Declaration::VirtualTable) {
+                symbol = symbol.and_then(|type_info| {
+                    module.variable(&type_info.name().replacen("_ZTI", "_ZTV", 1))
+                });
+            }
+            found.extend(kind.zip(symbol).map(|(kind, symbol)| (kind, symbol, call.operand(2))));
             call.erase();
         }
         let mut declarations =
@@ -98,7 +102,7 @@ impl<'ctx> Declarations<'ctx> {
                     self.globals.push(Global { variable: symbol, kind, name });
                 }
             }
-            Declaration::Indirect => {
+            Declaration::Indirect | Declaration::VirtualTable => {
                 detail = module.add_variable(
                     &format!("host_address_of_{}", symbol.name()),
                     symbol.ty(),
