@@ -8,15 +8,8 @@ use crate::number::Number;
 
 impl<'b, 'ctx> Kernel<'b, 'ctx> {
     fn marker(&self, kind: &str, operands: &[Number<'b, 'ctx>], name: Option<&str>) {
-        let register = |number: &Number| if number.scalar.bits() == 64 { "l" } else { "r" };
-        let constraints = operands.iter().map(register).collect::<Vec<_>>().join(",");
-        let mut words: Vec<_> = (0..operands.len()).map(|index| format!("${index}")).collect();
-        words.extend(name.map(|name| format!("\"{}\"", name.replace('$', "$$"))));
-        let text = format!("//@check.{kind} {};", words.join(", "));
-        let (types, values): (Vec<_>, Vec<_>) =
-            operands.iter().map(|it| (it.value.ty(), it.value)).unzip();
-        let ty = self.builder.context().void().function(&types);
-        self.builder.call_indirect(ty, ty.inline_assembly(&text, &constraints, true), &values);
+        let values: Vec<_> = operands.iter().map(|operand| operand.value).collect();
+        self.gpu.annotate(self.builder, kind, &values, name);
     }
 
     /// Notes an access that is harmless, but probably not meant, unless it is `in_range`.

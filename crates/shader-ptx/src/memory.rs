@@ -64,7 +64,11 @@ impl<'b, 'ctx> Kernel<'b, 'ctx> {
         for (id, array) in &self.source.shader.arrays {
             let element = llvm_type(self.builder.context(), array.scalar);
             let ty = element.array(array.length.into());
-            let name = format!("{}${}", identifier(&array.name), id.as_u32());
+            let mut name = format!("{}${}", identifier(&array.name), id.as_u32());
+            // This ending lets the checker turn an offset into an index.
+            if let Some(count) = array.source_length.filter(|&count| count > 0) {
+                name += &format!("$by{}", array.length / count * array.scalar.bytes());
+            }
             self.arrays[id] = Some(match &array.storage {
                 ArrayStorage::Private => self.builder.local(ty, ""),
                 ArrayStorage::GroupShared => {

@@ -61,6 +61,8 @@ pub struct Array {
     /// Never `Bool`.
     pub scalar: Scalar,
     pub length: u32,
+    /// The length of the variable in the source, if it is an array.
+    pub source_length: Option<u32>,
     pub storage: ArrayStorage,
     pub span: Span,
 }

@@ -59,7 +59,7 @@ fn describe(module: &Module, target: &Target, resource: &Resource) -> ReflectedR
         element,
         normalization: resource.normalization,
         image_format: resource.image_format.clone(),
-        has_counter: declared.kind == AppendConsumeBuffer,
+        has_counter: false,
         register: None,
         binding: None,
         counter_binding: None,

@@ -103,7 +103,12 @@ impl<'a> Walk<'a> {
         if !self.variable_arrays.contains_key(&site) {
             let outer_span = std::mem::replace(&mut self.emit.span, span);
             self.check_size(ty)?;
-            let whole = Array { name: name.into(), scalar: Scalar::U32, length: 1, storage, span };
+            let source_length = match self.module.types[ty] {
+                Type::Array { length, .. } => length,
+                _ => None,
+            };
+            let (name, scalar) = (name.to_owned(), Scalar::U32);
+            let whole = Array { name, scalar, length: 1, source_length, storage, span };
             let mut arrays = Vec::new();
             self.add_arrays(whole, ty, &mut arrays)?;
             self.variable_arrays.insert(site, arrays.into());
@@ -346,6 +351,7 @@ impl<'a> Walk<'a> {
                 name: name.to_owned(),
                 scalar: *scalar,
                 length: bits.len() as u32,
+                source_length: None,
                 storage: ArrayStorage::Constant(bits.clone()),
                 span: self.emit.span,
             })
