@@ -169,7 +169,6 @@ pub fn unsupported_function(name: &str) -> Option<&'static str> {
         }
         "GetAttributeAtVertex" => "barycentrics",
         "GetRenderTargetSampleCount" | "GetRenderTargetSamplePosition" => "render target queries",
-        "QuadAny" | "QuadAll" => "Shader Model 6.7",
         "Barrier" => "Shader Model 6.8",
         "printf" | "abort" => "shader debug output",
         "tex1D" | "tex2D" | "tex3D" | "texCUBE" | "tex2Dlod" => "Direct3D 9 samplers",

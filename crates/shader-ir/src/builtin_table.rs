@@ -202,6 +202,8 @@ builtins! {
     QuadReadAcrossX "QuadReadAcrossX" <Any, Any>(T) -> T;
     QuadReadAcrossY "QuadReadAcrossY" <Any, Any>(T) -> T;
     QuadReadAcrossDiagonal "QuadReadAcrossDiagonal" <Any, Any>(T) -> T;
+    QuadAny "QuadAny" <Unused, Unused>(BOOL) -> BOOL, since 7;
+    QuadAll "QuadAll" <Unused, Unused>(BOOL) -> BOOL, since 7;
     IsHelperLane "IsHelperLane" <Unused, Unused>() -> BOOL;
     // Barriers and resources.
     GroupMemoryBarrier "GroupMemoryBarrier" <Unused, Unused>();

@@ -80,6 +80,32 @@ fn precise_reaches_back_through_loops_but_no_further() {
 }
 
 #[test]
+fn a_resource_variable_may_change_in_a_loop() {
+    let buffers = "Buffer<float> a, b, many[4];";
+    for (body, loads) in [
+        ("Buffer<float> t; for (uint k = 0; k <= i; ++k) t = many[k]; Out[0] = t[0];", 1),
+        (
+            "Buffer<float> t = a; Out[9] = t[0]; for (uint k = 0; k < i; ++k) { t = b; Out[k] = t[k]; }",
+            2,
+        ),
+        ("Buffer<float> t = a; for (uint k = 0; k < 2; ++k) { Out[k] = t[0]; t = b; }", 2),
+    ] {
+        assert_eq!(text(buffers, body).matches("Load(Texel").count(), loads, "{body}");
+    }
+}
+
+#[test]
+fn a_non_uniform_index_stays_marked_when_its_arithmetic_is_shared() {
+    for index in ["(int)i", "k"] {
+        let body = format!(
+            "int k = Out[0]; Out[k] = 1; Out[i] = many[NonUniformResourceIndex({index})][0];"
+        );
+        let text = text("Buffer<float> many[4];", &body);
+        assert!(text.contains("non_uniform: true"), "{text}");
+    }
+}
+
+#[test]
 fn only_used_resources_take_registers() {
     let shader = try_flatten(
         "Buffer<float> unused, pair[2], fixed : register(t1), single;",

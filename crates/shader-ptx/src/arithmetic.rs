@@ -36,6 +36,9 @@ impl<'b, 'ctx> Kernel<'b, 'ctx> {
 
     fn library(&self, name: &str, x: Number<'b, 'ctx>) -> Number<'b, 'ctx> {
         let (wide, symbol) = (x.convert(Scalar::F32), format!("_Z{}{name}f", name.len()));
+        // The library returns a tiny operand as it is, so a denormal must be flushed first.
+        let sign = (wide.bitcast(Scalar::U32) & (1 << 31)).bitcast(Scalar::F32);
+        let wide = wide.abs().below(f64::from(f32::MIN_POSITIVE)).select(sign, wide);
         wide.with(self.builder.call_named(&symbol, wide.value.ty(), &[wide.value]))
             .convert(x.scalar)
     }

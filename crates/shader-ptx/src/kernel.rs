@@ -67,6 +67,9 @@ pub fn write<'ctx>(
     source: Source<'_, 'ctx>,
 ) -> Result<()> {
     gpu.make_kernel(function, Some(source.module.entry.threads.iter().product()));
+    gpu.flush_denormals(function);
+    // LLVM would turn a choice among groupshared addresses into a table, which PTX cannot initialise.
+    function.set_string_attribute(AttributePlace::Function, "no-jump-tables", "true");
     let builder = Builder::at_start(code, function);
     let end = builder.cut();
     let body = builder.block().insert_after("body");

@@ -60,6 +60,7 @@ pub fn compile(
         link_mathematics(&code)?;
         for other in code.definitions().into_iter().filter(|&other| other != function) {
             other.set_linkage(Linkage::Internal);
+            gpu.flush_denormals(other);
         }
         if cfg!(debug_assertions) {
             code.verify().map_err(internal_error)?;

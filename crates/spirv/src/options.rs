@@ -135,6 +135,8 @@ impl Options {
             }
             Some(("-fspv-extension", name)) => self.extensions.push(name.to_owned()),
             Some(("-fspv-entrypoint-name", name)) => self.entry_name = Some(name.to_owned()),
+            // Names are always written, and lines never.
+            Some(("-fspv-debug", _)) => {}
             _ if flag.starts_with("-fspv-") || flag.starts_with("-fvk-") => {
                 return Err(format!("{flag} is not supported"));
             }

@@ -151,6 +151,9 @@ pub trait GpuTarget {
         value: Value<'ctx>,
     ) -> Value<'ctx>;
 
+    /// Makes a function's `float` arithmetic treat denormals as zero. Other widths keep them.
+    fn flush_denormals(&self, function: Value);
+
     /// Whether a generic pointer points into `space`, as an `i1`.
     fn points_into<'ctx>(
         &self,

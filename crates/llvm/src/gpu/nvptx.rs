@@ -7,6 +7,8 @@ use crate::{
 };
 
 const WARP_WIDTH: u32 = 32;
+const DENORMALS: &str = "denormal-fp-math-f32";
+const FLUSHED: &str = "preserve-sign,preserve-sign";
 const KERNEL_CALLING_CONVENTION: u32 = 71;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,6 +37,15 @@ fn without_dwarf(ptx: &str) -> String {
     kept
 }
 
+/// LLVM flushes in half-precision instructions too when it is asked to for `float` alone.
+fn keep_half_denormals(ptx: &str) -> String {
+    let mend = |line: &str| match line.trim_start().starts_with(['.', '/']) {
+        true => line.to_owned(),
+        false => line.replace(".ftz.f16", ".f16"),
+    };
+    ptx.split_inclusive('\n').map(mend).collect()
+}
+
 impl GpuTarget for Nvptx {
     fn machine(&self, level: OptimisationLevel) -> Result<TargetMachine, Error> {
         // PTX 7.3 is the first with dynamic `alloca`.
@@ -42,7 +53,7 @@ impl GpuTarget for Nvptx {
     }
 
     fn emit(&self, machine: &TargetMachine, module: &Module) -> Result<String, Error> {
-        machine.emit_assembly(module).map(|ptx| without_dwarf(&ptx))
+        machine.emit_assembly(module).map(|ptx| keep_half_denormals(&without_dwarf(&ptx)))
     }
 
     fn warp_width(&self) -> u32 {
@@ -183,18 +194,27 @@ impl GpuTarget for Nvptx {
         function: Approximation,
         value: Value<'ctx>,
     ) -> Value<'ctx> {
+        let flushes = function == Approximation::Reciprocal
+            || builder.function().string_attribute(AttributePlace::Function, DENORMALS).as_deref()
+                == Some(FLUSHED);
+        let ftz = if flushes { ".ftz" } else { "" };
         let name = match function {
             Approximation::Exp2 => {
-                return builder.intrinsic("llvm.nvvm.ex2.approx", &[value.ty()], &[value]);
+                let name = format!("llvm.nvvm.ex2.approx{ftz}");
+                return builder.intrinsic(&name, &[value.ty()], &[value]);
             }
-            Approximation::Log2 => "llvm.nvvm.lg2.approx.f",
-            Approximation::Sin => "llvm.nvvm.sin.approx.f",
-            Approximation::Cos => "llvm.nvvm.cos.approx.f",
-            Approximation::Reciprocal => "llvm.nvvm.rcp.approx.ftz.f",
-            Approximation::Sqrt => "llvm.nvvm.sqrt.approx.f",
-            Approximation::ReciprocalSqrt => "llvm.nvvm.rsqrt.approx.f",
+            Approximation::Log2 => "lg2",
+            Approximation::Sin => "sin",
+            Approximation::Cos => "cos",
+            Approximation::Reciprocal => "rcp",
+            Approximation::Sqrt => "sqrt",
+            Approximation::ReciprocalSqrt => "rsqrt",
         };
-        builder.intrinsic(name, &[], &[value])
+        builder.intrinsic(&format!("llvm.nvvm.{name}.approx{ftz}.f"), &[], &[value])
+    }
+
+    fn flush_denormals(&self, function: Value) {
+        function.set_string_attribute(AttributePlace::Function, DENORMALS, FLUSHED);
     }
 
     fn points_into<'ctx>(

@@ -64,10 +64,7 @@ impl Walk<'_> {
                 Err(self.error("`AddUint64` takes a uint2 or a uint4"))
             }
             _ => {
-                if matches!(
-                    builtin,
-                    QuadReadLaneAt | QuadReadAcrossX | QuadReadAcrossY | QuadReadAcrossDiagonal
-                ) {
+                if builtin.info().name.starts_with("Quad") {
                     self.require_stage(&name(), &[Stage::Pixel, Stage::Compute])?;
                 }
                 let emit = &mut self.emit;

@@ -299,6 +299,8 @@ impl<'a> Walk<'a> {
         if let Some(known) = self.emit.known(condition) {
             return if known.bits != 0 { then(self) } else { otherwise(self) };
         }
+        // Copying a slot costs far less than walking a statement.
+        self.work += self.slots.len() / 256;
         let then = self.side(then, self.slots.clone())?;
         let otherwise = self.side(otherwise, Vec::new())?;
         let flow = then.flow.clone().union(&otherwise.flow);

@@ -90,16 +90,20 @@ impl Emitter {
     /// Appends `op` as it is, with `count` results of one type.
     pub fn append(&mut self, mut op: Op, scalar: Scalar, count: usize) -> Vec<Value> {
         let results: Vec<_> = (0..count).map(|_| self.fresh(scalar)).collect();
-        if !self.non_uniform.is_empty() {
-            let mut non_uniform = false;
-            op.for_each_operand(&mut |operand| non_uniform |= self.non_uniform.contains(operand));
-            self.non_uniform.extend(results.iter().filter(|_| non_uniform));
-        }
+        self.spread_non_uniform(&mut op, &results);
         self.count += 1;
         let instruction =
             Instruction { results: results.clone(), op, precise: false, span: self.span };
         self.statements.push(Statement::Instruction(instruction));
         results
+    }
+
+    fn spread_non_uniform(&mut self, op: &mut Op, results: &[Value]) {
+        if !self.non_uniform.is_empty() {
+            let mut non_uniform = false;
+            op.for_each_operand(&mut |operand| non_uniform |= self.non_uniform.contains(operand));
+            self.non_uniform.extend(results.iter().filter(|_| non_uniform));
+        }
     }
 
     pub fn effect(&mut self, op: Op) {
@@ -108,9 +112,13 @@ impl Emitter {
 
     /// Appends an operation that depends on its operands alone, unless it is already available.
     pub fn pure_many(&mut self, op: Op, scalar: Scalar, count: usize) -> Vec<Value> {
-        let key = (op, scalar);
+        let mut key = (op, scalar);
         match self.available.get(&key) {
-            Some(results) if results.len() >= count => results[..count].to_vec(),
+            Some(results) if results.len() >= count => {
+                let results = results[..count].to_vec();
+                self.spread_non_uniform(&mut key.0, &results);
+                results
+            }
             _ => {
                 let results = self.append(key.0.clone(), scalar, count);
                 self.available_order.push(key.clone());
@@ -250,6 +258,7 @@ impl Emitter {
         } else if let Some(known) = self.known(value) {
             self.constant(Constant::from_bits(to, known.bits))
         } else if let Some(&Op::Bitcast(original)) = self.inverses.get(&value) {
+            self.spread_non_uniform(&mut Op::Bitcast(value), &[original]);
             self.bitcast(original, to)
         } else {
             self.invertible(Op::Bitcast(value), to)

@@ -44,7 +44,7 @@ impl<'a> Walk<'a> {
         Ok(self.emit.convert_all(&self.operand(value)?, scalar))
     }
 
-    pub(super) fn resource_operand(&self, value: crate::Value) -> Result<Handle> {
+    pub(super) fn resource_operand(&mut self, value: crate::Value) -> Result<Handle> {
         self.handle(self.leaves(value)[0])
     }
 

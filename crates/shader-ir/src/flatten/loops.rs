@@ -113,9 +113,14 @@ impl<'a> Walk<'a> {
         let before = self.slots.clone();
 
         let (mut initial, mut carried, mut header) = (Vec::new(), Vec::new(), Vec::new());
-        for &slot in &written {
+        for (position, &slot) in written.iter().enumerate() {
             let leaf = before[slot].running();
             let first = self.varying_part(leaf);
+            let leaf = match (leaf, self.decisions.carried_resources.get(&(site, position))) {
+                (Leaf::Resource(_), Some(Leaf::AmbiguousResource)) => Leaf::AmbiguousResource,
+                (Leaf::NoResource, Some(&assigned)) if self.decisions.has_failed => assigned,
+                _ => leaf,
+            };
             let value = self.emit.fresh(self.emit.scalar(first));
             self.slots[slot] = self.merged(&[leaf, leaf], value).into();
             initial.push(first);
@@ -144,7 +149,7 @@ impl<'a> Walk<'a> {
                 self.emit.break_if(always, values);
                 carried.clone()
             }
-            None => self.next_values(&written, &header)?,
+            None => self.next_values(site, &written, &header),
         };
         self.depth -= 1;
         let body = flat::Block { statements: self.emit.end_block(block), exit: Exit::Next(next) };
@@ -177,19 +182,25 @@ impl<'a> Walk<'a> {
         self.branch(leaves, Hint::None, &mut leave, &mut |_| Ok(Flow::STRAIGHT)).map(drop)
     }
 
-    fn next_values(&mut self, written: &[usize], header: &[Leaf]) -> Result<Vec<flat::Value>> {
+    fn next_values(&mut self, site: Site, written: &[usize], header: &[Leaf]) -> Vec<flat::Value> {
         let mut values = Vec::new();
-        for (&slot, &at_header) in written.iter().zip(header) {
-            let leaf = self.slots[slot].leaf;
+        for (position, (&slot, &at_header)) in written.iter().zip(header).enumerate() {
+            let (leaf, key) = (self.slots[slot].leaf, (site, position));
             values.push(self.varying_part(leaf));
-            if let Leaf::Resource(first) = at_header
-                && !matches!(leaf, Leaf::Resource(next) if next.resource == first.resource)
-            {
-                self.request_unrolling();
-                return Err(self.error("this loop changes which global a resource variable is"));
+            match (at_header, leaf) {
+                (Leaf::Resource(first), Leaf::Resource(next))
+                    if first.resource == next.resource => {}
+                (Leaf::Resource(_), _) => {
+                    self.decisions.carried_resources.insert(key, Leaf::AmbiguousResource);
+                    self.decisions.changed = true;
+                }
+                (Leaf::NoResource, _) => {
+                    _ = self.decisions.carried_resources.entry(key).or_insert(leaf)
+                }
+                _ => {}
             }
         }
-        Ok(values)
+        values
     }
 
     fn loop_results(&mut self, repeat: &RealLoop) -> Vec<flat::Value> {

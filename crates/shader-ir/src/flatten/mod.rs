@@ -50,18 +50,19 @@ const STACK_BYTES: usize = 128 << 20;
 
 /// Flattens the entry point, lays out its resources and assigns their bindings.
 pub fn flatten(module: &Module, target: &Target) -> Result<Shader> {
-    if cfg!(debug_assertions) {
+    with_deep_stack(|| {
         module.verify().map_err(|fault| {
             Diagnostic::error(format!("internal error: invalid shader IR: {fault}"))
         })?;
-    }
-    with_deep_stack(|| {
         let effects = Effects::new(module, target)?;
         let mut decisions = Decisions::default();
         loop {
             decisions.changed = false;
             let mut walk = Walk::new(module, target, &effects, &mut decisions);
             let outcome = walk.entry_point();
+            if outcome.is_err() && !walk.decisions.changed {
+                walk.decisions.changed = !std::mem::replace(&mut walk.decisions.has_failed, true);
+            }
             if !walk.decisions.changed {
                 return outcome.and_then(|()| walk.finish());
             }
@@ -95,6 +96,11 @@ struct Decisions {
     in_memory: FxHashSet<Site>,
     must_unroll: FxHashSet<Site>,
     cannot_unroll: FxHashSet<Site>,
+    /// The resource that a loop's next iteration finds in one of the slots that it writes.
+    carried_resources: FxHashMap<(Site, usize), Leaf>,
+    /// Whether a walk has failed with nothing else to try. Only then is a resource variable that is
+    /// unassigned before a loop taken to be what the loop assigns.
+    has_failed: bool,
     changed: bool,
 }
 

@@ -115,7 +115,10 @@ impl Walk<'_> {
         }
     }
 
-    pub(super) fn handle(&self, leaf: Leaf) -> Result<Handle> {
+    pub(super) fn handle(&mut self, leaf: Leaf) -> Result<Handle> {
+        if leaf == Leaf::AmbiguousResource {
+            self.request_unrolling();
+        }
         match leaf {
             Leaf::Resource(handle) => Ok(handle),
             Leaf::AmbiguousResource => Err(self

@@ -4,7 +4,7 @@ use super::bits::words;
 use super::emit::Emitter;
 use super::mathematics::each_component;
 use crate::flat::{Op, Reduction, Value, Wave};
-use crate::{Builtin, Scalar};
+use crate::{BinaryOp, Builtin, Scalar};
 
 /// The expansion of `builtin`, if it is one of these.
 pub fn expand(
@@ -33,6 +33,15 @@ pub fn expand(
         WaveMultiPrefixBitAnd => return Some(partitioned(emit, Reduction::And)),
         WaveMultiPrefixBitOr => return Some(partitioned(emit, Reduction::Or)),
         WaveMultiPrefixBitXor => return Some(partitioned(emit, Reduction::Xor)),
+        QuadAny | QuadAll => {
+            let op = if builtin == QuadAny { BinaryOp::Or } else { BinaryOp::And };
+            let vote =
+                [1, 2].into_iter().fold(emit.convert(values[0][0], Scalar::U32), |vote, across| {
+                    let other = append(emit, Wave::QuadSwap(across), &[vote])[0];
+                    emit.binary(op, vote, other)
+                });
+            return Some(vec![emit.convert(vote, Scalar::Bool)]);
+        }
         WaveActiveAllEqual => Wave::AllEqual,
         WaveReadLaneAt => Wave::ReadLaneAt,
         WaveReadLaneFirst => Wave::ReadLaneFirst,
