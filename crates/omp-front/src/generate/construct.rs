@@ -73,6 +73,15 @@ impl<'a> Generator<'a> {
             }
             _ => {}
         }
+        let is_substatement =
+            matches!(self.source.word(self.site.tokens.start - 1), ")" | "else" | "do");
+        if is_substatement && self.site.body.is_empty() {
+            let error = self.error(format!(
+                "`{}` is no statement, so it cannot be the body of one",
+                directive.name()
+            ));
+            return Err(error.help("put braces around it"));
+        }
         // A lambda's body is a function of its own, whatever construct it is written in.
         let function_start = scopes.last().map_or(0, |scope| scope.tokens.start);
         let enclosing = self.frames.iter().filter(|frame| frame.start >= function_start);

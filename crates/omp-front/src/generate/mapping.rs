@@ -205,10 +205,6 @@ impl Generator<'_> {
         uses_mappers: bool,
     ) -> Generated<String> {
         let is_strided = |step: &Step| matches!(step, Step::Section { stride: Some(stride), .. } if stride.literal() != Some(1));
-        if request.action != Action::Update && item.path.iter().any(is_strided) {
-            return Err(Diagnostic::error("only `target update` takes a section with a stride")
-                .at(item.span));
-        }
         let size = self.extent(item)?;
         let [object, base_pointer, member] = self.follow_path(request, item, root);
         let mut mapped = Item {

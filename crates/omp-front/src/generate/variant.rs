@@ -67,7 +67,7 @@ impl Variants {
                 base.parameters
                     .iter()
                     .position(|each| *each == name.text)
-                    .or(name.literal().map(|number| number as usize - 1))
+                    .or(name.literal().and_then(|number| (number as usize).checked_sub(1)))
             };
             variants.entry(source.word(base.token).to_owned()).or_default().push(Variant {
                 name: name.text.clone(),

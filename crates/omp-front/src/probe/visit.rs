@@ -76,6 +76,10 @@ impl Visitor<'_> {
         self.token(extent.start)..self.token(extent.end.saturating_sub(1)) + 1
     }
 
+    fn text_of(&self, cursor: Cursor) -> &str {
+        self.text.text.get(cursor.extent()).unwrap_or_default()
+    }
+
     /// Keeps its own stack, since a long expression or `else if` chain is as deep as it is long.
     fn walk(&mut self, root: Cursor) {
         let mut pending = vec![(root, Exits::default())];
@@ -235,7 +239,7 @@ impl Visitor<'_> {
         match declaration.kind() {
             // A structured binding is an unexposed declaration.
             CXCursor_VarDecl | CXCursor_ParmDecl | CXCursor_UnexposedDecl => {
-                let text = &self.text.text[cursor.extent()];
+                let text = self.text_of(cursor);
                 let words = text.lines().filter(|line| !line.starts_with('#'));
                 let spelling = words.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
                 let variable = self.variable(declaration);
@@ -265,7 +269,7 @@ impl Visitor<'_> {
         {
             object = Some(operand);
         }
-        let is_explicit = self.text.text[cursor.extent()].contains(['.', '>']);
+        let is_explicit = self.text_of(cursor).contains(['.', '>']);
         let is_of_this = object.map_or(true, |object| object.kind() == CXCursor_CXXThisExpr)
             || object.is_some_and(|object| object.kind() == CXCursor_UnexposedExpr && !is_explicit);
         if !is_of_this {
