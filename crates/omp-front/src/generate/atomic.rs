@@ -289,10 +289,8 @@ impl Generator<'_> {
                     "__atomic_compare_exchange_n({pointer}, &{before}, {after}, 0, {}, {failed})",
                     order_number(order)
                 );
-                code!(
-                    self,
-                    "{before} = __atomic_load_n({pointer}, {failed}); do {{ {unpack} {compute} {pack} }} while ({holds} && !{swap});"
-                );
+                code!(self, "{before} = __atomic_load_n({pointer}, {failed});");
+                code!(self, "do {{ {unpack} {compute} {pack} }} while ({holds} && !{swap});");
             }
         }
     }

@@ -171,7 +171,10 @@ impl Parser<'_> {
                     .then(|| operate(source.word(last), Some(value.start..last), true))
             }
         });
-        let change = change.filter(|change| matches!(change, Change::Operate { operator, .. } if OPERATORS.contains(&&**operator)));
+        let change = change.filter(|change| match change {
+            Change::Operate { operator, .. } => OPERATORS.contains(&operator.as_str()),
+            _ => false,
+        });
         let wanted = source.words(location.clone());
         let mentions =
             source.words(value.clone()).windows(wanted.len().max(1)).any(|words| words == wanted);

@@ -75,9 +75,9 @@ impl Generator<'_> {
         });
         let type_name = self.counter_type(counted, is_declared_between);
         let not_floating = format!("!{}", is_floating(&some(&type_name)));
-        code!(
-            self,
-            "_Static_assert({not_floating}, \"a loop's counter must be an integer, a pointer or an iterator\");"
+        self.require(
+            &not_floating,
+            "a loop's counter must be an integer, a pointer or an iterator",
         );
         let kind = CounterKind {
             type_name,

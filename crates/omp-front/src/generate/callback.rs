@@ -8,7 +8,7 @@ use warpline_omp_syntax::lexer::Lexer;
 use warpline_omp_syntax::{Argument, ClauseKind, DirectiveKind, Expr, ReductionOperator};
 
 use super::{Generated, Generator, clause};
-use crate::probe::ScopeKind;
+use crate::probe::{Scope, ScopeKind};
 use crate::sites::Site;
 
 /// One type of a `declare reduction`. Both functions take two untyped pointers.
@@ -55,9 +55,12 @@ impl<'a> Generator<'a> {
                 .then(String::new);
         }
         if let Some(class) = scopes.last().filter(|scope| scope.kind == ScopeKind::Class) {
-            let is_member = |scope: &&crate::probe::Scope| matches!(scope.kind, ScopeKind::Function { class: Some(start), .. } if start == class.tokens.start);
-            let is_inside = class.tokens.contains(&here)
-                || self.facts.scopes_at(here).iter().any(|scope| is_member(&scope));
+            let is_member = |scope: &Scope| match scope.kind {
+                ScopeKind::Function { class: start, .. } => start == Some(class.tokens.start),
+                _ => false,
+            };
+            let is_inside =
+                class.tokens.contains(&here) || self.facts.scopes_at(here).iter().any(is_member);
             return is_inside.then(String::new);
         }
         let names = scopes.iter().filter_map(|scope| match &scope.kind {
@@ -218,7 +221,10 @@ impl<'a> Generator<'a> {
     /// The visible mappers of a name, or the default ones.
     pub(super) fn mappers(&self, wanted: Option<&Expr>) -> Vec<Mapper> {
         let wanted = wanted.map(|name| name.text.rsplit(':').next().unwrap_or_default().trim());
-        let is_wanted = |(site, _): &(&Site, String)| matches!(&site.directive.argument, Argument::Mapper { name, .. } if name.as_ref().map(|name| &*name.text) == wanted);
+        let is_wanted = |(site, _): &(&Site, String)| match &site.directive.argument {
+            Argument::Mapper { name, .. } => name.as_ref().map(|name| &*name.text) == wanted,
+            _ => false,
+        };
         let mapper = |(site, qualifier): (&Site, String)| Mapper {
             type_name: format!("{qualifier}{}", Self::type_alias(site, 0)),
             function: self.callee(site, &qualifier, Which("map", 0), MAPPER_PARAMETERS),

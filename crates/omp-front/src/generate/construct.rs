@@ -3,14 +3,26 @@
 use warpline_abi::markers::{Marker, ReductionScope, loop_flags};
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{
-    Association, Binding, ClauseKind, ClauseName, Directive, DirectiveKind, Leaf, ProcBindPolicy,
-    ReductionModifier, check_nesting, split,
+    Association, Binding, Clause, ClauseKind, ClauseName, Directive, DirectiveKind, Expr, Leaf,
+    ProcBindPolicy, ReductionModifier, check_nesting, split,
 };
 
 use super::worksharing::Division;
 use super::{Generated, Generator, clause, unsupported};
 use crate::probe::ScopeKind;
 use crate::sites::Site;
+
+/// The lower and the upper bound of `num_teams`.
+pub fn team_bounds(clauses: &[Clause]) -> (Option<&Expr>, Option<&Expr>) {
+    let bounds = clause!(clauses, ClauseKind::NumTeams { lower, upper } => (lower, upper));
+    bounds.map_or((None, None), |(lower, upper)| (lower.as_ref(), Some(upper)))
+}
+
+/// Whether tasks take part in one of the construct's reductions.
+pub fn has_task_reduction(clauses: &[Clause]) -> bool {
+    use ReductionModifier::Task;
+    clause!(clauses, ClauseKind::Reduction { modifier: Task, .. } => ()).is_some()
+}
 
 /// libomp's numbers for `proc_bind`.
 fn proc_bind_number(policy: ProcBindPolicy) -> u32 {
@@ -175,7 +187,7 @@ impl<'a> Generator<'a> {
 
     fn teams(&mut self, leaf: &Leaf, inner: &[Leaf]) -> Generated {
         let clauses = &leaf.clauses;
-        let (fewest, most) = clause!(clauses, ClauseKind::NumTeams { lower, upper } => (lower.as_ref(), Some(upper))).unwrap_or_default();
+        let (fewest, most) = team_bounds(clauses);
         let mut most = self.value_or(most, "0");
         let mut fewest = fewest.map_or(most.clone(), |fewest| self.value(fewest));
         if let Some(condition) = clause!(clauses, ClauseKind::If { condition } => condition) {
@@ -232,7 +244,8 @@ impl<'a> Generator<'a> {
         let body = self.region(|this| {
             this.enter(DirectiveKind::Parallel);
             for (primary, named) in &copied_in {
-                let assignment = this.assignment(&named.variable, &named.code, &format!("(*(__typeof__({}) *){primary})", named.code));
+                let from = format!("(*(__typeof__({}) *){primary})", named.code);
+                let assignment = this.assignment(&named.variable, &named.code, &from);
                 code!(this, "if ({primary} != {}) {assignment}", this.raw_address(&named.code));
             }
             if !copied_in.is_empty() {
@@ -242,13 +255,14 @@ impl<'a> Generator<'a> {
             let privates = this.privatise(&[clauses.clone(), implicit].concat())?;
             let end = this.fresh("end");
             this.frame().on_cancel = is_cancellable.then(|| format!("goto {end};"));
- this.frame().after_cancelled_barrier = is_cancellable.then(|| format!("goto {end}_after_barrier;"));
+            this.frame().after_cancelled_barrier =
+                is_cancellable.then(|| format!("goto {end}_after_barrier;"));
             this.scoped(inside)?;
             if is_cancellable {
                 // A thread that leaves from a barrier has met there those that were waiting here.
                 code!(this, "{end}: {}; {end}_after_barrier:;", call!(Marker::CancelBarrier));
             }
-            if clause!(clauses, ClauseKind::Reduction { modifier: ReductionModifier::Task, .. } => ()).is_some() {
+            if has_task_reduction(clauses) {
                 statement!(this, Marker::Barrier);
             }
             this.reduce(&privates.reductions, ReductionScope::Team)
@@ -296,8 +310,7 @@ impl<'a> Generator<'a> {
             }),
             Binding::Teams => {
                 // Each team adds its share to the original, whether or not the teams share that.
-                let is_reduction =
-                    |clause: &&warpline_omp_syntax::Clause| clause.name() == ClauseName::Reduction;
+                let is_reduction = |clause: &&Clause| clause.name() == ClauseName::Reduction;
                 let reductions: Vec<_> =
                     leaf.clauses.iter().filter(is_reduction).cloned().collect();
                 let forks = |site: &Site| site.directive.kind() == DirectiveKind::Parallel;

@@ -4,22 +4,19 @@ use std::collections::HashMap;
 
 use warpline_abi::offload::{Action, Entry, Passing, flags};
 use warpline_abi::outline::{Outline, Role};
-use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{
     BaseKind, Clause, ClauseKind, ClauseName, DirectiveKind, Leaf, ListItem, MapModifiers, MapType,
-    MappingBehaviour, VariableCategory,
+    VariableCategory,
 };
 
+use super::mapping::DIRECTIONS;
 use super::mapping::{Item, Request, mapping_of};
+use super::passing::Listing;
 use super::private::is_predefined_allocator;
 use super::sharing::{Named, is_in_category, root_of};
 use super::writer::quoted;
 use super::{Generated, Generator};
 use crate::probe::{ScopeKind, Shape, Storage, VariableId, any_in};
-
-const BOTH_WAYS: u32 = flags::TO | flags::FROM;
-/// The widest scalar that travels as a kernel parameter.
-const WIDEST_VALUE: u32 = 8;
 
 /// One parameter of the kernel. `flags` is a constant expression.
 struct Argument {
@@ -27,27 +24,6 @@ struct Argument {
     flags: String,
     address: String,
     size: String,
-}
-
-/// What the clauses of `target` say of one variable.
-#[derive(Clone, Copy, Default)]
-struct Listing {
-    is_private: bool,
-    is_firstprivate: bool,
-    is_device_pointer: bool,
-    is_device_address: bool,
-    is_mapped_whole: bool,
-    is_mapped_in_part: bool,
-}
-
-impl Listing {
-    fn is_mapped(self) -> bool {
-        self.is_mapped_whole || self.is_mapped_in_part
-    }
-
-    fn has_own_argument(self) -> bool {
-        self.is_firstprivate || self.is_device_pointer || self.is_device_address
-    }
 }
 
 impl Generator<'_> {
@@ -173,45 +149,6 @@ impl Generator<'_> {
         self.privatise(&clauses.iter().filter(private).cloned().collect::<Vec<_>>()).map(drop)
     }
 
-    fn listings(&self, clauses: &[Clause]) -> HashMap<VariableId, Listing> {
-        let mut listings: HashMap<VariableId, Listing> = HashMap::new();
-        for clause in clauses {
-            if let ClauseKind::UsesAllocators { allocators } = &clause.kind {
-                let own =
-                    allocators.iter().filter(|each| !is_predefined_allocator(&each.allocator));
-                for id in own
-                    .filter_map(|each| self.facts.lookup(&self.site.tokens, &each.allocator.text))
-                {
-                    listings.entry(id).or_default().is_private = true;
-                }
-            }
-            for item in clause.kind.items() {
-                let (Some(id), Some((_, steps))) = (self.root_id(item), root_of(item)) else {
-                    continue;
-                };
-                let listing = listings.entry(id).or_default();
-                let is_pointer = self.facts.variable(id).shape() == Shape::Pointer;
-                match clause.name() {
-                    ClauseName::Private => listing.is_private = true,
-                    ClauseName::Firstprivate => listing.is_firstprivate = true,
-                    ClauseName::IsDevicePtr if !self.facts.variable(id).is_array() => {
-                        listing.is_device_pointer = true
-                    }
-                    ClauseName::HasDeviceAddr if is_pointer && !steps.is_empty() => {
-                        listing.is_device_pointer = true
-                    }
-                    ClauseName::IsDevicePtr | ClauseName::HasDeviceAddr => {
-                        listing.is_device_address = true
-                    }
-                    ClauseName::Map if steps.is_empty() => listing.is_mapped_whole = true,
-                    ClauseName::Map => listing.is_mapped_in_part = true,
-                    _ => {}
-                }
-            }
-        }
-        listings
-    }
-
     /// Whether the kernel uses the device's own variable of that name, and needs no argument.
     fn is_on_device(&mut self, request: Request, named: &Named, listing: Listing) -> bool {
         let (Some(id), Storage::Static, false) =
@@ -220,7 +157,7 @@ impl Generator<'_> {
             return false;
         };
         if self.declared.is_linked(id) && !listing.is_mapped() {
-            self.add_item(request, &self.whole(named, &(BOTH_WAYS | flags::IMPLICIT).to_string()));
+            self.add_item(request, &self.whole(named, &(DIRECTIONS | flags::IMPLICIT).to_string()));
         }
         named.variable.is_constant
             || self.declared.is_on_device(id)
@@ -236,100 +173,6 @@ impl Generator<'_> {
             object: self.raw_address(&named.code),
             base_pointer: "0".into(),
         }
-    }
-
-    /// A constant expression for the flags of a variable's argument.
-    fn passing(&mut self, leaf: &Leaf, named: &Named, listing: Listing) -> Generated<String> {
-        let (code, variable) = (&named.code, &named.variable);
-        let restrict = if variable.is_restrict { flags::RESTRICT } else { 0 };
-        let by = |passing: Passing| (passing.flags() | restrict).to_string();
-        let widest = if named.id.is_some_and(|id| self.teams_update_together(id)) {
-            0
-        } else {
-            WIDEST_VALUE
-        };
-        let by_value = format!(
-            "(sizeof({code}) <= {widest} ? {} : {})",
-            by(Passing::Value),
-            by(Passing::Copy)
-        );
-        let mapped = |given: u32| {
-            let given = if variable.is_const && variable.is_plain_old_data {
-                given & !flags::FROM
-            } else {
-                given
-            };
-            (Passing::Address.flags() | flags::IMPLICIT | given).to_string()
-        };
-        let of_category = |category: VariableCategory| -> Generated<String> {
-            let default = leaf.clauses.iter().find_map(|clause| match clause.kind {
-                ClauseKind::Defaultmap { behaviour, category: given }
-                    if given == category || given == VariableCategory::All =>
-                {
-                    Some((behaviour, clause.span))
-                }
-                _ => None,
-            });
-            let behaviour = default.map_or(MappingBehaviour::Default, |(behaviour, _)| behaviour);
-            let is_first = listing.is_firstprivate
-                || matches!(behaviour, MappingBehaviour::Firstprivate | MappingBehaviour::Private);
-            Ok(match (category, behaviour) {
-                _ if listing.is_device_pointer => by(Passing::DevicePointer),
-                _ if listing.is_device_address => by(Passing::DeviceAddress),
-                (VariableCategory::Pointer, _)
-                    if listing.is_mapped_in_part && !listing.is_mapped_whole =>
-                {
-                    by(Passing::Pointer)
-                }
-                _ if listing.is_mapped() => mapped(BOTH_WAYS),
-                (VariableCategory::Pointer, _) if is_first => by(Passing::DevicePointer),
-                (VariableCategory::Scalar, _) if is_first => by_value.clone(),
-                _ if is_first => by(Passing::Copy),
-                (_, MappingBehaviour::None)
-                    if is_in_category(variable, category)
-                        && !variable.is_constant
-                        && let Some(used) = named.id.and_then(|id| self.first_real_use(id)) =>
-                {
-                    let error = Diagnostic::error(format!(
-                        "`{}` needs a `map` or a data-sharing clause",
-                        named.spelling
-                    ));
-                    return Err(error
-                        .at(self.source.span(used.token..used.token + 1))
-                        .label(default.map_or(leaf.span, |(_, span)| span), "because of this"));
-                }
-                (_, MappingBehaviour::Alloc) => mapped(0),
-                (_, MappingBehaviour::To) => mapped(flags::TO),
-                (_, MappingBehaviour::From) => mapped(flags::FROM),
-                (_, MappingBehaviour::ToFrom) => mapped(BOTH_WAYS),
-                (_, MappingBehaviour::Present) => mapped(flags::PRESENT),
-                (_, MappingBehaviour::SelfMap) => mapped(BOTH_WAYS | flags::SELF),
-                (VariableCategory::Pointer, _) => {
-                    format!("({} | {})", by(Passing::Pointer), flags::IMPLICIT)
-                }
-                (VariableCategory::Scalar, _) => format!("({by_value} | {})", flags::IMPLICIT),
-                _ => mapped(BOTH_WAYS),
-            })
-        };
-        let categories =
-            [VariableCategory::Pointer, VariableCategory::Scalar, VariableCategory::Aggregate];
-        Ok(if variable.shape() == Shape::Dependent || variable.is_pack {
-            let [pointer, scalar, aggregate] = categories.map(of_category);
-            format!(
-                "{} ? {} : __is_scalar(__typeof__({code})) ? {} : {}",
-                self.is_pointer(code),
-                pointer?,
-                scalar?,
-                aggregate?
-            )
-        } else {
-            of_category(
-                categories
-                    .into_iter()
-                    .find(|&each| is_in_category(variable, each))
-                    .unwrap_or(VariableCategory::Aggregate),
-            )?
-        })
     }
 
     /// The argument for each element of a parameter pack.
@@ -455,7 +298,7 @@ impl Generator<'_> {
         if !(is_sure || may_have_this && (uses_whole || !members.is_empty())) {
             return;
         }
-        let implicit = BOTH_WAYS | flags::IMPLICIT;
+        let implicit = DIRECTIONS | flags::IMPLICIT;
         let items = clauses.iter().filter_map(mapping_of).flat_map(|(_, _, items)| items);
         let is_listed =
             items.clone().any(|item| item.base_kind == BaseKind::This && root_of(item).is_none());

@@ -3,18 +3,17 @@
 use warpline_abi::markers::{ReductionScope, task_flags};
 use warpline_abi::offload::{Action, DEFAULT_DEVICE, Entry, HOST_DEVICE};
 
-use warpline_omp_syntax::lexer::{Lexer, Token, TokenKind};
 use warpline_omp_syntax::{
-    Association, Clause, ClauseKind, ClauseName, DeviceModifier, DirectiveKind, Expr, Leaf, split,
+    Clause, ClauseKind, ClauseName, DeviceModifier, DirectiveKind, Expr, Leaf, split,
 };
 
+use super::construct::team_bounds;
 use super::mapping::Request;
 use super::task::{Scheduling, generated};
 use super::writer::quoted;
 use super::{Generated, Generator, clause};
 use crate::probe::Shape;
 use crate::sites::Site;
-use crate::source::Tokens;
 
 impl<'a> Generator<'a> {
     /// Code for the device that the clauses select.
@@ -168,9 +167,7 @@ impl<'a> Generator<'a> {
             .iter()
             .find(|leaf| leaf.kind == DirectiveKind::Teams)
             .map_or(&[][..], |leaf| &leaf.clauses);
-        let (fewest, most) =
-            clause!(teams, ClauseKind::NumTeams { lower, upper } => (lower.as_ref(), Some(upper)))
-                .unwrap_or_default();
+        let (fewest, most) = team_bounds(teams);
         let condition =
             self.value_or(clause!(teams, ClauseKind::If { condition } => condition), "1");
         let [fewest, most] = [fewest.or(most), most]
@@ -185,7 +182,7 @@ impl<'a> Generator<'a> {
     }
 
     /// The construct that is all of a site's statement.
-    fn sole_construct(&self, site: &Site) -> Option<&'a Site> {
+    pub(super) fn sole_construct(&self, site: &Site) -> Option<&'a Site> {
         match &self.statements(site.body.clone())[..] {
             [only] => self.sites.starting_at(only.start),
             _ => None,
@@ -226,106 +223,5 @@ impl<'a> Generator<'a> {
             offsets.push(expression.span.start);
         }
         (values, offsets)
-    }
-
-    /// Whether the host can evaluate code from inside the region: it calls nothing, follows no
-    /// pointer, and uses only variables from outside, which are those referred to in `tokens`.
-    fn host_can_evaluate(&self, text: &str, tokens: &Tokens) -> bool {
-        let has_device_addresses = self.directive.clause(ClauseName::HasDeviceAddr).is_some()
-            || self
-                .frames
-                .iter()
-                .any(|frame| frame.kind == DirectiveKind::TargetData && !frame.private.is_empty());
-        let lexed: Vec<_> = Lexer::new(text).collect();
-        let is_safe = |(index, token): (usize, &Token)| {
-            let before = index.checked_sub(1).map(|before| lexed[before]);
-            let follows_operand = before.is_some_and(|before| {
-                before.kind != TokenKind::Punctuator || matches!(before.text(text), ")" | "]")
-            });
-            let before = before.map_or("", |before| before.text(text));
-            match token.text(text) {
-                "(" => before == "sizeof" || !follows_operand && before != ">" || before == ")",
-                "*" => follows_operand,
-                "->" => before == "this",
-                "[" | "/" | "%"
-                    if !lexed.get(index + 1).is_some_and(|next| next.kind == TokenKind::Number) =>
-                {
-                    false
-                }
-                "[" | "{" => false,
-                word => self.facts.lookup(tokens, word).is_none_or(|id| {
-                    let variable = self.facts.variable(id);
-                    !self.site.body.contains(&variable.declared_at) && !variable.is_reference
-                        || tokens.contains(&variable.declared_at)
-                }),
-            }
-        };
-        !has_device_addresses && lexed.iter().enumerate().all(is_safe)
-    }
-
-    /// The most threads that a parallel region asks for, if all of them say, and otherwise 0.
-    fn threads_hint(&mut self, inner: &[Leaf]) -> String {
-        fn count(clauses: &[Clause]) -> Option<&Expr> {
-            clause!(clauses, ClauseKind::NumThreads { count, .. } => count)
-        }
-        if let Some(parallel) = inner.iter().find(|leaf| leaf.kind == DirectiveKind::Parallel) {
-            return self.value_or(count(&parallel.clauses), "0");
-        }
-        let forks = self
-            .sites
-            .within(&self.site.body)
-            .iter()
-            .filter(|site| site.directive.leaves.contains(&DirectiveKind::Parallel));
-        let known = |site: &Site| {
-            count(&site.directive.clauses)
-                .filter(|count| self.host_can_evaluate(&count.text, &site.tokens))
-                .map(|count| self.value(count))
-        };
-        let Some(counts) = forks.map(known).collect::<Option<Vec<_>>>() else { return "0".into() };
-        let most = self.define("long", "threads", "0");
-        counts
-            .iter()
-            .for_each(|count| code!(self, "if ((long){count} > {most}) {most} = {count};"));
-        most
-    }
-
-    /// Tells the runtime the counts of the loops that are all of the region, if the host can know them.
-    fn trip_count_hint(&mut self, request: &str) {
-        let (mut site, mut directive) = (self.site, &self.directive);
-        while directive.association() != Association::Loop {
-            let passes_through = directive.leaves.iter().all(|kind| {
-                matches!(
-                    kind,
-                    DirectiveKind::Target | DirectiveKind::Teams | DirectiveKind::Parallel
-                )
-            });
-            let Some(inner) = self.sole_construct(site).filter(|_| passes_through) else { return };
-            (site, directive) = (inner, &inner.directive);
-        }
-        let divides = |kind: &DirectiveKind| {
-            matches!(kind, DirectiveKind::Distribute | DirectiveKind::For | DirectiveKind::Loop)
-        };
-        let (Ok((depth, _)), true) = (self.depths(directive), directive.leaves.iter().any(divides))
-        else {
-            return;
-        };
-        let heads = site.body.clone().filter(|&at| self.source.word(at) == "for").take(depth);
-        let all = site.body.start
-            ..heads.clone().last().map_or(site.body.start, |last| self.source.after(last + 1));
-        let is_known = |start: usize| {
-            let inside = self.source.inside(start + 1);
-            self.source.find(inside.clone(), ";").is_some()
-                && self.host_can_evaluate(&self.source.words(inside).join(" "), &all)
-        };
-        if !heads.clone().all(is_known) || !self.sites.within(&all).is_empty() {
-            return;
-        }
-        // Any error in the loop is reported when the kernel is written.
-        let _ = self.scoped(|this| {
-            for dimension in this.nest(site.body.clone(), depth)?.dimensions {
-                statement!(this, Entry::TripCount, request, dimension.count);
-            }
-            Ok(())
-        });
     }
 }

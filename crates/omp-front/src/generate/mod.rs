@@ -13,14 +13,20 @@ mod callback;
 mod construct;
 mod copy;
 mod declare;
+mod declared;
 mod header;
+mod hints;
 mod kernel;
+mod lastprivate;
 mod launch;
+mod mapper;
 mod mapping;
 mod nest;
+mod passing;
 mod prelude;
 mod private;
 mod reduction;
+mod scan;
 mod sharing;
 mod synchronise;
 mod task;
@@ -37,7 +43,7 @@ use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{Directive, DirectiveKind};
 
 use self::copy::{Edit, Rename};
-use self::declare::Declared;
+use self::declared::Declared;
 use self::nest::Dimension;
 use self::writer::{Writer, quoted};
 use crate::Options;
@@ -186,6 +192,11 @@ impl Generator<'_> {
             code!(self, "enum : long {{ {name} = (long)({value}) }};");
         }
         name
+    }
+
+    /// Has Clang report `message` on the directive's line unless a constant expression holds.
+    fn require(&mut self, condition: &str, message: &str) {
+        code!(self, "_Static_assert({condition}, {});", quoted(message));
     }
 
     fn define_type(&mut self, purpose: &str, type_name: &str) -> String {

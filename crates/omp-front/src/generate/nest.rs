@@ -128,7 +128,8 @@ impl Generator<'_> {
                 _ => continue,
             };
             *depth = self.constant(value).filter(|&depth| depth > 0).ok_or_else(|| {
-                Diagnostic::error("the number of loops must be a positive constant that depends on no template parameter").at(value.span)
+                Diagnostic::error("the number of loops must be a known, positive constant")
+                    .at(value.span)
             })?;
         }
         Ok((divided, divided.max(ordered)))
@@ -151,11 +152,18 @@ impl Generator<'_> {
         let deepest = std::iter::successors(inner_loop(&self.site.body), inner_loop).count().max(1);
         let value = self.value(depth);
         self.scoped(|this| {
-            code!(this, "static_assert({value} >= 1 && {value} <= {deepest}, \"`collapse` needs that many perfectly nested loops\");");
+            this.require(
+                &format!("{value} >= 1 && {value} <= {deepest}"),
+                "`collapse` needs that many perfectly nested loops",
+            );
             for candidate in 1..=deepest {
                 let mut known = directive.clone();
-                for clause in known.clauses.iter_mut().filter(|clause| clause.name() == ClauseName::Collapse) {
-                    clause.kind = ClauseKind::Collapse { depth: Expr { text: candidate.to_string(), span: depth.span } };
+                for clause in
+                    known.clauses.iter_mut().filter(|clause| clause.name() == ClauseName::Collapse)
+                {
+                    clause.kind = ClauseKind::Collapse {
+                        depth: Expr { text: candidate.to_string(), span: depth.span },
+                    };
                 }
                 code!(this, "if constexpr ({value} == {candidate})");
                 this.resolved(&known)?;
@@ -257,8 +265,8 @@ impl Generator<'_> {
         nest.state.extend(inner.state);
         let is_inner_body =
             |tokens: &Tokens| tokens.start == self.source.after(inner_loop.start + 1);
-        if matches!(&inner.body, Body::Statement(tokens) if self.source.word(inner_loop.start) == "for" && is_inner_body(tokens))
-        {
+        let is_plain = self.source.word(inner_loop.start) == "for";
+        if is_plain && matches!(&inner.body, Body::Statement(tokens) if is_inner_body(tokens)) {
             // Any code between the loops runs in every iteration, as OpenMP allows.
             let head = whole.start..self.source.after(inner_loop.start + 1);
             if !nest.heads.iter().any(|(known, _)| known.end == head.end) {

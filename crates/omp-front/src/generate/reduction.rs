@@ -8,7 +8,6 @@ use warpline_omp_syntax::{ListItem, ReductionOperator, Step};
 use super::callback::UserOperator;
 use super::sharing::{Named, root_of};
 use super::types::{either_type, is_floating, is_integer, some};
-use super::writer::quoted;
 use super::{Generated, Generator};
 use crate::probe::Shape;
 
@@ -127,7 +126,7 @@ impl Generator<'_> {
                 "no `declare reduction` named `{name}` has the type of `{}`",
                 reduction.text
             );
-            code!(self, "_Static_assert({is_user_defined}, {});", quoted(message));
+            self.require(&is_user_defined, &message);
         }
         let is_scalar = matches!(named.variable.shape(), Shape::Integer | Shape::OtherScalar);
         // The user's initialiser constructs the object, so no constructor may have run before it.

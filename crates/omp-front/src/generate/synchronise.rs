@@ -1,6 +1,6 @@
 //! The constructs that only order or select threads, and the small stand-alone directives.
 
-use warpline_abi::markers::{LOCK_PREFIX, Marker, ReductionScope};
+use warpline_abi::markers::{Cancellable, LOCK_PREFIX, Marker, ReductionScope};
 use warpline_abi::offload::Entry;
 use warpline_diagnostics::{Diagnostic, Severity};
 use warpline_omp_syntax::{
@@ -118,7 +118,8 @@ impl Generator<'_> {
 
     /// The condition of the `nowait` clause, if there is one.
     pub(super) fn nowait(&self, clauses: &[Clause]) -> Option<String> {
-        clause!(clauses, ClauseKind::Nowait { condition } => format!("!!{}", self.value_or(condition.as_ref(), "1")))
+        let condition = clause!(clauses, ClauseKind::Nowait { condition } => condition.as_ref())?;
+        Some(format!("!!{}", self.value_or(condition, "1")))
     }
 
     pub(super) fn barrier_unless(&mut self, nowait: Option<String>) {
@@ -178,7 +179,9 @@ impl Generator<'_> {
 
     /// Whether a `cancel` or a `cancellation point` directly inside the current site names one of `kinds`.
     pub(super) fn is_cancellable(&self, kinds: &[DirectiveKind]) -> bool {
-        self.children().any(|site| matches!(site.directive.argument, Argument::Construct(kind) if kinds.contains(&kind)))
+        self.children().any(|site| {
+            kinds.iter().any(|&kind| site.directive.argument == Argument::Construct(kind))
+        })
     }
 
     fn cancel(&mut self, leaf: &Leaf) -> Generated {
@@ -198,7 +201,7 @@ impl Generator<'_> {
         code!(
             self,
             "if ({}) {leave}",
-            call!(Marker::Cancel, Self::cancellable(*kind) as u32, format!("!!{request}"))
+            call!(Marker::Cancel, cancellable(*kind) as u32, format!("!!{request}"))
         );
         Ok(())
     }
@@ -288,5 +291,14 @@ impl Generator<'_> {
             self.diagnostics.push(Diagnostic::new(severity, text).at(directive.span));
         }
         Ok(())
+    }
+}
+
+fn cancellable(kind: DirectiveKind) -> Cancellable {
+    match kind {
+        DirectiveKind::For => Cancellable::Loop,
+        DirectiveKind::Sections => Cancellable::Sections,
+        DirectiveKind::Taskgroup => Cancellable::TaskGroup,
+        _ => Cancellable::Parallel,
     }
 }

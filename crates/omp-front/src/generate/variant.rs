@@ -228,7 +228,9 @@ impl<'a> Generator<'a> {
                 if variant.device_pointers.contains(&position)
                     && dispatch.as_ref().is_some_and(|each| !each.device_pointers.contains(&code))
                 {
-                    self.out.code(at, &format!("(__typeof__(&*({code})))__omp_get_mapped_ptr({code}, __omp_get_default_device())"));
+                    let mapped =
+                        format!("__omp_get_mapped_ptr({code}, __omp_get_default_device())");
+                    self.out.code(at, &format!("(__typeof__(&*({code}))){mapped}"));
                 } else {
                     self.copy(argument);
                 }

@@ -1,15 +1,15 @@
 //! Constructs that divide iterations: `distribute`, `for`, `simd`, `loop` and `sections`.
 
-use warpline_abi::markers::{Cancellable, Counter, Marker, ReductionScope, Schedule, loop_flags};
+use warpline_abi::markers::{Counter, Marker, ReductionScope, Schedule, loop_flags};
 use warpline_abi::outline::Outline;
-use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{
-    Clause, ClauseKind, ClauseName, DirectiveKind, Leaf, ListItem, ReductionModifier, ScheduleKind,
-    ScheduleModifier,
+    Clause, ClauseKind, ClauseName, DirectiveKind, Leaf, ScheduleKind, ScheduleModifier,
 };
 
+use super::construct::has_task_reduction;
 use super::nest::{Body, Nest};
 use super::private::Privates;
+use super::scan::is_inscan;
 use super::{Generated, Generator, clause};
 use crate::source::Tokens;
 
@@ -46,17 +46,13 @@ impl Division {
         }
     }
 
-    fn has(&self, flag: u32) -> bool {
+    pub fn has(&self, flag: u32) -> bool {
         self.flags & flag != 0
     }
 }
 
 /// The largest `safelen` or `simdlen` that is passed on.
 const WIDEST_SIMD: u32 = 64;
-
-fn is_inscan(clause: &Clause) -> bool {
-    matches!(clause.kind, ClauseKind::Reduction { modifier: ReductionModifier::Inscan, .. })
-}
 
 impl Generator<'_> {
     pub(super) fn divide(&mut self, division: Division) -> Generated {
@@ -184,48 +180,11 @@ impl Generator<'_> {
             self.write("}");
         }
         self.write_back_latest(&privates, &stamps, &division);
-        if division.clauses.iter().any(|clause| {
-            matches!(clause.kind, ClauseKind::Reduction { modifier: ReductionModifier::Task, .. })
-        }) {
+        if has_task_reduction(&division.clauses) {
             // The tasks that take part are complete after this.
             statement!(self, Marker::Barrier);
         }
         self.reduce(&privates.reductions, division.scope)
-    }
-
-    /// Gives the `lastprivate` originals the values that they would have after a serial loop.
-    pub(super) fn finish_last_iteration(&mut self, nest: &Nest, privates: &Privates) {
-        self.advance(privates, &nest.total());
-        for (counter, last) in &nest.outer_counters {
-            if let Some(private) =
-                privates.variables.iter().find(|private| private.named.id == counter.id)
-            {
-                code!(self, "{} = {last};", private.local);
-            }
-        }
-        self.write_back(privates);
-    }
-
-    /// The counters of `simd` and `loop` keep their last values, unless teams divide the loop.
-    fn imply_last_counters(&self, division: &mut Division, nest: &Nest) {
-        let keeps = division
-            .kinds
-            .iter()
-            .any(|kind| matches!(kind, DirectiveKind::Simd | DirectiveKind::Loop));
-        let is_offloaded = self.directive.kind() == DirectiveKind::Target;
-        let listed = self.listed(
-            &division.clauses,
-            &[ClauseName::Private, ClauseName::Lastprivate, ClauseName::Linear],
-        );
-        for (counter, _) in &nest.outer_counters {
-            let is_listed = counter.id.is_some_and(|id| listed.contains(&id));
-            if keeps && !division.has(loop_flags::TEAMS) && !is_offloaded && !is_listed {
-                let span = self.site.directive.span;
-                let items = vec![ListItem::variable(&counter.spelling, span)];
-                let kind = ClauseKind::Lastprivate { conditional: false, items };
-                division.clauses.push(Clause { kind, span, only_on: None, implied: true });
-            }
-        }
     }
 
     /// The operands for the schedule, its chunk and the teams' chunk.
@@ -298,80 +257,20 @@ impl Generator<'_> {
         }
     }
 
-    /// A variable with the number of the last iteration that is not skipped.
-    pub(super) fn last_real_iteration(&mut self, nest: &Nest) -> String {
-        let (last, number) = (self.define("long", "last_number", "-1"), self.fresh("number"));
-        code!(
-            self,
-            "for (long {number} = {} - 1; {number} >= 0 && {last} < 0; {number}--)",
-            nest.total()
-        );
-        code!(
-            self,
-            "{{ {} {} {last} = {number}; }}{}",
-            nest.counters_at(&number),
-            nest.prologue.join(" "),
-            "}".repeat(nest.prologue.len())
-        );
-        last
-    }
-
-    /// Makes each assignment of a `lastprivate(conditional:)` variable note its iteration. Returns
-    /// the notes, in the order of those variables.
-    fn stamp_assignments(&mut self, privates: &Privates, number: &str) -> Vec<String> {
-        let mut stamps = Vec::new();
-        for private in privates.variables.iter().filter(|private| private.is_conditional) {
-            let stamp = self.define("long", "stamp", "0");
-            for used in self.facts.references_in(&self.site.body) {
-                if Some(used.variable) == private.named.id && self.is_assignment(used) {
-                    self.edit(
-                        used.token..used.token + 1,
-                        format!("(*({stamp} = {number} + 1, &{}))", private.local),
-                    );
-                }
-            }
-            stamps.push(stamp);
-        }
-        stamps
-    }
-
-    /// The thread that assigned in the latest iteration gives the original its value.
-    fn write_back_latest(&mut self, privates: &Privates, stamps: &[String], division: &Division) {
-        for (private, stamp) in
-            privates.variables.iter().filter(|private| private.is_conditional).zip(stamps)
-        {
-            let assignment = format!("{} = {};", private.original, private.local);
-            if !division.has(loop_flags::THREADS) {
-                code!(self, "if ({stamp}) {assignment}");
-                continue;
-            }
-            let own = self.define("long", "latest", "0");
-            let first = call!(
-                Marker::Broadcast,
-                format!("&{own}"),
-                format!("!{}", call!(Marker::ThreadNumber))
-            );
-            let latest = self.define("long *", "latest", &format!("(long *){first}"));
-            self.locked(
-                "lastprivate",
-                &format!("if ({stamp} > *{latest}) {{ *{latest} = {stamp}; {assignment} }}"),
-            );
-            statement!(self, Marker::Barrier);
-        }
-    }
-
     /// The parts of a block between its directives of one kind.
-    fn separated(&self, block: Tokens, kind: DirectiveKind) -> Vec<Tokens> {
+    pub(super) fn separated(&self, block: Tokens, kind: DirectiveKind) -> Vec<Tokens> {
         let block = self.source.unwrapped(block, "{");
-        let mut parts = vec![block.start..block.start];
+        let mut parts = Vec::new();
+        let mut part = block.start..block.start;
         for statement in self.statements(block) {
             let site = self.sites.starting_at(statement.start);
             if site.is_some_and(|site| site.directive.kind() == kind) {
-                parts.push(statement.end..statement.end);
-            } else if let Some(part) = parts.last_mut() {
+                parts.push(std::mem::replace(&mut part, statement.end..statement.end));
+            } else {
                 part.end = statement.end;
             }
         }
+        parts.push(part);
         parts
     }
 
@@ -391,74 +290,5 @@ impl Generator<'_> {
             Nest::of(Body::Sequence(parts.into_iter().enumerate().map(section).collect()));
         nest.dimensions.push(dimension);
         Ok(nest)
-    }
-
-    /// A loop with a `scan`. One thread runs it in order, with the original as the running total.
-    fn scan(&mut self, division: Division) -> Generated {
-        if division.has(loop_flags::THREADS) {
-            self.open(
-                &format!("if ({}) {{", call!(Marker::SingleBegin)),
-                &format!("{}; }}", call!(Marker::SingleEnd)),
-            );
-        }
-        let mut nest = self.nest(self.site.body.clone(), self.depths(&self.directive)?.1)?;
-        let innermost = nest.heads.iter().map(|(head, _)| head.end).max();
-        let body = match (&nest.body, innermost) {
-            (Body::Statement(_), Some(start)) => {
-                start..self.sites.statement_end(self.source, start).unwrap_or(start)
-            }
-            (Body::Statement(body), None) => body.clone(),
-            _ => 0..0,
-        };
-        let [before, after] = &self.separated(body, DirectiveKind::Scan)[..] else {
-            return Err(self.error("a loop with an `inscan` reduction must have one `scan` directive directly in its body"));
-        };
-        let directive = self.sites.within(&(before.end..after.start))[0].directive.clone();
-        let is_inclusive = directive.clause(ClauseName::Inclusive).is_some();
-        if division.has(loop_flags::TEAMS) {
-            return Err(
-                Diagnostic::error("teams cannot divide a loop with a `scan`").at(directive.span)
-            );
-        }
-        let (scanned, others): (Vec<_>, Vec<_>) =
-            division.clauses.iter().cloned().partition(is_inscan);
-        division.kinds.iter().for_each(|&kind| self.enter(kind));
-        let privates = self.privatise(&others)?;
-        let number = self.define("long", "number", "0");
-        let total = nest.total();
-        let whole =
-            Nest { dimensions: nest.dimensions.clone(), ..Nest::of(Body::Sequence(Vec::new())) };
-        nest.keep_dimensions(0);
-        nest.body = Body::Sequence(Vec::new());
-        let mut result = Ok(());
-        self.iteration(&nest, |this| {
-            this.advance(&privates, &number);
-            code!(this, "{number}++;");
-            for (part, is_input) in [(before, is_inclusive), (after, !is_inclusive)] {
-                let phase = this.scoped(|this| {
-                    this.enter(DirectiveKind::Simd);
-                    let contribution = this.privatise(if is_input { &scanned } else { &[] })?;
-                    this.copy(part.clone());
-                    this.reduce(&contribution.reductions, ReductionScope::Thread)
-                });
-                result = std::mem::replace(&mut result, Ok(())).and(phase);
-            }
-        });
-        code!(self, "if ({total}) {{");
-        self.finish_last_iteration(
-            &Nest { outer_counters: nest.outer_counters, ..whole },
-            &privates,
-        );
-        self.write("}");
-        result.and_then(|()| self.reduce(&privates.reductions, ReductionScope::Thread))
-    }
-
-    pub(super) fn cancellable(kind: DirectiveKind) -> Cancellable {
-        match kind {
-            DirectiveKind::For => Cancellable::Loop,
-            DirectiveKind::Sections => Cancellable::Sections,
-            DirectiveKind::Taskgroup => Cancellable::TaskGroup,
-            _ => Cancellable::Parallel,
-        }
     }
 }

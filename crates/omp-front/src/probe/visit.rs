@@ -270,7 +270,7 @@ impl Visitor<'_> {
             object = Some(operand);
         }
         let is_explicit = self.text_of(cursor).contains(['.', '>']);
-        let is_of_this = object.map_or(true, |object| object.kind() == CXCursor_CXXThisExpr)
+        let is_of_this = object.is_none_or(|object| object.kind() == CXCursor_CXXThisExpr)
             || object.is_some_and(|object| object.kind() == CXCursor_UnexposedExpr && !is_explicit);
         if !is_of_this {
             return true;

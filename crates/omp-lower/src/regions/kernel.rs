@@ -45,7 +45,7 @@ pub fn make<'ctx>(
     if let Some((field, _)) = extents.iter().find(|(_, loads)| loads[0].ty() != context.i64()) {
         let name = calls.first().map(|call| call.captures[field].name()).unwrap_or_default();
         let name = name.strip_suffix(".addr").unwrap_or(&name);
-        return Err(block.problem(format!("this target region uses `{name}` in a way that Warpline cannot map; copy it to a plain local first")));
+        return Err(unmappable(&block, name));
     }
     // The kernels of an inline function have one name in every unit, so that they merge.
     let salt = if block.function.is_local() { unit } else { 0 };
@@ -97,6 +97,11 @@ pub fn make<'ctx>(
     Ok(Launch { kernel, requests })
 }
 
+fn unmappable(block: &Block, name: &str) -> Error {
+    let remedy = "copy it to a plain local first";
+    block.problem(format!("`{name}` cannot be passed to a target region; {remedy}"))
+}
+
 /// The bound arguments, and the loads of the other captures.
 fn arguments<'ctx>(block: &Block<'ctx>) -> Result<(Vec<Argument<'ctx>>, Loads<'ctx>), Error> {
     let loads = block.loads()?;
@@ -110,9 +115,7 @@ fn arguments<'ctx>(block: &Block<'ctx>) -> Result<(Vec<Argument<'ctx>>, Loads<'c
             .find(|(_, loads)| loads.contains(&bind.operand(2)))
             .map(|(&field, _)| field);
         let (Some(field), Some(flags)) = (field, bind.operand(1).as_u64()) else {
-            return Err(block.problem(format!(
-                "`{name}` cannot be passed to a target region; copy it to a plain local first"
-            )));
+            return Err(unmappable(block, &name));
         };
         bound.push((
             field,

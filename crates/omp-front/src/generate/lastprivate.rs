@@ -1,0 +1,112 @@
+//! The values that variables have after a divided loop.
+
+use super::Generator;
+use super::nest::Nest;
+use super::private::Privates;
+use super::worksharing::Division;
+use warpline_abi::markers::{Marker, loop_flags};
+use warpline_omp_syntax::{Clause, ClauseKind, ClauseName, DirectiveKind, ListItem};
+
+impl Generator<'_> {
+    /// Gives the `lastprivate` originals the values that they would have after a serial loop.
+    pub(super) fn finish_last_iteration(&mut self, nest: &Nest, privates: &Privates) {
+        self.advance(privates, &nest.total());
+        for (counter, last) in &nest.outer_counters {
+            if let Some(private) =
+                privates.variables.iter().find(|private| private.named.id == counter.id)
+            {
+                code!(self, "{} = {last};", private.local);
+            }
+        }
+        self.write_back(privates);
+    }
+
+    /// The counters of `simd` and `loop` keep their last values, unless teams divide the loop.
+    pub(super) fn imply_last_counters(&self, division: &mut Division, nest: &Nest) {
+        let keeps = division
+            .kinds
+            .iter()
+            .any(|kind| matches!(kind, DirectiveKind::Simd | DirectiveKind::Loop));
+        let is_offloaded = self.directive.kind() == DirectiveKind::Target;
+        let listed = self.listed(
+            &division.clauses,
+            &[ClauseName::Private, ClauseName::Lastprivate, ClauseName::Linear],
+        );
+        for (counter, _) in &nest.outer_counters {
+            let is_listed = counter.id.is_some_and(|id| listed.contains(&id));
+            if keeps && !division.has(loop_flags::TEAMS) && !is_offloaded && !is_listed {
+                let span = self.site.directive.span;
+                let items = vec![ListItem::variable(&counter.spelling, span)];
+                let kind = ClauseKind::Lastprivate { conditional: false, items };
+                division.clauses.push(Clause { kind, span, only_on: None, implied: true });
+            }
+        }
+    }
+
+    /// A variable with the number of the last iteration that is not skipped.
+    pub(super) fn last_real_iteration(&mut self, nest: &Nest) -> String {
+        let (last, number) = (self.define("long", "last_number", "-1"), self.fresh("number"));
+        code!(
+            self,
+            "for (long {number} = {} - 1; {number} >= 0 && {last} < 0; {number}--)",
+            nest.total()
+        );
+        code!(
+            self,
+            "{{ {} {} {last} = {number}; }}{}",
+            nest.counters_at(&number),
+            nest.prologue.join(" "),
+            "}".repeat(nest.prologue.len())
+        );
+        last
+    }
+
+    /// Makes each assignment of a `lastprivate(conditional:)` variable note its iteration. Returns
+    /// the notes, in the order of those variables.
+    pub(super) fn stamp_assignments(&mut self, privates: &Privates, number: &str) -> Vec<String> {
+        let mut stamps = Vec::new();
+        for private in privates.variables.iter().filter(|private| private.is_conditional) {
+            let stamp = self.define("long", "stamp", "0");
+            for used in self.facts.references_in(&self.site.body) {
+                if Some(used.variable) == private.named.id && self.is_assignment(used) {
+                    self.edit(
+                        used.token..used.token + 1,
+                        format!("(*({stamp} = {number} + 1, &{}))", private.local),
+                    );
+                }
+            }
+            stamps.push(stamp);
+        }
+        stamps
+    }
+
+    /// The thread that assigned in the latest iteration gives the original its value.
+    pub(super) fn write_back_latest(
+        &mut self,
+        privates: &Privates,
+        stamps: &[String],
+        division: &Division,
+    ) {
+        for (private, stamp) in
+            privates.variables.iter().filter(|private| private.is_conditional).zip(stamps)
+        {
+            let assignment = format!("{} = {};", private.original, private.local);
+            if !division.has(loop_flags::THREADS) {
+                code!(self, "if ({stamp}) {assignment}");
+                continue;
+            }
+            let own = self.define("long", "latest", "0");
+            let first = call!(
+                Marker::Broadcast,
+                format!("&{own}"),
+                format!("!{}", call!(Marker::ThreadNumber))
+            );
+            let latest = self.define("long *", "latest", &format!("(long *){first}"));
+            self.locked(
+                "lastprivate",
+                &format!("if ({stamp} > *{latest}) {{ *{latest} = {stamp}; {assignment} }}"),
+            );
+            statement!(self, Marker::Barrier);
+        }
+    }
+}
