@@ -9,7 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use warpline_abi::image::ZEROED_SCRATCH_BYTES;
-use warpline_abi::markers::{ElementClass, ReductionOperator, ReductionScope, Schedule};
+use warpline_abi::markers::{
+    Cancellable, ElementClass, ReductionOperator, ReductionScope, Schedule,
+};
 use warpline_abi::markers::{loop_flags, task_flags};
 use warpline_toolchain::{LLVM_VARIABLE, Toolchain};
 
@@ -22,8 +24,8 @@ use contract::{Mode, Strategy};
 fn main() {
     println!("cargo::rerun-if-changed=support");
     println!("cargo::rerun-if-env-changed={LLVM_VARIABLE}");
+    write_constants();
     compile("host", &["-fPIC", "-fexceptions", "-fno-stack-protector"]);
-    write_gpu_constants();
     let libclc = Toolchain::find().and_then(|toolchain| toolchain.libclc("nvptx64--.bc"));
     let libclc = libclc.unwrap_or_else(|missing| panic!("{missing}"));
     compile(
@@ -52,7 +54,7 @@ fn out_folder() -> PathBuf {
     PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"))
 }
 
-fn write_gpu_constants() {
+fn write_constants() {
     let constants = [
         ("THREAD_BYTES", contract::THREAD_BYTES),
         ("SCHEDULE_BYTES", contract::SCHEDULE_BYTES),
@@ -85,7 +87,11 @@ fn write_gpu_constants() {
         ("LOOP_TEAMS", loop_flags::TEAMS.into()),
         ("LOOP_THREADS", loop_flags::THREADS.into()),
         ("LOOP_ORDERED", loop_flags::ORDERED.into()),
+        ("LOOP_MONOTONIC", loop_flags::MONOTONIC.into()),
         ("TASK_FINAL", task_flags::FINAL.into()),
+        ("TASK_DETACHABLE", task_flags::DETACHABLE.into()),
+        ("TASK_OFFLOAD", task_flags::OFFLOAD.into()),
+        ("CANCEL_PARALLEL", Cancellable::Parallel as u64),
     ];
     let header = constants.map(|(name, value)| format!("#define {name} {value}u\n")).concat();
     fs::write(out_folder().join("constants.h"), header).expect("OUT_DIR is writable");

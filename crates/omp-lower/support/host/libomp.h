@@ -3,6 +3,9 @@
 
 #include <stdint.h>
 
+/* build.rs writes this from the definitions of the markers. */
+#include "constants.h"
+
 #define ALWAYS_INLINE __attribute__((always_inline))
 
 struct location {

@@ -4,10 +4,6 @@
 
 #include "libomp.h"
 
-/* `loop_flags` and `Schedule` of the markers. */
-enum { LOOP_TEAMS = 1, LOOP_THREADS = 2, LOOP_ORDERED = 16, LOOP_MONOTONIC = 64 };
-enum { SCHEDULE_DEFAULT, SCHEDULE_STATIC, SCHEDULE_DYNAMIC, SCHEDULE_GUIDED, SCHEDULE_RUNTIME };
-
 /* libomp's `sched_type`. */
 enum {
   KMP_STATIC_CHUNKED = 33,
@@ -25,7 +21,7 @@ struct range {
 };
 
 struct loop {
-  int flags, schedule;
+  unsigned flags, schedule;
   /* `row` is the count of the innermost of several loops, or 0. */
   uint64_t total, row, chunk, team_chunk;
   /* What is left of this team's block and this thread's chunk. */

@@ -42,7 +42,6 @@ void __warpline_barrier(void) { __kmpc_barrier(HERE); }
 
 /* libomp's own barrier clears the request, but does not say which construct it was for. */
 int __warpline_cancel_barrier(void) {
-  enum { CANCEL_PARALLEL = 1 };
   __kmpc_barrier(HERE);
   int is_cancelled = __kmpc_cancellationpoint(HERE, CANCEL_PARALLEL);
   __kmpc_cancel_barrier(HERE);

@@ -6,8 +6,7 @@
 
 void __warpline_error(const char *message, int fatal);
 
-/* `task_flags` of the markers, and libomp's. */
-enum { TASK_FINAL = 2, TASK_DETACHABLE = 4, TASK_OFFLOAD = 8 };
+/* libomp's flags for a task. */
 enum { KMP_TIED = 1, KMP_FINAL = 2, KMP_HAS_PRIORITY = 0x20, KMP_DETACHABLE = 0x40 };
 
 /* A task's own variables follow libomp's structure, which is aligned to a cache line. */
