@@ -102,5 +102,5 @@ fn with_tokens<T: Send>(
         }
     });
     let result = result.map_err(|failure| report.add(failure)).ok();
-    (result, report.diagnostics, sources, dependencies)
+    (result, report.finish(&sources), sources, dependencies)
 }

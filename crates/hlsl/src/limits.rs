@@ -12,6 +12,8 @@ pub const PASTED_BYTES: usize = 16 << 20;
 pub const NESTING: usize = 256;
 /// Operators on one path through an expression, as in `a + b + c + ...`.
 pub const OPERATOR_DEPTH: usize = 4096;
+/// Operands and operators checked, counting each instance of a template or default argument.
+pub const EXPRESSIONS: usize = 2_000_000;
 /// Template instantiations in progress at once.
 pub const TEMPLATE_DEPTH: usize = 128;
 /// Uses of templates in all, with those inside instances.

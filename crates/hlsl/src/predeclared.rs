@@ -69,8 +69,10 @@ fn numeric(name: &str) -> Option<Numeric> {
         b"float16_t" => Primitive::Float16,
         b"float" | b"float32_t" => Primitive::Float,
         b"double" | b"float64_t" => Primitive::Double,
-        b"min16float" | b"min10float" => Primitive::MinFloat,
-        b"min16int" | b"min12int" => Primitive::MinInt,
+        b"min16float" => Primitive::MinFloat,
+        b"min10float" => Primitive::Min10Float,
+        b"min16int" => Primitive::MinInt,
+        b"min12int" => Primitive::Min12Int,
         b"min16uint" => Primitive::MinUint,
         _ => return None,
     };
@@ -130,6 +132,7 @@ fn unsupported_type(name: &str) -> Option<&'static str> {
         | "GlobalRootSignature"
         | "LocalRootSignature" => "ray tracing",
         "PointStream" | "LineStream" | "TriangleStream" => "geometry shaders",
+        "string" => "string variables",
         "InputPatch" | "OutputPatch" => "tessellation",
         "FeedbackTexture2D" | "FeedbackTexture2DArray" => "sampler feedback",
         "SubpassInput" | "SubpassInputMS" => "input attachments",

@@ -1,6 +1,6 @@
 //! How a stage fails, and where its messages collect.
 
-use warpline_diagnostics::{Diagnostic, Span};
+use warpline_diagnostics::{Diagnostic, SourceMap, Span};
 
 use crate::limits;
 
@@ -49,8 +49,17 @@ pub fn unsupported<T>(span: Span, name: &str, feature: &str) -> Result<T> {
 
 #[derive(Default)]
 pub struct Report {
-    pub diagnostics: Vec<Diagnostic>,
+    diagnostics: Vec<Diagnostic>,
     errors: usize,
+    pub line_directives: Vec<LineDirective>,
+}
+
+/// A `#line`, which holds until the next one in its file.
+pub struct LineDirective {
+    pub span: Span,
+    /// What it adds to line numbers.
+    pub offset: i64,
+    pub name: Option<String>,
 }
 
 impl Report {
@@ -70,6 +79,21 @@ impl Report {
         if self.diagnostics.len() < Self::WARNINGS && !self.diagnostics.contains(&warning) {
             self.diagnostics.push(warning);
         }
+    }
+
+    /// The messages, each with the place that a `#line` before it claims.
+    pub fn finish(mut self, sources: &SourceMap) -> Vec<Diagnostic> {
+        for diagnostic in &mut self.diagnostics {
+            let Some(span) = diagnostic.labels.first().map(|label| label.span) else { continue };
+            let is_before =
+                |line: &&LineDirective| line.span.file == span.file && line.span.start < span.start;
+            if let Some(directive) = self.line_directives.iter().rfind(is_before) {
+                let name = directive.name.as_ref().unwrap_or(&sources.file(span.file).name);
+                let line = i64::from(sources.position(span).line) + directive.offset;
+                diagnostic.notes.push(format!("by `#line`, this is {name}:{line}"));
+            }
+        }
+        self.diagnostics
     }
 
     pub fn has_errors(&self) -> bool {

@@ -24,6 +24,8 @@ pub enum Primitive {
     MinFloat,
     MinInt,
     MinUint,
+    Min10Float,
+    Min12Int,
 }
 
 impl Primitive {
@@ -32,12 +34,12 @@ impl Primitive {
             Self::Bool => Scalar::Bool,
             Self::Int16 => Scalar::I16,
             Self::Uint16 => Scalar::U16,
-            Self::Int | Self::MinInt => Scalar::I32,
+            Self::Int | Self::MinInt | Self::Min12Int => Scalar::I32,
             Self::Uint | Self::MinUint => Scalar::U32,
             Self::Int64 | Self::LiteralInt => Scalar::I64,
             Self::Uint64 => Scalar::U64,
             Self::Float16 => Scalar::F16,
-            Self::Float | Self::WideHalf | Self::MinFloat => Scalar::F32,
+            Self::Float | Self::WideHalf | Self::MinFloat | Self::Min10Float => Scalar::F32,
             Self::Double | Self::LiteralFloat => Scalar::F64,
         }
     }
@@ -74,6 +76,8 @@ impl Primitive {
             Self::MinFloat => "min16float",
             Self::MinInt => "min16int",
             Self::MinUint => "min16uint",
+            Self::Min10Float => "min10float",
+            Self::Min12Int => "min12int",
         }
     }
 
@@ -95,7 +99,7 @@ impl Primitive {
 
     pub fn to_unsigned(self) -> Self {
         match self {
-            Self::MinInt | Self::MinUint => Self::MinUint,
+            Self::Min12Int | Self::MinInt | Self::MinUint => Self::MinUint,
             _ => Self::from_scalar(self.scalar().unsigned()),
         }
     }
@@ -105,6 +109,7 @@ impl Primitive {
         match self {
             Self::Bool | Self::LiteralInt | Self::LiteralFloat => 0,
             Self::MinFloat | Self::MinInt | Self::MinUint => 15,
+            Self::Min10Float | Self::Min12Int => 12,
             Self::WideHalf => 31,
             _ => self.scalar().bits(),
         }

@@ -5,7 +5,7 @@ use warpline_diagnostics::Span;
 use super::Checker;
 use super::builtins::is_builtin;
 use super::conversions::EXACT;
-use super::scopes::{Entity, Overload, ScopeId, ScopeKind};
+use super::scopes::{Entity, Overload, ScopeId};
 use crate::ast::{self, ExpressionKind};
 use crate::report::{Failure, Result, fail};
 use crate::typed::{Expression, FunctionId, Kind, Operation, Step, Storage, argument_order};
@@ -154,10 +154,7 @@ impl<'a> Checker<'a, '_> {
                 Type::Enum(ty) => ScopeId(ty.scope),
                 _ => continue,
             };
-            let namespace = self
-                .enclosing_scopes(own)
-                .find(|scope| self.scopes[scope.0].kind == ScopeKind::Namespace);
-            match namespace.and_then(|namespace| self.member_of(namespace, name)) {
+            match self.member_of(self.namespace_around(own), name) {
                 Some(Entity::Functions(found)) => overloads.extend(found),
                 Some(Entity::Poisoned) => return Err(Failure::ALREADY_REPORTED),
                 _ => {}
@@ -207,6 +204,7 @@ impl<'a> Checker<'a, '_> {
         arguments: &[Expression<'a>],
         span: Span,
     ) -> Result<Expression<'a>> {
+        let id = self.for_array_lengths(id, arguments, span)?;
         let signature = self.signatures[id.0];
         let mut passed = Vec::new();
         let mut steps = Vec::new();

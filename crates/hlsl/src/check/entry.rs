@@ -10,7 +10,7 @@ use super::functions::Signature;
 use super::scopes::{Entity, Overload, ScopeId};
 use super::semantics::Site;
 use crate::ast::{self, Modifiers};
-use crate::report::{Result, error, fail};
+use crate::report::{Result, error, fail, unsupported};
 use crate::typed::{Expression, Function, FunctionId, Operation, Statement, Step, Storage};
 use crate::types::Type;
 
@@ -121,12 +121,9 @@ impl<'a> Checker<'a, '_> {
                     .note(format!("the profile is {profile}; choose another with `-T`"))
                     .into());
             }
-            (Some(threads), _) => {
-                return fail(
-                    threads.name.span,
-                    format!("`numthreads` is for compute shaders, not {profile}"),
-                );
-            }
+            (Some(threads), _) => self
+                .report
+                .warn(threads.name.span, format!("`numthreads` means nothing in {profile}")),
             (None, _) => {}
         }
         if let Some(wave_size) = attribute("WaveSize") {
@@ -144,6 +141,9 @@ impl<'a> Checker<'a, '_> {
                 );
             }
             self.program.entry.wave_size = Some(size);
+        }
+        if let Some(planes) = attribute("clipplanes") {
+            return unsupported(planes.name.span, "clipplanes", "Direct3D 9 clip planes");
         }
         if let Some(root_signature) = attribute("RootSignature") {
             let (text, span) = string_argument(root_signature)?;

@@ -19,6 +19,14 @@ impl<'a> Checker<'a, '_> {
         if self.expression_depth >= limits::OPERATOR_DEPTH {
             return over_limit(source.span, "the depth of this expression", limits::OPERATOR_DEPTH);
         }
+        self.expressions_checked += 1;
+        if self.expressions_checked > limits::EXPRESSIONS {
+            return over_limit(
+                source.span,
+                "the number of expressions, with template instances,",
+                limits::EXPRESSIONS,
+            );
+        }
         self.expression_depth += 1;
         let result = self.expression_by_kind(source);
         self.expression_depth -= 1;

@@ -11,7 +11,7 @@ use super::variables::Declared;
 use super::{Body, Checker};
 use crate::ast::{self, Modifiers, Name};
 use crate::report::{Result, error, fail};
-use crate::typed::{self, FunctionId, Storage};
+use crate::typed::{self, Expression, FunctionId, Storage};
 use crate::types::{StructId, Type};
 
 #[derive(Clone, Copy)]
@@ -54,6 +54,11 @@ impl<'a> Signature<'a> {
         let key = |parameter: &Parameter<'a>| (parameter.ty(), parameter.is_output());
         self.parameters.iter().map(key).eq(other.parameters.iter().map(key))
     }
+}
+
+/// Whether `parameter` is `T[]` and `argument` is a `T[n]`.
+pub fn takes_any_length_of<'a>(parameter: Type<'a>, argument: Type<'a>) -> bool {
+    matches!((parameter, argument), (Type::Array(wanted, None), Type::Array(given, Some(_))) if wanted == given)
 }
 
 impl<'a> Checker<'a, '_> {
@@ -100,10 +105,15 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn function(&mut self, source: &'a ast::Function<'a>) -> Result<()> {
         let name = source.name.last.name;
         self.check_attributes(source.attributes, Placement::Function)?;
-        if self.scope_kind() == ScopeKind::Local {
-            return fail(name.span, "a function cannot be declared inside another");
+        if self.scope_kind() == ScopeKind::Local && source.body.is_some() {
+            return fail(name.span, "a function cannot be defined inside another");
         }
-        let home = self.qualifying_scope(&source.name)?.unwrap_or(self.scope);
+        let around = if self.scope_kind() == ScopeKind::Local {
+            self.namespace_around(self.scope)
+        } else {
+            self.scope
+        };
+        let home = self.qualifying_scope(&source.name)?.unwrap_or(around);
         let id = self.within(home, |checker| {
             let signature = checker.signature(source, home)?;
             if let Some(id) = checker.earlier_declaration(name.text, &signature) {
@@ -191,7 +201,12 @@ impl<'a> Checker<'a, '_> {
             && can_finish(&body.statements)
         {
             let Name { text, span } = signature.source.name.last.name;
-            self.report.warn(span, format!("`{text}` can reach its end without returning a value"));
+            match body.has_return {
+                true => self
+                    .report
+                    .warn(span, format!("`{text}` can reach its end without returning a value")),
+                false => self.report.add(error(span, format!("`{text}` must return a value"))),
+            }
         }
         let statements = self.keep_all(&body.statements);
         let function = &mut self.program.functions[id.0];
@@ -230,6 +245,38 @@ impl<'a> Checker<'a, '_> {
         self.program.functions[id.0].parameters =
             places.iter().filter_map(|place| place.root_variable()).collect();
         Ok(())
+    }
+
+    /// A function that takes an array of any length is copied for the lengths of these arguments.
+    pub(super) fn for_array_lengths(
+        &mut self,
+        id: FunctionId,
+        arguments: &[Expression<'a>],
+        span: Span,
+    ) -> Result<FunctionId> {
+        let general = self.signatures[id.0];
+        let mut parameters = general.parameters.to_vec();
+        for (parameter, argument) in parameters.iter_mut().zip(arguments) {
+            if takes_any_length_of(parameter.ty(), argument.ty) {
+                parameter.declared.ty.ty = argument.ty;
+            }
+        }
+        let key = (id, Vec::from_iter(parameters.iter().map(Parameter::ty)));
+        if key.1.iter().copied().eq(general.parameters.iter().map(Parameter::ty)) {
+            return Ok(id);
+        }
+        if let Some(&known) = self.sized_copies.get(&key) {
+            return Ok(known);
+        }
+        let name = self.program.functions[id.0].name;
+        let instantiation = Some(self.new_instantiation(name, span)?);
+        let parameters = self.keep_all(&parameters);
+        let copy = self.new_function(
+            name,
+            Signature { parameters, instantiation, is_queued: false, ..general },
+        );
+        self.sized_copies.insert(key, copy);
+        Ok(copy)
     }
 
     /// Notes a call, and that the callee's body is needed.

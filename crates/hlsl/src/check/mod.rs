@@ -34,6 +34,7 @@ mod variables;
 use std::collections::VecDeque;
 
 use bumpalo::Bump;
+use rustc_hash::FxHashMap;
 use warpline_diagnostics::Span;
 
 use crate::ast::{self, Declaration};
@@ -66,6 +67,8 @@ struct Checker<'a, 'c> {
     /// The methods of the structs that are being defined.
     waiting_methods: Vec<FunctionId>,
     waiting_instances: VecDeque<FunctionId>,
+    /// The copies of functions with `T[]` parameters, by the types that those then have.
+    sized_copies: FxHashMap<(FunctionId, Vec<Type<'a>>), FunctionId>,
     open_structs: usize,
     /// The `cbuffer` whose members are being declared.
     open_block: Option<ConstantBlock>,
@@ -74,6 +77,7 @@ struct Checker<'a, 'c> {
     instantiation: Option<&'a Instantiation<'a>>,
     instantiations: usize,
     expression_depth: usize,
+    expressions_checked: usize,
     slots: usize,
 }
 
@@ -85,6 +89,7 @@ struct Body<'a> {
     calls: Vec<(FunctionId, Span)>,
     /// The variables before this one were declared outside the function.
     first_variable: usize,
+    has_return: bool,
     can_break: bool,
     can_continue: bool,
     /// Whether a constant condition keeps this code from running.
@@ -99,6 +104,7 @@ impl<'a> Body<'a> {
             statements: Vec::new(),
             calls: Vec::new(),
             first_variable: program.variables.len(),
+            has_return: false,
             can_break: false,
             can_continue: false,
             is_dead: false,
@@ -127,12 +133,14 @@ pub fn check<'a>(
         start_up_calls: Vec::new(),
         waiting_methods: Vec::new(),
         waiting_instances: VecDeque::new(),
+        sized_copies: FxHashMap::default(),
         open_structs: 0,
         open_block: None,
         default_block: None,
         instantiation: None,
         instantiations: 0,
         expression_depth: 0,
+        expressions_checked: 0,
         slots: 0,
     };
     let vulkan = checker.new_scope(ScopeKind::Namespace, "vk");

@@ -164,8 +164,7 @@ impl<'a> Checker<'a, '_> {
             self.require_integer(right, symbol)?;
         }
         let is_scoped = |operand: Expression| matches!(operand.ty, Type::Enum(ty) if ty.scoped);
-        let misuses_enum = (is_scoped(left) || is_scoped(right))
-            && !(left.ty == right.ty && operator.is_comparison());
+        let misuses_enum = (is_scoped(left) || is_scoped(right)) && left.ty != right.ty;
         let Some(shape) = first.shape.combine(second.shape).filter(|_| !misuses_enum) else {
             let (left, right) = (self.describe(left.ty), self.describe(right.ty));
             return fail(span, format!("`{symbol}` cannot be applied to `{left}` and `{right}`"));
@@ -185,13 +184,13 @@ impl<'a> Checker<'a, '_> {
         }
         let working = Numeric { primitive, shape };
         let operands = [self.operand_as(left, working)?, self.operand_as(right, working)?];
-        let result = if operator.is_comparison() { Primitive::Bool } else { primitive };
-        Ok(self.operation(
-            Operation::Binary(instruction(operator)),
-            &operands,
-            Type::numeric(result, shape),
-            span,
-        ))
+        let result = match left.ty {
+            _ if operator.is_comparison() => Type::numeric(Primitive::Bool, shape),
+            // Unlike in C++, two values of one enumeration give a third.
+            Type::Enum(ty) if left.ty == right.ty && primitive == ty.underlying => left.ty,
+            _ => Type::Numeric(working),
+        };
+        Ok(self.operation(Operation::Binary(instruction(operator)), &operands, result, span))
     }
 
     pub(super) fn require_writable(&self, place: &Expression<'a>) -> Result<()> {
@@ -232,7 +231,10 @@ impl<'a> Checker<'a, '_> {
         if operator.is_shift() {
             self.require_integer(value, operator.spelling())?;
         }
-        let value = self.convert(value, Type::numeric(primitive, own.shape))?;
+        let value = match value.ty {
+            Type::Enum(_) if value.ty == target.ty => value,
+            _ => self.convert(value, Type::numeric(primitive, own.shape))?,
+        };
         let mut steps = Vec::new();
         let value = self.save_value(&mut steps, value);
         let target = self.save_place(&mut steps, target);

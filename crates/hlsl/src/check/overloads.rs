@@ -3,6 +3,7 @@
 use warpline_diagnostics::Span;
 
 use super::Checker;
+use super::functions::takes_any_length_of;
 use super::scopes::Overload;
 use super::templates::{Argument, function_of};
 use crate::report::{Failure, Result, error};
@@ -27,6 +28,10 @@ impl<'a> Checker<'a, '_> {
         span: Span,
     ) -> Result<Choice> {
         const SHOWN: usize = 12;
+        if overloads.iter().any(|overload| matches!(overload, Overload::Template(_))) {
+            // Reaching a limit is an error, and not a reason to prefer another candidate.
+            self.new_instantiation("", span)?;
+        }
         let mut viable: Vec<(Rank, FunctionId)> = Vec::new();
         let mut rejected = Vec::new();
         for &overload in overloads {
@@ -121,7 +126,8 @@ impl<'a> Checker<'a, '_> {
                 // A derived object stands for its base in both directions.
                 let is_base = matches!((from, to), (Type::Struct(base), Type::Struct(derived))
                     if to == argument.ty && self.path_to_base(derived, base).is_some());
-                let Some(more) = self.conversion_cost(from, to).or(is_base.then_some(1)) else {
+                let fits = is_base || takes_any_length_of(parameter.ty(), argument.ty);
+                let Some(more) = self.conversion_cost(from, to).or(fits.then_some(1)) else {
                     return Err(format!(
                         "for argument {number}, `{}` does not convert to `{}`",
                         self.describe(from),

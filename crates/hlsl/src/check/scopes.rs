@@ -167,6 +167,11 @@ impl<'a> Checker<'a, '_> {
         std::iter::successors(Some(scope), |scope| self.scopes[scope.0].parent)
     }
 
+    pub(super) fn namespace_around(&self, scope: ScopeId) -> ScopeId {
+        let is_namespace = |scope: &ScopeId| self.scopes[scope.0].kind == ScopeKind::Namespace;
+        self.enclosing_scopes(scope).find(is_namespace).unwrap_or(ScopeId::GLOBAL)
+    }
+
     pub(super) fn visible(&self, name: &str) -> Option<Entity<'a>> {
         let declared =
             self.enclosing_scopes(self.scope).find_map(|scope| self.member_of(scope, name));

@@ -1,5 +1,6 @@
 //! Statements. Blocks dissolve, since variables belong to the whole function.
 
+use rustc_hash::FxHashMap;
 use warpline_diagnostics::Span;
 use warpline_shader_ir::{Constant, Hint};
 
@@ -185,20 +186,18 @@ impl<'a> Checker<'a, '_> {
     ) -> Result<Statement<'a>> {
         let selector = self.expression(selector)?;
         let selector = self.settle(selector);
-        let Some(numeric) =
-            selector.ty.as_numeric().filter(|ty| ty.shape.count() == 1 && !ty.primitive.is_float())
-        else {
+        let Some(numeric) = selector.ty.as_numeric().filter(|ty| ty.shape.count() == 1) else {
             return fail(
                 selector.span,
                 format!("`switch` needs an integer, not `{}`", self.describe(selector.ty)),
             );
         };
         let primitive =
-            if numeric.primitive == Primitive::Bool { Primitive::Int } else { numeric.primitive };
+            if numeric.primitive.is_integer() { numeric.primitive } else { Primitive::Int };
         let selector = self.cast(selector, Type::scalar(primitive), selector.span)?;
         let could_break = std::mem::replace(&mut self.body.can_break, true);
         let is_label = |statement: &ast::Statement| matches!(statement.kind, Syntax::Label(_));
-        let mut seen = rustc_hash::FxHashMap::default();
+        let mut seen = FxHashMap::default();
         let mut cases = Vec::new();
         for group in body.chunk_by(|first, second| is_label(first) || !is_label(second)) {
             let (labels, statements) =
@@ -232,6 +231,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn return_statement(&mut self, value: Option<Source<'a>>, span: Span) -> Result<Statement<'a>> {
+        self.body.has_return = true;
         let value = value.map(|value| self.expression(value)).transpose()?;
         Ok(Statement::Return(match (value, self.body.result) {
             (None, Type::Void) => None,

@@ -161,8 +161,10 @@ impl<'a> Checker<'a, '_> {
             _ if segment.arguments.is_some() => {
                 return fail(span, format!("`{text}` is not a template"));
             }
-            (Primitive::WideHalf | Primitive::MinFloat, true) => Primitive::Float16,
-            (Primitive::MinInt, true) => Primitive::Int16,
+            (Primitive::WideHalf | Primitive::MinFloat | Primitive::Min10Float, true) => {
+                Primitive::Float16
+            }
+            (Primitive::MinInt | Primitive::Min12Int, true) => Primitive::Int16,
             (Primitive::MinUint, true) => Primitive::Uint16,
             (Primitive::Float16 | Primitive::Int16 | Primitive::Uint16, false) => {
                 let diagnostic = error(span, format!("`{text}` needs `-enable-16bit-types`"));

@@ -166,7 +166,7 @@ impl<'a> Checker<'a, '_> {
                     return self.declare_value(declared.name, value).map(|()| None);
                 }
                 None if storage == Storage::Local => {
-                    return fail(declared.name.span, "a constant needs an initialiser");
+                    self.report.warn(declared.name.span, "this constant has no initialiser");
                 }
                 _ => {}
             }

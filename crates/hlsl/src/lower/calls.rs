@@ -7,9 +7,7 @@ use warpline_shader_ir as ir;
 use super::Lowerer;
 use crate::limits;
 use crate::report::{Result, error, over_limit};
-use crate::typed::{
-    Access, Expression, FunctionId, Kind, Program, Storage, VariableId, argument_order,
-};
+use crate::typed::{Expression, FunctionId, Kind, Program, Storage, VariableId, argument_order};
 use crate::types::Type;
 
 /// The functions that the entry point reaches, each after those that it calls.
@@ -102,9 +100,14 @@ impl<'a> Lowerer<'a, '_> {
 
     /// Whether nothing can write to the argument at `index` until the call returns.
     fn stays_unchanged(&self, index: usize, arguments: &[Expression<'a>]) -> bool {
-        let root = arguments[index].root();
-        let Kind::Variable(variable) = root.kind else {
-            return root.access != Access::Writable;
+        let variable = match arguments[index].root().kind {
+            Kind::Variable(variable) => variable,
+            Kind::Element(Expression { ty: Type::Resource(resource), .. }, _) => {
+                return !resource.writable;
+            }
+            other => {
+                return matches!(other, Kind::Constant(_) | Kind::Contents(_) | Kind::Resource(_));
+            }
         };
         let is_harmless = |other: &Expression| match other.kind {
             Kind::Address(_) => other.root_variable().is_some_and(|other| other != variable),

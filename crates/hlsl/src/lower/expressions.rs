@@ -5,7 +5,7 @@ use warpline_shader_ir::{self as ir, Level, Op};
 
 use super::Lowerer;
 use super::places::Place;
-use crate::typed::{Expression, Kind, Operation, Step, TextureRead};
+use crate::typed::{Access, Expression, Kind, Operation, Step, TextureRead};
 use crate::types::Type;
 
 impl<'a> Lowerer<'a, '_> {
@@ -35,9 +35,9 @@ impl<'a> Lowerer<'a, '_> {
         match expression.kind {
             Kind::Constant(values) => self.constant(values, ty, span),
             Kind::Address(operand) => {
-                let place = match operand.constants() {
-                    Some(values) => Place::Value(self.constant(values, ty, span)),
-                    None => self.place(operand),
+                let place = match operand.access {
+                    Access::Value => Place::Value(self.value(operand)),
+                    Access::ReadOnly | Access::Writable => self.place(operand),
                 };
                 self.address(place, ty, span)
             }

@@ -189,9 +189,11 @@ impl<'a> Parser<'a, '_> {
         matches!(self.peek().text, "typedef" | "using" | "template" | "union")
             || matches!(self.peek().text, "static_assert" | "_Static_assert")
             || self.has_type_keyword_at(self.position)
-            || self.scan_path(self.position).is_some_and(|(_, end)| {
-                let next = self.token(end);
-                next.is_word() && (!is_keyword(next.text) || self.is_modifier_at(end))
+            || self.scan_path(self.position).is_some_and(|(last, end)| match self.token(end) {
+                next if next.is_word() => {
+                    !is_keyword(next.text) || self.is_modifier_at(end) || self.names_type(last)
+                }
+                next => matches!(next.text, "*" | "&") && self.names_type(last),
             })
     }
 

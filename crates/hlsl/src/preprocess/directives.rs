@@ -8,7 +8,7 @@ use warpline_diagnostics::Span;
 use super::text::spell;
 use super::{Conditional, OpenFile, Preprocessor};
 use crate::limits;
-use crate::report::{Result, error, fail, over_limit};
+use crate::report::{LineDirective, Result, error, fail, over_limit};
 use crate::token::{Token, TokenKind};
 
 impl<'a> Preprocessor<'a, '_> {
@@ -191,6 +191,9 @@ impl<'a> Preprocessor<'a, '_> {
         if let Some(name) = operands.get(1).filter(|token| token.kind == TokenKind::String) {
             self.file().presumed_name = Some(name.text);
         }
+        let name = self.file().presumed_name.map(|quoted| quoted[1..quoted.len() - 1].to_owned());
+        let offset = self.file().line_offset;
+        self.report.line_directives.push(LineDirective { span, offset, name });
         Ok(())
     }
 }
