@@ -162,7 +162,7 @@ impl<'a> Checker<'a, '_> {
         self.cast(value, to, value.span)
     }
 
-    /// `(to)value`. It stays a place if it only names a base class.
+    /// `(to)value`. It stays a place if it only names a base class or a vector's first components.
     pub(super) fn cast(
         &mut self,
         value: Expression<'a>,
@@ -172,6 +172,12 @@ impl<'a> Checker<'a, '_> {
         let from = value.ty;
         let converted = match (from, to) {
             _ if from == to => Some(value),
+            (Type::Numeric(source @ Numeric { shape: Shape::Vector(length), .. }), _)
+                if let Some(kept) =
+                    (1..length).find(|&kept| to == Type::vector(source.primitive, kept)) =>
+            {
+                Some(self.swizzle(value, &[0, 1, 2][..kept as usize]))
+            }
             (_, Type::Void) => {
                 let steps = [Step::Evaluate(value)];
                 Some(self.sequence(&steps, Expression::nothing(span)))

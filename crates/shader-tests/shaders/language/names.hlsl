@@ -32,6 +32,9 @@ void test() {
   CHECK(outer::get() == 2 && outer::again() == 321 && triple(N(2)) == 6);
   Colour colour = (Colour)N(6);
   CHECK(colour == Blue && Colour::White == 7 && colour + 1 == White);
+  colour = Green | Blue;
+  colour &= Blue;
+  CHECK(colour == Blue);
   Size size = N(1) ? Size::Large : Size::Small;
   CHECK(size > Size::Small && (uint)size == 0x80000000);
 

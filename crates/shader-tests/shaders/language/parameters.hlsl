@@ -14,6 +14,7 @@ int spoil(int values[3]) { values[0] = 9; return values[0] + values[1]; }
 int readAfterWrite(int values[3], inout int first) { first = 50; return values[0]; }
 int sumShared(int values[4]) { Shared[0] = 100; return values[0] + values[3]; }
 void reverse(inout int values[3]) { int old = values[0]; values[0] = values[2]; values[2] = old; }
+void both(out int first, out int second) { first = 1; second = 2; }
 int later(int a, int b = 7);
 int later(int a, int b) { return a * b; }
 int counter() { static int calls = N(10); return calls++; }
@@ -44,6 +45,8 @@ void test() {
   CHECK(sumShared(Shared) == 3);
   bump(Shared[N(2)]);
   CHECK(Shared[2] == 4);
+  both(index, index);
+  CHECK(index == 2);
   CHECK(later(N(2)) == 14);
   counter();
   CHECK(counter() == 11);

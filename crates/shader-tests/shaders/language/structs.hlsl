@@ -42,6 +42,10 @@ void test() {
   CHECK(counter.twice() == 4);
   CHECK(Counter::make(N(7)).twice().y == 7 && Counter::made == 12 && counter.Step == 3);
 
+  // A method that is called on a value changes a copy.
+  (true ? counter : counter).advance();
+  CHECK(counter.count == 4);
+
   Named named = {counter, N(9)};
   CHECK(named.both() == 103);
   CHECK(named.count == 7);

@@ -24,6 +24,10 @@ void test() {
   CHECK(v == int4(13, 30, 0, 7));
   CHECK(v.wx[N(1)] == 13 && (v + 1)[N(3)] == 8);
 
+  int3 cast = N(1);
+  (int2)cast = 2;
+  CHECK(cast == int3(2, 2, 1));
+
   int scalar = N(5);
   scalar.x += 1;
   CHECK(scalar.xxx == 6);
