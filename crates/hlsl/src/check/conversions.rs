@@ -8,14 +8,14 @@ use super::nodes::block_contents;
 use super::scopes::{Entity, Overload};
 use crate::report::{Result, error, fail};
 use crate::typed::{Access, Expression, FunctionId, Kind, Operation, Step};
-use crate::types::{Numeric, Primitive, Type};
+use crate::types::{Numeric, Primitive, Shape, Type};
 
 /// The faults of a conversion, from the least to the worst. An overload's cost is the sum over its
 /// arguments, and any number of one fault is cheaper than one of the next.
 #[derive(Clone, Copy)]
 enum Fault {
-    /// A literal becomes something other than `int` or `float`.
-    UnusualLiteral,
+    /// Only breaks ties: a literal becomes other than `int` or `float`, or components are regrouped.
+    Slight,
     Splat,
     Widening,
     ToSigned,
@@ -45,7 +45,7 @@ fn numeric_cost(from: Numeric, to: Numeric) -> Option<u64> {
     let faults = [
         (from.shape.count() < to.shape.count()).then_some(Fault::Splat),
         (from.shape.count() > to.shape.count()).then_some(Fault::Truncation),
-        (from.shape != to.shape).then_some(Fault::UnusualLiteral),
+        (from.shape != to.shape).then_some(Fault::Slight),
         match target {
             _ if target == met => None,
             _ if differ_in_sign_only(target, met) => Some(Fault::ToSigned),
@@ -55,7 +55,7 @@ fn numeric_cost(from: Numeric, to: Numeric) -> Option<u64> {
             _ if source == met => None,
             _ if !same_kind => Some(Fault::Recast),
             _ if source.is_literal() => {
-                (!matches!(met, Primitive::Int | Primitive::Float)).then_some(Fault::UnusualLiteral)
+                (!matches!(met, Primitive::Int | Primitive::Float)).then_some(Fault::Slight)
             }
             _ if differ_in_sign_only(source, met) => Some(Fault::ToUnsigned),
             _ => Some(Fault::Widening),

@@ -184,6 +184,7 @@ impl<'a> Checker<'a, '_> {
         let Some(statements) = signature.source.body else { return };
         let interrupted =
             std::mem::replace(&mut self.body, Body::new(signature.result.ty, &self.program));
+        self.body.is_precise = signature.result.has(Modifiers::PRECISE);
         let instantiation = std::mem::replace(&mut self.instantiation, signature.instantiation);
         let errors = self.report.error_count();
         self.within(signature.scope, |checker| {

@@ -131,8 +131,28 @@ impl<'a> Checker<'a, '_> {
         let name = if sampler { "SamplerDescriptorHeap" } else { "ResourceDescriptorHeap" };
         self.add_resource(
             ty,
-            ir::Resource { from_heap: true, ..ir::Resource::new(name, ir::TypeId::VOID, span) },
+            ir::Resource {
+                from_heap: true,
+                row_major: self.options.row_major,
+                ..ir::Resource::new(name, ir::TypeId::VOID, span)
+            },
         )
+    }
+
+    /// A heap entry has no declaration but the variable that it initialises. What that says, such as
+    /// `globallycoherent`, then holds for all entries of its type.
+    pub(super) fn describe_heap_entry(
+        &mut self,
+        value: &Expression<'a>,
+        declared: &Declared<'a>,
+    ) -> Result<()> {
+        let Kind::Resource(index) = value.root().kind else { return Ok(()) };
+        let mut resource = self.program.resources[index].1.clone();
+        if resource.from_heap {
+            self.describe_elements(&mut resource, declared)?;
+            self.program.resources[index].1 = resource;
+        }
+        Ok(())
     }
 
     /// A resource with the Vulkan bindings that its attributes give.
@@ -183,7 +203,7 @@ impl<'a> Checker<'a, '_> {
         resource: &mut ir::Resource,
         declared: &Declared<'a>,
     ) -> Result<()> {
-        resource.globally_coherent = declared.ty.has(Modifiers::GLOBALLY_COHERENT);
+        resource.globally_coherent |= declared.ty.has(Modifiers::GLOBALLY_COHERENT);
         if let Type::Resource(ty) = declared.ty.ty.innermost() {
             resource.row_major = declared.row_major && is_matrix(ty.element.innermost());
             resource.combined_sampler = ty.has_sampler;

@@ -89,6 +89,7 @@ struct Body<'a> {
     calls: Vec<(FunctionId, Span)>,
     /// The variables before this one were declared outside the function.
     first_variable: usize,
+    is_precise: bool,
     has_return: bool,
     can_break: bool,
     can_continue: bool,
@@ -104,6 +105,7 @@ impl<'a> Body<'a> {
             statements: Vec::new(),
             calls: Vec::new(),
             first_variable: program.variables.len(),
+            is_precise: false,
             has_return: false,
             can_break: false,
             can_continue: false,
@@ -188,9 +190,7 @@ impl<'a> Checker<'a, '_> {
     fn declaration(&mut self, declaration: &'a Declaration<'a>) -> Result<()> {
         match *declaration {
             Declaration::Variables(variables) => self.variables(variables, Self::variable),
-            Declaration::Aliases(aliases) => self.variables(aliases, |checker, declared| {
-                checker.declare(declared.name, Entity::Type(declared.ty))
-            }),
+            Declaration::Aliases(aliases) => self.variables(aliases, Self::alias),
             Declaration::Function(function) => {
                 let result = self.function(function);
                 self.poison_on_failure(&function.name, result)

@@ -7,9 +7,10 @@ use warpline_shader_ir::{Constant, Hint};
 use super::Checker;
 use super::attributes::{Placement, hint};
 use super::scopes::ScopeKind;
-use crate::ast::{self, StatementKind as Syntax};
+use super::type_names::QualifiedType;
+use crate::ast::{self, Modifiers, StatementKind as Syntax};
 use crate::report::{Failure, Result, error, fail};
-use crate::typed::{Case, Expression, Operation, Statement};
+use crate::typed::{Case, Expression, Operation, Statement, Storage};
 use crate::types::{Primitive, Type};
 
 type Source<'a> = &'a ast::Expression<'a>;
@@ -247,6 +248,15 @@ impl<'a> Checker<'a, '_> {
             }
             (Some(value), Type::Void) => {
                 return fail(value.span, "a `void` function cannot return a value");
+            }
+            (Some(value), result) if self.body.is_precise => {
+                let ty = QualifiedType { ty: result, modifiers: Modifiers::PRECISE };
+                let place =
+                    self.new_variable(ast::Name { text: "result", span }, ty, Storage::Local);
+                let value = self.convert(value, result)?;
+                let assign = self.assign(place, value);
+                self.body.statements.push(Statement::Evaluate(assign));
+                Some(place)
             }
             (Some(value), result) => Some(self.convert(value, result)?),
         }))

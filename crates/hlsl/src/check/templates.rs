@@ -223,10 +223,7 @@ impl<'a> Checker<'a, '_> {
         written: &[TemplateArgument<'a>],
     ) -> Result<Vec<Argument<'a>>> {
         let argument = |argument: &TemplateArgument<'a>| match self.type_or_value(*argument)? {
-            TypeOrValue::Type(ty) => Ok(Argument::Type(QualifiedType {
-                modifiers: ty.modifiers - Modifiers::CONST,
-                ..ty
-            })),
+            TypeOrValue::Type(ty) => Ok(Argument::Type(ty)),
             TypeOrValue::Value(value) => self.integer_value(value).map(Argument::Value),
         };
         written.iter().map(argument).collect()
@@ -277,7 +274,10 @@ impl<'a> Checker<'a, '_> {
     ) -> Result<Argument<'a>> {
         let name = parameter.name;
         match (&parameter.value_type, argument) {
-            (None, Argument::Type(ty)) => self.declare(name, Entity::Type(ty)).map(|()| argument),
+            (None, Argument::Type(ty)) => {
+                // Modifiers do not tell instances apart, so they must not reach one.
+                self.declare(name, Entity::Type(ty.ty.into())).map(|()| argument)
+            }
             (Some(written), Argument::Value(value)) => {
                 let ty = self.type_name(written)?.ty;
                 let Some(numeric) = ty

@@ -78,6 +78,14 @@ impl<'a> Checker<'a, '_> {
         })
     }
 
+    /// An alias keeps the orientation that `#pragma pack_matrix` gives it.
+    pub(super) fn alias(&mut self, mut declared: Declared<'a>) -> Result<()> {
+        if declared.row_major && !self.options.row_major {
+            declared.ty.modifiers |= Modifiers::ROW_MAJOR;
+        }
+        self.declare(declared.name, Entity::Type(declared.ty))
+    }
+
     pub(super) fn variable(&mut self, declared: Declared<'a>) -> Result<()> {
         let is_static = declared.ty.has(Modifiers::STATIC);
         if let Some(id) = self.open_struct().filter(|_| !is_static) {
@@ -160,6 +168,9 @@ impl<'a> Checker<'a, '_> {
         storage: Storage,
     ) -> Result<Option<Expression<'a>>> {
         let value = self.initial_value(&mut declared)?;
+        if let Some(value) = &value {
+            self.describe_heap_entry(value, &declared)?;
+        }
         if declared.ty.has(Modifiers::CONST) {
             match value {
                 Some(value) if value.constants().is_some() => {

@@ -83,3 +83,17 @@ fn only_what_the_entry_point_reaches_is_lowered() {
     assert_eq!(names, ["used", "passes::blur", "entry"]);
     assert_eq!(module.entry.threads, [2, 3, 4]);
 }
+
+#[test]
+fn modifiers_reach_heap_entries_and_results() {
+    let source = "precise float product(float a) { return a * a; }
+        [numthreads(1, 1, 1)] void main() {
+            globallycoherent RWBuffer<float> numbers = ResourceDescriptorHeap[3];
+            numbers[0] = product(numbers[1]);
+        }";
+    let module = module(source, &Options::default());
+    let heap = module.resources.values().next().unwrap();
+    assert!(heap.from_heap && heap.globally_coherent);
+    let product = module.functions.values().next().unwrap();
+    assert!(product.locals.values().any(|local| local.precise));
+}
