@@ -22,7 +22,9 @@ impl Target {
         if !runtime.is_valid(number) && !must_fail {
             return Self::Unknown;
         }
-        runtime.device(number).or_fail(routine).map_or(Self::Host, Self::Device)
+        // Under unified shared memory, a device's memory is the host's.
+        let device = runtime.device(number).or_fail(routine);
+        device.filter(|device| !device.has_unified_memory()).map_or(Self::Host, Self::Device)
     }
 
     fn place(self, address: usize, offset: usize) -> Option<Place<'static>> {

@@ -188,6 +188,7 @@ impl Device {
         let name = item.name.to_string_lossy().into_owned();
         let mut mapping = Mapping::new(range.clone(), device, lifetime, name, location);
         mapping.base = item.base;
+        mapping.has_end_pointer |= item.is_section();
         mapping.attachments = table.remembered_within(range);
         table.insert(mapping);
         Ok(())

@@ -58,6 +58,10 @@ impl Item<'_> {
         self.begin..self.begin + self.size
     }
 
+    pub(crate) fn is_section(&self) -> bool {
+        self.name.to_bytes().ends_with(b"]")
+    }
+
     /// Refuses an item that cannot be a range of memory.
     pub(crate) fn check_bounds(&self) -> Result<()> {
         if (self.size as isize) < 0 || self.begin.checked_add(self.size).is_none() {

@@ -37,10 +37,7 @@ impl Device {
 
     /// The device address of a host address that is present.
     pub fn mapped_address(&self, address: usize) -> Option<u64> {
-        match lock(&self.table).containing(address) {
-            Some(mapping) => Some(mapping.translate(address)),
-            None => self.has_unified_memory().then_some(address as u64),
-        }
+        lock(&self.table).containing(address).map(|mapping| mapping.translate(address))
     }
 
     /// The device address of `object`, which is reached by way of the storage at `begin`.

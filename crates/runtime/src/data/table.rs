@@ -7,6 +7,7 @@ use std::ops::Range;
 use warpline_cuda::{Buffer, Global};
 
 pub(crate) const POINTER_SIZE: usize = size_of::<usize>();
+const LARGEST_SCALAR: usize = 16;
 
 /// Tells one execution of a directive from all others on its device.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +43,8 @@ pub struct Mapping {
     pub origin: String,
     /// A pointer to here also stands for this mapping, even from outside `host`.
     pub(crate) base: usize,
+    /// So does a pointer just past its end. Not so for a scalar, whose end is its neighbour's start.
+    pub(crate) has_end_pointer: bool,
     pub(crate) lifetime: Lifetime,
     /// The attached pointers inside, by their host addresses.
     pub(crate) attachments: BTreeMap<usize, Attachment>,
@@ -63,6 +66,7 @@ impl Mapping {
     ) -> Self {
         Self {
             base: host.start,
+            has_end_pointer: host.len() > LARGEST_SCALAR,
             host,
             device,
             name,
@@ -226,9 +230,9 @@ impl Table {
             return below;
         }
         let above = self.mappings.range(pointer..).next().map(|(_, mapping)| mapping);
-        above
-            .filter(|mapping| mapping.base <= pointer)
-            .or(below.filter(|mapping| pointer <= mapping.host.end.max(mapping.base)))
+        above.filter(|mapping| mapping.base <= pointer).or(below.filter(|mapping| {
+            pointer <= mapping.base || (mapping.has_end_pointer && pointer == mapping.host.end)
+        }))
     }
 
     /// The mapping that holds an item, or its lowest part.

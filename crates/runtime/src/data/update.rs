@@ -9,6 +9,9 @@ impl Device {
     /// # Safety
     /// Each item must be host memory that can be read, and written if it has `from`.
     pub(crate) unsafe fn update(&self, items: &[Item<'_>], location: Location<'_>) -> Result<()> {
+        if self.has_unified_memory() {
+            return Ok(());
+        }
         let table = self.table_for(items, Ticket::default());
         let mut plan = Plan::default();
         for item in items.iter().filter(|item| item.size > 0) {
@@ -23,8 +26,7 @@ impl Device {
             };
             // A structure of which only some members are mapped has only those updated. An array
             // section that outgrows its mapping is a mistake in its length.
-            let is_section = item.name.to_bytes().ends_with(b"]");
-            if is_section && !mapping.contains(&item.range()) {
+            if item.is_section() && !mapping.contains(&item.range()) {
                 return Err(mapping.conflict(item, &item.range()));
             }
             for mapping in table.overlapping(item.range()) {

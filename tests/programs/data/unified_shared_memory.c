@@ -1,0 +1,36 @@
+// Under `unified_shared_memory`, kernels follow host pointers and see globals with no clause.
+// devices: sim only
+// levels: -O2
+#include "check.h"
+
+#pragma omp requires unified_shared_memory
+
+struct node {
+  int value;
+  struct node *next;
+};
+
+int total = 100;
+static void add(int value) { total += value; }
+
+int main(void) {
+  struct node last = {2, NULL}, *first = malloc(sizeof *first);
+  *first = (struct node){1, &last};
+  CHECK(omp_target_is_accessible(first, sizeof *first, 0));
+  for (int round = 0; round < 2; round++) {
+    total += 1000;
+#pragma omp target
+    for (struct node *node = first; node; node = node->next) add(node->value++);
+  }
+  CHECK_EQUAL(total, 2100 + 3 + 5);
+  CHECK_EQUAL(last.value, 4);
+
+  total = 7;
+#pragma omp target update from(total)
+  int *memory = omp_target_alloc(sizeof *memory, 0);
+  omp_target_memcpy(memory, &total, sizeof total, 0, 0, 0, omp_initial_device);
+#pragma omp target
+  ++*memory;
+  CHECK_EQUAL(*memory, 8);
+  omp_target_free(memory, 0);
+}
