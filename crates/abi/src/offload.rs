@@ -97,6 +97,9 @@ pub mod flags {
     pub const RESTRICT: u32 = 256;
     /// The device is to use the host's storage.
     pub const SELF: u32 = 512;
+    /// It is a member pointer that another item follows. It is mapped only if the directive newly maps
+    /// other members of its structure, so that a later implicit map of that structure reaches it.
+    pub const WITH_SIBLINGS: u32 = 1024;
     /// The bits from here up hold an argument's [`super::Passing`].
     pub const PASSING_SHIFT: u32 = 16;
 }

@@ -313,10 +313,19 @@ impl Generator<'_> {
                 } else {
                     code!(self, "if ({is_pointer}) {{");
                     // A kernel reaches the item through this pointer, so the pointer must be there too.
-                    if request.action == Action::Target && (index > root_steps || is_of_this) {
+                    let role = match request.action {
+                        Action::Target => Some((flags::IMPLICIT, base_pointer.clone())),
+                        Action::Data | Action::EnterData => {
+                            Some((flags::WITH_SIBLINGS, "0".into()))
+                        }
+                        Action::ExitData | Action::Update => None,
+                    };
+                    if let Some((role, base_pointer)) = role
+                        && (index > root_steps || is_of_this)
+                    {
                         let (name, first) = (quoted(item.prefix(index)), so_far.clone());
-                        let flags = format!("({} | {member})", flags::TO | flags::IMPLICIT);
-                        let (object, base_pointer) = (object.clone(), base_pointer.clone());
+                        let flags = format!("({} | {member})", flags::TO | role);
+                        let object = object.clone();
                         self.add_item(
                             request,
                             &Item {

@@ -82,10 +82,14 @@ impl Device {
 
         let mut plan = Plan::default();
         for item in items {
-            let Some(start) = table.counted_for(item, scope) else { continue };
-            let Some(mapping) = table.containing_mut(start) else { continue };
-            mapping.count(ticket, |references| references + 1);
-            let is_new = created.binary_search(&start).is_ok();
+            let counted = table.counted_for(item, scope);
+            let Some(mapping) = table.containing_mut(counted.unwrap_or(item.begin)) else {
+                continue;
+            };
+            if counted.is_some() {
+                mapping.count(ticket, |references| references + 1);
+            }
+            let is_new = created.binary_search(&mapping.host.start).is_ok();
             if item.size > 0 && item.modifiers.to && (is_new || item.modifiers.always) {
                 item.check_not_null()?;
                 plan.add(Direction::ToDevice, mapping, &item.range(), item.name);
@@ -117,17 +121,22 @@ impl Device {
     fn blocks<'i, 'a>(&self, table: &Table, items: &'i [Item<'a>]) -> Result<Vec<Block<'i, 'a>>> {
         let mut blocks: Vec<Block> = Vec::new();
         let mut structures: HashMap<usize, usize> = HashMap::new();
-        for item in items {
+        for item in items.iter().filter(|item| !item.modifiers.with_siblings) {
             let Some(range) = self.storage_needed(table, item)? else { continue };
             let index = match item.modifiers.member {
                 true => *structures.entry(item.base).or_insert(blocks.len()),
                 false => blocks.len(),
             };
             match blocks.get_mut(index) {
-                Some(Block { range: hull, .. }) => {
-                    *hull = hull.start.min(range.start)..hull.end.max(range.end);
-                }
+                Some(block) => block.range = hull(&block.range, &range),
                 None => blocks.push(Block { range, item }),
+            }
+        }
+        for item in items.iter().filter(|item| item.modifiers.with_siblings) {
+            let Some(&index) = structures.get(&item.base) else { continue };
+            let widened = hull(&blocks[index].range, &item.range());
+            if table.overlapping(widened.clone()).next().is_none() {
+                blocks[index].range = widened;
             }
         }
         blocks.sort_by_key(|block| (block.range.start, usize::MAX - block.range.end));
@@ -216,6 +225,10 @@ impl Device {
                 .for_each(|observer| observer.mapped(self, mapping, &items, location));
         }
     }
+}
+
+fn hull(first: &Range<usize>, second: &Range<usize>) -> Range<usize> {
+    first.start.min(second.start)..first.end.max(second.end)
 }
 
 fn write_remembered_pointers(table: &Table, start: usize, plan: &mut Plan<'_>) {

@@ -21,6 +21,8 @@ pub struct Modifiers {
     pub member: bool,
     /// The device is to use the host's storage.
     pub in_place: bool,
+    /// The item only widens a new block of its siblings, and has no reference of its own.
+    pub with_siblings: bool,
 }
 
 impl Modifiers {
@@ -35,6 +37,7 @@ impl Modifiers {
             implicit: has(flags::IMPLICIT),
             member: has(flags::MEMBER),
             in_place: has(flags::SELF),
+            with_siblings: has(flags::WITH_SIBLINGS),
         }
     }
 }

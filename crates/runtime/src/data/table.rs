@@ -251,6 +251,7 @@ impl Table {
         let mapping = match (item.size, scope) {
             (0, Scope::Unstructured) if !item.modifiers.implicit => self.containing(item.begin),
             (0, _) => None,
+            _ if item.modifiers.with_siblings => None,
             _ => self.holding(item),
         };
         mapping.map(|mapping| mapping.host.start)
