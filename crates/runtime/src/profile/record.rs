@@ -5,6 +5,7 @@ use crate::{Direction, Location, Shape};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
+use warpline_abi::image::Specialisation;
 use warpline_sim::{Counts, KernelCounters};
 
 /// The timeline keeps this many events, and the sums keep counting.
@@ -75,7 +76,7 @@ pub(super) struct Record {
     pub(super) device_name: String,
     pub(super) is_simulated: bool,
     pub(super) directives: BTreeMap<Line, Directive>,
-    /// The directive of each kernel, by its name.
+    /// The directive of each kernel, by the names of its entries.
     pub(super) kernels: BTreeMap<String, Line>,
     pub(super) events: Vec<(Line, Span, Activity)>,
     pub(super) events_left_out: usize,
@@ -110,7 +111,9 @@ impl Record {
                 directive.launches += 1;
                 directive.kernel_time += span.duration;
                 directive.shape = Some(*shape);
-                self.kernels.insert(kernel.clone(), line.clone());
+                for entry in [kernel.clone(), Specialisation::entry_name(kernel)] {
+                    self.kernels.insert(entry, line.clone());
+                }
             }
         }
         if self.events.len() < MOST_EVENTS {

@@ -70,6 +70,44 @@ int main(void) {
 }
 
 #[test]
+fn plugins_of_a_foreign_program_share_their_data_and_can_be_reloaded() {
+    let project = Project::new();
+    project.write(
+        "plugin.c",
+        r#"#pragma omp declare target
+static int calls = FIRST;
+#pragma omp end declare target
+void step(int *a) {
+#pragma omp target enter data map(to : a[:1])
+#pragma omp target map(always, from : a[:1])
+  a[0] = 10 * a[0] + calls++;
+}
+"#,
+    );
+    project.write(
+        "user.c",
+        r#"#include <dlfcn.h>
+#include <stdio.h>
+int main(int count, char **paths) {
+  int a[1] = {0}, last = 0;
+  for (int i = 1; i < count; i++) {
+    void *library = dlopen(paths[i], RTLD_NOW | RTLD_LOCAL);
+    ((void (*)(int *))dlsym(library, "step"))(a);
+    dlclose(library);
+    last = a[0], a[0] = -1;
+  }
+  printf("%d\n", last);
+}
+"#,
+    );
+    // The first plugin holds the runtime in use, so it stays loaded. The second starts afresh.
+    let script = "warpline-cc -shared -fPIC -DFIRST=1 plugin.c -o one.so
+        warpline-cc -shared -fPIC -DFIRST=7 plugin.c -o two.so
+        gcc user.c -ldl; ./a.out ./one.so ./two.so ./two.so ./one.so";
+    assert_eq!(project.run(script), "1772\n");
+}
+
+#[test]
 fn finished_objects_serve_a_foreign_linker() {
     let project = Project::new();
     project.write(
