@@ -2,6 +2,7 @@
 //!
 //! [`link`] lists the stages. `docs/gpu-lowering.md` explains the modes, the sharing and the reductions.
 
+mod access_lines;
 mod aliasing;
 mod atomics;
 mod call_graph;
@@ -170,7 +171,9 @@ fn optimise(program: &Program, plans: &mut [Plan]) -> Result<(), Error> {
     }
     aliasing::respect_synchronisation_in_kernels(program);
     if is_optimising {
+        let lines = access_lines::note(program);
         program.run(&OptimisationLevel::O3.pipeline())?;
+        access_lines::restore(program, &lines);
     }
     // The optimiser may have made calls of its own, such as `exp2` from `pow`.
     if math::call_library(program) {
