@@ -45,6 +45,7 @@ pub fn build(arguments: Vec<OsString>) -> Result<()> {
     if bin.is_none() {
         run(cargo().args(["build", "--release", "--package", "warpline"]))?;
     }
+    let is_release = bin.is_none();
     let warpline = bin.unwrap_or_else(release_folder).join("warpline");
 
     let (kit, contents) = (target_folder().join("gpu-kit"), target_folder().join("gpu-kit-parts"));
@@ -61,7 +62,11 @@ pub fn build(arguments: Vec<OsString>) -> Result<()> {
             && program.devices.iter().any(|device| device == "sim")
             && only.as_ref().is_none_or(|text| program.name.contains(&**text))
     });
-    ensure!(!programs.is_empty(), "no test is selected");
+    let has_shaders = only.as_ref().is_none_or(|text| text.starts_with("shader"));
+    ensure!(has_shaders || !programs.is_empty(), "no test is selected");
+    if has_shaders {
+        pack_shader_tests(&contents.join("tests"), only.as_deref(), is_release)?;
+    }
     build_tests(&warpline, &programs, &contents.join("tests"))?;
 
     if only.is_none() {
@@ -76,6 +81,19 @@ pub fn build(arguments: Vec<OsString>) -> Result<()> {
     println!("{}: {} test programs, {mebibytes:.1} MiB", kit.display(), programs.len());
     println!("Copy the folder to a GPU machine, and start its `run` there.");
     Ok(())
+}
+
+/// The compute shaders' tests, as the topics `shader-*`: their PTX, and a runner with no LLVM in it.
+fn pack_shader_tests(tests: &Path, only: Option<&str>, is_release: bool) -> Result<()> {
+    let (profile, folder) = if is_release { ("release", "release") } else { ("dev", "debug") };
+    run(cargo()
+        .args(["build", "--profile", profile, "--example", "prebuilt", "--example", "pack_kit"])
+        .args(["--package", "warpline-shader-commands", "--package", "warpline-shader-tests"]))?;
+    let examples = target_folder().join(folder).join("examples");
+    run(Command::new(examples.join("pack_kit"))
+        .arg(tests)
+        .arg(examples.join("prebuilt"))
+        .args(only))
 }
 
 fn build_tests(warpline: &Path, programs: &[Program], tests: &Path) -> Result<()> {

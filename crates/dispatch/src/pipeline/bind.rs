@@ -7,7 +7,7 @@ use super::{Drawing, Pipeline, Resource};
 use crate::error::{Result, error, fail};
 use crate::interface::{register_class, semantic_matches, vertex_attributes};
 use crate::job::{Attribute, Binding, Draw, Job, Memory, View, Work};
-use crate::number::{Class, Number};
+use crate::number::Number;
 
 impl Pipeline {
     /// The job that runs `shaders`, which are in the order of [`Pipeline::shaders`].
@@ -32,7 +32,7 @@ impl Pipeline {
         }
         for (stage, shader) in shaders.iter().enumerate() {
             for (resource, reflected) in shader.resources.iter().enumerate() {
-                let mut views = match reflected.kind {
+                let views = match reflected.kind {
                     _ if !reflected.used => continue,
                     ResourceKind::PushConstants => {
                         let memory = Memory::untyped(&reflected.name, self.push_constants.clone());
@@ -40,7 +40,7 @@ impl Pipeline {
                     }
                     _ => self.views_for(reflected)?,
                 };
-                for view in &mut views {
+                for view in &views {
                     adapt(view, reflected, &mut job)?;
                 }
                 job.bindings.push(Binding { stage, resource, views });
@@ -207,15 +207,9 @@ fn place(resource: &ReflectedResource) -> String {
 }
 
 /// Fills in what a pipeline leaves to the shader's declaration.
-fn adapt(view: &mut View, resource: &ReflectedResource, job: &mut Job) -> Result<()> {
+fn adapt(view: &View, resource: &ReflectedResource, job: &mut Job) -> Result<()> {
     if resource.has_counter && view.counter.is_none() {
-        if resource.kind != ResourceKind::AppendConsumeBuffer {
-            fail!(
-                "the shader uses the counter of `{}`, which needs `HasCounter: true`",
-                resource.name
-            );
-        }
-        view.counter = Some(job.add(Memory::untyped("counter", vec![0; 4])));
+        fail!("the shader uses the counter of `{}`, which needs `HasCounter: true`", resource.name);
     }
     let Some(memory) = view.memory.map(|index| &mut job.memories[index]) else { return Ok(()) };
     // There is no key for array layers: for a cube or an array, `Depth` counts them.
@@ -224,18 +218,6 @@ fn adapt(view: &mut View, resource: &ReflectedResource, job: &mut Job) -> Result
         && (arrayed || dimension == Dimension::Cube)
     {
         extent.layers *= std::mem::replace(&mut extent.size[2], 1);
-    }
-    // Vulkan wants a format with the shader's own signedness, though the bits are the same.
-    if let (ResourceKind::TypedBuffer | ResourceKind::Texture { .. }, Some(texel)) =
-        (resource.kind, &resource.element)
-    {
-        let given = &mut memory.texel.number;
-        texel.for_each_scalar(0, &mut |_, scalar| {
-            let declared = Number::from(scalar);
-            if given.class != Class::Float && !scalar.is_float() && given.bytes == declared.bytes {
-                *given = declared;
-            }
-        });
     }
     Ok(())
 }

@@ -82,6 +82,7 @@ impl Descriptors {
                     fail!("the data of `{name}` is also bound as another kind of resource");
                 }
                 usage.shape = descriptor.image;
+                usage.integer = usage.integer.or(descriptor.integer);
                 usage.written |= matches!(
                     descriptor.kind,
                     Kind::STORAGE_BUFFER | Kind::STORAGE_TEXEL_BUFFER | Kind::STORAGE_IMAGE

@@ -8,6 +8,7 @@ use super::objects::Objects;
 use super::{Checked, formats};
 use crate::error::{Result, error, fail};
 use crate::job::{Extent, Memory, Texel};
+use crate::number::{Class, Number};
 
 const ON_DEVICE: [Properties; 2] = [Properties::DEVICE_LOCAL, Properties::empty()];
 
@@ -17,7 +18,23 @@ pub(super) struct Usage {
     pub buffer: vk::BufferUsageFlags,
     pub image: vk::ImageUsageFlags,
     pub shape: Option<ImageShape>,
+    pub integer: Option<Number>,
     pub written: bool,
+}
+
+impl Usage {
+    /// Vulkan wants integers in a format of the shader's own type. The same bytes serve for the
+    /// other signedness, and for a 64-bit integer that the shader reads as two words.
+    fn texel(self, given: Texel) -> Texel {
+        match self.integer {
+            Some(number)
+                if given.number.class != Class::Float && given.number.bytes >= number.bytes =>
+            {
+                Texel::new(number, given.bytes() / number.bytes)
+            }
+            _ => given,
+        }
+    }
 }
 
 /// One memory on the device, with a buffer that the host can reach. Images stay in the general layout.
@@ -45,11 +62,12 @@ pub(super) struct Image {
 
 impl Resident {
     pub fn new(objects: &Objects, memory: &Memory, usage: Usage) -> Result<Resident> {
+        let texel = usage.texel(memory.texel);
         let (place, size) = match usage.shape {
             Some(_) if !usage.buffer.is_empty() => fail!("it is both a buffer and a texture"),
             Some(shape) => {
                 let extent = memory.texture_extent()?;
-                let image = Image::new(objects, extent, memory.texel, shape, usage.image)?;
+                let image = Image::new(objects, extent, texel, shape, usage.image)?;
                 (Place::Image(image), memory.bytes.len())
             }
             None => {
@@ -57,7 +75,7 @@ impl Resident {
                 let constant = usage.buffer.contains(vk::BufferUsageFlags::UNIFORM_BUFFER);
                 let size =
                     memory.bytes.len().max(1).next_multiple_of(if constant { 16 } else { 4 });
-                (device_buffer(objects, memory, size, usage.buffer)?, size)
+                (device_buffer(objects, memory, texel, size, usage.buffer)?, size)
             }
         };
         let reachable = Properties::HOST_VISIBLE | Properties::HOST_COHERENT;
@@ -163,6 +181,7 @@ fn buffer(
 fn device_buffer(
     objects: &Objects,
     memory: &Memory,
+    texel: Texel,
     size: usize,
     usage: vk::BufferUsageFlags,
 ) -> Result<Place> {
@@ -178,16 +197,16 @@ fn device_buffer(
     if !usage.intersects(Use::UNIFORM_TEXEL_BUFFER | Use::STORAGE_TEXEL_BUFFER) {
         return Ok(Place::Buffer { buffer, texels: vk::BufferView::null() });
     }
-    let format = formats::format(memory.texel)?;
+    let format = formats::format(texel)?;
     let feature = match usage.contains(Use::STORAGE_TEXEL_BUFFER) {
         true => Feature::STORAGE_TEXEL_BUFFER,
         false => Feature::UNIFORM_TEXEL_BUFFER,
     };
     if !device.format_properties(format).buffer_features.contains(feature) {
-        let Texel { number, channels, .. } = memory.texel;
+        let Texel { number, channels, .. } = texel;
         return Err(device.lacks(format_args!("such typed buffers of {channels} x {number}")));
     }
-    let count = (memory.bytes.len() / memory.texel.bytes()) as u64;
+    let count = (memory.bytes.len() / texel.bytes()) as u64;
     if count == 0 {
         fail!("a typed buffer needs at least one whole element");
     }
@@ -195,7 +214,7 @@ fn device_buffer(
     let description = vk::BufferViewCreateInfo::default()
         .buffer(buffer)
         .format(format)
-        .range(count * memory.texel.bytes() as u64);
+        .range(count * texel.bytes() as u64);
     let texels = objects.make(
         "create a typed buffer",
         &description,

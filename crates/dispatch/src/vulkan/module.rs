@@ -8,6 +8,7 @@ use ash::vk;
 use spirv::{Capability, Decoration, Dim, ExecutionMode, ExecutionModel, Op, StorageClass};
 
 use crate::error::{Result, error, fail};
+use crate::number::{Class, Number};
 
 const HEADER_WORDS: usize = 5;
 
@@ -35,6 +36,8 @@ pub(super) struct ImageShape {
 pub(super) struct Descriptor {
     pub kind: vk::DescriptorType,
     pub image: Option<ImageShape>,
+    /// The type of the channels of an integer image or typed buffer.
+    pub integer: Option<Number>,
     /// Zero for an array of any length.
     pub count: u32,
 }
@@ -134,6 +137,7 @@ impl<'a> Definitions<'a> {
             (Op::Constant, [_, id, rest @ ..])
             | (
                 Op::TypePointer
+                | Op::TypeInt
                 | Op::TypeArray
                 | Op::TypeRuntimeArray
                 | Op::TypeImage
@@ -170,7 +174,7 @@ impl<'a> Definitions<'a> {
         Some(Variable {
             name: name.unwrap_or_else(|| format!("%{id}")),
             slot: Slot { set, binding },
-            descriptor: Descriptor { kind, image, count },
+            descriptor: Descriptor { kind, image, integer: self.integer(element), count },
         })
     }
 
@@ -202,6 +206,17 @@ impl<'a> Definitions<'a> {
             }
             _ => (Kind::UNIFORM_BUFFER, None),
         })
+    }
+
+    fn integer(&self, id: u32) -> Option<Number> {
+        match *self.instructions.get(&id)? {
+            (Op::TypeImage | Op::TypeSampledImage, &[inner, ..]) => self.integer(inner),
+            (Op::TypeInt, &[bits, signed]) => Some(Number::new(
+                if signed == 1 { Class::Signed } else { Class::Unsigned },
+                bits as usize / 8,
+            )),
+            _ => None,
+        }
     }
 
     /// The shape of an image type, and whether it is a storage image.
