@@ -127,6 +127,11 @@ impl Generator<'_> {
                 _ if listing.is_mapped() => mapped(DIRECTIONS),
                 (VariableCategory::Pointer, _) if is_first => by(Passing::DevicePointer),
                 (VariableCategory::Scalar, _) if is_first => by_value.clone(),
+                // Only in a mapped lambda are the captured pointers translated.
+                _ if is_first && self.source.is_cxx() && !variable.is_array() => {
+                    let is_closure = format!("__omp_is_closure<__typeof__({code})>()");
+                    format!("({is_closure} ? {} : {})", mapped(flags::TO), by(Passing::Copy))
+                }
                 _ if is_first => by(Passing::Copy),
                 (_, MappingBehaviour::None)
                     if is_in_category(variable, category)
