@@ -24,6 +24,10 @@ enum Color { R, G, B };
 static const double coef[3] = {1, 2, 3};
 
 int main(void) {
+  char text[9] = "abc";
+#pragma omp target map(text[ : sizeof("é\"?")])
+  text[0]++;
+  CHECK(text[0] == 'b');
   struct P p = {3, malloc(24), {{1, 2, 3, 4}}, 1}, *q = &p;
   register int r = 2;
   int i, j;

@@ -85,9 +85,15 @@ impl<'a> Writer<'a> {
 
 /// A C string literal with these bytes.
 pub fn quoted(text: impl AsRef<[u8]>) -> String {
-    let escaped = text.as_ref().iter().map(|&byte| match byte {
-        b'"' | b'\\' | b'?' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
-        _ => char::from(byte).to_string(),
+    // The message of a static assertion may hold no numeric escape, so there are as few as can be.
+    let numeric = |byte: u8| format!("\\{byte:03o}");
+    let escaped = text.as_ref().utf8_chunks().flat_map(|chunk| {
+        let valid = chunk.valid().chars().map(move |character| match character {
+            '"' | '\\' | '?' => format!("\\{character}"),
+            _ if character.is_ascii_control() => numeric(character as u8),
+            _ => character.to_string(),
+        });
+        valid.chain(chunk.invalid().iter().copied().map(numeric))
     });
     format!("\"{}\"", escaped.collect::<String>())
 }

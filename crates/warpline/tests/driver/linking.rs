@@ -147,3 +147,12 @@ fn a_program_without_openmp_carries_none_of_it() {
     project.run("warpline-cc -static plain.c twice.c; ./a.out");
     project.fails("warpline-cc -static main.c twice.c", &["cannot be static"]);
 }
+
+#[test]
+fn an_object_of_the_first_format_still_links_and_runs() {
+    let project = Project::new();
+    project.write("stored.o", include_bytes!("../../../../tests/stored/format-1.o"));
+    let output =
+        project.run("warpline-cc stored.o twice.c -o main; ./main; WARPLINE_DEVICE=host ./main");
+    assert_eq!(output, "512 15 3 1 on the device\n512 15 3 1 on the host\n");
+}
