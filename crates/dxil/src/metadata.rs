@@ -8,8 +8,9 @@ use crate::lower::llvm_type;
 use crate::resources::{Range, Shape, component_type};
 use crate::signature::{Element, Signature};
 
-/// The validator version whose rules the container follows. Later validators keep to them.
-const VALIDATOR_VERSION: [u32; 2] = [1, 7];
+/// The validator version whose rules the container follows. Later validators keep to them,
+/// whereas builds of 1.7 disagree on the signature parts of their own version.
+const VALIDATOR_VERSION: [u32; 2] = [1, 6];
 
 /// The keys of the lists of optional properties.
 mod tag {

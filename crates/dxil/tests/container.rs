@@ -39,7 +39,7 @@ fn part<'a>(compiled: &'a Compiled, name: &str) -> &'a [u8] {
     let mut offsets = header[8..][..header[7] as usize].iter().map(|offset| *offset as usize);
     let offset =
         offsets.find(|offset| compiled.container[*offset..].starts_with(name.as_bytes())).unwrap();
-    &compiled.container[offset + 8..][..header[offset / 4 + 1] as usize]
+    &compiled.container[offset + 8..][..words(&compiled.container[offset..])[1] as usize]
 }
 
 /// The output of an outside tool for `input`, with single spaces between words.
@@ -101,7 +101,7 @@ const BETWEEN_STAGES: &str = "
     struct Between {
         float4 position : SV_Position; float2 a : texcoord0; float b : B; nointerpolation uint c : C1;
         centroid float3 d : D; float e : E; float clip : SV_ClipDistance0; float2 cull : SV_CullDistance0;
-        uint layer : SV_RenderTargetArrayIndex; bool f : F; float2 g[2] : G; float h : H;
+        uint layer : SV_RenderTargetArrayIndex; bool f : F; float2 g[2] : G; float h : G2;
     };";
 
 #[test]
@@ -112,7 +112,7 @@ fn both_stages_pack_their_signatures_as_dxc_does() {
         "C1 u32 2.x Constant ; D0 f32 3.xyz Centroid ; E0 f32 1.w Linear",
         "SV_ClipDistance0 f32 4.x Linear ; SV_CullDistance0 f32 4.yz Linear",
         "SV_RenderTargetArrayIndex0 u32 2.y Constant ; F0 u32 5.x Constant",
-        "G0 f32 6.xy Linear ; G1 f32 7.xy Linear ; H0 f32 6.z Linear",
+        "G0 f32 6.xy Linear ; G1 f32 7.xy Linear ; G2 f32 6.z Linear",
     ];
     let vertex = "Between main(float2 p : P, uint id : SV_VertexID, float q : Q) { return (Between)(p.y + id); }";
     let vertex = compile("vs_6_0", &format!("{BETWEEN_STAGES}{vertex}"));

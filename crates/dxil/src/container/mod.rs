@@ -17,10 +17,6 @@ fn words(values: impl IntoIterator<Item = u32>) -> Vec<u8> {
     values.into_iter().flat_map(u32::to_le_bytes).collect()
 }
 
-fn pad_to_words(bytes: &mut Vec<u8>) {
-    bytes.resize(bytes.len().next_multiple_of(4), 0);
-}
-
 fn stage_number(stage: Stage) -> u8 {
     match stage {
         Stage::Pixel => 0,

@@ -2,7 +2,7 @@
 
 use warpline_shader_ir::{RegisterClass, Stage, SystemValue};
 
-use super::{pad_to_words, stage_number, words};
+use super::{stage_number, words};
 use crate::Program;
 use crate::flags::VIEW_INSTANCING;
 use crate::resources::{Range, Shape};
@@ -26,7 +26,7 @@ pub fn part(program: &Program) -> Vec<u8> {
     let mut tables = Tables { names: vec![0], indices: Vec::new() };
     let elements = program.inputs.elements.iter().chain(&program.outputs.elements);
     let elements: Vec<u8> = elements.flat_map(|element| tables.record(element)).collect();
-    pad_to_words(&mut tables.names);
+    tables.names.resize(tables.names.len().next_multiple_of(4), 0);
     part.extend(words([tables.names.len() as u32]));
     part.extend(tables.names);
     part.extend(words([tables.indices.len() as u32].into_iter().chain(tables.indices)));

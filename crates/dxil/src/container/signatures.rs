@@ -1,6 +1,6 @@
 //! The `ISG1` and `OSG1` parts, by which Direct3D links stages and input layouts: a record for each row.
 
-use super::{pad_to_words, words};
+use super::words;
 use crate::signature::{Element, Signature};
 
 const HEADER_BYTES: u32 = 8;
@@ -21,7 +21,8 @@ fn part(signature: &Signature, usage: fn(&Element) -> u8) -> Vec<u8> {
     let mut name_bytes = Vec::new();
     let mut records = Vec::new();
     for element in &signature.elements {
-        let known = names.iter().find(|(name, _)| *name == element.name).map(|(_, offset)| *offset);
+        // Only system values share their names.
+        let known = names.iter().find(|(name, _)| element.system.is_some() && *name == element.name).map(|(_, offset)| *offset);
         let name_offset = known.unwrap_or_else(|| {
             let offset = HEADER_BYTES + row_count * RECORD_BYTES + name_bytes.len() as u32;
             names.push((&element.name, offset));
@@ -49,6 +50,5 @@ fn part(signature: &Signature, usage: fn(&Element) -> u8) -> Vec<u8> {
             .chain(records.into_iter().flat_map(|(_, record)| record)),
     );
     part.extend(name_bytes);
-    pad_to_words(&mut part);
     part
 }
