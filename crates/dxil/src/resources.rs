@@ -27,19 +27,19 @@ pub enum Shape {
     StructuredBuffer = 12,
     ConstantBuffer = 13,
     Sampler = 14,
-    TextureBuffer = 15,
 }
 
 impl Shape {
     fn of(kind: ResourceKind) -> Shape {
         match kind {
             ResourceKind::ConstantBuffer | ResourceKind::PushConstants => Shape::ConstantBuffer,
-            ResourceKind::TextureBuffer => Shape::TextureBuffer,
             ResourceKind::StructuredBuffer | ResourceKind::AppendConsumeBuffer => {
                 Shape::StructuredBuffer
             }
             ResourceKind::ByteAddressBuffer => Shape::ByteAddressBuffer,
-            ResourceKind::TypedBuffer => Shape::Buffer,
+            // A `tbuffer` is bound and read as a buffer of `uint4`. It has a kind of its own,
+            // which only reflection needs and which dxil-spirv cannot translate.
+            ResourceKind::TypedBuffer | ResourceKind::TextureBuffer => Shape::Buffer,
             ResourceKind::Sampler { .. } => Shape::Sampler,
             ResourceKind::Texture { dimension, arrayed, multisampled } => {
                 match (dimension, arrayed, multisampled) {
@@ -285,6 +285,9 @@ impl Resources {
 }
 
 fn texel(resource: &ReflectedResource, shape: Shape) -> (Scalar, u32) {
+    if resource.kind == ResourceKind::TextureBuffer {
+        return (Scalar::U32, 4);
+    }
     let mut texel = (Scalar::U32, 0);
     if let Some(element) = resource.element.as_ref().filter(|_| shape.is_typed()) {
         element.for_each_scalar(0, &mut |_, scalar| texel = (scalar.stored(), texel.1 + 1));

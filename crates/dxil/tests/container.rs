@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use warpline_dxil::{Compiled, Denormals, Options};
+use warpline_toolchain::Toolchain;
 
 fn try_compile(profile: &str, source: &str, options: &Options) -> Result<Compiled, String> {
     let path = Path::new("test.hlsl");
@@ -42,13 +43,11 @@ fn part<'a>(compiled: &'a Compiled, name: &str) -> &'a [u8] {
     &compiled.container[offset + 8..][..words(&compiled.container[offset..])[1] as usize]
 }
 
-/// The output of an outside tool for `input`, with single spaces between words.
+/// The output of one of LLVM's tools for `input`, with single spaces between words.
 fn read_with(tool: &str, arguments: &[&str], input: &[u8]) -> String {
-    let mut command = Command::new(tool);
+    let mut command = Command::new(Toolchain::find().unwrap().program(tool));
     command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped());
-    let mut child = command
-        .spawn()
-        .unwrap_or_else(|error| panic!("cannot run {tool}: {error}; use `cargo xtask test`"));
+    let mut child = command.spawn().unwrap_or_else(|error| panic!("cannot run {tool}: {error}"));
     child.stdin.take().unwrap().write_all(input).unwrap();
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success(), "{tool} failed");

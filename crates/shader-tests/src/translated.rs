@@ -4,14 +4,14 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
-use warpline_dispatch::job::Job;
-use warpline_dispatch::vertex_attributes;
-use warpline_dispatch::vulkan::{Shader, Slot, Slots};
+use warpline_dispatch::job::{Job, Texel};
+use warpline_dispatch::vulkan::{Device, Shader, Slot, Slots};
+use warpline_dispatch::{Class, Number, vertex_attributes};
 use warpline_shader::stages::{self, Analysis};
 use warpline_shader::{Format, Options};
 use warpline_shader_commands::dispatch::Executor;
 use warpline_shader_ir::reflection::Reflection;
-use warpline_shader_ir::{Register, Stage};
+use warpline_shader_ir::{Register, ResourceKind, Stage};
 
 use crate::{pipe_through, vulkan_device, words};
 
@@ -56,10 +56,30 @@ impl Executor for Translated {
     fn run(
         &mut self,
         code: Vec<Shader>,
-        _: &[Reflection],
+        reflections: &[Reflection],
         job: &mut Job,
         times: u32,
     ) -> Result<Option<Duration>> {
-        Ok(warpline_dispatch::vulkan::Device::run(&mut *vulkan_device()?, &code, job, times)?)
+        let texels: Vec<Texel> = job.memories.iter().map(|memory| memory.texel).collect();
+        use_direct3d_views(job, reflections);
+        let time = Device::run(&mut *vulkan_device()?, &code, job, times)?;
+        job.memories.iter_mut().zip(texels).for_each(|(memory, texel)| memory.texel = texel);
+        Ok(time)
+    }
+}
+
+/// DXIL reads a `tbuffer` as a buffer of `uint4`, and takes every 64-bit texel as unsigned.
+fn use_direct3d_views(job: &mut Job, reflections: &[Reflection]) {
+    for binding in &job.bindings {
+        let kind = reflections[binding.stage].resources[binding.resource].kind;
+        for index in binding.views.iter().filter_map(|view| view.memory) {
+            let memory = &mut job.memories[index];
+            if kind == ResourceKind::TextureBuffer {
+                memory.texel = Texel::new(Number::U32, 4);
+                memory.bytes.resize(memory.bytes.len().next_multiple_of(16), 0);
+            } else if memory.texel.number.bytes == 8 {
+                memory.texel.number.class = Class::Unsigned;
+            }
+        }
     }
 }

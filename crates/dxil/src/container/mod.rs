@@ -28,14 +28,15 @@ fn stage_number(stage: Stage) -> u8 {
 pub fn write(program: &Program, root_signature: Option<Vec<u32>>, bitcode: &[u8]) -> Vec<u8> {
     let mut parts = vec![
         (b"SFI0", program.flags.feature_bits().to_le_bytes().to_vec()),
-        (b"ISG1", signatures::input_part(&program.inputs)),
-        (b"OSG1", signatures::output_part(&program.outputs)),
         (b"PSV0", pipeline_state::part(program)),
     ];
     parts.extend(root_signature.map(|part| (b"RTS0", words(part))));
     // Debuggers and drivers know a shader by this digest. The word before it holds no flag.
     parts.push((b"HASH", [&[0; 4][..], &hash::md5(bitcode)].concat()));
     parts.push((b"DXIL", program_part(program, bitcode)));
+    // Only these may end within a word. Coming last, they leave the others aligned.
+    parts.push((b"ISG1", signatures::input_part(&program.inputs)));
+    parts.push((b"OSG1", signatures::output_part(&program.outputs)));
     assemble(&parts)
 }
 

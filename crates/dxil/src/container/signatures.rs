@@ -22,7 +22,10 @@ fn part(signature: &Signature, usage: fn(&Element) -> u8) -> Vec<u8> {
     let mut records = Vec::new();
     for element in &signature.elements {
         // Only system values share their names.
-        let known = names.iter().find(|(name, _)| element.system.is_some() && *name == element.name).map(|(_, offset)| *offset);
+        let known = names
+            .iter()
+            .find(|(name, _)| element.system.is_some() && *name == element.name)
+            .map(|(_, offset)| *offset);
         let name_offset = known.unwrap_or_else(|| {
             let offset = HEADER_BYTES + row_count * RECORD_BYTES + name_bytes.len() as u32;
             names.push((&element.name, offset));

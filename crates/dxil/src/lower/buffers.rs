@@ -57,7 +57,7 @@ impl Lowering<'_> {
     ) -> Lowered<Vec<Value>> {
         let (shape, handle) = (self.shape(buffer), self.handle(buffer)?);
         let bytes = ty.bits() / 8;
-        if matches!(shape, Shape::ConstantBuffer | Shape::TextureBuffer) {
+        if matches!(shape, Shape::ConstantBuffer | Shape::Buffer) {
             let load = |index| self.load_constant(shape, handle, address, index * bytes, ty);
             return Ok((0..count as u32).map(load).collect());
         }

@@ -7,7 +7,7 @@ use warpline_diagnostics::{Diagnostic, Span};
 use warpline_shader_ir::{RegisterClass, Stage};
 
 use crate::Program;
-use crate::resources::{Range, Shape};
+use crate::resources::Range;
 use syntax::Clause;
 use values::{
     ADDRESS_MODE, Arguments, BORDER_COLOUR, COMPARISON, COUNT, DESCRIPTOR_FLAGS, NUMBER, OFFSET,
@@ -221,8 +221,7 @@ impl RootSignature {
                 && binding.registers.contains(&range.first_register)
                 && binding.registers.contains(&range.last_register())
         });
-        let needs_descriptor =
-            range.shape.is_typed() || range.shape == Shape::TextureBuffer || range.has_counter;
+        let needs_descriptor = range.shape.is_typed() || range.has_counter;
         match binding {
             None => Some(format!(
                 "the root signature does not bind `{name}` at `{}` for this stage",
