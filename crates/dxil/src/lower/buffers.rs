@@ -58,6 +58,13 @@ impl Lowering<'_> {
         let (shape, handle) = (self.shape(buffer), self.handle(buffer)?);
         let bytes = ty.bits() / 8;
         if matches!(shape, Shape::ConstantBuffer | Shape::Buffer) {
+            // Direct3D reads zeros past the end, but its validator refuses a constant place there.
+            let size = self.program.resources.get(buffer.resource).bytes;
+            if shape == Shape::ConstantBuffer
+                && self.offset(address, 0, 1).bits().is_some_and(|offset| offset >= size.into())
+            {
+                return Ok(vec![Value::Scalar(ty, 0); count]);
+            }
             let load = |index| self.load_constant(shape, handle, address, index * bytes, ty);
             return Ok((0..count as u32).map(load).collect());
         }
