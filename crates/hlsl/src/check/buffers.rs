@@ -9,9 +9,44 @@ use super::Checker;
 use super::atomics::Interlocked;
 use super::templates::Argument;
 use crate::ast::Segment;
-use crate::report::{Result, fail, unsupported};
+use crate::report::{Result, error, fail, unsupported};
 use crate::typed::{Access, Expression, Operation, Step};
 use crate::types::{Primitive, ResourceType, Type};
+
+/// A buffer's methods, as a message shows them.
+fn forms(buffer: &ResourceType) -> Vec<String> {
+    const STRUCTURED: &str = "GetDimensions(out uint count, out uint stride)";
+    let (always, if_writable): (&[&str], &[&str]) = match buffer.kind {
+        StructuredBuffer => {
+            (&[STRUCTURED, "Load(uint index)"], &["IncrementCounter()", "DecrementCounter()"])
+        }
+        AppendConsumeBuffer if buffer.consumes => (&[STRUCTURED, "Consume()"], &[]),
+        AppendConsumeBuffer => (&[STRUCTURED, "Append(T value)"], &[]),
+        TypedBuffer => (&["GetDimensions(out uint count)", "Load(uint index)"], &[]),
+        ByteAddressBuffer => (
+            &[
+                "GetDimensions(out uint bytes)",
+                "Load(uint address)",
+                "Load2(uint address)",
+                "Load3(uint address)",
+                "Load4(uint address)",
+            ],
+            &[
+                "Store(uint address, T value)",
+                "Store2(uint address, uint2 value)",
+                "Store3(uint address, uint3 value)",
+                "Store4(uint address, uint4 value)",
+                "Interlocked*(uint address, ...)",
+            ],
+        ),
+        _ => (&[], &[]),
+    };
+    always
+        .iter()
+        .chain(if_writable.iter().filter(|_| buffer.writable))
+        .map(|&form| form.into())
+        .collect()
+}
 
 impl<'a> Checker<'a, '_> {
     pub(super) fn resource_method(
@@ -79,24 +114,36 @@ impl<'a> Checker<'a, '_> {
                 let object = self.save_value(&mut steps, object);
                 self.element(object, counter(self, object, true), element, span)
             }
-            _ => return self.no_such_method(object, name, arguments, span),
+            _ => return self.no_such_method(object, name, arguments, &forms(resource), span),
         };
         let result = self.sequence(&steps, result);
         Ok(Expression { access: Access::Value, ..result })
     }
 
+    /// Lists the `forms` that have this name, or else the names that there are.
     pub(super) fn no_such_method<T>(
         &self,
         object: Expression<'a>,
         name: &str,
         arguments: &[Expression<'a>],
+        forms: &[String],
         span: Span,
     ) -> Result<T> {
-        let (owner, types) = (
-            self.describe(object.ty),
-            self.describe_all(arguments.iter().map(|argument| argument.ty)),
-        );
-        fail(span, format!("`{owner}` has no method `{name}({types})`"))
+        let types = self.describe_all(arguments.iter().map(|argument| argument.ty));
+        let mut diagnostic =
+            error(span, format!("`{}` has no method `{name}({types})`", self.describe(object.ty)));
+        let mut names = Vec::new();
+        for form in forms {
+            names.extend(form.split('(').next());
+            if names.last() == Some(&name) {
+                diagnostic = diagnostic.note(format!("candidate `{form}`"));
+            }
+        }
+        names.dedup();
+        if diagnostic.notes.is_empty() && !names.is_empty() {
+            diagnostic = diagnostic.note(format!("its methods are {}", names.join(", ")));
+        }
+        Err(diagnostic.into())
     }
 
     /// The place that a `Load` or `Store` of a byte-address buffer means.

@@ -47,6 +47,67 @@ impl<'a> Texture<'a> {
             texel: element,
         }
     }
+
+    /// Its methods as a message shows them, with `wanted` if that is a sampling method.
+    fn forms(&self, wanted: &str) -> Vec<String> {
+        let vector = |stem: &str, length: u32| {
+            if length == 1 { stem.to_owned() } else { format!("{stem}{length}") }
+        };
+        let is_cube = self.dimension == Dimension::Cube;
+        let offset = format!("[{} offset]", vector("int", self.axes));
+        let sizes =
+            ["out uint size"].repeat((self.coordinates - u32::from(is_cube)) as usize).join(", ");
+        let position = vector("int", self.coordinates);
+        if self.multisampled {
+            return vec![
+                format!("GetDimensions({sizes}, out uint samples)"),
+                format!("Load({position} position, int sample, {offset})"),
+            ];
+        }
+        let mut forms = vec![format!("GetDimensions({sizes})")];
+        if self.writable {
+            forms.push(format!("Load({position} position)"));
+            return forms;
+        }
+        forms.push(format!("GetDimensions(uint level, {sizes}, out uint levels)"));
+        if !is_cube {
+            forms.push(format!(
+                "Load({} positionAndLevel, {offset})",
+                vector("int", self.coordinates + 1)
+            ));
+        }
+        let Some((kind, required, optional)) = sampling_method(wanted) else {
+            forms.extend(["Sample*", "Gather*", "CalculateLevelOfDetail*"].map(String::from));
+            return forms;
+        };
+        let is_query = matches!(kind, ReadKind::LevelOfDetail { .. });
+        let mut parameters = Vec::from_iter((!self.has_sampler).then(|| "sampler".to_owned()));
+        parameters.push(
+            vector("float", if is_query { self.axes } else { self.coordinates }) + " position",
+        );
+        parameters.extend(required.iter().chain(optional).filter_map(|role| match role {
+            Role::Offset => (!is_cube).then(|| offset.clone()),
+            Role::Gradient => Some(vector("float", self.axes) + " gradient"),
+            Role::Compare => Some("float reference".into()),
+            Role::Bias => Some("float bias".into()),
+            Role::Level => Some("float level".into()),
+            Role::Clamp => Some("[float clamp]".into()),
+        }));
+        if self.allows(kind, required) {
+            forms.push(format!("{wanted}({})", parameters.join(", ")));
+        }
+        forms
+    }
+
+    /// Whether its dimension has this kind of sampling.
+    fn allows(&self, kind: ReadKind, required: &[Role]) -> bool {
+        let is_gather = matches!(kind, ReadKind::Gather { .. });
+        match self.dimension {
+            Dimension::D1 => !is_gather,
+            Dimension::D3 => !is_gather && !required.contains(&Role::Compare),
+            Dimension::D2 | Dimension::Cube => true,
+        }
+    }
 }
 
 /// What a parameter after the sampler and the coordinate is for.
@@ -134,7 +195,10 @@ impl<'a> Checker<'a, '_> {
             _ if texture.writable || texture.multisampled => None,
             method => self.sample(object, texture, method, arguments, span)?,
         };
-        result.map_or_else(|| self.no_such_method(object, name.text, arguments, span), Ok)
+        result.map_or_else(
+            || self.no_such_method(object, name.text, arguments, &texture.forms(name.text), span),
+            Ok,
+        )
     }
 
     fn saved_as(
@@ -276,10 +340,7 @@ impl<'a> Checker<'a, '_> {
             {
                 return Ok(None);
             }
-            _ if is_gather && matches!(texture.dimension, Dimension::D1 | Dimension::D3) => {
-                return Ok(None);
-            }
-            _ if compares && texture.dimension == Dimension::D3 => return Ok(None),
+            _ if !texture.allows(kind, required) => return Ok(None),
             _ => {}
         }
         let mut steps = Vec::new();

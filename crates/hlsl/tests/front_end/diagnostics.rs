@@ -154,6 +154,12 @@ fn failed_overloads_list_the_candidates() {
     check_statements(&[
         ("float2 v; @cross(v, v);", "candidate `cross(T3, T3)`"),
         ("double d; @asuint(d);", "candidate `asuint(double<...>, out uint<...>, out uint<...>)`"),
+        ("@Out.Load();", "candidate `Load(uint index)`"),
+        ("@Out.Store(0, 1);", "its methods are GetDimensions, Load, IncrementCounter"),
+        (
+            "Texture2DArray t; @t.SampleLevel(0.5);",
+            "candidate `SampleLevel(sampler, float3 position, float level, [int2 offset])`",
+        ),
         ("@Out.Append(1);", "`RWStructuredBuffer<int>` has no method `Append(literal int)`"),
     ]);
 }
