@@ -20,7 +20,10 @@ pub(crate) fn assign_registers(
     reflected: &mut [ReflectedResource],
 ) -> Result<(), Diagnostic> {
     let mut resources: Vec<_> = module.resources.values().zip(reflected).collect();
-    resources.sort_by_key(|(resource, _)| resource.register.is_none());
+    // DXC makes each `tbuffer` a shader resource last of all.
+    resources.sort_by_key(|(resource, reflected)| {
+        (resource.register.is_none(), reflected.kind == ResourceKind::TextureBuffer)
+    });
     let mut taken: Vec<(Register, u32, &Resource)> = Vec::new();
     for (resource, reflected) in resources {
         reflected.register = stated_register(module, resource);

@@ -42,7 +42,9 @@ fn refusal(declarations: &str, body: &str) -> String {
 #[test]
 fn constants_fold_through_calls_loops_and_arrays() {
     let text = text(
-        "float total(float a[3]) { float s = 0; [unroll] for (int k = 0; k < 3; ++k) s += a[k]; return s; }",
+        "float total(float a[3]) {
+           float s = 0; [unroll] for (int k = 0; k < 3; ++k) s += a[k]; return s;
+         }",
         "float a[3] = {1, 2, 4}; float unused = sin(Out[i]); Out[0] = total(a);",
     );
     assert_eq!(text.lines().count(), 2, "{text}");
@@ -85,13 +87,30 @@ fn a_resource_variable_may_change_in_a_loop() {
     for (body, loads) in [
         ("Buffer<float> t; for (uint k = 0; k <= i; ++k) t = many[k]; Out[0] = t[0];", 1),
         (
-            "Buffer<float> t = a; Out[9] = t[0]; for (uint k = 0; k < i; ++k) { t = b; Out[k] = t[k]; }",
+            "Buffer<float> t = a; Out[9] = t[0];
+             for (uint k = 0; k < i; ++k) { t = b; Out[k] = t[k]; }",
             2,
         ),
         ("Buffer<float> t = a; for (uint k = 0; k < 2; ++k) { Out[k] = t[0]; t = b; }", 2),
     ] {
         assert_eq!(text(buffers, body).matches("Load(Texel").count(), loads, "{body}");
     }
+}
+
+#[test]
+fn a_loop_that_fills_an_array_of_resources_is_unrolled() {
+    let body = "Buffer<float> t[2];
+                for (uint k = 0; k < 2; ++k) if (k) t[k] = a; else t[k] = b;
+                Out[0] = t[0][0] + t[1][0];";
+    assert_eq!(text("Buffer<float> a, b;", body).matches("Load(Texel").count(), 2);
+}
+
+#[test]
+fn a_tbuffer_takes_its_register_last() {
+    let shader = try_flatten("tbuffer T { float x; }; Buffer<float> b;", "Out[0] = x + b[0];");
+    let resources = shader.unwrap().reflection.resources;
+    let number = |name| resources.iter().find(|it| it.name == name)?.register.map(|it| it.number);
+    assert_eq!((number("T"), number("b")), (Some(1), Some(0)));
 }
 
 #[test]

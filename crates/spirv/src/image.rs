@@ -56,7 +56,25 @@ impl Translator<'_> {
         if let Some(name) = self.resource(id).image_format.as_ref().filter(|_| shape.writable) {
             let number = FORMAT_NAMES.split_whitespace().position(|known| known == name);
             let format = number.and_then(|number| ImageFormat::from_u32(number as u32));
-            return format.ok_or_else(|| self.error(format!("unknown image format `{name}`")));
+            let format =
+                format.ok_or_else(|| self.error(format!("unknown image format `{name}`")))?;
+            let channel = match name.as_str() {
+                "unknown" => shape.channel,
+                "r64ui" => Scalar::U64,
+                "r64i" => Scalar::I64,
+                _ if name.ends_with("ui") => Scalar::U32,
+                _ if name.ends_with('i') => Scalar::I32,
+                _ => Scalar::F32,
+            };
+            if channel != shape.channel {
+                let declared = shape.channel;
+                return Err(
+                    self.error(format!("the format `{name}` holds {channel}, not {declared}"))
+                );
+            }
+            if format != ImageFormat::Unknown {
+                return Ok(format);
+            }
         }
         Ok(match shape.channel {
             Scalar::I64 => ImageFormat::R64i,

@@ -187,3 +187,18 @@ fn what_the_flags_forbid_is_refused_by_name() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn attributes_that_would_make_an_invalid_module_are_refused() {
+    for (declaration, expected) in [
+        ("[[vk::image_format(\"r32ui\")]] RWBuffer<float> b;", "holds u32, not f32"),
+        (
+            "struct S { float2 x; [[vk::offset(4)]] float y; }; RWStructuredBuffer<S> b;",
+            "`x` and `y` of `b` overlap",
+        ),
+    ] {
+        let source = format!("{declaration} [numthreads(1, 1, 1)] void main() {{ b[0] = b[1]; }}");
+        let error = try_compile("cs_6_2", "", &source).unwrap_err();
+        assert!(error.contains(expected), "{error}");
+    }
+}

@@ -1,9 +1,11 @@
 //! Describes a flattened shader's resources, once it is known which of them the code uses.
 
+use warpline_diagnostics::Diagnostic;
+
 use super::Result;
 use crate::flat::{Block, Op};
 use crate::layout::{Calculator, Rules};
-use crate::reflection::{FORMAT_VERSION, ReflectedResource, Reflection};
+use crate::reflection::{FORMAT_VERSION, Layout, LayoutShape, ReflectedResource, Reflection};
 use crate::{Module, Resource, ResourceKind, Target, Type, TypeId, binding};
 
 pub fn reflect(module: &Module, target: &Target, body: &Block) -> Result<Reflection> {
@@ -16,6 +18,13 @@ pub fn reflect(module: &Module, target: &Target, body: &Block) -> Result<Reflect
             resource.has_counter |= matches!(instruction.op, Op::Counter { .. });
         }
     });
+    for (declared, resource) in module.resources.values().zip(&resources) {
+        if let Some((first, second)) = resource.element.as_ref().and_then(overlapping_members) {
+            let message =
+                format!("the members `{first}` and `{second}` of `{}` overlap", declared.name);
+            return Err(Diagnostic::error(message).at(declared.span));
+        }
+    }
     match target {
         Target::Spirv(options) => binding::assign_vulkan_bindings(module, options, &mut resources)?,
         Target::Dxil | Target::Ptx => binding::assign_registers(module, &mut resources)?,
@@ -32,6 +41,21 @@ pub fn reflect(module: &Module, target: &Target, body: &Block) -> Result<Reflect
         inputs: entry.inputs.clone(),
         outputs: entry.outputs.clone(),
     })
+}
+
+/// Two members, at any depth, whose stated offsets put them on the same bytes.
+fn overlapping_members(layout: &Layout) -> Option<(&str, &str)> {
+    let members = match &layout.shape {
+        LayoutShape::Struct { members, .. } => members,
+        LayoutShape::Array { element, .. } => return overlapping_members(element),
+        _ => return None,
+    };
+    let mut by_offset: Vec<_> = members.iter().filter(|member| member.layout.size > 0).collect();
+    by_offset.sort_by_key(|member| member.offset);
+    let mut pairs = by_offset.windows(2);
+    let pair = pairs.find(|pair| pair[1].offset - pair[0].offset < pair[0].layout.size);
+    pair.map(|pair| (pair[0].name.as_str(), pair[1].name.as_str()))
+        .or_else(|| members.iter().find_map(|member| overlapping_members(&member.layout)))
 }
 
 fn describe(module: &Module, target: &Target, resource: &Resource) -> ReflectedResource {

@@ -208,6 +208,10 @@ impl<'a> Walk<'a> {
         if precise || position.precise {
             self.precise.extend(self.scalars(leaves).unwrap_or_default());
         }
+        // Each element of an array of resources must stay a known global.
+        if !position.dynamic.is_empty() && leaves.iter().any(|it| matches!(it, Leaf::Resource(_))) {
+            self.request_unrolling();
+        }
         match home {
             Home::Constant(_) => return Err(self.error(format!("`{name}` is constant"))),
             Home::Slots(slots) => {
