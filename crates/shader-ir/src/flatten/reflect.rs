@@ -18,7 +18,7 @@ pub fn reflect(module: &Module, target: &Target, body: &Block) -> Result<Reflect
             resource.has_counter |= matches!(instruction.op, Op::Counter { .. });
         }
     });
-    for (declared, resource) in module.resources.values().zip(&resources) {
+    for (declared, resource) in module.resources.values().zip(&resources).filter(|it| it.1.used) {
         if let Some((first, second)) = resource.element.as_ref().and_then(overlapping_members) {
             let message =
                 format!("the members `{first}` and `{second}` of `{}` overlap", declared.name);
