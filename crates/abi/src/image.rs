@@ -58,7 +58,7 @@ choices! {
 /// When a kernel's second, faster entry may be launched instead. It has the same parameters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Specialisation {
-    /// A team has exactly this many threads.
+    /// If not 0, a team has exactly this many threads.
     pub threads: u32,
     /// Bit `k` is set if parameter `k` must be a multiple of [`Self::ALIGNMENT`].
     pub aligned_parameters: u64,
@@ -77,7 +77,7 @@ impl Specialisation {
         let is_aligned = |(index, value): (usize, &u64)| {
             self.aligned_parameters >> index & 1 == 0 || value.is_multiple_of(Self::ALIGNMENT)
         };
-        threads == self.threads
+        (self.threads == 0 || threads == self.threads)
             && (are_disjoint || !self.needs_disjoint)
             && parameters.iter().take(64).enumerate().all(is_aligned)
     }
@@ -92,7 +92,7 @@ pub struct KernelFacts {
     pub threads: u32,
     /// If not 0, the most threads that a team can use: 1 where there is no parallel region.
     pub most_threads: u32,
-    /// With [`Division::Threads`], the iterations that each thread should get.
+    /// The iterations that each thread, or each team, should get once the device is full.
     pub iterations_per_thread: u32,
     /// If not 0, the default number of teams is at most this many times what the device holds at
     /// once. It suits a kernel whose teams each have a fixed cost, as with a reduction.

@@ -25,7 +25,7 @@ static void work(int seed, int threads, unsigned *cells, unsigned *log) {
 #pragma omp parallel for reduction(+ : sum) num_threads(3)
         for (int i = 0; i < WIDTH; i++) sum += cells[i] ^ state;
         state = sum + cells[WIDTH - 1]++;
-      } while (state % 4 == 1);
+      } while (state % 4 == 1 && logged++ < 20);
       if (state % 7 == 0) return;
       [[fallthrough]];
     default:

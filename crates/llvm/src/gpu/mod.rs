@@ -63,6 +63,9 @@ pub enum Shuffle {
 pub enum Approximation {
     Exp2,
     Log2,
+    /// These two take a subnormal argument or result as zero, which is faster.
+    FlushedExp2,
+    FlushedLog2,
     Sin,
     Cos,
     Reciprocal,
@@ -197,11 +200,20 @@ pub trait GpuTarget {
             let word = shuffled(builder.reinterpret(value, context.i32()));
             return builder.reinterpret(word, value.ty());
         }
-        let mut words = builder.reinterpret(value, context.i32().vector(2));
-        for index in [0, 1].map(|index| context.const_i32(index)) {
-            let word = shuffled(builder.extract_element(words, index));
-            words = builder.insert_element(words, word, index);
-        }
-        builder.reinterpret(words, value.ty())
+        let halves = self.split_halves(builder, builder.reinterpret(value, context.f64()));
+        builder.reinterpret(self.join_halves(builder, halves.map(shuffled)), value.ty())
     }
+
+    /// The low and high `i32` of a `double`.
+    fn split_halves<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        value: Value<'ctx>,
+    ) -> [Value<'ctx>; 2];
+
+    fn join_halves<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        halves: [Value<'ctx>; 2],
+    ) -> Value<'ctx>;
 }

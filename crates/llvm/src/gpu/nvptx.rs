@@ -188,22 +188,43 @@ impl GpuTarget for Nvptx {
         builder.intrinsic(&format!("llvm.nvvm.shfl.sync.{mode}.i32"), &[], &arguments)
     }
 
+    fn split_halves<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        value: Value<'ctx>,
+    ) -> [Value<'ctx>; 2] {
+        ["llvm.nvvm.d2i.lo", "llvm.nvvm.d2i.hi"].map(|name| builder.intrinsic(name, &[], &[value]))
+    }
+
+    fn join_halves<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        halves: [Value<'ctx>; 2],
+    ) -> Value<'ctx> {
+        builder.intrinsic("llvm.nvvm.lohi.i2d", &[], &halves)
+    }
+
     fn approximate<'ctx>(
         &self,
         builder: &Builder<'_, 'ctx>,
         function: Approximation,
         value: Value<'ctx>,
     ) -> Value<'ctx> {
-        let flushes = function == Approximation::Reciprocal
-            || builder.function().string_attribute(AttributePlace::Function, DENORMALS).as_deref()
-                == Some(FLUSHED);
+        let flushes = matches!(
+            function,
+            Approximation::Reciprocal | Approximation::FlushedExp2 | Approximation::FlushedLog2
+        ) || builder
+            .function()
+            .string_attribute(AttributePlace::Function, DENORMALS)
+            .as_deref()
+            == Some(FLUSHED);
         let ftz = if flushes { ".ftz" } else { "" };
         let name = match function {
-            Approximation::Exp2 => {
+            Approximation::Exp2 | Approximation::FlushedExp2 => {
                 let name = format!("llvm.nvvm.ex2.approx{ftz}");
                 return builder.intrinsic(&name, &[value.ty()], &[value]);
             }
-            Approximation::Log2 => "lg2",
+            Approximation::Log2 | Approximation::FlushedLog2 => "lg2",
             Approximation::Sin => "sin",
             Approximation::Cos => "cos",
             Approximation::Reciprocal => "rcp",

@@ -60,7 +60,12 @@ fn launch(plan: &Plan) -> Vec<String> {
     let teams = match facts.division {
         Division::OneTeam => "one team".to_owned(),
         Division::Unknown => "enough teams to occupy the device".to_owned(),
-        Division::Teams => "a team for each iteration".to_owned(),
+        Division::Teams if facts.iterations_per_thread == 1 => {
+            "a team for each iteration".to_owned()
+        }
+        Division::Teams => {
+            format!("a team for every 1 to {} iterations", facts.iterations_per_thread)
+        }
         Division::Threads if facts.iterations_per_thread == 1 => {
             "a thread for each iteration".to_owned()
         }
@@ -78,9 +83,9 @@ fn launch(plan: &Plan) -> Vec<String> {
     }
     if let Some(usual) = facts.specialisation {
         let overlap = if usual.needs_disjoint { " and do not overlap" } else { "" };
-        lines.push(format!(
-            "a faster version for {threads} threads and arrays that are aligned{overlap}"
-        ));
+        let size =
+            if usual.threads > 0 { format!("{threads} threads and ") } else { String::new() };
+        lines.push(format!("a faster version for {size}arrays that are aligned{overlap}"));
     }
     for array in &plan.histograms {
         lines.push(format!(

@@ -42,13 +42,11 @@ pub fn choose_shape(program: &Program, plan: &mut Plan) {
             Parallel::outermost(kernel).iter().map(|it| it.threads().as_u64()).collect();
         let largest = requests.iter().flatten().fold(0, |a, &b| a.max(b)).min(most.into()) as u32;
         if facts.division == Division::Teams {
-            let has_irregular_loop = loops::count_hints(&instructions)
-                .any(|(hint, count)| is_irregular_or_short(program, hint, count));
-            facts.threads = if has_irregular_loop {
-                program.target.warp_width()
-            } else {
-                THREADS_FOR_TEAM_LOOP
-            };
+            let mut hints = loops::count_hints(&instructions).peekable();
+            let is_narrow = hints.peek().is_some()
+                && hints.all(|(hint, count)| is_irregular_or_short(program, hint, count));
+            facts.threads =
+                if is_narrow { program.target.warp_width() } else { THREADS_FOR_TEAM_LOOP };
         }
         facts.threads = facts.threads.max(largest);
         if requests.iter().all(|request| request.is_some_and(|threads| threads > 0)) {
@@ -72,7 +70,9 @@ pub fn choose_shape(program: &Program, plan: &mut Plan) {
     {
         facts.waves = 1;
     }
-    if instructions.len() <= MOST_INSTRUCTIONS_IN_SHORT_KERNEL {
+    let is_light =
+        facts.division == Division::Threads || facts.threads == program.target.warp_width();
+    if is_light && instructions.len() <= MOST_INSTRUCTIONS_IN_SHORT_KERNEL {
         facts.iterations_per_thread = ITERATIONS_OF_SHORT_BODY;
     }
 }

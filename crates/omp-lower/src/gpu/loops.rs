@@ -53,6 +53,27 @@ pub fn erase_count_hints(program: &Program) {
     program.module.calls_of(COUNT_HINT).into_iter().for_each(Value::erase);
 }
 
+/// The property of a loop whose stride is the size of its team.
+const TEAM_STRIDE: &str = "warpline.team.stride";
+const MOST_INSTRUCTIONS_TO_UNROLL: usize = 32;
+const UNROLLED_ITERATIONS: u32 = 4;
+
+/// Unrolls the short loops over a team, in a kernel whose team size is constant.
+pub fn unroll_team_loops<'ctx>(program: &Program<'_, 'ctx>, kernel: Value<'ctx>) {
+    let context = program.context();
+    let wanted = Some(context.property(TEAM_STRIDE, &[]));
+    for block in kernel.blocks().into_iter().filter(|it| it.successors().contains(it)) {
+        let Some(branch) = block.terminator() else { continue };
+        let is_team_loop =
+            branch.metadata("llvm.loop").is_some_and(|it| it.operands(context).contains(&wanted));
+        if is_team_loop && block.instructions().len() <= MOST_INSTRUCTIONS_TO_UNROLL {
+            let count = context.const_i32(UNROLLED_ITERATIONS).as_metadata();
+            let property = context.property("llvm.loop.unroll.count", &[count]);
+            branch.set_metadata("llvm.loop", Some(context.self_referring_node(&[property])));
+        }
+    }
+}
+
 pub fn forbid_unrolling<'ctx>(program: &Program<'_, 'ctx>, branch: Value<'ctx>) {
     let context = program.context();
     let property = context.property("llvm.loop.unroll.disable", &[]);
@@ -278,9 +299,12 @@ impl<'p, 'ctx> Nest<'p, 'ctx> {
         counter.add_incoming(next, builder.block());
         let branch = builder.branch_if(has_more, top, rest);
         // Unrolling costs a division unless the stride is constant, as a team's size may be.
-        if self.has(loop_flags::TEAMS) {
-            forbid_unrolling(self.program, branch);
+        let context = self.program.context();
+        let mut properties = vec![context.property("llvm.loop.unroll.disable", &[])];
+        if !self.has(loop_flags::TEAMS) {
+            properties.push(context.property(TEAM_STRIDE, &[]));
         }
+        branch.set_metadata("llvm.loop", Some(context.self_referring_node(&properties)));
         builder.resume(rest);
     }
 

@@ -75,6 +75,9 @@ pub struct Image {
 
 /// Compiles the device bitcode of a program's units, each with the name of its file.
 pub fn link(units: &[(&str, &[u8])], options: &LinkOptions) -> Result<Image, Error> {
+    if let Ok(o) = std::env::var("XOPT") {
+        warpline_llvm::set_options(&o.split(' ').collect::<Vec<_>>());
+    }
     let context = Context::new();
     let target: &dyn GpuTarget = &Nvptx;
     let machine = target.machine(options.level.max(OptimisationLevel::O1))?;

@@ -33,13 +33,14 @@ fn expand<'ctx>(
         "team_total" => target.index(builder, Index::TeamCount(Axis::X)),
         "warp_width" => program.context().const_i32(target.warp_width()),
         "voting_barrier" => target.voting_barrier(builder, call.operand(0)),
-        "shuffle_down" => {
+        "shuffle_down" | "shuffle_long_down" => {
             let lanes = builder.resize(call.operand(0), target.mask_type(builder), false);
-            target.shuffle_word(builder, Shuffle::Down, lanes, call.operand(1), call.operand(2))
+            target.shuffle(builder, Shuffle::Down, lanes, call.operand(1), call.operand(2))
         }
         "nanoseconds" => target.nanoseconds(builder),
         "approximate_exp2" => approximate(Approximation::Exp2),
-        "approximate_log2" => approximate(Approximation::Log2),
+        "flushed_exp2" => approximate(Approximation::FlushedExp2),
+        "flushed_log2" => approximate(Approximation::FlushedLog2),
         "team_barrier" => {
             target.barrier(builder);
             call

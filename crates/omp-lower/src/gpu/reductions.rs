@@ -6,7 +6,7 @@ use warpline_abi::image::ZEROED_SCRATCH_BYTES;
 use warpline_abi::markers::{
     ElementClass, Marker, ReductionKind, ReductionOperator, ReductionScope,
 };
-use warpline_llvm::{Opcode, Value};
+use warpline_llvm::{Block, Opcode, Value};
 
 use super::call_graph::reachable_instructions;
 use super::contract::{MOST_SHUFFLED_BYTES, Strategy};
@@ -80,6 +80,37 @@ impl<'ctx> Variable<'ctx> {
         };
         self.size <= MOST_SHUFFLED_BYTES
             && self.combine.instructions().into_iter().all(stays_inside)
+    }
+
+    /// Whether the combiner is harmless on values that the reduction would never give it.
+    fn takes_any_values(&self) -> bool {
+        let is_harmless = |instruction: Value| match instruction.opcode() {
+            Some(Opcode::GetElementPtr) => {
+                instruction.operands()[1..].iter().all(|it| it.is_constant())
+            }
+            Some(Opcode::Call) => instruction.callee().is_intrinsic(),
+            _ => !instruction
+                .accessed_pointer()
+                .is_some_and(|it| it.underlying_object().is_variable()),
+        };
+        let blocks = self.combine.blocks();
+        let only_goes_on = |(index, block): (usize, &Block<'ctx>)| {
+            block.successors().iter().all(|it| blocks[index + 1..].contains(it))
+        };
+        blocks.iter().enumerate().all(only_goes_on)
+            && self.combine.instructions().into_iter().all(is_harmless)
+    }
+
+    /// A bound below on the alignment of an element of the private copy.
+    fn alignment(&self, program: &Program<'_, 'ctx>) -> u32 {
+        let alignment = match self.kind.class {
+            ElementClass::Other if self.copy.is(Opcode::Alloca) => {
+                program.module.alignment_of(self.copy.allocated_type()).into()
+            }
+            ElementClass::Other => 1,
+            _ => self.size,
+        };
+        1 << (alignment | self.size | 8).trailing_zeros()
     }
 
     fn has_atomic(&self, program: &Program) -> bool {
@@ -195,6 +226,8 @@ pub fn lower(program: &Program, plans: &mut [Plan]) -> Result<(), Error> {
                     variable.copy,
                     context.const_i64(variable.size),
                     variable.count,
+                    context.const_i32(variable.alignment(program)),
+                    context.const_bool(variable.takes_any_values()),
                     slots,
                     context.const_i32(variable.batch() as u32),
                     context.const_bool(!has_own_slots),

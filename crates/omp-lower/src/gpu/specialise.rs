@@ -3,15 +3,17 @@
 //! There the team has a known size, so reductions and inner loops unroll. Arrays are aligned, so adjacent
 //! accesses merge into wide ones. And they do not overlap, whether or not the source says `restrict`.
 
-use warpline_abi::image::Specialisation;
+use warpline_abi::image::{Division, Specialisation};
 use warpline_llvm::AttributePlace::Parameter;
 use warpline_llvm::gpu::{Axis, Index};
 use warpline_llvm::{Linkage, Opcode, Value};
 
 use super::contract::Mode;
+use super::loops;
 use super::memory::underlying_objects;
 use super::plan::Plan;
 use super::program::{Program, is_intrinsic_call};
+use super::routines::{may_synchronise, touches_no_shared_memory};
 
 /// A larger kernel gains too little to be worth compiling twice.
 const MOST_INSTRUCTIONS: usize = 1500;
@@ -25,9 +27,18 @@ pub fn add_usual_entry(program: &Program, plan: &mut Plan) {
     }
     let entry = kernel.clone_function(&Specialisation::entry_name(&plan.facts.name));
     entry.set_linkage(Linkage::External);
-    let threads = plan.usual_threads();
-    program.target.make_kernel(entry, Some(threads));
-    fix_team_size(program, entry, threads);
+    // A flat loop gains nothing from a known size, and short ones are launched with smaller teams.
+    let is_flat = plan.facts.division == Division::Threads
+        && !instructions.iter().any(|&it| may_synchronise(it));
+    let threads = if is_flat { 0 } else { plan.usual_threads() };
+    if !is_flat {
+        program.target.make_kernel(entry, Some(threads));
+        fix_team_size(program, entry, threads);
+    }
+    // A team of one warp is chosen for loops that are too short to repay unrolling.
+    if threads > program.target.warp_width() {
+        loops::unroll_team_loops(program, entry);
+    }
 
     let mut specialisation =
         Specialisation { threads, aligned_parameters: 0, needs_disjoint: false };
@@ -71,6 +82,6 @@ fn has_only_known_pointers(instruction: Value) -> bool {
         None if is_intrinsic_call(instruction, "llvm.") => {
             instruction.arguments().into_iter().filter(|it| it.ty().is_pointer()).all(is_known)
         }
-        None => !instruction.is_call() || super::routines::touches_no_shared_memory(instruction),
+        None => !instruction.is_call() || touches_no_shared_memory(instruction),
     }
 }

@@ -27,10 +27,13 @@ void __gpu_team_barrier(void);
 /* All threads of the team must reach some call. Returns whether any of them voted. */
 bool __gpu_voting_barrier(bool vote);
 uint32_t __gpu_shuffle_down(Mask lanes, uint32_t word, uint32_t distance);
+uint64_t __gpu_shuffle_long_down(Mask lanes, uint64_t bits, uint32_t distance);
 uint64_t __gpu_nanoseconds(void);
 void __gpu_pause(void);
 float __gpu_approximate_exp2(float);
-float __gpu_approximate_log2(float);
+/* These take subnormal numbers as zero. */
+float __gpu_flushed_exp2(float);
+float __gpu_flushed_log2(float);
 
 /* How the threads of the innermost parallel region wait for each other. */
 enum Waiting {

@@ -27,7 +27,7 @@ float expf(float x) {
   const float log2_e = 0x1.715476p0f, log2_e_rest = 0x1.4ae0cp-26f;
   float biased = fmaf(fminf(fmaxf(x, -87), 87), log2_e, ROUNDER + 127);
   float f = fmaf(x, log2_e_rest, fmaf(x, log2_e, ROUNDER + 127 - biased));
-  return __gpu_approximate_exp2(f) * FROM_BITS(BITS(biased) << 23);
+  return __gpu_flushed_exp2(f) * FROM_BITS(BITS(biased) << 23);
 }
 
 /* x = 2^n (1 + f) with |f| <= 1/3, and log(1 + f) = f - f^2 / 2 + f^3 P(f). */
@@ -41,7 +41,7 @@ float logf(float x) {
                           0.141183099f, -0.123461902f, 0.13425749f, -0.121255807f);
   float result = fmaf(n, 0.693147181f, fmaf(rest * f, f, f));
   bool is_ordinary = BITS(normal) - 1 < BITS(__builtin_inff()) - 1;
-  return is_ordinary ? result : __gpu_approximate_log2(x);
+  return is_ordinary ? result : __gpu_flushed_log2(normal);
 }
 
 /* x = n pi/2 + r with |r| <= pi/4, where pi/2 is the sum of three numbers. Then, with s = r^2,

@@ -15,6 +15,10 @@ typedef struct {
   uint32_t operator, class;
   char *original, *copy;
   uint64_t size, count;
+  /* A bound below on the alignment of an element. It divides the size. */
+  uint32_t alignment;
+  /* Whether the combiner can be given any two values, even one twice. */
+  bool any_value_is_safe;
   /* Shared memory for `batch` elements from each warp. */
   char *slots;
   uint32_t batch;
@@ -27,31 +31,32 @@ typedef struct {
 /* What becomes of the elements that a team has folded. */
 enum Delivery { COMBINE, ATOMIC, RECORD };
 
-/* Copies an element of which one side is a slot or a record. Those are aligned to their size. */
-INLINE static void copy_element(void *to, const void *from, uint64_t size) {
-  typedef uint64_t __attribute__((may_alias)) Long;
-  typedef uint32_t __attribute__((may_alias)) Word;
-  if (size % 8 == 0) {
-    UNROLL for (uint64_t i = 0; i < size / 8; i++)((Long *)to)[i] = ((const Long *)from)[i];
-  } else if (size % 4 == 0) {
-    UNROLL for (uint64_t i = 0; i < size / 4; i++)((Word *)to)[i] = ((const Word *)from)[i];
+/* Copies an element between aligned places. Moving it in pieces of the size of its fields lets LLVM
+ * keep each field in a register of its own. */
+INLINE static void copy_element(const Variable *v, void *to, const void *from) {
+  if (v->alignment >= 8) {
+    UNROLL for (uint64_t i = 0; i < v->size / 8; i++) ((uint64_t *)to)[i] = ((uint64_t *)from)[i];
+  } else if (v->size % 4 == 0) {
+    UNROLL for (uint64_t i = 0; i < v->size / 4; i++) ((uint32_t *)to)[i] = ((uint32_t *)from)[i];
   } else {
-    __builtin_memcpy(to, from, size);
+    __builtin_memcpy(to, from, v->size);
   }
+}
+
+/* The same where one side is a private copy, which has only the alignment of its type. */
+INLINE static void copy_private(const Variable *v, void *to, const void *from) {
+  if (v->alignment >= 4)
+    copy_element(v, to, from);
+  else
+    __builtin_memcpy(to, from, v->size);
 }
 
 INLINE static void shuffle_element(const Variable *v, Element *to, const Element *from, Mask lanes,
                                    uint32_t distance) {
   uint64_t size = v->size;
-  /* As a vector, a `double` is split and joined by naming its two registers. */
-  typedef uint32_t Pair __attribute__((ext_vector_type(2)));
-  uint64_t paired = size == 8 && v->class == CLASS_OTHER ? 0 : size / 8 * 8;
-  UNROLL for (uint64_t offset = 0; offset < paired; offset += 8) {
-    uint64_t bits = *(const uint64_t *)(from->bytes + offset);
-    Pair pair = __builtin_bit_cast(Pair, bits);
-    pair = (Pair){__gpu_shuffle_down(lanes, pair.x, distance),
-                  __gpu_shuffle_down(lanes, pair.y, distance)};
-    *(uint64_t *)(to->bytes + offset) = __builtin_bit_cast(uint64_t, pair);
+  uint64_t paired = v->alignment >= 8 ? size : 0;
+  UNROLL for (uint64_t i = 0; i < paired / 8; i++) {
+    ((uint64_t *)to)[i] = __gpu_shuffle_long_down(lanes, ((const uint64_t *)from)[i], distance);
   }
   UNROLL for (uint64_t offset = paired; offset < size; offset += 4) {
     uint32_t word = 0;
@@ -67,7 +72,7 @@ INLINE static void fold_warp(const Variable *v, char *element, uint32_t lanes,
                              bool any_value_is_safe) {
   uint32_t lane = __gpu_thread_index() % __gpu_warp_width();
   Element own, other;
-  __builtin_memcpy(&own, element, v->size);
+  copy_private(v, &own, element);
   if (any_value_is_safe) {
     UNROLL for (uint32_t distance = __gpu_warp_width() / 2; distance; distance /= 2) {
       shuffle_element(v, &other, &own, ~(Mask)0, distance);
@@ -79,7 +84,7 @@ INLINE static void fold_warp(const Variable *v, char *element, uint32_t lanes,
       if (lane % (2 * distance) == 0 && lane + distance < lanes) v->combine(&own, &other);
     }
   }
-  __builtin_memcpy(element, &own, v->size);
+  copy_private(v, element, &own);
 }
 
 /* Leaves each warp's fold of `length` elements in its slots. */
@@ -87,7 +92,7 @@ INLINE static void fill_slots(const Variable *v, uint64_t first, uint32_t length
   uint32_t warp = self->number / __gpu_warp_width();
   uint32_t lanes = threads - warp * __gpu_warp_width();
   char *elements = v->copy + first * v->size;
-  if (lanes >= __gpu_warp_width() && v->operator != OPERATOR_USER_DEFINED) {
+  if (lanes >= __gpu_warp_width() && v->any_value_is_safe) {
     UNROLL for (uint32_t i = 0; i < length; i++) fold_warp(v, elements + i * v->size, 0, true);
   } else {
     lanes = MIN(lanes, __gpu_warp_width());
@@ -96,8 +101,8 @@ INLINE static void fill_slots(const Variable *v, uint64_t first, uint32_t length
   if (self->number % __gpu_warp_width() != 0) return;
   UNROLL for (uint32_t i = 0; i < length; i++) {
     Element element;
-    __builtin_memcpy(&element, elements + i * v->size, v->size);
-    copy_element(v->slots + (warp * v->batch + i) * (uint32_t)v->size, &element, v->size);
+    copy_private(v, &element, elements + i * v->size);
+    copy_element(v, v->slots + (warp * v->batch + i) * (uint32_t)v->size, &element);
   }
 }
 
@@ -138,7 +143,7 @@ INLINE static void update_atomically(const Variable *v, void *to, Element *eleme
 INLINE static void deliver(const Variable *v, enum Delivery delivery, char *to, Element *element) {
   if (delivery == COMBINE) v->combine(to, element);
   if (delivery == ATOMIC) update_atomically(v, to, element);
-  if (delivery == RECORD) copy_element(to, element, v->size);
+  if (delivery == RECORD) copy_element(v, to, element);
 }
 
 /* Folds element `i` of every warp's slots, and delivers it. */
@@ -146,9 +151,9 @@ INLINE static void drain_slots(const Variable *v, uint32_t i, uint32_t threads,
                                enum Delivery delivery, char *to) {
   uint32_t warps = (threads + __gpu_warp_width() - 1) / __gpu_warp_width();
   Element total, part;
-  copy_element(&total, v->slots + i * (uint32_t)v->size, v->size);
+  copy_element(v, &total, v->slots + i * (uint32_t)v->size);
   UNROLL for (uint32_t warp = 1; warp < warps; warp++) {
-    copy_element(&part, v->slots + (warp * v->batch + i) * (uint32_t)v->size, v->size);
+    copy_element(v, &part, v->slots + (warp * v->batch + i) * (uint32_t)v->size);
     v->combine(&total, &part);
   }
   deliver(v, delivery, to + i * v->size, &total);
@@ -164,10 +169,20 @@ INLINE static void fold_team(const Variable *v, uint32_t threads, bool slots_may
     if (self->waiting == ALONE) {
       UNROLL for (uint32_t i = 0; i < length; i++) {
         Element element;
-        __builtin_memcpy(&element, v->copy + (first + i) * v->size, v->size);
+        copy_private(v, &element, v->copy + (first + i) * v->size);
         deliver(v, delivery, batch_to + i * v->size, &element);
       }
       continue;
+    }
+    if (__builtin_constant_p(threads) && threads == __gpu_warp_width() && threads == self->count &&
+        v->count == 1) {
+      /* One warp needs no slots, but the lowering counts on a barrier before the delivery. */
+      Element element;
+      copy_private(v, &element, v->copy);
+      fold_warp(v, element.bytes, threads, v->any_value_is_safe);
+      __warpline_barrier();
+      if (self->number == 0) deliver(v, delivery, to, &element);
+      return;
     }
     if (slots_may_be_busy || first) __warpline_barrier();
     if (threads == self->count || self->number < threads) fill_slots(v, first, length, threads);
@@ -218,9 +233,9 @@ INLINE static void fold_league(const Variable *v, bool slots_may_be_busy, uint32
     char *record = find_record(v, records, team, is_on_heap);
     for (uint64_t i = 0; i < v->count; i++) {
       Element element;
-      copy_element(&element, record + i * v->size, v->size);
+      copy_element(v, &element, record + i * v->size);
       if (team == self->number)
-        __builtin_memcpy(v->copy + i * v->size, &element, v->size);
+        copy_private(v, v->copy + i * v->size, &element);
       else
         v->combine(v->copy + i * v->size, &element);
     }
@@ -250,9 +265,10 @@ INLINE static void take_turns(const Variable *v, bool needs_lock) {
  * the records of those before this one. */
 INLINE void __gpu_reduce(uint32_t scope, uint32_t strategy, Combine *combine, uint32_t operator,
                          uint32_t class, char *original, char *copy, uint64_t size, uint64_t count,
-                         char *slots, uint32_t batch, bool slots_may_be_busy, uint32_t site,
-                         uint64_t offset) {
-  Variable v = {combine, operator, class, original, copy, size, count, slots, batch};
+                         uint32_t alignment, bool any_value_is_safe, char *slots, uint32_t batch,
+                         bool slots_may_be_busy, uint32_t site, uint64_t offset) {
+  Variable v = {combine, operator, class, original, copy, size, count,
+                alignment, any_value_is_safe, slots, batch};
   Thread saved = *self;
   if (scope == SCOPE_LEAGUE && self->threads_are_teams) {
     self->number = __gpu_thread_index();

@@ -62,7 +62,12 @@ pub(crate) fn threads(
 ) -> u32 {
     let given = [wishes.threads, wishes.thread_limit].into_iter().find(|&count| count > 0);
     let wanted = match (given, facts.division, wishes.iterations) {
-        _ if facts.threads_are_teams && wishes.teams > 0 => 1,
+        // The number of teams is exact, so a block takes a divisor of it.
+        _ if facts.threads_are_teams && wishes.teams > 0 => {
+            let most = (wishes.teams / u64::from(capacity.multiprocessors))
+                .clamp(1, facts.threads.min(most_threads).into());
+            (1..=most).rev().find(|&count| wishes.teams.is_multiple_of(count)).unwrap_or(1)
+        }
         (Some(count), ..) if !facts.threads_are_teams => count,
         // A short loop is spread over all the multiprocessors, in whole warps.
         (_, Division::Threads, Some(iterations)) if wishes.teams == 0 => iterations
@@ -86,14 +91,19 @@ pub(crate) fn teams<E>(
     resident: impl FnOnce() -> Result<u32, E>,
 ) -> Result<u32, E> {
     let multiprocessors = u64::from(capacity.multiprocessors);
+    let each = |wanted_threads: u64| {
+        let fills = wanted_threads / (multiprocessors * THREADS_PER_MULTIPROCESSOR);
+        fills.clamp(1, facts.iterations_per_thread.max(1).into())
+    };
     let mut teams = match (facts.division, wishes.iterations) {
         (Division::OneTeam, _) => return Ok(1),
+        _ if wishes.teams > 0 && facts.threads_are_teams => wishes.teams / u64::from(threads),
         _ if wishes.teams > 0 => wishes.teams,
-        (Division::Teams, Some(iterations)) => iterations,
+        (Division::Teams, Some(iterations)) => {
+            iterations.div_ceil(each(iterations.saturating_mul(threads.into())))
+        }
         (Division::Threads, Some(iterations)) => {
-            let spare = iterations / (multiprocessors * THREADS_PER_MULTIPROCESSOR);
-            let each = spare.clamp(1, facts.iterations_per_thread.max(1).into());
-            iterations.div_ceil(u64::from(threads) * each)
+            iterations.div_ceil(u64::from(threads) * each(iterations))
         }
         _ => multiprocessors * TEAMS_PER_MULTIPROCESSOR,
     };
@@ -138,6 +148,14 @@ mod tests {
         let facts = KernelFacts { waves: 1, ..KernelFacts::new("k", Division::Threads) };
         assert_eq!(shape(&facts, over(1 << 30)), (64, 256));
         assert_eq!(shape(&facts, Wishes { teams: 1000, ..over(1 << 30) }), (1000, 256));
+    }
+
+    #[test]
+    fn threads_that_are_teams_come_to_the_exact_number() {
+        let facts =
+            KernelFacts { threads_are_teams: true, ..KernelFacts::new("k", Division::Threads) };
+        assert_eq!(shape(&facts, Wishes { teams: 6000, ..over(9) }), (24, 250));
+        assert_eq!(shape(&facts, Wishes { teams: 5, thread_limit: 64, ..over(9) }), (5, 1));
     }
 
     #[test]
