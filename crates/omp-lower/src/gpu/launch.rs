@@ -18,7 +18,7 @@ use super::signatures::append_parameters;
 /// with fewer warps, and a multiprocessor still holds enough such teams to be full.
 const THREADS_FOR_TEAM_LOOP: u32 = 128;
 /// The iterations for each thread of a loop with a short body, which spread the cost of starting.
-const ITERATIONS_OF_SHORT_BODY: u32 = 8;
+const ITERATIONS_OF_SHORT_BODY: u32 = 16;
 const MOST_INSTRUCTIONS_IN_SHORT_KERNEL: usize = 200;
 
 pub fn choose_shape(program: &Program, plan: &mut Plan) {

@@ -4,7 +4,7 @@
 //! lanes touch adjacent elements. It is written here in line. `support/gpu/schedules.c` has the others.
 
 use warpline_abi::markers::{Counter, Marker, Schedule, loop_flags};
-use warpline_llvm::IntPredicate::{Eq, Slt, Uge, Ult};
+use warpline_llvm::IntPredicate::{Eq, Sge, Uge, Ult};
 use warpline_llvm::{Builder, Value};
 
 use super::contract::SCHEDULE_BYTES;
@@ -20,6 +20,24 @@ struct Level<'ctx> {
     first: Value<'ctx>,
     step: Value<'ctx>,
     is_signed: bool,
+}
+
+impl<'ctx> Level<'ctx> {
+    fn has_unit_step(&self) -> bool {
+        self.step.as_u64() == Some(1)
+    }
+
+    /// What the cyclic schedule's digit for this loop counts from. With a step of 1 the digit is the
+    /// counter itself, which keeps the body's index arithmetic as the source has it.
+    fn origin(&self) -> Value<'ctx> {
+        if self.has_unit_step() { self.first } else { self.first.ty().zero() }
+    }
+
+    fn counter(&self, builder: &Builder<'_, 'ctx>, index: Value<'ctx>) -> Value<'ctx> {
+        let cannot_wrap = self.has_unit_step() && self.first.as_i64().is_some_and(|it| it >= 0);
+        let counter = builder.add(self.first, builder.mul(index, self.step));
+        counter.no_wrap(cannot_wrap && self.is_signed, cannot_wrap)
+    }
 }
 
 struct Nest<'p, 'ctx> {
@@ -62,11 +80,14 @@ const UNROLLED_ITERATIONS: u32 = 4;
 pub fn unroll_team_loops<'ctx>(program: &Program<'_, 'ctx>, kernel: Value<'ctx>) {
     let context = program.context();
     let wanted = Some(context.property(TEAM_STRIDE, &[]));
-    for block in kernel.blocks().into_iter().filter(|it| it.successors().contains(it)) {
+    for block in kernel.blocks() {
         let Some(branch) = block.terminator() else { continue };
         let is_team_loop =
             branch.metadata("llvm.loop").is_some_and(|it| it.operands(context).contains(&wanted));
-        if is_team_loop && block.instructions().len() <= MOST_INSTRUCTIONS_TO_UNROLL {
+        // The loop is one block, or that and an empty one on the way back.
+        let partner = block.successors().into_iter().find(|it| it.successors().contains(&block));
+        let length = partner.map(|it| it.instructions().len().max(block.instructions().len()));
+        if is_team_loop && length.is_some_and(|length| length <= MOST_INSTRUCTIONS_TO_UNROLL) {
             let count = context.const_i32(UNROLLED_ITERATIONS).as_metadata();
             let property = context.property("llvm.loop.unroll.count", &[count]);
             branch.set_metadata("llvm.loop", Some(context.self_referring_node(&[property])));
@@ -164,13 +185,9 @@ impl<'p, 'ctx> Nest<'p, 'ctx> {
 
     /// Runs the iteration that has these indices, which count from 0.
     fn write_iteration(&self, indices: &[Value<'ctx>]) {
-        let counter = |(level, &index): (&Level<'ctx>, &Value<'ctx>)| {
-            let cannot_wrap =
-                level.step.as_u64() == Some(1) && level.first.as_i64().is_some_and(|it| it >= 0);
-            let counter = self.builder.add(level.first, self.builder.mul(index, level.step));
-            counter.no_wrap(cannot_wrap && level.is_signed, cannot_wrap)
-        };
-        self.write_body(indices, &self.levels.iter().zip(indices).map(counter).collect::<Vec<_>>());
+        let counters =
+            self.levels.iter().zip(indices).map(|(it, &index)| it.counter(&self.builder, index));
+        self.write_body(indices, &counters.collect::<Vec<_>>());
     }
 
     fn write_body(&self, indices: &[Value<'ctx>], counters: &[Value<'ctx>]) {
@@ -239,71 +256,62 @@ impl<'p, 'ctx> Nest<'p, 'ctx> {
                 builder.add(builder.mul(worker, threads), self.query(Marker::ThreadNumber.name()));
             workers = builder.mul(workers, threads);
         }
-        if let [level] = &self.levels[..]
-            && level.step.as_u64() == Some(1)
-        {
-            return self.write_cyclic_counter(level, worker, workers);
-        }
         let inner_counts = self.levels[1..].iter().map(|level| builder.is_not_zero(level.count));
         let has_iterations =
             inner_counts.fold(context.const_bool(true), |all, it| builder.and(all, it));
         builder.if_then(has_iterations, || {
-            let (starts, strides) = (self.split(worker), self.split(workers));
-            let rest = builder.cut();
-            let (before, top) = (builder.block(), builder.block().insert_after("iteration"));
-            // An index carries when, with the carry from inside, it has reached its limit.
-            let limits: Vec<_> = (self.levels.iter().zip(&strides))
-                .map(|(level, &stride)| {
-                    builder.intrinsic("llvm.usub.sat", &[stride.ty()], &[level.count, stride])
-                })
-                .collect();
-            builder.branch_if(builder.compare(Ult, starts[0], self.levels[0].count), top, rest);
-            builder.position_at_end(top);
-            let indices: Vec<_> =
-                starts.iter().map(|&start| builder.phi(start.ty(), &[(start, before)])).collect();
-            self.write_iteration(&indices);
-            let mut carry = context.const_bool(false);
-            for (level, &index) in indices.iter().enumerate().rev() {
-                let raised = builder.add(index, builder.resize(carry, index.ty(), false));
-                carry = builder.compare(Uge, raised, limits[level]);
-                let mut next = builder.add(raised, strides[level]);
-                if level > 0 {
-                    next = builder.select(carry, builder.sub(raised, limits[level]), next);
-                }
-                index.add_incoming(next, builder.block());
-            }
-            forbid_unrolling(self.program, builder.branch_if(carry, rest, top));
-            builder.resume(rest);
+            let starts = self.split(worker);
+            let has_share = builder.compare(Ult, starts[0], self.levels[0].count);
+            builder.if_then(has_share, || self.write_strided(&starts, &self.split(workers)));
         });
     }
 
-    /// The commonest loop steps its own counter, which LLVM then knows not to wrap.
-    fn write_cyclic_counter(&self, level: &Level<'ctx>, worker: Value<'ctx>, workers: Value<'ctx>) {
-        let (builder, ty) = (&self.builder, level.count.ty());
-        let [start, stride] = [worker, workers].map(|it| builder.resize(it, ty, false));
+    /// Runs the iteration at `starts`, and every one that is a multiple of `strides` later.
+    fn write_strided(&self, starts: &[Value<'ctx>], strides: &[Value<'ctx>]) {
+        let (context, builder) = (self.program.context(), &self.builder);
+        // A digit carries when, with the carry from inside, it is `room` or more from its origin.
+        let (mut rooms, mut limits, mut firsts) = (Vec::new(), Vec::new(), Vec::new());
+        for ((level, &start), &stride) in self.levels.iter().zip(starts).zip(strides) {
+            let room = builder.intrinsic("llvm.usub.sat", &[stride.ty()], &[level.count, stride]);
+            rooms.push(room);
+            limits.push(builder.add(level.origin(), room));
+            firsts.push(builder.add(level.origin(), start));
+        }
         let rest = builder.cut();
-        let entry = builder.block().insert_after("");
-        let top = entry.insert_after("iteration");
-        builder.branch_if(builder.compare(Ult, start, level.count), entry, rest);
-        builder.position_at_end(entry);
-        let limit = builder
-            .add(level.first, builder.intrinsic("llvm.usub.sat", &[ty], &[level.count, stride]));
-        let first = builder.add(level.first, start);
+        let (before, top) = (builder.block(), builder.block().insert_after("iteration"));
         builder.branch(top);
         builder.position_at_end(top);
-        let counter = builder.phi(ty, &[(first, entry)]);
-        self.write_body(&[builder.sub(counter, level.first)], &[counter]);
-        let has_more = builder.compare(if level.is_signed { Slt } else { Ult }, counter, limit);
-        // The launch keeps the stride below 2^31, and the last sum, which may wrap, is not used.
-        let next = builder.add(counter, stride).no_wrap(level.is_signed, !level.is_signed);
-        counter.add_incoming(next, builder.block());
-        let branch = builder.branch_if(has_more, top, rest);
+        let digits: Vec<_> =
+            firsts.iter().map(|&first| builder.phi(first.ty(), &[(first, before)])).collect();
+        let (mut indices, mut counters) = (Vec::new(), Vec::new());
+        for (level, &digit) in self.levels.iter().zip(&digits) {
+            indices.push(builder.sub(digit, level.origin()));
+            counters.push(if level.has_unit_step() {
+                digit
+            } else {
+                level.counter(builder, digit)
+            });
+        }
+        self.write_body(&indices, &counters);
+
+        let mut carry = context.const_bool(false);
+        for (depth, (level, &digit)) in self.levels.iter().zip(&digits).enumerate().rev() {
+            let is_signed = level.is_signed && level.has_unit_step();
+            let raised = builder.add(digit, builder.resize(carry, digit.ty(), false));
+            carry = builder.compare(if is_signed { Sge } else { Uge }, raised, limits[depth]);
+            // The launch keeps the stride below 2^31, and a sum that wraps is not used.
+            let mut next = builder.add(raised, strides[depth]).no_wrap(is_signed, !is_signed);
+            if depth > 0 {
+                next = builder.select(carry, builder.sub(raised, rooms[depth]), next);
+            }
+            digit.add_incoming(next, builder.block());
+        }
         // Unrolling costs a division unless the stride is constant, as a team's size may be.
-        let context = self.program.context();
         let mut properties = vec![context.property("llvm.loop.unroll.disable", &[])];
-        if !self.has(loop_flags::TEAMS) {
+        if !self.has(loop_flags::TEAMS) && self.levels.len() == 1 {
             properties.push(context.property(TEAM_STRIDE, &[]));
         }
+        let branch = builder.branch_if(carry, rest, top);
         branch.set_metadata("llvm.loop", Some(context.self_referring_node(&properties)));
         builder.resume(rest);
     }

@@ -75,9 +75,6 @@ pub struct Image {
 
 /// Compiles the device bitcode of a program's units, each with the name of its file.
 pub fn link(units: &[(&str, &[u8])], options: &LinkOptions) -> Result<Image, Error> {
-    if let Ok(o) = std::env::var("XOPT") {
-        warpline_llvm::set_options(&o.split(' ').collect::<Vec<_>>());
-    }
     let context = Context::new();
     let target: &dyn GpuTarget = &Nvptx;
     let machine = target.machine(options.level.max(OptimisationLevel::O1))?;
@@ -101,7 +98,16 @@ pub fn link(units: &[(&str, &[u8])], options: &LinkOptions) -> Result<Image, Err
     let llvm = options.keep_llvm.then(|| module.to_string());
     let explanation = explain::explain(&plans);
     let header = Header { kernels: plans.into_iter().map(|plan| plan.facts).collect() };
-    Ok(Image { text: format!("{header}{}", target.emit(&machine, &module)?), llvm, explanation })
+    Ok(Image { text: format!("{header}{}", emit(&program)?), llvm, explanation })
+}
+
+/// A GPU forms an address from a 32-bit index in one instruction, so stepping 64-bit pointers instead
+/// only costs instructions and registers. LLVM has no switch for that but one of the whole process.
+fn emit(program: &Program) -> Result<String, Error> {
+    warpline_llvm::set_options(&["-disable-lsr=true"]);
+    let text = program.target.emit(program.machine, program.module);
+    warpline_llvm::set_options(&["-disable-lsr=false"]);
+    Ok(text?)
 }
 
 /// Leaves each kernel as one function of serial code, with direct calls, whose parallel regions take

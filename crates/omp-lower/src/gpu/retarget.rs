@@ -37,6 +37,8 @@ pub fn retarget(program: &Program) -> Result<(), Error> {
             function.remove_attribute(Function, "noinline");
         }
         function.add_attribute(Function, "nounwind");
+        // A table in global memory cannot hold the addresses of shared variables.
+        function.set_string_attribute(Function, "no-jump-tables", "true");
         // Any function may hold a barrier. LLVM takes this off those that turn out not to.
         function.add_attribute(Function, "convergent");
         if function.is_declaration() {

@@ -92,8 +92,9 @@ pub(crate) fn teams<E>(
 ) -> Result<u32, E> {
     let multiprocessors = u64::from(capacity.multiprocessors);
     let each = |wanted_threads: u64| {
-        let fills = wanted_threads / (multiprocessors * THREADS_PER_MULTIPROCESSOR);
-        fills.clamp(1, facts.iterations_per_thread.max(1).into())
+        // The work comes to whole waves of teams, so that the last wave is nearly full too.
+        let fills = wanted_threads.div_ceil(multiprocessors * THREADS_PER_MULTIPROCESSOR).max(1);
+        fills.div_ceil(fills.div_ceil(facts.iterations_per_thread.max(1).into()))
     };
     let mut teams = match (facts.division, wishes.iterations) {
         (Division::OneTeam, _) => return Ok(1),
