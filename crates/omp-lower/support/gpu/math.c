@@ -14,13 +14,21 @@
   LIBCLC(float, name##f, _Z##length##name##ff, (float x, float y), (x, y))
 
 UNARY(4, acos) UNARY(5, acosh) UNARY(4, asin) UNARY(5, asinh) UNARY(4, atan) UNARY(5, atanh)
-UNARY(4, cosh) UNARY(4, sinh) UNARY(3, tan) UNARY(4, tanh)
+UNARY(3, tan) UNARY(4, tanh)
 UNARY(5, cospi) UNARY(5, sinpi) UNARY(5, tanpi)
 UNARY_DOUBLE(3, exp) UNARY_DOUBLE(4, exp2) UNARY(5, exp10) UNARY(5, expm1)
 UNARY_DOUBLE(3, log) UNARY(4, log2) UNARY(5, log10) UNARY(5, log1p) UNARY(4, logb)
 UNARY(4, cbrt) UNARY(3, erf) UNARY(4, erfc) UNARY(6, lgamma) UNARY(6, tgamma)
 BINARY(5, atan2) BINARY(4, fdim) BINARY(4, fmod) BINARY(5, hypot) BINARY(9, nextafter)
 BINARY(3, pow) BINARY(9, remainder)
+
+/* libclc indexes a table with the argument as an integer, which for a NaN is far outside it. */
+#define HYPERBOLIC(T, f, t, name)                                                                  \
+  T _Z4##name##t(T);                                                                               \
+  T name##f(T x) { return __builtin_isnan(x) ? x : _Z4##name##t(x); }
+
+HYPERBOLIC(double, , d, sinh) HYPERBOLIC(float, f, f, sinh)
+HYPERBOLIC(double, , d, cosh) HYPERBOLIC(float, f, f, cosh)
 
 /* The functions whose two widths differ only in their names: `f` is the suffix of the C name, and `t`
  * the letter of the type in a mangled one. */
