@@ -24,13 +24,14 @@ pub struct Figures {
     pub machine_instructions: usize,
 }
 
+/// Returns nothing if the program fails its check.
 pub fn measure(
     compilers: &Compilers,
     compiler: Compiler,
     name: &str,
     folder: &Path,
     driver: &Path,
-) -> Result<Figures> {
+) -> Result<Option<Figures>> {
     let built = compilers.build(compiler, name, folder)?;
     let counts_path = built.program.with_extension("counts");
     fs::write(&counts_path, "")?;
@@ -43,7 +44,9 @@ pub fn measure(
         .env("WARPLINE_BENCH_COUNTS", &counts_path)
         .env("WARPLINE_BENCH_PTX", &built.ptx)
         .status()?;
-    ensure!(status.success(), "{name}, built for {compiler:?}, failed its check ({status})");
+    if !status.success() {
+        return Ok(None);
+    }
 
     let counts = fs::read_to_string(&counts_path)?;
     let launches: Vec<_> = counts.lines().filter(|line| !line.starts_with(' ')).collect();
@@ -58,7 +61,7 @@ pub fn measure(
     let registers =
         numbers_before(&report, " registers").max().context("ptxas gave no registers")?;
     let spilled_bytes = numbers_before(&report, " bytes spill stores").sum();
-    Ok(Figures {
+    Ok(Some(Figures {
         teams,
         threads,
         cost,
@@ -68,7 +71,7 @@ pub fn measure(
         registers,
         spilled_bytes,
         machine_instructions,
-    })
+    }))
 }
 
 /// The report of `ptxas`, and the number of machine instructions other than padding.

@@ -72,11 +72,17 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
     for name in names {
         eprintln!("{name}");
         let measure = |compiler| counts::measure(&compilers, compiler, &name, &folder, &driver);
+        let checked = |compiler| {
+            measure(compiler)?
+                .with_context(|| format!("{name}, built for {compiler:?}, failed its check"))
+        };
+        // A wrong result of Clang's is part of the comparison, and no reason to stop.
         let clang = wants_clang.then(|| measure(Compiler::Clang)).transpose()?;
         rows.push(table::Row {
-            warpline: measure(Compiler::Warpline)?,
-            cuda: measure(Compiler::Cuda)?,
-            clang,
+            warpline: checked(Compiler::Warpline)?,
+            cuda: checked(Compiler::Cuda)?,
+            has_clang_failed: matches!(clang, Some(None)),
+            clang: clang.flatten(),
             name,
         });
     }

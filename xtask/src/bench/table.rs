@@ -10,6 +10,7 @@ pub struct Row {
     pub warpline: Figures,
     pub cuda: Figures,
     pub clang: Option<Figures>,
+    pub has_clang_failed: bool,
 }
 
 impl Row {
@@ -64,7 +65,11 @@ pub fn render(rows: &[Row]) -> String {
             [
                 row.name.clone(),
                 format!("{:.2}", row.cost_against_cuda()),
-                row.cost_against_clang().map_or("-".to_owned(), |ratio| format!("{ratio:.2}")),
+                match row.cost_against_clang() {
+                    Some(ratio) => format!("{ratio:.2}"),
+                    None if row.has_clang_failed => "Clang's result is wrong".to_owned(),
+                    None => "-".to_owned(),
+                },
                 format!("{:.2}", row.sectors_against_cuda()),
                 row.each(|it| it.registers.to_string()),
                 row.each(|it| it.spilled_bytes.to_string()),
@@ -125,7 +130,7 @@ fn targets(rows: &[Row]) -> String {
                 && row.warpline.spilled_bytes == 0
         }),
     ];
-    if rows.iter().all(|row| row.clang.is_some()) {
+    if rows.iter().any(|row| row.clang.is_some()) {
         let mean = geometric_mean(rows.iter().filter_map(Row::cost_against_clang));
         lines.extend([
             verdict("Cost below Clang's on each kernel", &|row| {
