@@ -6,10 +6,10 @@ mod counts;
 mod table;
 
 use std::ffi::OsString;
-use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -72,15 +72,19 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
     for name in names {
         eprintln!("{name}");
         let measure = |compiler| counts::measure(&compilers, compiler, &name, &folder, &driver);
-        let checked = |compiler| {
-            measure(compiler)?
-                .with_context(|| format!("{name}, built for {compiler:?}, failed its check"))
-        };
+        let results: Vec<_> = thread::scope(|scope| {
+            let start = |compiler| scope.spawn(move || measure(compiler));
+            let workers: Vec<_> = compilers.available().into_iter().map(start).collect();
+            workers
+                .into_iter()
+                .map(|it| it.join().expect("no worker panics"))
+                .collect::<Result<_>>()
+        })?;
         // A wrong result of Clang's is part of the comparison, and no reason to stop.
-        let clang = wants_clang.then(|| measure(Compiler::Clang)).transpose()?;
+        let clang = results.get(2).copied();
         rows.push(table::Row {
-            warpline: checked(Compiler::Warpline)?,
-            cuda: checked(Compiler::Cuda)?,
+            warpline: results[0].with_context(|| format!("Warpline's {name} failed its check"))?,
+            cuda: results[1].with_context(|| format!("the twin of {name} failed its check"))?,
             has_clang_failed: matches!(clang, Some(None)),
             clang: clang.flatten(),
             name,
