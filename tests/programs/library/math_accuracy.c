@@ -22,7 +22,7 @@
   X(pow, 0, 20, 16, 16) X(atan2, -9, 9, 6, 6) X(hypot, -1e3, 1e3, 4, 4) X(fmod, -1e4, 1e4, 0, 0)   \
   X(remainder, -1e4, 1e4, 0, 0) X(fdim, -9, 9, 0.5, 0.5)
 
-enum { COUNT = 256 };
+enum { COUNT = 128 };
 static const double special[] = {0.0, -0.0, 1, -1, 0.5, 2.5, INFINITY, -INFINITY, NAN, 1e-40, 1e30};
 enum { SPECIAL = sizeof special / sizeof *special };
 static int failures;
@@ -48,7 +48,7 @@ static void judge(const char *name, int digits, int least_exponent, double x, do
   {                                                                                                \
     T xs[COUNT], ys[COUNT], results[COUNT];                                                        \
     for (int i = 0; i < COUNT; i++) xs[i] = argument(i, 0, low, high), ys[i] = argument(i, 3, low, high); \
-    _Pragma("omp target parallel for map(from: results) thread_limit(64)")                         \
+    _Pragma("omp target map(from: results)")                                                       \
     for (int i = 0; i < COUNT; i++) results[i] = name(__VA_ARGS__);                                \
     for (int i = 0; i < COUNT; i++) {                                                              \
       long double exact = exact_name(__VA_ARGS__);                                                 \

@@ -13,7 +13,7 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use self::build::{Compiler, Compilers};
+use self::build::Compilers;
 use crate::process::{cargo, release_folder, repository, run as run_command, target_folder};
 
 const USAGE: &str = "\

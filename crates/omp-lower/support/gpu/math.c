@@ -18,7 +18,7 @@ UNARY(3, tan) UNARY(4, tanh)
 UNARY(5, cospi) UNARY(5, sinpi) UNARY(5, tanpi)
 UNARY_DOUBLE(3, exp) UNARY_DOUBLE(4, exp2) UNARY(5, exp10) UNARY(5, expm1)
 UNARY_DOUBLE(3, log) UNARY(4, log2) UNARY(5, log10) UNARY(5, log1p) UNARY(4, logb)
-UNARY(4, cbrt) UNARY(3, erf) UNARY(4, erfc) UNARY(6, lgamma) UNARY(6, tgamma)
+UNARY(4, cbrt) UNARY(3, erf) UNARY(4, erfc)
 BINARY(5, atan2) BINARY(4, fdim) BINARY(4, fmod) BINARY(5, hypot) BINARY(9, nextafter)
 BINARY(3, pow) BINARY(9, remainder)
 
@@ -29,6 +29,19 @@ BINARY(3, pow) BINARY(9, remainder)
 
 HYPERBOLIC(double, , d, sinh) HYPERBOLIC(float, f, f, sinh)
 HYPERBOLIC(double, , d, cosh) HYPERBOLIC(float, f, f, cosh)
+
+/* libclc's tgamma is exp(lgamma(x)), which loses bits near zero, and the sign of -0. */
+#define GAMMA(T, f, t)                                                                             \
+  T _Z6tgamma##t(T);                                                                               \
+  T _Z6lgamma##t(T);                                                                               \
+  T tgamma##f(T x) {                                                                               \
+    bool is_small = __builtin_fabs##f(x) < (T)0.5;                                                 \
+    return _Z6tgamma##t(is_small ? x + 1 : x) / (is_small ? x : 1);                                \
+  }                                                                                                \
+  T lgamma##f(T x) { return __builtin_isinf(x) ? __builtin_fabs##f(x) : _Z6lgamma##t(x); }
+
+GAMMA(double, , d)
+GAMMA(float, f, f)
 
 /* The functions whose two widths differ only in their names: `f` is the suffix of the C name, and `t`
  * the letter of the type in a mangled one. */
