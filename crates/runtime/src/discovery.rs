@@ -7,7 +7,7 @@ use warpline_cuda::{Device, Driver, LoadError, sys};
 /// The oldest architecture that Warpline's PTX runs on.
 const OLDEST_ARCHITECTURE: u32 = 70;
 /// The oldest CUDA release whose driver compiles Warpline's PTX.
-const OLDEST_DRIVER: (u32, u32) = (11, 8);
+const OLDEST_DRIVER: (u32, u32) = (11, 3);
 
 /// Why there is no GPU to use.
 struct Absence {
@@ -31,7 +31,7 @@ impl From<warpline_cuda::Error> for Absence {
     }
 }
 
-const UPDATE_DRIVER: &str = "install NVIDIA's driver, release 520 or later";
+const UPDATE_DRIVER: &str = "install NVIDIA's driver, release 465 or later";
 
 fn find_gpus() -> std::result::Result<(Driver, Vec<Device>), Absence> {
     let driver = Driver::load().map_err(|error| match error {
