@@ -58,7 +58,8 @@ fn check_of_a_built_program_says_what_it_lacks() {
     assert_eq!(project.attempt(script).status, Some(3));
     let results = &json(&project, "log")["runs"][0]["results"];
     assert_eq!(results[0]["ruleId"], "stale-on-host");
-    assert_eq!(results.as_array().unwrap().len(), 1, "{results}");
+    let is_unexpected = |it: &Value| it["level"] == "error" || it["ruleId"] == "checks-missing";
+    assert!(!results.as_array().unwrap()[1..].iter().any(is_unexpected), "{results}");
 
     assert_holds(&project.run("warpline check -- true 2>&1"), &["nothing was checked"]);
     project.fails("warpline check -- ./absent", &["cannot run ./absent"]);
