@@ -57,6 +57,6 @@ fn initialised_variable(function: Value) -> Option<Value> {
     };
     let pointers =
         function.instructions().into_iter().filter_map(|it| Some(it.operand(destination(it)?)));
-    let objects = pointers.flat_map(underlying_objects).filter(|it| it.is_variable());
-    objects.filter(|it| !it.is_read_only() && !it.name().starts_with("_ZGV")).next_back()
+    let mut objects = pointers.flat_map(underlying_objects).filter(|it| it.is_variable());
+    objects.rfind(|it| !it.is_read_only() && !it.name().starts_with("_ZGV"))
 }

@@ -96,10 +96,16 @@ TEAM_SHARED struct {
   uint32_t count;
 } order;
 
+/* The code generator copies a structure of this size byte by byte. */
+INLINE static void copy_state(Thread *to, const Thread *from) {
+#pragma unroll
+  for (size_t i = 0; i < sizeof(Thread) / 8; i++) ((uint64_t *)to)[i] = ((const uint64_t *)from)[i];
+}
+
 INLINE bool __gpu_can_fork(int condition) { return self->can_fork && condition; }
 
 INLINE void __gpu_post_region(uint32_t region, int threads) {
-  order.forker = *self;
+  copy_state((Thread *)&order.forker, self);
   order.count = __gpu_region_size(true, threads);
   order.region = region;
   __gpu_voting_barrier(false);
@@ -116,7 +122,7 @@ INLINE uint32_t __gpu_await_order(void) {
 }
 
 INLINE bool __gpu_enter_posted_region(void) {
-  *self = order.forker;
+  copy_state(self, (Thread *)&order.forker);
   return __gpu_enter_parallel(order.count, false);
 }
 

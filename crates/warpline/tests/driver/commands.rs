@@ -34,6 +34,40 @@ fn emit_writes_each_stage() {
 }
 
 #[test]
+fn explain_gives_the_reasons_for_its_decisions() {
+    let project = Project::new();
+    project.write(
+        "split.c",
+        "void split(int *cells, int n) {
+  if (n < 2) return;
+#pragma omp parallel for
+  for (int i = 0; i < n; i++) cells[i]++;
+  split(cells, n / 2);
+  cells[0]++;
+}
+int main(int count, char **words) {
+  double least = 9;
+#pragma omp target teams distribute reduction(min: least)
+  for (int i = 0; i < 8; i++) {
+    int cells[64] = {0};
+    split(cells, 8 * count);
+    least = cells[i] < least ? cells[i] : least;
+  }
+  return least;
+}
+",
+    );
+    let decisions = [
+        "split.c:10: target teams distribute",
+        "generic, because a parallel region lies in the recursive function `split`",
+        "count: firstprivate, passed as a kernel parameter (implicit)",
+        "cells (256 bytes) is in shared memory, because a parallel region shares it",
+        "least (line 10): warp shuffles, shared memory, then a buffer that the last team folds",
+    ];
+    assert_holds(&project.run("warpline explain split.c"), &decisions);
+}
+
+#[test]
 fn help_and_completions_name_the_commands() {
     let project = Project::new();
     assert_holds(&project.run("warpline --help"), &["dispatch", "Examples:"]);
