@@ -156,7 +156,6 @@ fn analyze(
 fn choose_bindings(module: &mut Module, set: u32) {
     for (resource, binding) in module.resources.values_mut().zip(0..) {
         (resource.vulkan_set, resource.vulkan_binding) = (Some(set), Some(binding));
-        resource.space = resource.space.filter(|_| resource.name != "$Globals");
         resource.vulkan_counter_binding = None;
         resource.image_format = None;
         resource.normalization = None;
