@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use warpline_dispatch::job::{Job, Texel};
-use warpline_dispatch::vulkan::{Capability, Device, Shader, Slot, Slots};
-use warpline_dispatch::{Class, Number, vertex_attributes};
+use warpline_dispatch::vulkan::{Device, Shader, Slot, Slots};
+use warpline_dispatch::{Number, vertex_attributes};
 use warpline_shader::stages::{self, Analysis};
 use warpline_shader::{Format, Options};
 use warpline_shader_commands::dispatch::Executor;
@@ -60,31 +60,21 @@ impl Executor for Translated {
         job: &mut Job,
         times: u32,
     ) -> Result<Option<Duration>> {
-        let texels: Vec<Texel> = job.memories.iter().map(|memory| memory.texel).collect();
-        use_direct3d_views(job, &code, reflections);
-        let time = Device::run(&mut *vulkan_device()?, &code, job, times)?;
-        job.memories.iter_mut().zip(texels).for_each(|(memory, texel)| memory.texel = texel);
-        Ok(time)
+        view_texture_buffers_as_rows(job, reflections);
+        Ok(Device::run(&mut *vulkan_device()?, &code, job, times)?)
     }
 }
 
-/// DXIL reads a `tbuffer` as a buffer of `uint4`, and a 64-bit channel as two words. Only for
-/// atomics does the translator make the two words one again, and then an unsigned one.
-fn use_direct3d_views(job: &mut Job, code: &[Shader], reflections: &[Reflection]) {
-    const OP_CAPABILITY: u32 = 2 << 16 | 17;
-    let wide_images = [OP_CAPABILITY, Capability::Int64ImageEXT as u32];
+/// DXIL reads a `tbuffer` as a buffer of `uint4`.
+fn view_texture_buffers_as_rows(job: &mut Job, reflections: &[Reflection]) {
     for binding in &job.bindings {
-        let kind = reflections[binding.stage].resources[binding.resource].kind;
-        let is_wide = code[binding.stage].words.windows(2).any(|pair| pair == wide_images);
-        for index in binding.views.iter().filter_map(|view| view.memory) {
-            let memory = &mut job.memories[index];
-            if kind == ResourceKind::TextureBuffer {
+        if reflections[binding.stage].resources[binding.resource].kind
+            == ResourceKind::TextureBuffer
+        {
+            for index in binding.views.iter().filter_map(|view| view.memory) {
+                let memory = &mut job.memories[index];
                 memory.texel = Texel::new(Number::U32, 4);
                 memory.bytes.resize(memory.bytes.len().next_multiple_of(16), 0);
-            } else if memory.texel.number.bytes == 8 && is_wide {
-                memory.texel.number.class = Class::Unsigned;
-            } else if memory.texel.number.bytes == 8 {
-                memory.texel = Texel::new(Number::U32, 2 * memory.texel.channels);
             }
         }
     }

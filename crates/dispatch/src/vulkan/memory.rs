@@ -24,11 +24,12 @@ pub(super) struct Usage {
 
 impl Usage {
     /// Vulkan wants integers in a format of the shader's own type. The same bytes serve for the
-    /// other signedness, and for a 64-bit integer that the shader reads as two words.
+    /// other signedness, and for a 64-bit number that the shader reads as two words.
     fn texel(self, given: Texel) -> Texel {
         match self.integer {
             Some(number)
-                if given.number.class != Class::Float && given.number.bytes >= number.bytes =>
+                if (given.number.class != Class::Float || given.number.bytes == 8)
+                    && given.number.bytes >= number.bytes =>
             {
                 Texel::new(number, given.bytes() / number.bytes)
             }
