@@ -1,7 +1,7 @@
 // The Mandelbrot set's escape times: divergent floating-point loops.
 //: groups 128,128
 //: bind Out = zeros:1024x1024
-//: repeat 2
+//: repeat 8
 #define SIZE 1024
 RWStructuredBuffer<uint> Out : register(u0);
 

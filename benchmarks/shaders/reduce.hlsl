@@ -4,7 +4,7 @@
 //: bind count = 1048000
 //: bind threshold = 30000
 //: bind Out = zeros:16384
-//: repeat 5
+//: repeat 20
 #define GROUP 256
 cbuffer Params : register(b2) {
   uint count;

@@ -1,5 +1,5 @@
 //! Compares Warpline with glslang and Slang on the shaders in `benchmarks/shaders`: the CPU time of
-//! a compile to SPIR-V, and the time that the result takes on the Vulkan device.
+//! a compile to SPIR-V, and that of running the result on lavapipe.
 //!
 //! ```sh
 //! cargo build --release -p warpline
@@ -14,7 +14,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use warpline_dispatch::job::Job;
+use warpline_dispatch::job::{Job, Memory};
 use warpline_dispatch::vulkan::{Device, DeviceOptions};
 use warpline_shader::stages::{self, Analysis};
 use warpline_shader::{Format, Options, compile_file};
@@ -25,7 +25,11 @@ use warpline_shader_tests::ShaderTest;
 /// Each compiler is run until it has used this much CPU time.
 const COMPILE_BUDGET: Duration = Duration::from_secs(2);
 /// The compilers' outputs take turns, so that a change in the machine's load reaches them all.
-const ROUNDS: usize = 8;
+const ROUNDS: u32 = 2;
+
+/// The numbers of `utime` and `cutime` in /proc/self/stat.
+const OWN: usize = 14;
+const CHILDREN: usize = 16;
 
 fn main() -> Result<()> {
     let warpline = env::args().nth(1).context("usage: benchmark PATH_OF_WARPLINE")?;
@@ -36,7 +40,7 @@ fn main() -> Result<()> {
     ];
     let mut device = Device::open(&DeviceOptions::default())?;
     println!("Run on {}\n", device.name());
-    println!("| Shader | Compiler | Compile, CPU ms | Run, ms |\n|---|---|---|---|");
+    println!("| Shader | Compiler | Compile, CPU ms | Run, CPU ms |\n|---|---|---|---|");
     let folder = tempfile::tempdir()?;
     let output = folder.path().join("shader.spv");
     for name in ["reduce.hlsl", "mandelbrot.hlsl"] {
@@ -45,21 +49,30 @@ fn main() -> Result<()> {
         let mut rows = Vec::new();
         for (compiler, program, flags) in compilers {
             let mut command = Command::new(program);
-            command.args(flags.split(' ')).arg(&output).arg(&source).stdout(Stdio::null());
+            command
+                .args(flags.split(' '))
+                .arg(&output)
+                .arg(&source)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null());
             match cpu_time_of_one_run(&mut command) {
-                Ok(time) => rows.push((compiler, time, fs::read(&output)?, Duration::MAX)),
+                Ok(time) => rows.push((compiler, time, fs::read(&output)?, Duration::ZERO)),
                 Err(cause) => println!("| {name} | {compiler} | not run: {cause} | |"),
             }
         }
         let request = ShaderTest::read(&source)?.request(device.wave_width())?;
+        let mut first_results = None;
         for _ in 0..ROUNDS {
-            for (compiler, _, bytes, shortest) in &mut rows {
-                let outcome = execute(
-                    &request,
-                    &mut Precompiled { device: &mut device, source: &source, bytes },
-                )?;
-                ensure!(outcome.failures.is_empty(), "{compiler}: {}", outcome.failures.join("\n"));
-                *shortest = outcome.time.context("the device has no timer")?.min(*shortest);
+            for (compiler, _, bytes, total) in &mut rows {
+                let mut executor = Precompiled {
+                    device: &mut device,
+                    source: &source,
+                    bytes,
+                    results: Vec::new(),
+                };
+                *total += execute(&request, &mut executor)?.time.unwrap_or_default() / ROUNDS;
+                let first = first_results.get_or_insert_with(|| executor.results.clone());
+                ensure!(executor.results == *first, "{compiler} gives other results for {name}");
             }
         }
         for (compiler, compile, _, run) in rows {
@@ -71,19 +84,19 @@ fn main() -> Result<()> {
 }
 
 fn cpu_time_of_one_run(command: &mut Command) -> Result<Duration> {
-    let (start, mut runs) = (cpu_time_of_children()?, 0);
-    while cpu_time_of_children()? - start < COMPILE_BUDGET {
+    let (start, mut runs) = (cpu_time(CHILDREN)?, 0);
+    while cpu_time(CHILDREN)? - start < COMPILE_BUDGET {
         ensure!(command.status()?.success(), "it failed");
         runs += 1;
     }
-    Ok((cpu_time_of_children()? - start) / runs)
+    Ok((cpu_time(CHILDREN)? - start) / runs)
 }
 
-/// `cutime` and `cstime` of proc(5), which count hundredths of a second.
-fn cpu_time_of_children() -> Result<Duration> {
+/// The sum of two fields of proc(5), which count hundredths of a second.
+fn cpu_time(first_field: usize) -> Result<Duration> {
     let status = fs::read_to_string("/proc/self/stat")?;
     let after_name = status.rsplit_once(')').context("unexpected /proc/self/stat")?.1;
-    let ticks = after_name.split_whitespace().skip(13).take(2).map(str::parse::<u64>);
+    let ticks = after_name.split_whitespace().skip(first_field - 3).take(2).map(str::parse::<u64>);
     Ok(Duration::from_millis(10 * ticks.sum::<Result<u64, _>>()?))
 }
 
@@ -92,6 +105,7 @@ struct Precompiled<'a> {
     device: &'a mut Device,
     source: &'a Path,
     bytes: &'a [u8],
+    results: Vec<Memory>,
 }
 
 impl Executor for Precompiled<'_> {
@@ -114,6 +128,15 @@ impl Executor for Precompiled<'_> {
         job: &mut Job,
         times: u32,
     ) -> Result<Option<Duration>> {
-        Executor::run(self.device, code, reflections, job, times)
+        // A run of one dispatch, taken from a longer one, takes away the driver's compiling.
+        let mut cost = |times| {
+            let (start, mut copy) = (cpu_time(OWN)?, job.clone());
+            Executor::run(self.device, code.clone(), reflections, &mut copy, times)?;
+            self.results = copy.memories;
+            anyhow::Ok(cpu_time(OWN)? - start)
+        };
+        // The first run fills the driver's cache.
+        let [_, short, long] = [cost(1)?, cost(1)?, cost(1 + times)?];
+        Ok(Some(long.saturating_sub(short) / times))
     }
 }
