@@ -63,6 +63,12 @@ int main() {
   CHECK_EQUAL(result, 20 + 3 + 6 + 7 + 3 + 4 + 6 + 'm');
 
   int three = 3;
+#pragma omp target map(result)
+  {
+    auto shifted = [=](int value) { return value + three; };
+    result = shifted(1);
+  }
+  CHECK_EQUAL(result, 4);
   CHECK_EQUAL(Derived<int>(three).run(), 48);
   CHECK_EQUAL(count_cells<2>(5), 25);
 

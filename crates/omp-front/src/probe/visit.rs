@@ -237,6 +237,8 @@ impl Visitor<'_> {
     fn name(&mut self, cursor: Cursor, tokens: Tokens, at: usize) {
         let declaration = cursor.referenced();
         match declaration.kind() {
+            // A lambda's implicit capture lies on its `=` or `&`, and the body has the real use.
+            _ if matches!(self.text_of(cursor), "=" | "&") => {}
             // A structured binding is an unexposed declaration.
             CXCursor_VarDecl | CXCursor_ParmDecl | CXCursor_UnexposedDecl => {
                 let text = self.text_of(cursor);
