@@ -174,7 +174,10 @@ impl Invocation {
             driver,
             forced_kind: None,
             preprocessor_output: Vec::new(),
-            invocation: Invocation { openmp_date: openmp_date(DEFAULT_VERSION)?, ..Invocation::default() },
+            invocation: Invocation {
+                openmp_date: openmp_date(DEFAULT_VERSION)?,
+                ..Invocation::default()
+            },
         };
         while let Some(argument) = parser.arguments.pop_front() {
             parser.argument(argument)?;
