@@ -44,8 +44,8 @@ pub struct Kernel {
     pub function: usize,
     pub most_threads: u32,
     pub required_threads: Option<[u32; 3]>,
-    /// Each shared variable that the kernel can reach, with its slot.
-    pub shared_layout: Vec<(usize, Extent)>,
+    /// The slot of each static shared variable that the kernel can reach.
+    pub shared_slots: Vec<usize>,
     pub static_shared_size: u32,
     /// The stack that the driver provides unasked: enough if nothing recurses or calls `alloca`.
     pub static_stack_size: u32,
@@ -137,6 +137,11 @@ pub type Computation = Box<dyn Fn(&mut Registers, Lanes) + Send + Sync>;
 
 pub enum Operation {
     Compute(Computation),
+    /// Of 32 or 64 bits.
+    Copy {
+        destination: Register,
+        source: Register,
+    },
     ReadSpecial {
         destination: Register,
         special: Special,
@@ -176,9 +181,8 @@ pub enum Operation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Special {
     Thread(usize),
-    TeamShape(usize),
-    Team(usize),
-    GridShape(usize),
+    /// An index into the team's coordinates, then its shape, then the grid's shape.
+    Dimension(usize),
     Warp,
     Multiprocessor,
     MultiprocessorCount,

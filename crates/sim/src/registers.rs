@@ -176,6 +176,17 @@ impl Registers<'_> {
     }
 
     #[inline(always)]
+    pub fn copy(&mut self, destination: Register, source: Register, lanes: Lanes) {
+        if destination.width == Width::Wide {
+            let values = *self.read::<u64>(source);
+            self.write(destination, &values, lanes);
+        } else {
+            let values = *self.read::<u32>(source);
+            self.write(destination, &values, lanes);
+        }
+    }
+
+    #[inline(always)]
     pub fn predicate(&self, register: Register) -> Lanes {
         let word = register.index as usize;
         self.rows(register)[word / WARP_SIZE].0[word % WARP_SIZE]

@@ -98,14 +98,7 @@ impl<'a> Bytes<'a> {
     /// Asks the host to fetch the bytes at `offset`, which may lie outside the view.
     #[inline(always)]
     pub fn prefetch(self, offset: usize) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch never faults, and every x86-64 has SSE.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(
-                self.address.wrapping_add(offset),
-            ));
-        }
+        prefetch(self.address.wrapping_add(offset));
     }
 
     pub fn fill(self, size: usize, byte: u8) {
@@ -179,4 +172,16 @@ pub fn try_copy_from_host(target: Bytes, source: &std::ops::Range<usize>) -> boo
         // SAFETY: `pointer` checks the target's bounds, and the kernel checks the source.
         unsafe { process_vm_readv(std::process::id() as i32, &to, 1, &from, 1, 0) == size as isize }
     })
+}
+
+#[inline(always)]
+pub fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and every x86-64 has SSE.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(address));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }

@@ -9,6 +9,8 @@ use anyhow::{Context, Result, ensure};
 use libtest_mimic::{Arguments, Trial};
 use object::{Object, ObjectSection};
 use tempfile::TempDir;
+use warpline_report::Format;
+use warpline_sim::check::{Finding, Kind};
 use warpline_test_programs::{
     Finished, Program, compiler_for, entries, expect_messages, folder, is_source, random_programs,
     run_with_limit,
@@ -161,7 +163,7 @@ impl Build {
 
     fn run(&self, executable: &Path, device: &str) -> Result<()> {
         let seeds = if device == "sim" { self.program.seeds } else { 0 };
-        for seed in 0..=seeds {
+        let start = || {
             let mut command = Command::new(executable);
             command.args(&self.program.arguments).current_dir(self.folder.path());
             // Under `mandatory`, a region that cannot run on the device ends the program.
@@ -169,6 +171,10 @@ impl Build {
             command.env("WARPLINE_DEVICE", device).env("OMP_TARGET_OFFLOAD", policy);
             // Spinning threads would starve the other tests.
             command.env("KMP_BLOCKTIME", "0").envs(self.program.environment.iter().cloned());
+            command
+        };
+        for seed in 0..=seeds {
+            let mut command = start();
             let mut place = format!("on {device}");
             if seed > 0 {
                 command.env("WARPLINE_SIM_SEED", seed.to_string());
@@ -176,6 +182,24 @@ impl Build {
             }
             self.program.judge(&run_with_limit(&command, LIMIT)?).context(place)?;
         }
+        if device == "sim" && self.program.status == 0 {
+            self.run_checked(start()).context("under the checker")?;
+        }
+        Ok(())
+    }
+
+    /// The simulator orders memory more strongly than a GPU, so only this finds a missing fence.
+    fn run_checked(&self, mut command: Command) -> Result<()> {
+        let saved = tempfile::NamedTempFile::new()?;
+        let finished = run_with_limit(command.env("WARPLINE_CHECK", saved.path()), LIMIT)?;
+        let mut findings =
+            Finding::decode_all(&fs::read_to_string(saved.path())?).map_err(anyhow::Error::msg)?;
+        // Generated code must not rely on even the harmless kind of race.
+        findings.retain(|it| it.kind.is_error() || it.kind == Kind::SameValueRace);
+        let has_findings = !findings.is_empty();
+        findings.retain(|it| !self.program.findings.iter().any(|kind| kind == it.kind.name()));
+        ensure!(findings.is_empty(), "{}", warpline_report::render(&findings, Format::Text, false));
+        ensure!(has_findings || finished.succeeded(), "{finished}");
         Ok(())
     }
 

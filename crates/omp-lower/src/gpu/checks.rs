@@ -52,6 +52,30 @@ fn implicit_copy(kernel: Value, index: usize) -> Option<Value> {
     store.is(Opcode::Store).then_some(store)
 }
 
+/// Clang calls every variable-length array `vla`, so its name is looked up in its declaration.
+fn declared_name(local: Value) -> Option<String> {
+    local.name().strip_prefix("vla")?.bytes().all(|byte| byte.is_ascii_digit()).then_some(())?;
+    let location = local.location()?;
+    let source = std::fs::read(location.file()).ok()?;
+    let line =
+        source.split(|&byte| byte == b'\n').nth((location.line() as usize).checked_sub(1)?)?;
+    let earlier = std::iter::successors(local.previous(), |it| it.previous());
+    let is_sibling = |it: &Value| {
+        it.is(Opcode::Alloca) && it.location().is_some_and(|at| at.line() == location.line())
+    };
+    let (mut depth, mut names) = (0, Vec::new());
+    for piece in String::from_utf8_lossy(line).split('[') {
+        depth -= piece.matches(']').count() as i32;
+        let name = piece
+            .trim_end()
+            .rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_')
+            .next();
+        names.extend(name.filter(|name| depth == 0 && !name.is_empty()).map(str::to_owned));
+        depth += 1;
+    }
+    names.into_iter().nth(earlier.filter(is_sibling).count())
+}
+
 /// Runs before any pass, which would take small arrays apart and drop writes that nothing reads.
 pub fn pin_locals(program: &Program) {
     keep_accesses(program);
@@ -62,6 +86,9 @@ pub fn pin_locals(program: &Program) {
     for local in program.instructions().into_iter().filter(|it| it.is(Opcode::Alloca)) {
         if holds_array(local.allocated_type()) || local.operand(0).as_u64() != Some(1) {
             pin(local, local, ARRAY);
+        }
+        if let Some(name) = declared_name(local) {
+            local.set_name(&format!("{name}.vla"));
         }
     }
     for kernel in program.kernels() {

@@ -237,19 +237,26 @@ fn new_plane() -> Box<Plane> {
     vec![0; PAGE_WORDS].try_into().expect("a plane's length")
 }
 
-/// The pages that a launch has touched, by address divided by the bytes of a page.
+const GROUP_PAGES: usize = 256;
+
+/// The pages that a launch has touched.
 pub struct Shadow {
+    /// The first is never used, so that 0 can stand for no page.
     pages: Vec<Page>,
-    numbers: IntegerMap<u64, usize>,
-    recent: Box<[(u64, usize); 256]>,
+    /// The numbers of adjacent pages.
+    groups: Vec<[u32; GROUP_PAGES]>,
+    /// By address divided by the bytes of a group.
+    group_numbers: IntegerMap<u64, usize>,
+    recent_groups: Box<[(u64, usize); 256]>,
 }
 
 impl Shadow {
     pub fn new() -> Shadow {
         Shadow {
-            pages: Vec::new(),
-            numbers: IntegerMap::default(),
-            recent: Box::new([(u64::MAX, 0); 256]),
+            pages: vec![Page::default()],
+            groups: Vec::new(),
+            group_numbers: IntegerMap::default(),
+            recent_groups: Box::new([(u64::MAX, 0); 256]),
         }
     }
 
@@ -257,15 +264,31 @@ impl Shadow {
     #[inline(always)]
     pub fn page(&mut self, address: u64) -> (&mut Page, usize) {
         let word = address / WORD_SIZE;
-        let key = word / PAGE_WORDS as u64;
-        let recent = &mut self.recent[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize];
+        let key = word / (PAGE_WORDS * GROUP_PAGES) as u64;
+        let recent =
+            &mut self.recent_groups[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize];
         if recent.0 != key {
-            let number = self.numbers.entry(key).or_insert_with(|| {
-                self.pages.push(Page::default());
-                self.pages.len() - 1
+            let number = self.group_numbers.entry(key).or_insert_with(|| {
+                self.groups.push([0; GROUP_PAGES]);
+                self.groups.len() - 1
             });
             *recent = (key, *number);
         }
-        (&mut self.pages[recent.1], word as usize % PAGE_WORDS)
+        let page = &mut self.groups[recent.1][word as usize / PAGE_WORDS % GROUP_PAGES];
+        if *page == 0 {
+            *page = self.pages.len() as u32;
+            self.pages.push(Page::default());
+        }
+        (&mut self.pages[*page as usize], word as usize % PAGE_WORDS)
+    }
+
+    /// Starts to fetch the record that an access will replace, so that scattered lanes wait for memory together.
+    #[inline(always)]
+    pub fn prefetch(&mut self, address: u64, effect: Effect) {
+        let (page, word) = self.page(address);
+        if let Some(plane) = &page.planes[if effect == Effect::Read { READS } else { WEAK_WRITES }]
+        {
+            crate::storage::prefetch(std::ptr::from_ref(&plane[word]).addr());
+        }
     }
 }

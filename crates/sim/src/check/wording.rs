@@ -65,7 +65,9 @@ impl Subject {
     }
 
     pub fn shared(symbol: &str, offset: u64) -> Subject {
-        let description = Description { name: source_name(symbol), ..Description::default() };
+        let element_size = symbol.rsplit_once("$by").and_then(|(_, size)| size.parse().ok());
+        let description =
+            Description { name: source_name(symbol), element_size, ..Description::default() };
         Subject { description, anonymous: "shared memory", offset, is_shared: true }
     }
 

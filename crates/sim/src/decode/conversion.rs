@@ -94,9 +94,16 @@ impl FunctionDecoder<'_, '_> {
                 self.emit(step);
             }
             [destination, source] => {
+                let is_component = matches!(source, Operand::Component(..));
                 let (result, source) =
                     (self.destination(destination, kind)?, self.source(source, kind)?);
-                self.emit(steps::copy(result, source));
+                // A special register can be read straight into its destination.
+                match self.code.last_mut().map(|(last, _)| &mut last.operation) {
+                    Some(Operation::ReadSpecial { destination, .. }) if is_component => {
+                        *destination = result
+                    }
+                    _ => self.emit(steps::copy(result, source)),
+                }
             }
         }
         Ok(())

@@ -18,9 +18,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::address::{SHARED_SLOTS, function_address, shared_start};
 use crate::limits;
 use crate::memory::{Memory, Purpose};
-use crate::program::{
-    BuiltIn, DYNAMIC_SHARED_SLOT, Extent, Function, Kernel, Program, SharedVariable,
-};
+use crate::program::{BuiltIn, DYNAMIC_SHARED_SLOT, Function, Kernel, Program, SharedVariable};
 use crate::ptx::{self, Initial, PtxError, Space, Variable};
 
 /// What a name at module scope stands for.
@@ -271,12 +269,9 @@ impl<'a> ModuleDecoder<'a> {
             pending.extend(used.callees.iter().chain(indirect).filter(|&&to| reached.insert(to)));
         }
         let mut static_shared_size = 0u32;
-        let mut shared_layout = Vec::new();
-        for slot in slots {
+        for &slot in &slots {
             let SharedVariable { size, alignment, .. } = self.program.shared_variables[slot];
-            let offset = static_shared_size.next_multiple_of(alignment);
-            static_shared_size = offset + size;
-            shared_layout.push((slot, Extent { offset, size }));
+            static_shared_size = static_shared_size.next_multiple_of(alignment) + size;
         }
         if static_shared_size > limits::SHARED_MEMORY_PER_TEAM {
             return Err(format!(
@@ -291,7 +286,7 @@ impl<'a> ModuleDecoder<'a> {
             function: index,
             most_threads: declared.unwrap_or(u32::MAX).min(limits::THREADS_PER_TEAM),
             required_threads: source.required_threads,
-            shared_layout,
+            shared_slots: slots.into_iter().collect(),
             static_shared_size,
             static_stack_size,
         })

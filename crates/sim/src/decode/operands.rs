@@ -187,9 +187,9 @@ impl<'a> FunctionDecoder<'a, '_> {
                 let axis = ["x", "y", "z"].iter().position(|&axis| axis == component);
                 let special = match (name, axis) {
                     ("%tid", Some(axis)) => Special::Thread(axis),
-                    ("%ntid", Some(axis)) => Special::TeamShape(axis),
-                    ("%ctaid", Some(axis)) => Special::Team(axis),
-                    ("%nctaid", Some(axis)) => Special::GridShape(axis),
+                    ("%ntid", Some(axis)) => Special::Dimension(3 + axis),
+                    ("%ctaid", Some(axis)) => Special::Dimension(axis),
+                    ("%nctaid", Some(axis)) => Special::Dimension(6 + axis),
                     _ => return Err(format!("the simulator does not know `{name}.{component}`")),
                 };
                 Ok(self.special(special, kind))

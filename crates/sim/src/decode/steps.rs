@@ -173,8 +173,7 @@ pub fn predicate_logic(
 pub fn copy(result: Register, source: Register) -> Operation {
     match result.width {
         Width::Predicate => predicate_logic(result, [source; 2], |a, _| a),
-        Width::Narrow => map(result, [source], |[a]: [u32; 1]| a),
-        Width::Wide => map(result, [source], |[a]: [u64; 1]| a),
+        _ => Operation::Copy { destination: result, source },
     }
 }
 

@@ -79,19 +79,23 @@ pub fn locate<'a>(
             size: extent.size.into(),
         })
     };
-    match (space, window_of(address)) {
-        (Space::Shared, _) => shared_variable(0),
+    if let (Space::Generic | Space::Global | Space::Constant, Window::Global { slot }) =
+        (space, window_of(address))
+    {
+        let allocation = allocations.get(slot)?;
+        let backing = match (allocation.is_read_only(), space) {
+            _ if allocation.device != launch.conditions.memory.device => return None,
+            (true, Space::Global) | (false, Space::Constant) => return None,
+            (true, _) => Backing::ReadOnly(allocation.bytes()),
+            (false, _) => Backing::Global(allocation.bytes(), allocation.watch.as_ref()),
+        };
+        return Some(Region { backing, start: allocation.start, size: allocation.size });
+    }
+    if space == Space::Shared {
+        return shared_variable(0);
+    }
+    match (black_box(space), window_of(address)) {
         (Space::Local, _) | (Space::Parameter, Window::Other) => local(0),
-        (Space::Generic | Space::Global | Space::Constant, Window::Global { slot }) => {
-            let allocation = allocations.get(slot)?;
-            let backing = match (allocation.is_read_only(), space) {
-                _ if allocation.device != launch.conditions.memory.device => return None,
-                (true, Space::Global) | (false, Space::Constant) => return None,
-                (true, _) => Backing::ReadOnly(allocation.bytes()),
-                (false, _) => Backing::Global(allocation.bytes(), allocation.watch.as_ref()),
-            };
-            Some(Region { backing, start: allocation.start, size: allocation.size })
-        }
         (Space::Generic, Window::Shared) => shared_variable(SHARED_WINDOW),
         (Space::Generic, Window::Local) => local(address::local_window(warp.thread(0))),
         (Space::Generic | Space::Parameter, Window::Parameter) => Some(Region {

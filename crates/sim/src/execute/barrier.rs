@@ -40,7 +40,9 @@ impl<'a> Executor<'a> {
             let Some((other, other_number, _)) = self.awaited_barrier(&path) else {
                 return Ok(None);
             };
-            if (barrier.aligned || other.aligned) && !std::ptr::eq(barrier, other) {
+            // The checker says more about a barrier of the whole team, when that is released.
+            let is_checked = self.worker.checker.is_some() && threads.is_none();
+            if (barrier.aligned || other.aligned) && !std::ptr::eq(barrier, other) && !is_checked {
                 let message = "threads of one warp have reached different barriers".to_owned();
                 return fault(FaultKind::DivergentBarrier, first_lane(last.lanes), message);
             }

@@ -26,6 +26,7 @@ const TURNS_BEFORE_ADMITTING: u32 = 64;
 /// How long every team must be stuck, in rounds and in time, since the host may yet write.
 const STUCK_ROUNDS: u32 = 64;
 const STUCK_TIME: Duration = Duration::from_millis(200);
+const STUCK_TIME_WITH_HOST_MEMORY: Duration = Duration::from_secs(10);
 
 type Outcome = Result<Vec<Counts>, Box<KernelFault>>;
 
@@ -162,7 +163,9 @@ impl Grid<'_> {
             }
             if all_stuck {
                 let since = *stuck_since.get_or_insert_with(Instant::now);
-                if self.report(thread, Some(true)) && since.elapsed() > STUCK_TIME {
+                let shares_memory = self.launch.conditions.accepts_host_addresses;
+                let patience = if shares_memory { STUCK_TIME_WITH_HOST_MEMORY } else { STUCK_TIME };
+                if self.report(thread, Some(true)) && since.elapsed() > patience {
                     let message = "deadlock: every thread waits for a change that none will make";
                     return Err(resident[0].deadlock(self.launch, message));
                 }

@@ -58,7 +58,10 @@ pub struct Launch<'a> {
     parameter_size: u64,
     /// Where each slot's variable lies in a team's shared memory.
     shared_extents: Vec<Extent>,
-    pub shared_size: u32,
+    /// As on hardware.
+    shared_size: u32,
+    /// With each variable aligned for any access.
+    pub shared_storage: u32,
     /// For each warp, the three coordinates of its threads.
     thread_ids: Vec<[PerLane<u32>; 3]>,
 }
@@ -84,9 +87,13 @@ impl<'a> Launch<'a> {
         let parameters = Storage::new(parameter_bytes.len())?;
         parameters.bytes().write_slice(parameter_bytes);
         let mut shared_extents = vec![Extent::default(); program.shared_variables.len()];
-        kernel.shared_layout.iter().for_each(|&(slot, extent)| shared_extents[slot] = extent);
-        let offset = kernel.static_shared_size.next_multiple_of(16);
-        shared_extents[DYNAMIC_SHARED_SLOT] = Extent { offset, size: shape.dynamic_shared_bytes };
+        let mut shared_storage = 0u32;
+        let sizes =
+            kernel.shared_slots.iter().map(|&slot| (slot, program.shared_variables[slot].size));
+        for (slot, size) in sizes.chain([(DYNAMIC_SHARED_SLOT, shape.dynamic_shared_bytes)]) {
+            shared_extents[slot] = Extent { offset: shared_storage, size };
+            shared_storage += size.next_multiple_of(16);
+        }
         let threads = shape.block.iter().product::<u32>() as usize;
         let ids_from = |first: usize| {
             let mut ids = [[0; WARP_SIZE]; 3];
@@ -104,7 +111,8 @@ impl<'a> Launch<'a> {
             parameters,
             parameter_size: parameter_bytes.len() as u64,
             shared_extents,
-            shared_size: offset + shape.dynamic_shared_bytes,
+            shared_size: kernel.static_shared_size + shape.dynamic_shared_bytes,
+            shared_storage,
             thread_ids: (0..threads).step_by(WARP_SIZE).map(ids_from).collect(),
         })
     }

@@ -20,7 +20,8 @@ const REPEATS_WHEN_STUCK: u32 = 32;
 /// What the warps of a team share.
 pub struct TeamState {
     pub number: u64,
-    pub id: [u32; 3],
+    /// The team's coordinates, its shape and the grid's shape.
+    pub dimensions: [[u32; 3]; 3],
     /// Which of its host thread's resident teams this is. The next team to start here has the same.
     pub residence: usize,
     pub shared: Storage,
@@ -52,12 +53,12 @@ pub struct Team {
 
 impl Team {
     pub fn new(launch: &Launch, residence: usize) -> Team {
-        let shared = Storage::new(launch.shared_size as usize).expect("memory for one team");
+        let shared = Storage::new(launch.shared_storage as usize).expect("memory for one team");
         let barriers = Default::default();
         Team {
             state: TeamState {
                 number: 0,
-                id: [0; 3],
+                dimensions: [[0; 3], launch.shape.block, launch.shape.grid],
                 residence,
                 shared,
                 barriers,
@@ -75,8 +76,8 @@ impl Team {
     /// Makes this the team with the given number, about to start.
     pub fn start(&mut self, launch: &Launch, number: u64) {
         self.state.number = number;
-        self.state.id = point_of(number, launch.shape.grid);
-        self.state.shared.bytes().fill(launch.shared_size as usize, JUNK as u8);
+        self.state.dimensions[0] = point_of(number, launch.shape.grid);
+        self.state.shared.bytes().fill(launch.shared_storage as usize, JUNK as u8);
         self.state.barriers = Default::default();
         self.live_warps = self.warps.len() as u32;
         self.spinning_turns = 0;
@@ -193,7 +194,7 @@ impl Team {
                 .chain(&warp.local)
                 .for_each(|row| row.0.hash(&mut hasher));
         }
-        for offset in (0..launch.shared_size as usize).step_by(8) {
+        for offset in (0..launch.shared_storage as usize).step_by(8) {
             hasher.write_u64(self.state.shared.bytes().read(offset));
         }
         hasher.finish()
@@ -274,6 +275,6 @@ impl TeamState {
             }
         };
         let thread = point_of(warp.thread(lane) as u64, launch.shape.block);
-        ThreadPlace { team: self.id, thread, stack: levels.map(entry).collect() }
+        ThreadPlace { team: self.dimensions[0], thread, stack: levels.map(entry).collect() }
     }
 }

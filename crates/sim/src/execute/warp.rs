@@ -6,6 +6,7 @@
 //! neighbour.
 
 use std::cmp::Reverse;
+use std::hint::black_box;
 use std::sync::atomic::{self, Ordering::SeqCst};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -208,6 +209,9 @@ impl Executor<'_> {
                 match &instruction.operation {
                     _ if lanes == 0 => {}
                     Operation::Compute(compute) => compute(&mut registers, lanes),
+                    &Operation::Copy { destination, source } => {
+                        registers.copy(destination, source, lanes)
+                    }
                     operation => break (operation, lanes),
                 }
                 position += 1;
@@ -229,57 +233,66 @@ impl Executor<'_> {
     ) -> Result<bool> {
         let active = Path { lanes, ..*path };
         let passing = Path { lanes: path.lanes & !lanes, position: path.position + 1, ..*path };
-        match *operation {
-            Operation::Branch(target) if passing.lanes == 0 => return Ok(self.jump(path, target)),
-            Operation::Exit if lanes == self.warp.live => {
-                self.warp.live = 0;
-                return Ok(false);
-            }
-            Operation::Compute(_) | Operation::Nothing => {}
-            Operation::ReadSpecial { destination, special } => {
-                self.read_special(&active, destination, special)
-            }
-            Operation::ReadParameter { destination, extent, signed } => {
-                self.read_parameter(&active, destination, extent, signed)
-            }
+        // Hosts that guard against speculation mispredict every jump through a table. So the common
+        // operations are tested for a few at a time, and `black_box` keeps the tests apart.
+        match *black_box(operation) {
             Operation::Load(ref access) => self.load(access, &active)?,
             Operation::Store(ref access) => self.store(access, &active)?,
-            Operation::Atomic(ref atomic) => self.atomic(atomic, &active)?,
+            Operation::Branch(target) if passing.lanes == 0 => return Ok(self.jump(path, target)),
+            _ => match *black_box(operation) {
+                Operation::ReadSpecial { destination, special } => {
+                    self.read_special(&active, destination, special)
+                }
+                Operation::ReadParameter { destination, extent, signed } => {
+                    self.read_parameter(&active, destination, extent, signed)
+                }
+                Operation::Exit if lanes == self.warp.live => {
+                    self.warp.live = 0;
+                    return Ok(false);
+                }
+                _ if self.run_rare_operation(operation, &active)? => {}
+                _ => {
+                    self.warp.add_path(passing);
+                    return Ok(false);
+                }
+            },
+        }
+        path.position += 1;
+        Ok(self.worker.random.is_none() || !self.preempt_at_random(operation, *path))
+    }
+
+    /// Performs an operation, and says whether its lanes go on to the next instruction.
+    #[inline(never)]
+    fn run_rare_operation(&mut self, operation: &Operation, active: &Path) -> Result<bool> {
+        match *operation {
+            Operation::Nothing => {}
+            Operation::Atomic(ref atomic) => self.atomic(atomic, active)?,
             Operation::Fence(scope) => match &mut self.worker.checker {
-                Some(checker) => checker.fence(self.team, self.warp.number, lanes, scope),
+                Some(checker) => checker.fence(self.team, self.warp.number, active.lanes, scope),
                 None => atomic::fence(SeqCst),
             },
             Operation::Annotation(ref annotation) => {
-                let context = Context {
-                    launch: self.launch,
-                    team: self.team,
-                    warp: self.warp,
-                    path: &active,
-                };
+                let context =
+                    Context { launch: self.launch, team: self.team, warp: self.warp, path: active };
                 if let Some(checker) = &mut self.worker.checker {
                     checker.annotation(context, annotation)?;
                 }
             }
             Operation::Allocate { destination, size, alignment } => {
-                self.allocate_on_stack(&active, destination, size, alignment)?
+                self.allocate_on_stack(active, destination, size, alignment)?
             }
-            Operation::RestoreStack(saved) => self.restore_stack(&active, saved)?,
+            Operation::RestoreStack(saved) => self.restore_stack(active, saved)?,
             Operation::Sleep => self.warp.polled = true,
-            Operation::Collective(ref collective) if self.try_collective(collective, &active) => {}
+            Operation::Collective(ref collective) if self.try_collective(collective, active) => {}
             _ => {
-                self.leave_path(operation, active)?;
-                self.warp.add_path(passing);
+                self.leave_path(operation, *active)?;
                 return Ok(false);
             }
         }
-        path.position += 1;
-        let is_shared_memory =
-            matches!(operation, Operation::Load(_) | Operation::Store(_) | Operation::Atomic(_));
-        Ok(!(is_shared_memory && self.worker.random.is_some() && self.preempt_at_random(*path)))
+        Ok(true)
     }
 
     /// Performs an operation that takes its lanes elsewhere.
-    #[inline(never)]
     fn leave_path(&mut self, operation: &Operation, path: Path) -> Result {
         match operation {
             &Operation::Branch(target) => self.split_to(path, target),
@@ -349,7 +362,10 @@ impl Executor<'_> {
     }
 
     /// In a seeded schedule, may let other lanes or other warps run between two accesses.
-    fn preempt_at_random(&mut self, path: Path) -> bool {
+    fn preempt_at_random(&mut self, last: &Operation, path: Path) -> bool {
+        if !matches!(last, Operation::Load(_) | Operation::Store(_) | Operation::Atomic(_)) {
+            return false;
+        }
         let Some(random) = &mut self.worker.random else { return false };
         self.warp.time_left = self.warp.time_left.saturating_sub(1);
         let gives_way = path.lanes != self.warp.live && random.below(8) == 0;
@@ -379,17 +395,31 @@ impl Executor<'_> {
 
     #[inline(always)]
     fn read_special(&mut self, path: &Path, destination: Register, special: Special) {
-        let (launch, warp) = (self.launch, &mut *self.warp);
-        let multiprocessors = u64::from(launch.conditions.multiprocessors);
-        let value = match special {
+        match special {
             Special::Thread(axis) if destination.width == Width::Narrow => {
-                let ids = &launch.thread_ids[warp.number][axis];
-                return warp.registers(launch.program, path.frame).write(
+                let ids = &self.launch.thread_ids[self.warp.number][axis];
+                self.warp.registers(self.launch.program, path.frame).write(
                     destination,
                     ids,
                     path.lanes,
                 );
             }
+            Special::Dimension(index) => {
+                self.broadcast(
+                    path,
+                    destination,
+                    self.team.dimensions.as_flattened()[index].into(),
+                );
+            }
+            _ => self.read_rare_special(path, destination, special),
+        }
+    }
+
+    #[inline(never)]
+    fn read_rare_special(&mut self, path: &Path, destination: Register, special: Special) {
+        let (launch, warp) = (self.launch, &mut *self.warp);
+        let multiprocessors = u64::from(launch.conditions.multiprocessors);
+        let value = match special {
             Special::Thread(_) | Special::StackTop | Special::LocalWindow => {
                 let values = match special {
                     Special::Thread(axis) => launch.thread_ids[warp.number][axis].map(u64::from),
@@ -399,9 +429,7 @@ impl Executor<'_> {
                 let mut registers = warp.registers(launch.program, path.frame);
                 return registers.write_any(destination, &values, path.lanes);
             }
-            Special::TeamShape(axis) => launch.shape.block[axis].into(),
-            Special::Team(axis) => self.team.id[axis].into(),
-            Special::GridShape(axis) => launch.shape.grid[axis].into(),
+            Special::Dimension(index) => self.team.dimensions.as_flattened()[index].into(),
             Special::Warp => warp.number as u64,
             Special::Multiprocessor => self.team.number % multiprocessors,
             Special::MultiprocessorCount => multiprocessors,

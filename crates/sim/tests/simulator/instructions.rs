@@ -126,3 +126,10 @@ fn fresh_memory_and_absent_lanes_give_junk() {
     let gpu = Gpu::open();
     assert_eq!(gpu.download::<u8>(&gpu.context.allocate(3).unwrap()), [0xcd; 3]);
 }
+
+#[test]
+fn a_shared_variable_after_an_odd_one_takes_atomics() {
+    let body =
+        "st.shared.u8 [odd], 0; st.shared.u32 [bytes], 0; atom.shared.add.u32 %r0, [bytes], 1;";
+    assert!(each_thread(".shared .b8 odd[3]; .shared .b8 bytes[4];", body).into_iter().eq(0..32));
+}

@@ -118,7 +118,7 @@ impl Checker {
     pub fn start_team(&mut self, launch: &Launch, team: &TeamState) {
         while self.residents.len() <= team.residence {
             let shared_states =
-                Storage::new(launch.shared_size as usize).expect("memory for one team");
+                Storage::new(launch.shared_storage as usize).expect("memory for one team");
             self.residents.push(Resident {
                 order: TeamOrder::default(),
                 shared_states,
@@ -130,7 +130,7 @@ impl Checker {
         resident
             .shared_states
             .bytes()
-            .fill(launch.shared_size as usize, super::watch::state::UNWRITTEN);
+            .fill(launch.shared_storage as usize, super::watch::state::UNWRITTEN);
         resident.announced.clear();
     }
 

@@ -8,7 +8,9 @@ use crate::check::shadow::{
 use crate::check::wording::{self, Distance, Race};
 use crate::execute::{Backing, Direction, Pattern, point_of};
 use crate::program::Scope;
-use crate::registers::{ALL_LANES, Lanes, WARP_SIZE, each_lane, first_lane, per_lane};
+use crate::registers::{
+    ALL_LANES, Lanes, PerLane, WARP_SIZE, each_lane, first_lane, lanes_where, per_lane,
+};
 
 const WHOLE_WORD: Record = (1 << BYTE_BITS) - 1;
 
@@ -70,6 +72,12 @@ impl Checker {
         } else if visit.effect == Effect::Read && matches!(part.pattern, Pattern::Uniform(_)) {
             // Two readers are all that a word remembers.
             lanes = 1 << first_lane(lanes) | 1 << lanes.ilog2();
+        } else if visit.effect == Effect::Read && is_private {
+            lanes = first_and_last_readers(part.offsets, lanes);
+        } else if !is_private {
+            for lane in each_lane(lanes) {
+                self.shadow.prefetch(base + part.offsets[lane], visit.effect);
+            }
         }
         for lane in each_lane(lanes) {
             self.visit_lane(event, &visit, lane, visit.effect, WHOLE_WORD);
@@ -226,4 +234,12 @@ fn writes_same_value(event: &Event, lane: usize, old: &Fields) -> bool {
                 == if is_same_instruction { value(other)[byte] } else { memory.read(start + byte) }
         })
     })
+}
+
+/// Leaves out each lane that reads the same as both its neighbours.
+#[inline(always)]
+fn first_and_last_readers(offsets: &PerLane<u64>, lanes: Lanes) -> Lanes {
+    let as_next =
+        lanes_where(|lane| offsets[lane] == offsets[(lane + 1) % WARP_SIZE]) & lanes & lanes >> 1;
+    lanes & !(as_next & as_next << 1)
 }
