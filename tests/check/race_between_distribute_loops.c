@@ -5,7 +5,7 @@ int main(void) {
   {
 #pragma omp distribute parallel for dist_schedule(static, 64)
     for (int i = 0; i < 256; i++)
-      a[i] = i; // error: data-race a
+      a[i] = i;
 #ifdef FIXED
   }
 #pragma omp target teams num_teams(4)
@@ -13,7 +13,7 @@ int main(void) {
 #endif
 #pragma omp distribute parallel for dist_schedule(static, 64)
     for (int i = 0; i < 256; i++)
-      b[i] = i < 64 ? a[i + 192] : 0;
+      b[i] = i < 64 ? a[i + 192] : 0; // error: data-race a
   }
   return b[0] != 192;
 }

@@ -10,10 +10,10 @@ int main(void) {
 #pragma omp parallel num_threads(64)
     {
       omp_set_lock(&lock);
-      int place = length++; // error: data-race length
+      int place = length++;
       omp_unset_lock(&lock);
 #ifndef FIXED
-      place += length > 64;
+      place += length > 64; // error: data-race length
 #endif
       list[place] = 1;
     }

@@ -9,9 +9,9 @@ int main(void) {
 #pragma omp parallel num_threads(64)
     for (int round = 0; round < 3; round++) {
       int own = omp_get_thread_num();
-      tile[own] = round; // error: data-race tile
+      tile[own] = round;
 #pragma omp barrier
-      sums[own] += tile[63 - own];
+      sums[own] += tile[63 - own]; // error: data-race tile
 #ifdef FIXED
 #pragma omp barrier
 #endif

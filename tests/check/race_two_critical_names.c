@@ -11,10 +11,10 @@ int main(void) {
 #endif
     if (amount > 0) {
 #pragma omp critical(deposits)
-      balance += amount; // error: data-race balance
+      balance += amount;
     } else {
 #pragma omp critical(withdrawals)
-      balance += amount;
+      balance += amount; // error: data-race balance
     }
   }
   return balance != 0;

@@ -182,7 +182,8 @@ impl Build {
             }
             self.program.judge(&run_with_limit(&command, LIMIT)?).context(place)?;
         }
-        if device == "sim" && self.program.status == 0 {
+        let is_last_level = self.program.levels.last() == Some(&self.level);
+        if device == "sim" && is_last_level && self.program.status == 0 {
             self.run_checked(start()).context("under the checker")?;
         }
         Ok(())

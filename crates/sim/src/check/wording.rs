@@ -213,11 +213,7 @@ pub fn earlier_access(
     thread: [[u32; 3]; 2],
     direction: Direction,
 ) -> Place {
-    Place {
-        stack,
-        label: format!("{} {} it too", who(thread), verb(direction)),
-        thread: Some(thread),
-    }
+    Place { stack, label: format!("{} {} it", who(thread), verb(direction)), thread: Some(thread) }
 }
 
 pub fn race(subject: &Subject, race: Race) -> Finding {
@@ -258,7 +254,13 @@ pub fn race(subject: &Subject, race: Race) -> Finding {
         }
         _ => format!("data race on {} {between}", subject.title()),
     };
-    subject.finding(race.kind, message, [Some(race.here), Some(race.earlier)], help.to_owned())
+    // Which access ran first is chance, so the one that is later in the source is shown first.
+    let mut places = [race.here, race.earlier];
+    let line = |place: &Place| place.stack.first().map(|at| at.line);
+    if line(&places[0]) < line(&places[1]) {
+        places.reverse();
+    }
+    subject.finding(race.kind, message, places.map(Some), help.to_owned())
 }
 
 pub fn divergent_barrier(message: String, places: Vec<Place>) -> Finding {

@@ -105,7 +105,8 @@ impl Checker {
             None => 0,
         };
         let count: u32 = paths().map(|(warp, path)| present(warp, path).count_ones()).sum();
-        if u64::from(count) >= expected || !self.is_new(Kind::DivergentBarrier, [origin; 2], 0) {
+        // After one, the threads are out of step at every barrier, so a launch reports only its first.
+        if u64::from(count) >= expected || !self.is_new(Kind::DivergentBarrier, [0; 2], 0) {
             return;
         }
         let place = |wanted: bool, doing: &str| {
