@@ -60,7 +60,7 @@ pub struct Program {
     pub generic: bool,
     /// How many seeded schedules it runs under, besides the plain one.
     pub seeds: u32,
-    /// The kinds of error that the checker may find, since the program makes them on purpose.
+    /// The kinds of finding that do not fail it under the checker.
     pub findings: Vec<String>,
     pub environment: Vec<(String, String)>,
     pub arguments: Vec<String>,

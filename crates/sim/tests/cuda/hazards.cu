@@ -126,9 +126,9 @@ KERNEL(atomic_multiplication) {
 KERNEL(block_atomics_between_blocks) { atomicAdd_block(data, 1); } // finds data-race
 
 KERNEL(initialised_by_one_block) {
-  if (GID == 0) data[0] = 5;
+  if (GID == 0) data[0] = 5; // finds data-race
   __syncthreads();
-  atomicAdd(data, 1); // finds data-race
+  atomicAdd(data, 1);
 }
 
 template <bool releases, bool acquires> __device__ bool is_last_block(int *data) {
