@@ -45,6 +45,8 @@ type Identity = (Kind, Option<String>, Vec<(String, u32)>);
 struct Findings {
     seen: HashSet<Identity>,
     untaken: Vec<Finding>,
+    /// Notes of dropped results wait for the program's end, since a stale read says the same better.
+    dropped_results: Vec<Finding>,
 }
 
 static FINDINGS: Mutex<Option<Findings>> = Mutex::new(None);
@@ -81,6 +83,19 @@ fn report(finding: Finding) {
     let mut findings = lock(&FINDINGS);
     let findings = findings.get_or_insert_default();
     if findings.seen.insert((finding.kind, finding.variable.clone(), lines)) {
-        findings.untaken.push(finding);
+        match finding.kind {
+            Kind::DroppedResult => findings.dropped_results.push(finding),
+            _ => findings.untaken.push(finding),
+        }
     }
+}
+
+fn report_dropped_results() {
+    let mut findings = lock(&FINDINGS);
+    let Findings { seen, untaken, dropped_results } = findings.get_or_insert_default();
+    let was_read = |note: &Finding| {
+        seen.iter()
+            .any(|(kind, variable, _)| *kind == Kind::StaleOnHost && *variable == note.variable)
+    };
+    untaken.extend(dropped_results.drain(..).filter(|note| !was_read(note)));
 }

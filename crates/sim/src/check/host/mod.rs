@@ -204,6 +204,7 @@ pub fn finish() {
         .iter()
         .filter(|mirror| !mirror.is_live())
         .for_each(|mirror| mirror.note_if_dropped());
+    super::report_dropped_results();
 }
 
 /// The mapping at this device address is still there at the program's end.
