@@ -186,7 +186,7 @@ impl Writer {
             Access::Reduce("max") => self.line(format!("if ({value} > {name}) {name} = {value};")),
             Access::Reduce("min") => self.line(format!("if ({value} < {name}) {name} = {value};")),
             Access::Reduce(operator) => self.line(format!("{name} {operator}= {value};")),
-            Access::Atomic if scope.is_restricted || scope.depth % 2 == 0 => {
+            Access::Atomic if scope.is_restricted || scope.depth.is_multiple_of(2) => {
                 self.line(format!("#pragma omp atomic\n{name} += {value};"));
             }
             // Other threads update it atomically outside the critical section.
@@ -382,7 +382,7 @@ impl Writer {
         self.update(&scope);
         let value = self.expression(&scope);
         self.store(&scope, &value);
-        for local in scope.variables[outer_count..].to_vec() {
+        for local in &scope.variables[outer_count..] {
             self.store(&scope, &local.name);
         }
         self.line("}");
