@@ -56,7 +56,10 @@ fn implicit_copy(kernel: Value, index: usize) -> Option<Value> {
 fn declared_name(local: Value) -> Option<String> {
     local.name().strip_prefix("vla")?.bytes().all(|byte| byte.is_ascii_digit()).then_some(())?;
     let location = local.location()?;
-    let source = std::fs::read(location.file()).ok()?;
+    // Clang gives a path relative to the folder that it shares with the current one.
+    let current = std::env::current_dir().ok()?;
+    let source =
+        current.ancestors().find_map(|folder| std::fs::read(folder.join(location.file())).ok())?;
     let line =
         source.split(|&byte| byte == b'\n').nth((location.line() as usize).checked_sub(1)?)?;
     let earlier = std::iter::successors(local.previous(), |it| it.previous());
