@@ -237,6 +237,7 @@ impl Generator<'_> {
             return self.transformed(site, depth);
         }
         let header = header::parse(self.source, statement.start)?;
+        self.refuse_variant_calls(header.tokens.clone())?;
         let body = header.tokens.end..statement.end;
         let mut nest = Nest::of(Body::Statement(body.clone()));
         match &header.form {

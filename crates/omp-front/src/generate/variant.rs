@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{
     AdjustOperation, Argument, Association, ClauseKind, ClauseName, ContextSelector, Directive,
     DirectiveKind, Expr, Leaf,
@@ -179,6 +180,16 @@ impl<'a> Generator<'a> {
 
     pub(super) fn has_variants(&self, call: &FunctionUse) -> bool {
         self.variants_of(call).next().is_some()
+    }
+
+    /// Refuses a call that has variants in text that is taken apart rather than copied.
+    pub(super) fn refuse_variant_calls(&self, tokens: Tokens) -> Generated {
+        let mut calls = self.facts.calls.range(tokens).map(|(_, call)| call);
+        calls.find(|call| self.has_variants(call)).map_or(Ok(()), |call| {
+            let error = Diagnostic::error("a function that has variants cannot be called here");
+            let error = error.at(self.source.span(call.tokens.clone()));
+            Err(error.help("call it first, and keep the result in a variable"))
+        })
     }
 
     /// Writes a call as a choice among calls, and returns the token after it.
