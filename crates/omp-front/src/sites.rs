@@ -24,6 +24,13 @@ pub struct Site {
     pub parent: Option<usize>,
 }
 
+impl Site {
+    pub fn transforms_loops(&self) -> bool {
+        let kind = self.directive.kind();
+        kind.is_loop_transformation() || kind == DirectiveKind::Nothing && !self.body.is_empty()
+    }
+}
+
 /// All the sites, in the order of the text.
 #[derive(Debug, Default)]
 pub struct Sites {
@@ -58,6 +65,10 @@ impl Sites {
     pub fn statement_end(&self, source: &Source, start: usize) -> Option<usize> {
         statement::end(source, start, &|token| {
             let site = self.starting_at(token)?;
+            // `nothing` is no statement, and leaves the next one to whatever needs one.
+            if site.directive.kind() == DirectiveKind::Nothing && site.body.is_empty() {
+                return None;
+            }
             (!site.body.is_empty() || !takes_statement(&site.directive)).then_some(site.body.end)
         })
     }
@@ -172,13 +183,22 @@ fn check_delimiters(sites: &Sites, diagnostics: &mut Vec<Diagnostic>) {
     }
 }
 
+/// Whether this is a `nothing` before a loop, which then stands for that loop.
+fn is_identity_transformation(source: &Source, sites: &Sites, site: &Site) -> bool {
+    site.directive.kind() == DirectiveKind::Nothing
+        && (source.word(site.tokens.end) == "for"
+            || sites.starting_at(site.tokens.end).is_some_and(Site::transforms_loops))
+}
+
 /// Goes backwards, so that the end of each nested construct is already known.
 fn find_bodies(source: &Source, sites: &mut Sites, diagnostics: &mut Vec<Diagnostic>) {
     for index in (0..sites.all.len()).rev() {
         let site = &sites.all[index];
         let end = if site.directive.kind() == DirectiveKind::BeginMetadirective {
             sites.closing(index).map(|closing| closing.tokens.end)
-        } else if takes_statement(&site.directive) {
+        } else if takes_statement(&site.directive)
+            || is_identity_transformation(source, sites, site)
+        {
             sites.statement_end(source, site.tokens.end)
         } else {
             continue;

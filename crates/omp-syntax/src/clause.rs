@@ -77,7 +77,8 @@ clauses! {
     Linear = "linear", many, [DeclareSimd For Simd],
         { items: Items, modifier: Option<LinearModifier>, step: Option<Expr> }
     Reduction = "reduction", many, [For Loop Parallel Scope Sections Simd Taskloop Teams],
-        { modifier: ReductionModifier, operator: ReductionOperator, items: Items }
+        { modifier: ReductionModifier, original: OriginalSharing, operator: ReductionOperator,
+          items: Items }
     TaskReduction = "task_reduction", many, [Taskgroup],
         { operator: ReductionOperator, items: Items }
     InReduction = "in_reduction", many, [Target TargetData Task Taskloop],
@@ -86,6 +87,7 @@ clauses! {
         { step: Expr, operator: ReductionOperator, items: Items }
     Inclusive = "inclusive", once, [Scan], { items: Items }
     Exclusive = "exclusive", once, [Scan], { items: Items }
+    InitComplete = "init_complete", once, [Scan], {}
     Copyin = "copyin", many, [Parallel], { items: Items }
     Copyprivate = "copyprivate", many, [Single], { items: Items }
 
@@ -294,6 +296,7 @@ keywords! {
     VariableCategory { All = "all", Scalar = "scalar", Aggregate = "aggregate", Pointer = "pointer" }
     LinearModifier { Val = "val", Ref = "ref", Uval = "uval" }
     ReductionModifier { Default = "default", Inscan = "inscan", Task = "task" }
+    OriginalSharing { Default = "default", Private = "private", Shared = "shared" }
     MapType {
         To = "to", From = "from", ToFrom = "tofrom", Alloc = "alloc" | "storage",
         Release = "release", Delete = "delete",

@@ -16,8 +16,8 @@ pub use clause::{
     AdjustOperation, AllocatorUse, AtTime, Binding, Clause, ClauseKind, ClauseName, DataSharing,
     DependenceType, DeviceModifier, DeviceType, Doacross, InteropType, LinearModifier,
     MapModifiers, MapType, MappingBehaviour, MemoryOrder, MemoryScope, OrderModifier,
-    ProcBindPolicy, ReductionModifier, ReductionOperator, ScheduleKind, ScheduleModifier,
-    SeverityLevel, SinkTerm, ThreadSet, VariableCategory,
+    OriginalSharing, ProcBindPolicy, ReductionModifier, ReductionOperator, ScheduleKind,
+    ScheduleModifier, SeverityLevel, SinkTerm, ThreadSet, VariableCategory,
 };
 pub use directive::{Argument, Association, AtomicForm, AtomicKind, Directive, DirectiveKind};
 pub use item::{BaseKind, Expr, IteratorRange, ListItem, Step};

@@ -76,6 +76,8 @@ fn exclusions(directive: &Directive) -> impl Iterator<Item = Diagnostic> {
         (Name::Full, Name::Partial),
         (Name::Inbranch, Name::Notinbranch),
         (Name::Inclusive, Name::Exclusive),
+        (Name::Inclusive, Name::InitComplete),
+        (Name::Exclusive, Name::InitComplete),
         (Name::Copyprivate, Name::Nowait),
         (Name::Detach, Name::Mergeable),
         (Name::Order, Name::Ordered),
@@ -186,6 +188,9 @@ fn clause_error(directive: &Directive, clause: &Clause) -> Option<String> {
         }
         ClauseKind::Device { modifier: DeviceModifier::Ancestor, .. } if !has(&[Target]) => {
             "only `target` takes the `ancestor` modifier"
+        }
+        ClauseKind::Lastprivate { conditional: true, .. } if has(&[Distribute, Taskloop]) => {
+            "OpenMP allows no `conditional` modifier on `distribute` or `taskloop`"
         }
         ClauseKind::Ordered { .. } if has(&[Distribute]) => {
             "a `distribute` loop cannot be `ordered`"
@@ -298,10 +303,11 @@ fn missing_clause(directive: &Directive) -> Option<Diagnostic> {
         TargetUpdate => &[Name::To, Name::From],
         DeclareVariant | BeginDeclareVariant => &[Name::Match],
         DeclareReduction => &[Name::Combiner],
+        DeclareInduction if directive.clause(Name::Inductor).is_some() => &[Name::Collector],
         DeclareInduction => &[Name::Inductor],
         Depobj => &[Name::Depend, Name::Update, Name::Destroy],
         Interop => &[Name::Init, Name::Use, Name::Destroy],
-        Scan => &[Name::Inclusive, Name::Exclusive],
+        Scan => &[Name::Inclusive, Name::Exclusive, Name::InitComplete],
         Tile | Stripe => &[Name::Sizes],
         Split => &[Name::Counts],
         Taskwait if directive.clause(Name::Nowait).is_some() => &[Name::Depend],

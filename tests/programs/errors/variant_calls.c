@@ -1,12 +1,16 @@
-int wide(void);
-#pragma omp declare variant(wide) match(device = {kind(gpu)})
-int width(void);
+int wide(int lanes);
+#pragma omp declare variant(wide) match(user = {condition(lanes > 4)}) // error: uses the function's `lanes`
+int width(int lanes);
 
-void count(int *total) {
-#pragma omp for
-  for (int i = 0; i < width(); i++) { // error: a function that has variants cannot be called here
-    total[i] = width();
-  }
-#pragma omp atomic
-  *total += width(); // error: a function that has variants cannot be called here
+void on_device(int *data);
+#pragma omp declare variant(on_device) match(construct = {dispatch}) adjust_args(need_device_ptr : dta) // error: `dta` is not a parameter of `fill`
+void fill(int *data);
+#pragma omp declare variant(on_device) match(device = {kind(any)}) adjust_args(need_device_ptr : data) // error: needs `match(construct={dispatch})`
+void clear(int *data);
+
+void run(int *data, void *object) {
+#pragma omp dispatch interop(object) // error: that many objects in `append_args`
+  fill(data);
+#pragma omp dispatch // error: must be followed by a call
+  data[0]++;
 }

@@ -56,7 +56,7 @@ impl Generator<'_> {
     pub(super) fn atomic(&mut self, leaf: &Leaf) -> Generated {
         let form = AtomicForm::of(&leaf.clauses);
         let body = self.site.body.clone();
-        self.refuse_variant_calls(body.clone())?;
+
         let operation = Parser(self.source).operation(form, &self.statements(body.clone()));
         let operation =
             operation.filter(|_| self.sites.within(&body).is_empty()).ok_or_else(|| {

@@ -73,7 +73,7 @@ impl<'a> Generator<'a> {
             (DirectiveKind::Metadirective | DirectiveKind::BeginMetadirective, _) => {
                 return self.metadirective(directive);
             }
-            (DirectiveKind::Nothing, _) => return Ok(()),
+            (DirectiveKind::Nothing, _) if !self.site.transforms_loops() => return Ok(()),
             (DirectiveKind::Error, _) => return self.error_directive(directive),
             (_, Association::Declarative | Association::Declaration | Association::Delimited) => {
                 return self.declarative(directive, is_in_function);
@@ -105,7 +105,7 @@ impl<'a> Generator<'a> {
         if let Some(depth) = self.dependent_depth(directive) {
             return self.for_each_depth(directive, depth);
         }
-        self.check_jumps(directive)?;
+        self.check_restrictions(directive)?;
         let outer = std::mem::replace(&mut self.directive, directive.clone());
         let result = self.scoped(|this| {
             this.keep_function_name();
@@ -113,34 +113,6 @@ impl<'a> Generator<'a> {
         });
         self.directive = outer;
         result
-    }
-
-    fn check_jumps(&self, directive: &Directive) -> Generated {
-        let body = &self.site.body;
-        let first = self.facts.jumps.partition_point(|jump| jump.token < body.start);
-        let is_loop = directive.association() == Association::Loop;
-        let depth = if is_loop { self.depths(directive)?.0 } else { 0 };
-        let divided: Vec<usize> =
-            body.clone().filter(|&at| self.source.word(at) == "for").take(depth).collect();
-        let stays_serial =
-            matches!(directive.kind(), DirectiveKind::Unroll | DirectiveKind::Assume);
-        for jump in self.facts.jumps[first..]
-            .iter()
-            .take_while(|jump| jump.token < body.end && !stays_serial)
-        {
-            let word = self.source.word(jump.token);
-            if !body.contains(&jump.target) || word == "break" && divided.contains(&jump.target) {
-                let message = format!(
-                    "`{word}` cannot leave {}`{}`",
-                    if is_loop { "a loop of " } else { "" },
-                    directive.name()
-                );
-                let error =
-                    Diagnostic::error(message).at(self.source.span(jump.token..jump.token + 1));
-                return Err(error.label(directive.span, "the construct starts here"));
-            }
-        }
-        Ok(())
     }
 
     /// Writes the first leaf around the others, and the last around the statement.
@@ -180,7 +152,9 @@ impl<'a> Generator<'a> {
                 leaf.kind.spelling()
             ))),
             Workdistribute => Err(self.error("`workdistribute` is only for Fortran")),
-            kind if kind.is_loop_transformation() => self.transform(&self.directive.clone()),
+            kind if kind == Nothing || kind.is_loop_transformation() => {
+                self.transform(&self.directive.clone())
+            }
             _ => self.synchronising(leaf, inner),
         }
     }

@@ -1,9 +1,12 @@
 //! Copies the user's text, with directives replaced and names changed where a construct needs it.
 
+use std::ops::Range;
+
 use warpline_omp_syntax::Expr;
 use warpline_omp_syntax::lexer::{Lexer, TokenKind};
 
 use super::Generator;
+use super::call::{Call, Piece};
 use crate::source::Tokens;
 
 /// While it is in force, these words are written as `replacement`, unless they name a member of
@@ -19,7 +22,7 @@ pub struct Edit {
     pub replacement: String,
 }
 
-fn words_of(text: &str) -> Vec<&str> {
+pub fn words_of(text: &str) -> Vec<&str> {
     Lexer::new(text).map(|token| token.text(text)).collect()
 }
 
@@ -43,24 +46,57 @@ impl Generator<'_> {
         Some((rename.words.len(), &rename.replacement))
     }
 
-    /// Code for a piece of a directive or of the source, on one line.
+    /// Code for a piece of a directive, on one line.
     pub(super) fn code_for(&self, text: &str) -> String {
-        self.code_for_words(&words_of(text))
+        let words = words_of(text);
+        let word = |at: usize| words.get(at).copied().unwrap_or_default();
+        let call_at = |within: Range<usize>| {
+            let callees =
+                self.clause_callees(&words[within.clone()], word(within.start.wrapping_sub(1)));
+            self.call_at(&callees, word, within, self.site.tokens.start)
+        };
+        self.code_for_words(&word, 0..words.len(), &call_at)
     }
 
+    /// The same for a variant's selector, whose calls could otherwise lead back to that selector.
+    pub(super) fn code_without_variants(&self, text: &str) -> String {
+        let words = words_of(text);
+        let word = |at: usize| words.get(at).copied().unwrap_or_default();
+        self.code_for_words(&word, 0..words.len(), &|_| None)
+    }
+
+    /// Code for a piece of the source, on one line.
     pub(super) fn code_for_tokens(&self, tokens: Tokens) -> String {
-        let tokens = tokens.filter(|&token| self.source.kind(token) != Some(TokenKind::HashLine));
-        self.code_for_words(&tokens.map(|token| self.source.word(token)).collect::<Vec<_>>())
+        let word = |at: usize| match self.source.kind(at) {
+            Some(TokenKind::HashLine) => "",
+            _ => self.source.word(at),
+        };
+        self.code_for_words(&word, tokens, &|within| self.source_call_at(within))
     }
 
-    fn code_for_words(&self, words: &[&str]) -> String {
+    fn code_for_words<'w, 'c>(
+        &self,
+        word: &dyn Fn(usize) -> &'w str,
+        range: Range<usize>,
+        call_at: &dyn Fn(Range<usize>) -> Option<Call<'c>>,
+    ) -> String {
         let mut code = Vec::new();
-        let mut at = 0;
-        while at < words.len() {
-            let before = at.checked_sub(1).map_or("", |index| words[index]);
-            let word = |index: usize| words.get(at + index).copied().unwrap_or_default();
-            let (length, text) = self.renamed(before, word).unwrap_or((1, words[at]));
-            code.push(text);
+        let mut at = range.start;
+        while at < range.end {
+            if let Some(call) = call_at(at..range.end) {
+                code.extend(self.choice_of_calls(&call, None).into_iter().map(
+                    |piece| match piece {
+                        Piece::Code(text) => text,
+                        Piece::Words(inner) => self.code_for_words(word, inner, call_at),
+                    },
+                ));
+                at = call.end();
+                continue;
+            }
+            let later = |index: usize| if at + index < range.end { word(at + index) } else { "" };
+            let (length, text) =
+                self.renamed(word(at.wrapping_sub(1)), later).unwrap_or((1, word(at)));
+            code.push(text.to_owned());
             at += length;
         }
         code.join(" ")
@@ -81,6 +117,16 @@ impl Generator<'_> {
         self.copy(self.site.body.clone());
     }
 
+    fn copy_call(&mut self, call: &Call, offset: usize) {
+        let dispatch = self.dispatch.as_ref().filter(|dispatch| dispatch.call_end == call.end());
+        for piece in self.choice_of_calls(call, dispatch) {
+            match piece {
+                Piece::Code(code) => self.out.code(offset, &code),
+                Piece::Words(tokens) => self.copy(tokens),
+            }
+        }
+    }
+
     pub(super) fn copy(&mut self, tokens: Tokens) {
         let source = self.source;
         let mut next_site = self.sites.first_from(tokens.start);
@@ -93,20 +139,21 @@ impl Generator<'_> {
                 None => (self.renamed(before, |index| source.word(at + index)))
                     .map(|(length, text)| (at + length, text.to_owned())),
             };
-            let call = self.facts.calls.get(&at).filter(|call| self.has_variants(call));
+            let call = self.source_call_at(at..tokens.end);
             if replacement.is_none() && site.is_none() && call.is_none() {
                 at += 1;
                 continue;
             }
             self.out.copy(source.bytes(copied..at));
-            if let Some((end, text)) = replacement {
+            if let Some(call) = call {
+                self.copy_call(&call, source.offset(at));
+                at = call.end();
+            } else if let Some((end, text)) = replacement {
                 self.out.code(source.offset(at), &text);
                 at = end;
             } else if let Some(site) = site {
                 self.write_site(site);
                 at = site.body.end;
-            } else if let Some(call) = call {
-                at = self.call_with_variants(call);
             }
             copied = at;
             next_site = self.sites.first_from(at);

@@ -139,7 +139,7 @@ impl Generator<'_> {
             (DirectiveKind::DeclareInduction, _) => {
                 Err(self.error("`declare induction` is not supported"))
             }
-            (DirectiveKind::DeclareVariant, _) => self.check_variant(),
+            (DirectiveKind::DeclareVariant, _) => self.check_variant(directive),
             _ => listed(directive).into_iter().try_for_each(|(kind, item)| {
                 self.declare_listed(directive, kind, item, is_in_function)
             }),

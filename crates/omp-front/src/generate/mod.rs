@@ -9,11 +9,13 @@ mod writer;
 mod atomic;
 mod atomic_form;
 mod bounds;
+mod call;
 mod callback;
 mod construct;
 mod copy;
 mod declare;
 mod declared;
+mod dispatch;
 mod header;
 mod hints;
 mod kernel;
@@ -21,11 +23,13 @@ mod lastprivate;
 mod launch;
 mod mapper;
 mod mapping;
+mod metadirective;
 mod nest;
 mod passing;
 mod prelude;
 mod private;
 mod reduction;
+mod restrictions;
 mod scan;
 mod sharing;
 mod synchronise;
@@ -105,7 +109,7 @@ struct Generator<'a> {
     /// Clause expressions that the host has evaluated for a kernel, by their offset.
     evaluated: HashMap<u32, String>,
     /// The `dispatch` directive whose call is being written.
-    dispatch: Option<variant::Dispatch>,
+    dispatch: Option<dispatch::Dispatch>,
     locks: BTreeSet<String>,
     names: usize,
 }

@@ -207,8 +207,7 @@ impl Generator<'_> {
         };
         let start = statement.clone().find(|at| !is_hint(at))?;
         let site = self.sites.starting_at(start);
-        let is_transformed =
-            site.is_some_and(|site| site.directive.kind().is_loop_transformation());
+        let is_transformed = site.is_some_and(Site::transforms_loops);
         (is_transformed || self.source.word(start) == "for").then_some(start..statement.end)
     }
 
@@ -237,7 +236,7 @@ impl Generator<'_> {
             return self.transformed(site, depth);
         }
         let header = header::parse(self.source, statement.start)?;
-        self.refuse_variant_calls(header.tokens.clone())?;
+
         let body = header.tokens.end..statement.end;
         let mut nest = Nest::of(Body::Statement(body.clone()));
         match &header.form {

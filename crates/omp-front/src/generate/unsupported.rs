@@ -1,7 +1,7 @@
 //! The valid clauses that Warpline refuses, since ignoring them would change what a program means.
 
 use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::{AdjustOperation, ClauseKind, DeviceType, Directive, DirectiveKind};
+use warpline_omp_syntax::{ClauseKind, DeviceType, Directive, DirectiveKind};
 
 use super::Generated;
 
@@ -17,22 +17,14 @@ pub fn check(directive: &Directive) -> Generated {
             {
                 "this clause on `target data`"
             }
-            Transparent { .. } | Lastprivate { conditional: true, .. }
-                if has(DirectiveKind::Taskloop) =>
-            {
-                "this clause on `taskloop`"
-            }
-            Lastprivate { conditional: true, .. } if has(DirectiveKind::Distribute) => {
-                "`lastprivate(conditional:)` on `distribute`"
-            }
+            Transparent { .. } if has(DirectiveKind::Taskloop) => "`transparent` on `taskloop`",
             DeviceType { device_type }
                 if has(DirectiveKind::Target) && *device_type != self::DeviceType::Any =>
             {
                 "`device_type` on `target`"
             }
             Enter { automap: true, .. } => "`automap`",
-            AppendArgs { .. } => "`append_args`",
-            AdjustArgs { operation: AdjustOperation::NeedDeviceAddr, .. } => "`need_device_addr`",
+
             ReverseOffload {} => {
                 "`reverse_offload`, for which a kernel would have to call the host,"
             }

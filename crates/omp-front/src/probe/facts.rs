@@ -1,6 +1,6 @@
 //! What the probe learns. Every position is a token index.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use crate::source::Tokens;
 
@@ -37,6 +37,7 @@ pub enum Shape {
 pub struct Variable {
     /// Where it is first declared.
     pub declared_at: usize,
+
     pub storage: Storage,
     /// From the variable's own type, with any reference removed, down to what is no array or pointer.
     pub shapes: Vec<Shape>,
@@ -116,18 +117,50 @@ pub struct Global {
     pub qualified_name: Option<String>,
 }
 
-/// A declaration of a function, or a call of one. They are gathered only if the unit has variants
-/// or indirect functions.
-#[derive(Clone, Debug)]
-pub struct FunctionUse {
-    /// The declaration or the callee, with any qualifiers and template arguments.
-    pub tokens: Tokens,
-    /// The function's name alone.
-    pub token: usize,
-    /// Its type, which tells overloads apart. It is empty in a call that depends on a template.
+/// What tells one function from the others. Functions and calls are gathered only if the unit has
+/// variants or indirect functions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Function {
+    pub name: String,
+    /// Its type, which tells overloads apart.
     pub signature: String,
+    pub first_declared: usize,
+    /// Where the class that it is a member of is first declared.
+    pub class: Option<usize>,
+    pub has_this: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct FunctionDeclaration {
+    pub function: Function,
+    pub tokens: Tokens,
+    /// Its name.
+    pub token: usize,
     pub parameters: Vec<String>,
+    pub template_parameters: Vec<String>,
     pub qualified_name: Option<String>,
+    /// Whether it is virtual, a constructor, a destructor or an operator.
+    pub is_special: bool,
+}
+
+/// The words that name a function in an expression, with any object, qualifiers and template
+/// arguments.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Callee {
+    pub length: usize,
+    /// How many of the words come before the function's name.
+    pub name_at: usize,
+    /// Absent where that depends on a template parameter.
+    pub function: Option<Function>,
+}
+
+/// A callee in a clause.
+#[derive(Clone, Debug)]
+pub struct ClauseCallee {
+    /// The directive's first token.
+    pub token: usize,
+    pub words: Vec<String>,
+    pub callee: Callee,
 }
 
 /// A `break`, `continue`, `return` or `goto`.
@@ -151,8 +184,10 @@ pub struct Facts {
     /// For each site that is not at file scope, by its first token: its scopes, outermost first.
     pub scopes: HashMap<usize, Vec<Scope>>,
     pub globals: Vec<Global>,
-    pub functions: Vec<FunctionUse>,
-    pub calls: BTreeMap<usize, FunctionUse>,
+    pub functions: Vec<FunctionDeclaration>,
+    /// By their first token, and there the longest first.
+    pub callees: HashMap<usize, Vec<Callee>>,
+    pub clause_callees: Vec<ClauseCallee>,
     /// The value of each constant clause expression that has one, by its offset in the text.
     pub constants: HashMap<u32, u64>,
 }

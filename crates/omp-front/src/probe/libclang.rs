@@ -66,6 +66,7 @@ library! {
     clang_Cursor_Evaluate(CXCursor) -> CXEvalResult;
     clang_EvalResult_dispose(CXEvalResult);
     clang_CXXMethod_isStatic(CXCursor) -> c_uint;
+    clang_CXXMethod_isVirtual(CXCursor) -> c_uint;
     clang_getCanonicalType(CXType) -> CXType;
     clang_getUnqualifiedType(CXType) -> CXType;
     clang_getTypeSpelling(CXType) -> CXString;
@@ -255,6 +256,10 @@ impl<'unit> Cursor<'unit> {
             CXCursor_ConversionFunction,
         ];
         members.contains(&kind) && call!(clang_CXXMethod_isStatic(self.0)) == 0
+    }
+
+    pub fn is_virtual(self) -> bool {
+        call!(clang_CXXMethod_isVirtual(self.0)) != 0
     }
 
     pub fn canonical_type(self) -> Type<'unit> {

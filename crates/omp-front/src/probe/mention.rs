@@ -119,7 +119,7 @@ impl Mentions {
             | Nocontext { condition: value }
             | Device { device: value, .. }
             | ThreadLimit { limit: value }
-            | NumThreads { count: value, .. }
+            | Message { text: value }
             | Filter { thread: value }
             | Detach { event: value }
             | Priority { priority: value }
@@ -135,6 +135,7 @@ impl Mentions {
             | DistSchedule { chunk: value }
             | Allocate { allocator: value, .. }
             | Destroy { object: value } => self.expressions(value),
+            NumThreads { count, nested, .. } => self.expressions([count].into_iter().chain(nested)),
             NumTeams { lower, upper } => self.expressions(lower.iter().chain([upper])),
             Sizes { sizes: values } | Interop { objects: values } => self.expressions(values),
             Collapse { depth } => self.constants([depth]),

@@ -4,6 +4,7 @@
 //! directive's expressions.
 
 mod facts;
+mod function;
 mod libclang;
 mod mention;
 mod text;
@@ -16,8 +17,8 @@ use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::Association;
 
 pub use self::facts::{
-    Facts, FunctionUse, MappedMember, Reference, Scope, ScopeKind, Shape, Storage, Variable,
-    VariableId, any_in,
+    Callee, Facts, Function, FunctionDeclaration, MappedMember, Reference, Scope, ScopeKind, Shape,
+    Storage, Variable, VariableId, any_in,
 };
 use self::libclang::Unit;
 use self::text::{Headers, ProbeText};

@@ -8,7 +8,7 @@ use clang_sys::*;
 use warpline_omp_syntax::lexer::TokenKind;
 use warpline_omp_syntax::{Association, ClauseName, DirectiveKind};
 
-use super::facts::{Facts, FunctionUse, Global, Jump, Reference, Scope, ScopeKind, VariableId};
+use super::facts::{Facts, Global, Jump, Reference, Scope, ScopeKind, VariableId};
 use super::libclang::Cursor;
 use super::mention::{CONSTANT_PREFIX, MAPPER_PREFIX};
 use super::text::ProbeText;
@@ -50,13 +50,13 @@ struct Exits {
     repeated: usize,
 }
 
-struct Visitor<'a> {
-    source: &'a Source,
-    sites: &'a Sites,
+pub(super) struct Visitor<'a> {
+    pub(super) source: &'a Source,
+    pub(super) sites: &'a Sites,
     text: &'a ProbeText,
     wants_globals: bool,
-    wants_functions: bool,
-    facts: Facts,
+    pub(super) wants_functions: bool,
+    pub(super) facts: Facts,
     /// By the offset of the first declaration and the type, since template instances share the former.
     variables: HashMap<(usize, String), VariableId>,
     mapped_types: HashSet<String>,
@@ -67,7 +67,7 @@ struct Visitor<'a> {
 }
 
 impl Visitor<'_> {
-    fn token(&self, offset: usize) -> usize {
+    pub(super) fn token(&self, offset: usize) -> usize {
         self.source.token_at(self.text.original(offset))
     }
 
@@ -76,7 +76,7 @@ impl Visitor<'_> {
         self.token(extent.start)..self.token(extent.end.saturating_sub(1)) + 1
     }
 
-    fn text_of(&self, cursor: Cursor) -> &str {
+    pub(super) fn text_of(&self, cursor: Cursor) -> &str {
         self.text.text.get(cursor.extent()).unwrap_or_default()
     }
 
@@ -143,7 +143,7 @@ impl Visitor<'_> {
                 self.mapped_types.insert(cursor.canonical_type().spelling());
             }
             CXCursor_EnumConstantDecl => self.constant(cursor),
-            CXCursor_DeclRefExpr => self.name(cursor, tokens.clone(), at),
+            CXCursor_DeclRefExpr => self.name(cursor, tokens.clone()),
             CXCursor_MemberRefExpr => return self.member(cursor, tokens, at),
             CXCursor_CXXThisExpr => self.facts.uses_of_this.push(at),
             CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_DoStmt | CXCursor_CXXForRangeStmt => {
@@ -183,7 +183,7 @@ impl Visitor<'_> {
             self.enter(&tokens, ScopeKind::Function { has_this, class });
         }
         if self.wants_functions {
-            self.facts.functions.push(function_use(cursor, tokens, at));
+            self.function_declaration(cursor, tokens, at);
         }
         self.wants_functions && !self.source.place(self.source.offset(at)).is_system
     }
@@ -224,7 +224,7 @@ impl Visitor<'_> {
                 return id;
             }
         }
-        let position = (self.tokens(declaration).start, self.token(first));
+        let position = (self.tokens(declaration.canonical()).start, self.token(first));
         let variable = describe(self.source, declaration, position, &self.mapped_types);
         let id = *self.variables.entry(key).or_insert(VariableId(self.facts.variables.len()));
         match self.facts.variables.get_mut(id.0) {
@@ -234,7 +234,7 @@ impl Visitor<'_> {
         id
     }
 
-    fn name(&mut self, cursor: Cursor, tokens: Tokens, at: usize) {
+    fn name(&mut self, cursor: Cursor, tokens: Tokens) {
         let declaration = cursor.referenced();
         match declaration.kind() {
             // A lambda's implicit capture lies on its `=` or `&`, and the body has the real use.
@@ -247,14 +247,8 @@ impl Visitor<'_> {
                 let variable = self.variable(declaration);
                 self.facts.references.push(Reference { token: tokens.start, variable, spelling });
             }
-            CXCursor_FunctionDecl | CXCursor_CXXMethod | CXCursor_OverloadedDeclRef
-                if self.wants_functions =>
-            {
-                self.facts
-                    .calls
-                    .insert(tokens.start, function_use(declaration.pattern(), tokens, at));
-            }
-            _ => {}
+            CXCursor_EnumConstantDecl | CXCursor_NonTypeTemplateParameter => {}
+            _ => self.callee(cursor, tokens),
         }
     }
 
@@ -263,6 +257,8 @@ impl Visitor<'_> {
         let declaration = cursor.referenced();
         if declaration.is_bit_field() {
             self.facts.bit_fields.push(at);
+        } else if !matches!(declaration.kind(), CXCursor_FieldDecl | CXCursor_VarDecl) {
+            self.callee(cursor, tokens.clone());
         }
         let mut object =
             cursor.children().into_iter().find(|child| child.kind() >= CXCursor_UnexposedExpr);
@@ -322,20 +318,7 @@ impl Visitor<'_> {
     }
 }
 
-fn function_use(declaration: Cursor, tokens: Tokens, token: usize) -> FunctionUse {
-    let is_known = declaration.kind() != CXCursor_OverloadedDeclRef;
-    let children = if is_known { declaration.children() } else { Vec::new() };
-    let parameters = children.into_iter().filter(|child| child.kind() == CXCursor_ParmDecl);
-    FunctionUse {
-        tokens,
-        token,
-        signature: if is_known { declaration.canonical_type().spelling() } else { String::new() },
-        parameters: parameters.map(Cursor::name).collect(),
-        qualified_name: is_known.then(|| qualified_name(declaration)).flatten(),
-    }
-}
-
-fn qualified_name(declaration: Cursor) -> Option<String> {
+pub(super) fn qualified_name(declaration: Cursor) -> Option<String> {
     let mut name = declaration.name();
     let mut parent = declaration.semantic_parent();
     loop {

@@ -297,6 +297,7 @@ fn without_arguments(name: ClauseName, word: Tokens) -> Option<ClauseKind> {
         N::Inbranch => K::Inbranch {},
         N::Notinbranch => K::Notinbranch {},
         N::Full => K::Full {},
+        N::InitComplete => K::InitComplete {},
         N::Untied => K::Untied {},
         N::Mergeable => K::Mergeable {},
         N::Read => K::Read {},

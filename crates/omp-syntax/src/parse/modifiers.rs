@@ -6,7 +6,8 @@ use super::tokens::Tokens;
 use crate::keyword::Keyword;
 use crate::{
     AllocatorUse, ClauseKind, DirectiveKind, Doacross, Expr, InteropType, IteratorRange,
-    LinearModifier, MapModifiers, MapType, ReductionModifier, ReductionOperator, SinkTerm,
+    LinearModifier, MapModifiers, MapType, OriginalSharing, ReductionModifier, ReductionOperator,
+    SinkTerm,
 };
 
 /// (modifier,+ ":")? rest
@@ -63,12 +64,21 @@ pub(super) fn reduction_operator(tokens: Tokens) -> Parsed<ReductionOperator> {
 /// (modifier ",")? operator ":" items
 pub(super) fn reduction(inside: Tokens) -> Parsed<ClauseKind> {
     let (head, list) = two_parts(inside, "an operator")?;
-    let (modifier, operator) = match head.split_once(",") {
-        Some((modifier, operator)) => (modifier.keyword()?, operator),
-        None => (ReductionModifier::Default, head),
-    };
-    let operator = reduction_operator(operator)?;
-    Ok(ClauseKind::Reduction { modifier, operator, items: items(list)? })
+    let mut modifiers = head.split(",");
+    let operator = reduction_operator(modifiers.pop().unwrap_or(head))?;
+    let (mut modifier, mut original) = (None, None);
+    for piece in modifiers {
+        match piece.call("original") {
+            Some(sharing) => set_once(&mut original, sharing.keyword()?, piece, "`original`")?,
+            None => set_once(&mut modifier, piece.keyword()?, piece, "the modifier")?,
+        }
+    }
+    Ok(ClauseKind::Reduction {
+        modifier: modifier.unwrap_or(ReductionModifier::Default),
+        original: original.unwrap_or(OriginalSharing::Default),
+        operator,
+        items: items(list)?,
+    })
 }
 
 /// (("strict" | "relaxed") ",")? "step" "(" expression ")" "," operator ":" items

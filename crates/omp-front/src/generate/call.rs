@@ -1,0 +1,164 @@
+//! Writes a call of a function that has variants as a choice among calls.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use warpline_omp_syntax::{DirectiveKind, Expr};
+
+use super::Generator;
+use super::dispatch::Dispatch;
+use super::variant::Variant;
+use super::writer::quoted;
+use crate::probe::Callee;
+use crate::selection::{Condition, Context};
+
+/// A part of the text that replaces a call.
+pub enum Piece {
+    Code(String),
+    /// Words of the call, which may hold other calls.
+    Words(Range<usize>),
+}
+
+/// A call among some words, which are the source's tokens or those of a directive's expression.
+pub struct Call<'a> {
+    start: usize,
+    name_at: usize,
+    /// How many pairs stand around the callee.
+    parentheses: usize,
+    /// Between the parentheses.
+    pub arguments: Range<usize>,
+    pub variants: Vec<&'a Variant>,
+    /// Why it cannot be known whether those are the variants of the function that is called.
+    doubt: Option<String>,
+}
+
+impl Call<'_> {
+    pub fn end(&self) -> usize {
+        self.arguments.end + 1
+    }
+}
+
+impl<'a> Generator<'a> {
+    /// The longest call with variants that starts `within` and ends in it. `token` is its place.
+    pub(super) fn call_at<'w>(
+        &self,
+        callees: &[Callee],
+        word: impl Fn(usize) -> &'w str,
+        within: Range<usize>,
+        token: usize,
+    ) -> Option<Call<'a>> {
+        callees.iter().find_map(|callee| {
+            let (open, name_at) = (within.start + callee.length, within.start + callee.name_at);
+            if open >= within.end || word(open) != "(" {
+                return None;
+            }
+            let name = word(name_at);
+            let is_of_object =
+                callee.name_at > 0 && matches!(word(name_at - 1), "." | "->" | "template");
+            let variants = self.variants_of(name, callee, is_of_object, token);
+            variants.first()?;
+            let mut depth = 0;
+            let close = (open..within.end).find(|&at| {
+                depth += i32::from(word(at) == "(") - i32::from(word(at) == ")");
+                depth == 0
+            })?;
+            let is_sure = callee.function.is_some() || self.suit_every_overload(name, &variants);
+            let doubt = (!is_sure).then(|| {
+                format!(
+                    "cannot tell which `{name}` this calls, and they do not have the same variants"
+                )
+            });
+            let parentheses = (name_at..open).rev().take_while(|&at| word(at) == ")").count();
+            Some(Call {
+                start: within.start,
+                name_at,
+                parentheses,
+                arguments: open + 1..close,
+                variants,
+                doubt,
+            })
+        })
+    }
+
+    pub(super) fn source_call_at(&self, within: Range<usize>) -> Option<Call<'a>> {
+        let callees = self.facts.callees.get(&within.start)?;
+        self.call_at(callees, |at| self.source.word(at), within.clone(), within.start)
+    }
+
+    /// The callees that may start these words of a directive, the longest first.
+    pub(super) fn clause_callees(&self, words: &[&str], before: &str) -> Vec<Callee> {
+        if matches!(before, "." | "->" | "::") || self.facts.functions.is_empty() {
+            return Vec::new();
+        }
+        let (first, last) = (self.site.tokens.start, self.site.body.end);
+        let mut found: Vec<Callee> = Vec::new();
+        for each in self.facts.clause_callees.iter().filter(|it| (first..last).contains(&it.token))
+        {
+            if words.get(..each.words.len()).is_none_or(|start| each.words != start) {
+                continue;
+            }
+            match found.iter_mut().find(|known| known.length == each.callee.length) {
+                Some(known) if *known != each.callee => known.function = None,
+                Some(_) => {}
+                None => found.push(each.callee.clone()),
+            }
+        }
+        // The probe does not see the expressions of a declarative directive.
+        if found.is_empty() {
+            let qualifiers = words.chunks(2).take_while(|pair| pair.get(1) == Some(&"::")).count();
+            let name_at = 2 * qualifiers;
+            found.push(Callee { length: name_at + 1, name_at, function: None });
+        }
+        found.sort_by_key(|callee| Reverse(callee.length));
+        found
+    }
+
+    /// When a variant applies here, and its score.
+    fn rate(&self, variant: &Variant, dispatch: Option<&Dispatch>) -> (Condition, u64) {
+        let rate = |constructs: &[DirectiveKind]| {
+            let expression =
+                &|value: &Expr| format!("({})", self.code_without_variants(&value.text));
+            Context { constructs, requirements: &self.declared.requirements, expression }
+                .matches(&variant.selector)
+        };
+        let mut constructs = self.constructs();
+        let (mut condition, mut score) = rate(&constructs);
+        if let Some(dispatch) = dispatch {
+            if condition == Condition::Never {
+                constructs.push(DirectiveKind::Dispatch);
+                (condition, score) = rate(&constructs);
+                condition = condition.and(Condition::When(dispatch.is_in_context.clone()));
+            }
+            condition = condition.and(Condition::When(dispatch.uses_variants.clone()));
+        }
+        (condition, score)
+    }
+
+    pub(super) fn choice_of_calls(&self, call: &Call, dispatch: Option<&Dispatch>) -> Vec<Piece> {
+        let mut choices: Vec<_> =
+            call.variants.iter().map(|variant| (self.rate(variant, dispatch), variant)).collect();
+        choices.retain(|((condition, _), _)| *condition != Condition::Never);
+        choices.sort_by_key(|&((_, score), _)| Reverse(score));
+        let code = |text: &str| Piece::Code(text.to_owned());
+        let open = call.arguments.start - 1;
+        let mut pieces = vec![code("(")];
+        if let Some(doubt) = call.doubt.as_ref().filter(|_| !choices.is_empty()) {
+            pieces.push(Piece::Code(format!("({{ _Static_assert(0, {}); }}),", quoted(doubt))));
+        }
+        for ((condition, _), variant) in choices {
+            pieces.push(Piece::Code(format!("{} ?", condition.code())));
+            let kept =
+                if variant.is_beside_base { call.name_at } else { call.start + call.parentheses };
+            pieces.extend([Piece::Words(call.start..kept), code(&variant.name)]);
+            pieces.extend([Piece::Words(call.name_at + 1..open), code("(")]);
+            match dispatch {
+                Some(dispatch) => pieces.extend(self.dispatched_arguments(dispatch, call, variant)),
+                None => pieces.push(Piece::Words(call.arguments.clone())),
+            }
+            pieces.push(code(") :"));
+        }
+        let arguments = Piece::Words(call.arguments.clone());
+        pieces.extend([Piece::Words(call.start..open), code("("), arguments, code("))")]);
+        pieces
+    }
+}
