@@ -11,8 +11,11 @@ use warpline_llvm::{Opcode, Value};
 
 use super::memory::{argument_positions, underlying_objects};
 use super::parallel::{FIRST_CAPTURE, Parallel};
-use super::program::{Program, is_intrinsic_call, is_kernel, marker_of};
+use super::program::{Program, external_callee, is_kernel, marker_of};
 use super::reductions;
+
+/// How the names start of the functions that copy memory from their second argument to their first.
+const COPIERS: [&str; 5] = ["llvm.mem", "memcpy", "memmove", "__memcpy_chk", "__memmove_chk"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
@@ -20,7 +23,7 @@ pub enum Reason {
     Captured,
     /// Its address is stored in memory that other threads can read.
     Stored,
-    /// It is the source of `copyprivate`, or the like.
+    /// It is the source of `copyprivate`, or a reduction passes its address on.
     Broadcast,
     /// An `allocate` clause or directive asks for the team's memory.
     Placed,
@@ -32,6 +35,8 @@ enum Relation {
     Points,
     /// It may point into the local, or to memory from which that can be reached.
     Leads,
+    /// The same, where that memory may hold an address as narrower or floating-point numbers.
+    LeadsToPieces,
 }
 
 pub struct Trace<'ctx> {
@@ -82,23 +87,21 @@ impl<'ctx> Analysis<'_, 'ctx> {
             GetElementPtr => user.operand(0) == value,
             BitCast | AddrSpaceCast | PtrToInt | IntToPtr | Phi | Select | Freeze => true,
             ExtractValue | InsertValue | ExtractElement | InsertElement | ShuffleVector => true,
-            Add | And | Or | Xor => relation == Relation::Points,
+            Add | Mul | And | Or | Xor | Trunc | ZExt | SExt => true,
+            Shl | LShr | AShr | UDiv | SDiv => user.operand(0) == value,
             // The difference of two addresses is no address.
-            Sub => {
-                relation == Relation::Points
-                    && user.operand(0) == value
-                    && !user.operand(1).is(PtrToInt)
+            Sub => !user.operands().iter().all(|it| it.is(PtrToInt)),
+            Store if user.operand(0) == value => {
+                return self.follow_store(user.operand(1), self.holding(value, relation), trace);
             }
-            Load => {
-                let ty = user.ty();
-                relation == Relation::Leads
-                    && !ty.is_float()
-                    && self.program.module.size_of(ty) >= 8
-            }
-            Store if user.operand(0) == value => return self.follow_store(user.operand(1), trace),
             AtomicRMW | AtomicCmpXchg if user.operand(0) != value => {
-                return self.follow_store(user.operand(0), trace);
+                return self.follow_store(user.operand(0), self.holding(value, relation), trace);
             }
+            Load | AtomicRMW | AtomicCmpXchg => match relation {
+                Relation::Points => false,
+                Relation::Leads => self.may_copy_address(user),
+                Relation::LeadsToPieces => true,
+            },
             Ret => {
                 return trace
                     .values
@@ -114,6 +117,25 @@ impl<'ctx> Analysis<'_, 'ctx> {
         };
         if is_derived {
             trace.values.insert((user, relation));
+        }
+    }
+
+    /// Whether a value has room for an address, or is a byte, as which C may copy anything.
+    fn is_address_or_byte(&self, value: Value<'ctx>) -> bool {
+        !value.ty().is_float() && matches!(self.program.module.size_of(value.ty()), 1 | 8..)
+    }
+
+    /// A local that a region gets by value is read as its own type, whatever it holds.
+    fn may_copy_address(&self, load: Value<'ctx>) -> bool {
+        self.is_address_or_byte(load)
+            || load.users().into_iter().any(|it| Parallel::of(it).is_some())
+    }
+
+    /// The relation of a local in which `value` is stored.
+    fn holding(&self, value: Value<'ctx>, relation: Relation) -> Relation {
+        match relation != Relation::LeadsToPieces && self.is_address_or_byte(value) {
+            true => Relation::Leads,
+            false => Relation::LeadsToPieces,
         }
     }
 
@@ -138,27 +160,35 @@ impl<'ctx> Analysis<'_, 'ctx> {
             }
             parameter = Some(captured);
         }
+        let is_copier = |name: String| COPIERS.iter().any(|it| name.starts_with(it));
+        let is_reduced = |it: Vec<reductions::Variable>| {
+            it.iter().any(|variable| variable.copy == call.operand(position))
+        };
         if let Some(parameter) = parameter {
             trace.values.insert((parameter, relation));
         } else if marker_of(call) == Some(Marker::Broadcast) {
             trace.escapes(Reason::Broadcast);
-        } else if is_intrinsic_call(call, "llvm.mem") {
-            if position == 1 && relation == Relation::Leads {
-                self.follow_store(call.operand(0), trace);
+        } else if let Some(variables) = reductions::variables_of(call) {
+            if relation != Relation::Points && is_reduced(variables) {
+                trace.escapes(Reason::Broadcast);
             }
-        } else if call.ty().is_pointer() {
-            // A library function keeps no address, but may return one, as `strchr` does.
+        } else if position == 1 && external_callee(call).is_some_and(is_copier) {
+            if relation != Relation::Points {
+                self.follow_store(call.operand(0), relation, trace);
+            }
+        } else if call.ty().is_pointer() || call.operand(position).ty() == call.ty() {
+            // A library function keeps no address, but may return one, as `strchr` and `max` do.
             trace.values.insert((call, relation));
         }
     }
 
-    /// Follows an address into the memory at `destination`.
-    fn follow_store(&self, destination: Value<'ctx>, trace: &mut Trace<'ctx>) {
+    /// Follows an address into the memory at `destination`, which then has `relation`.
+    fn follow_store(&self, destination: Value<'ctx>, relation: Relation, trace: &mut Trace<'ctx>) {
         let mut objects: IndexSet<_> = underlying_objects(destination).into_iter().collect();
         let mut next = 0;
         while let Some(&object) = objects.get_index(next) {
             if object.is(Opcode::Alloca) {
-                trace.values.insert((object, Relation::Leads));
+                trace.values.insert((object, relation));
             } else if object.is_parameter() && !is_kernel(object.function()) {
                 objects.extend(arguments_for(object).into_iter().flat_map(underlying_objects));
             } else if !self.program.options.cuda_mode {
