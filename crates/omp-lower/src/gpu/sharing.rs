@@ -17,7 +17,7 @@ use super::escape::{Analysis, Reason};
 use super::parallel::Parallel;
 use super::plan::{Plan, SharedLocal};
 use super::program::{
-    Program, external_callee, is_fixed_local, is_intrinsic_call, is_kernel, source_name,
+    Program, external_callee, is_fixed_local, is_intrinsic_call, is_kernel, place_of, source_name,
 };
 use super::reductions;
 
@@ -175,6 +175,9 @@ fn move_to_stack<'ctx>(
         } else {
             program.before(local)
         };
+        if let Some(mention) = first_mention(local).filter(|_| is_fixed_local(local)) {
+            builder.set_location(mention.location());
+        }
         let element_bytes = context.const_i64(program.module.size_of(local.allocated_type()));
         let bytes =
             builder.mul(builder.resize(local.operand(0), context.i64(), false), element_bytes);
@@ -186,6 +189,14 @@ fn move_to_stack<'ctx>(
         }
         replace_local(local, address);
     }
+}
+
+/// A local of fixed size has no line. The start of its lifetime has, and failing that its first use.
+fn first_mention(local: Value) -> Option<Value> {
+    let mentions = local.users().into_iter().filter_map(|it| Some((it, place_of(it)?.line)));
+    mentions
+        .min_by_key(|&(it, line)| (!is_intrinsic_call(it, "llvm.lifetime.start"), line))
+        .map(|(it, _)| it)
 }
 
 /// A bound on the stack that these instructions use.
