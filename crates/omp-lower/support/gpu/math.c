@@ -18,40 +18,19 @@ UNARY(3, tan) UNARY(4, tanh)
 UNARY(5, cospi) UNARY(5, sinpi) UNARY(5, tanpi)
 UNARY_DOUBLE(3, exp) UNARY_DOUBLE(4, exp2) UNARY(5, exp10) UNARY(5, expm1)
 UNARY_DOUBLE(3, log) UNARY(4, log2) UNARY(5, log10) UNARY(5, log1p) UNARY(4, logb)
-UNARY(4, cbrt) UNARY(3, erf) UNARY(4, erfc)
-BINARY(5, atan2) BINARY(4, fdim) BINARY(4, fmod) BINARY(5, hypot) BINARY(9, nextafter)
-BINARY(3, pow) BINARY(9, remainder)
-
-/* libclc indexes a table with the argument as an integer, which for a NaN is far outside it. */
-#define HYPERBOLIC(T, f, t, name)                                                                  \
-  T _Z4##name##t(T);                                                                               \
-  T name##f(T x) { return __builtin_isnan(x) ? x : _Z4##name##t(x); }
-
-HYPERBOLIC(double, , d, sinh) HYPERBOLIC(float, f, f, sinh)
-HYPERBOLIC(double, , d, cosh) HYPERBOLIC(float, f, f, cosh)
-
-/* libclc's tgamma is exp(lgamma(x)), which loses bits near zero, and the sign of -0. */
-#define GAMMA(T, f, t)                                                                             \
-  T _Z6tgamma##t(T);                                                                               \
-  T _Z6lgamma##t(T);                                                                               \
-  T tgamma##f(T x) {                                                                               \
-    bool is_small = __builtin_fabs##f(x) < (T)0.5;                                                 \
-    return _Z6tgamma##t(is_small ? x + 1 : x) / (is_small ? x : 1);                                \
-  }                                                                                                \
-  T lgamma##f(T x) { return __builtin_isinf(x) ? __builtin_fabs##f(x) : _Z6lgamma##t(x); }
-
-GAMMA(double, , d)
-GAMMA(float, f, f)
+UNARY(4, cbrt) UNARY(3, erf) UNARY_DOUBLE(4, erfc)
+BINARY(5, atan2) BINARY(4, fdim) BINARY(5, hypot) BINARY(9, nextafter)
+LIBCLC(float, powf, _Z3powff, (float x, float y), (x, y))
+LIBCLC(double, fmod, _Z4fmoddd, (double x, double y), (x, y))
+LIBCLC(double, remainder, _Z9remainderdd, (double x, double y), (x, y))
+LIBCLC(double, remquo, _Z6remquoddPi, (double x, double y, int *n), (x, y, n))
 
 /* The functions whose two widths differ only in their names: `f` is the suffix of the C name, and `t`
  * the letter of the type in a mangled one. */
 #define FOR_WIDTH(T, f, t)                                                                         \
-  LIBCLC(int, ilogb##f, _Z5ilogb##t, (T x), (x))                                                   \
-  LIBCLC(T, ldexp##f, _Z5ldexp##t##i, (T x, int n), (x, n))                                        \
+  T ldexp##f(T, int);                                                                              \
   LIBCLC(T, frexp##f, _Z5frexp##t##Pi, (T x, int *n), (x, n))                                      \
   LIBCLC(T, modf##f, _Z4modf##t##P##t, (T x, T * whole), (x, whole))                               \
-  LIBCLC(T, remquo##f, _Z6remquo##t##t##Pi, (T x, T y, int *n), (x, y, n))                         \
-  LIBCLC(T, lgamma##f##_r, _Z8lgamma_r##t##Pi, (T x, int *sign), (x, sign))                        \
   T _Z6sincos##t##P##t(T, T *);                                                                    \
   T sqrt##f(T x) { return __builtin_sqrt##f(x); }                                                  \
   T fabs##f(T x) { return __builtin_fabs##f(x); }                                                  \

@@ -5,6 +5,8 @@
 
 #include "gpu.h"
 
+double sinh(double), cosh(double);
+
 typedef _Complex double Complex;
 typedef float PackedComplex __attribute__((ext_vector_type(2)));
 
