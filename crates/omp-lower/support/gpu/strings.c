@@ -1,4 +1,4 @@
-/* The basics of <string.h>, <ctype.h> and <stdlib.h>. */
+/* The basics of <string.h> and <stdlib.h>. */
 
 #include "gpu.h"
 
@@ -104,15 +104,6 @@ char *__strcat_chk(char *to, const char *from, size_t room) {
   fitting(strlen(to) + strlen(from) + 1, room);
   return strcat(to, from);
 }
-
-int isdigit(int c) { return c >= '0' && c <= '9'; }
-int isupper(int c) { return c >= 'A' && c <= 'Z'; }
-int islower(int c) { return c >= 'a' && c <= 'z'; }
-int isalpha(int c) { return isupper(c) || islower(c); }
-int isalnum(int c) { return isalpha(c) || isdigit(c); }
-int isspace(int c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
-int toupper(int c) { return islower(c) ? c - 'a' + 'A' : c; }
-int tolower(int c) { return isupper(c) ? c - 'A' + 'a' : c; }
 
 int abs(int x) { return x < 0 ? -x : x; }
 long labs(long x) { return x < 0 ? -x : x; }
