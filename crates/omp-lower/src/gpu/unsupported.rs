@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
-use warpline_abi::markers::PLACE_ATTRIBUTE;
+use warpline_abi::markers::{Marker, PLACE_ATTRIBUTE};
 use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::{Opcode, Type, TypeKind, Value};
 
@@ -153,6 +153,10 @@ fn examine_missing(
         {
             finding("`throw` cannot run on a GPU", "")
         }
+        None if symbol == Marker::TaskEvent.name() => finding(
+            "`detach` cannot run on a GPU, where a task is complete when its block ends",
+            "",
+        ),
         None if symbol == "__dynamic_cast" => {
             finding("`dynamic_cast` cannot run on a GPU", "use a virtual function")
         }

@@ -64,6 +64,8 @@ typedef struct {
   uint32_t wanted_threads, most_active_levels;
   uint32_t schedule, chunk;
   enum Waiting waiting;
+  /* The tasks, implicit or not, that this thread has suspended to run the present one. */
+  uint16_t task_depth;
   bool can_fork, threads_are_teams, is_ordered, is_final, is_explicit_task;
 } Thread;
 
@@ -81,7 +83,8 @@ void __gpu_lock(uint32_t *lock);
 void __gpu_unlock(uint32_t *lock);
 void *__gpu_malloc(size_t size);
 void *__gpu_aligned_alloc(size_t alignment, size_t size);
-void *__gpu_realloc(void *memory, size_t size);
+/* The block keeps its alignment, if that is greater. */
+void *__gpu_realloc(void *memory, size_t alignment, size_t size);
 void __gpu_free(void *memory);
 
 #define MIN(a, b) __builtin_elementwise_min(a, (typeof(a))(b))

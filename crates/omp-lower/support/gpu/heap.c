@@ -9,34 +9,37 @@ void free(void *);
 
 /* Precedes each block. It keeps the driver's alignment of 16 bytes. */
 typedef struct {
-  void *allocation;
   size_t size;
+  /* The block's distance from the start of the driver's. */
+  uint32_t offset, alignment;
 } Header;
 
 void *__gpu_aligned_alloc(size_t alignment, size_t size) {
   alignment = MAX(alignment, sizeof(Header));
-  char *allocation = size <= SIZE_MAX - alignment ? malloc(size + alignment) : nullptr;
+  bool is_possible = alignment <= UINT32_MAX && size <= SIZE_MAX - alignment;
+  char *allocation = is_possible ? malloc(size + alignment) : nullptr;
   if (!allocation) return nullptr;
   char *memory = allocation + alignment - ((uintptr_t)allocation & (alignment - 1));
-  ((Header *)memory)[-1] = (Header){allocation, size};
+  ((Header *)memory)[-1] = (Header){size, memory - allocation, alignment};
   return memory;
 }
 
 void *__gpu_malloc(size_t size) { return __gpu_aligned_alloc(1, size); }
 
 void __gpu_free(void *memory) {
-  if (memory) free(((Header *)memory)[-1].allocation);
+  if (memory) free((char *)memory - ((Header *)memory)[-1].offset);
 }
 
-void *__gpu_realloc(void *memory, size_t size) {
-  void *moved = size ? __gpu_malloc(size) : nullptr;
+void *__gpu_realloc(void *memory, size_t alignment, size_t size) {
+  if (memory) alignment = MAX(alignment, ((Header *)memory)[-1].alignment);
+  void *moved = size ? __gpu_aligned_alloc(alignment, size) : nullptr;
   if (size && !moved) return nullptr;
   if (memory && moved) __builtin_memcpy(moved, memory, MIN(size, ((Header *)memory)[-1].size));
   __gpu_free(memory);
   return moved;
 }
 
-void *realloc(void *memory, size_t size) { return __gpu_realloc(memory, size); }
+void *realloc(void *memory, size_t size) { return __gpu_realloc(memory, 1, size); }
 
 void *aligned_alloc(size_t alignment, size_t size) { return __gpu_aligned_alloc(alignment, size); }
 

@@ -53,6 +53,7 @@ INLINE static void enter_level(uint32_t number, uint32_t count, enum Waiting wai
   self->count = count;
   self->waiting = waiting;
   self->level++;
+  self->task_depth++;
   self->can_fork = self->is_ordered = self->is_final = self->is_explicit_task = false;
 }
 
@@ -129,12 +130,11 @@ INLINE bool __gpu_enter_posted_region(void) {
 /* Tasks run at once, on the thread that makes them, so every dependence is already met. */
 
 INLINE void __gpu_enter_task(uint32_t flags) {
+  self->task_depth++;
   self->is_explicit_task = true;
   self->is_final |= (flags & TASK_FINAL) != 0;
 }
 
-INLINE uint64_t __warpline_task_event(void *) { return 0; }
-INLINE void omp_fulfill_event(uintptr_t) {}
 INLINE void *__warpline_depend(void *list, int, void *, size_t) { return list; }
 INLINE void *__warpline_depend_on_object(void *list, void *) { return list; }
 INLINE void __warpline_depend_update(void *, int) {}

@@ -115,8 +115,8 @@ INLINE void *omp_calloc(size_t count, size_t size, uintptr_t allocator) {
   return omp_aligned_calloc(1, count, size, allocator);
 }
 
-void *omp_realloc(void *memory, size_t size, uintptr_t, uintptr_t) {
-  return __gpu_realloc(memory, size);
+INLINE void *omp_realloc(void *memory, size_t size, uintptr_t allocator, uintptr_t) {
+  return __gpu_realloc(memory, (allocator || memory ? allocator : self->allocator) >> 32, size);
 }
 
 void omp_free(void *memory, uintptr_t) { __gpu_free(memory); }

@@ -36,10 +36,10 @@ INLINE void __warpline_critical_begin(void *lock) { __gpu_lock(lock); }
 
 INLINE void __warpline_critical_end(void *lock) { __gpu_unlock(lock); }
 
-/* The 8 bytes of an omp_lock_t or an omp_nest_lock_t. */
+/* The 8 bytes of an omp_lock_t or an omp_nest_lock_t. A task owns it, not just a thread. */
 typedef struct {
   uint32_t owner;
-  uint32_t depth;
+  uint16_t task_depth, depth;
 } Lock;
 
 void omp_init_lock(Lock *lock) { *lock = (Lock){}; }
@@ -58,12 +58,19 @@ static uint32_t own_number(void) {
 }
 
 static bool is_mine(Lock *lock) {
-  return __atomic_load_n(&lock->owner, __ATOMIC_RELAXED) == own_number();
+  return __atomic_load_n(&lock->owner, __ATOMIC_RELAXED) == own_number() &&
+         __atomic_load_n(&lock->task_depth, __ATOMIC_RELAXED) == self->task_depth;
+}
+
+static int deepen(Lock *lock) {
+  if (lock->depth == UINT16_MAX) __gpu_fail("a lock is nested too deeply", "", 0);
+  lock->task_depth = self->task_depth;
+  return ++lock->depth;
 }
 
 void omp_set_nest_lock(Lock *lock) {
   if (!is_mine(lock)) lock_as(&lock->owner, own_number());
-  lock->depth++;
+  deepen(lock);
 }
 
 void omp_unset_nest_lock(Lock *lock) {
@@ -71,7 +78,7 @@ void omp_unset_nest_lock(Lock *lock) {
 }
 
 int omp_test_nest_lock(Lock *lock) {
-  return is_mine(lock) || try_lock(&lock->owner, own_number()) ? ++lock->depth : 0;
+  return is_mine(lock) || try_lock(&lock->owner, own_number()) ? deepen(lock) : 0;
 }
 
 /* The guard of a C++ static local. Compiled code tests the first byte of `is_ready` itself. */
