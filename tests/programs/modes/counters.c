@@ -1,7 +1,7 @@
 // Each team counts in shared memory. The array may be shorter than its index could reach.
 // levels: -O2
 // ptx: atom.shared
-// seeds: 1
+// seeds: 3
 #include "check.h"
 
 int main(void) {
@@ -14,8 +14,8 @@ int main(void) {
 #pragma omp target teams distribute parallel for thread_limit(size) num_teams(3) map(bins[ : BINS])
     for (int i = 0; i < COUNT; i++) {
 #pragma omp atomic
-      bins[digits[i]] += i < COUNT / 2 ? 3 : -1;
+      bins[digits[i]] += i < COUNT / 2 ? 1 + omp_get_num_threads() : -1;
     }
-    for (int i = 0; i < BINS; i++) CHECK_EQUAL(bins[i], i + COUNT / BINS);
+    for (int i = 0; i < BINS; i++) CHECK_EQUAL(bins[i], i + size * COUNT / BINS / 2);
   }
 }

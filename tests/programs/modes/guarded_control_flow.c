@@ -1,5 +1,5 @@
 // Serial code with every shape of control flow around its parallel regions, against a serial run.
-// seeds: 2
+// seeds: 3
 // The optimiser lets all threads load `state` where only the main thread uses the value.
 // findings: data-race
 #include "check.h"
@@ -47,7 +47,6 @@ static void work(int seed, int threads, unsigned *cells, unsigned *log) {
 int main(void) {
   enum { TEAMS = 6 };
   FOR_EACH_TEAM_SIZE(size) {
-    if (size > 100) break;
     unsigned actual[TEAMS][2][WIDTH] = {0}, expected[TEAMS][2][WIDTH] = {0};
 #pragma omp target teams distribute num_teams(2) thread_limit(size)
     for (int i = 0; i < TEAMS; i++) work(i + size, size / 2 + i + 1, actual[i][0], actual[i][1]);

@@ -1,5 +1,6 @@
 // `restrict` does not mean that no other thread writes: a value is read again after a barrier.
 // levels: -O2
+// seeds: 3
 #include "check.h"
 
 static int reread(int *restrict cell, int thread) {
@@ -11,8 +12,10 @@ static int reread(int *restrict cell, int thread) {
 }
 
 int main(void) {
-  int storage = 1, total = 0, threads = 0, *restrict cell = &storage;
-#pragma omp target parallel num_threads(7) map(cell[ : 1]) reduction(+ : total, threads)
-  total += reread(cell, omp_get_thread_num()), threads++;
-  CHECK_EQUAL(total, 5 * threads);
+  FOR_EACH_TEAM_SIZE(size) {
+    int storage = 1, total = 0, *restrict cell = &storage;
+#pragma omp target parallel num_threads(size) map(cell[ : 1]) reduction(+ : total)
+    total += reread(cell, omp_get_thread_num());
+    CHECK_EQUAL(total, 5 * size);
+  }
 }

@@ -1,5 +1,5 @@
 // Teams that have no parallel region each run on one GPU thread, and still number and reduce as teams.
-// seeds: 1
+// seeds: 3
 #include "check.h"
 
 int main(void) {

@@ -1,5 +1,5 @@
 // Parallel regions in called functions, behind a pointer, in recursion and nested.
-// seeds: 1
+// seeds: 3
 #include "check.h"
 
 static void fill(int *values, int count, int first) {
@@ -12,11 +12,14 @@ static void negate(int *values, int count, int unused) {
   for (int i = 0; i < count; i++) values[i] = -values[i];
 }
 
-// Each level shares a variable-length array of its own.
+// Each level shares a variable-length array of its own, and has the whole team.
 static int recurse(int depth) {
   int values[depth + 1];
   fill(values, depth + 1, depth);
-  return (depth ? recurse(depth - 1) : 0) + values[depth];
+  int below = depth ? recurse(depth - 1) : 0;
+#pragma omp parallel masked
+  below += 100 * omp_get_num_threads();
+  return below + values[depth];
 }
 
 int main(void) {
@@ -31,6 +34,7 @@ int main(void) {
       sum = recurse(4);
 #pragma omp parallel
       {
+        CHECK(omp_get_num_threads() == size);
         int outer = omp_get_thread_num(), own[3];
         fill(own, 3, outer);
 #pragma omp parallel
@@ -40,6 +44,6 @@ int main(void) {
         }
       }
     }
-    CHECK(last == -41 && sum == 20 && wrong == 0);
+    CHECK(last == -41 && sum == 20 + 500 * size && wrong == 0);
   }
 }

@@ -1,13 +1,14 @@
 // `private`, `firstprivate`, `lastprivate`, `linear` and `default`.
+// seeds: 3
 #include "check.h"
 
 int main(void) {
   FOR_EACH_TEAM_SIZE(size) {
     int scratch = -1, seed[2] = {3, 4}, last = 0, index = 0, out[100];
 #pragma omp target teams distribute parallel for thread_limit(size) num_teams(3) default(none) \
-    shared(out) private(scratch) firstprivate(seed) lastprivate(last, index)
+    shared(out, size) private(scratch) firstprivate(seed) lastprivate(last, index)
     for (index = 0; index < 100; index++) {
-      scratch = seed[1] * index;
+      scratch = seed[1] * index * (omp_get_num_threads() == size);
       seed[0] = 0;
       out[index] = last = scratch;
     }
@@ -17,7 +18,7 @@ int main(void) {
 #pragma omp target parallel for num_threads(size) linear(stepped : 3) lastprivate(conditional : latest) \
     map(stepped)
     for (int i = 0; i < 100; i++) {
-      out[i] = stepped;
+      out[i] = stepped * (omp_get_num_threads() == size);
       stepped += 3;
       if (i % 17 == 3) latest = i;
     }

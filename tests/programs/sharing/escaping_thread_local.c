@@ -1,5 +1,5 @@
 // One thread publishes the address of its local, and the others write through it.
-// seeds: 1
+// seeds: 3
 #include "check.h"
 
 int main(void) {

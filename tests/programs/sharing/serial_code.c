@@ -1,5 +1,5 @@
 // Serial code between parallel regions runs once for each team, and its results reach all threads.
-// seeds: 2
+// seeds: 3
 #include "check.h"
 
 int main(void) {
@@ -10,7 +10,7 @@ int main(void) {
       int scale = ++visits[row] + row, total = 0;
       for (int round = 0; round <= row % 2; round++) {
 #pragma omp parallel for reduction(+ : total)
-        for (int i = 0; i < 50; i++) total += scale * i;
+        for (int i = 0; i < 50; i++) total += scale * i * (omp_get_num_threads() == size);
         scale = total % 7;
         visits[row]++;
       }

@@ -1,5 +1,5 @@
 // The CUDA-style idiom: an array for each team, filled and read across a barrier.
-// seeds: 2
+// seeds: 3
 #include "check.h"
 
 int main(void) {
