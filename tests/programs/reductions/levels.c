@@ -1,5 +1,5 @@
 // Reductions on `teams`, `parallel`, `for`, `loop` and `simd` by themselves, and `scan`.
-// seeds: 1
+// seeds: 3
 #include "check.h"
 
 int main(void) {

@@ -1,5 +1,5 @@
 // Declared reductions on a struct, a class with a constructor, and a template's type.
-// seeds: 1
+// seeds: 3
 #include "check.h"
 
 struct Best { double value; int index; char padding[13]; };
@@ -29,7 +29,7 @@ int main() {
     reduction(best : best) reduction(* : product)
     for (int i = 0; i < 307; i++) {
       if (i * 53 % 307 > best.value) best = {double(i * 53 % 307), i};
-      if (i % 100 == 0) product.value *= 3;
+      if (i % 100 == 0) product.value *= 2 + (omp_get_num_threads() == size);
     }
     CHECK(best.value == 306 && best.index * 53 % 307 == 306 && product.value == 81);
     CHECK(widest<char>(size) == 40 && widest<float>(size) == 40);
