@@ -1,5 +1,5 @@
-// Every form of `atomic`, in every width.
-// seeds: 1
+// The forms of `atomic` on the members of one structure, bit-fields included.
+// seeds: 3
 #include "check.h"
 
 enum { COUNT = 200 };
