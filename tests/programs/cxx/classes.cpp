@@ -1,4 +1,5 @@
 // `this`, members, virtual calls, constructors and templates in target regions.
+// seeds: 3
 #include "check.h"
 
 class Scaler {

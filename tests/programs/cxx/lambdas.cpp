@@ -1,5 +1,7 @@
 // A closure's references, pointers and `this` lead to device memory.
+// seeds: 3
 #include "check.h"
+#include <functional>
 
 template <class Body> void for_all(int count, Body body) {
 #pragma omp target teams distribute parallel for
@@ -34,4 +36,18 @@ int main() {
     return result;
   };
   CHECK(offload(4) == 8 && offload(0.25) == 0.5);
+
+  // The serial code's closure, with its type erased, leads every thread to the one local.
+  FOR_EACH_TEAM_SIZE(size) {
+    int total = 0;
+#pragma omp target thread_limit(size) map(total)
+    {
+      int local = 0;
+      std::function<void(int)> add = [&local](int amount) { __atomic_fetch_add(&local, amount, __ATOMIC_RELAXED); };
+#pragma omp parallel num_threads(size)
+      add(2);
+      total = local;
+    }
+    CHECK_EQUAL(total, 2 * size);
+  }
 }

@@ -1,9 +1,14 @@
-// A failed assertion on the device ends the program, and says where.
+// A failed assertion on the device ends the program, and says where. Here one thread of many fails.
 // devices: sim
 // status: 1
 #include <assert.h>
+#include <omp.h>
 
 int main(int count, char **arguments) {
-#pragma omp target
-  assert(count == 5); // stderr: count == 5
+#pragma omp target parallel num_threads(96)
+  {
+    assert(count == 1);
+    assert(omp_get_thread_num() != 70); // stderr: omp_get_thread_num() != 70
+#pragma omp barrier
+  }
 }

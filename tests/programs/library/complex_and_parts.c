@@ -5,7 +5,7 @@
 #include <complex.h>
 #include <math.h>
 
-enum { RESULTS = 22 };
+enum { RESULTS = 26 };
 
 static void evaluate(double complex z, double complex *out) {
   float complex w = z;
@@ -17,7 +17,8 @@ static void evaluate(double complex z, double complex *out) {
       cexp(z), clog(z), csqrt(z), cpow(z, z), csin(z), ccos(z), ctan(z), casin(z), cacos(z),
       catan(z), casinh(z), cacosh(z), cabs(z) + carg(z) * I, (z * z) / (z + 1), cexpf(w), csqrtf(w),
       cabsf(w) / w, fraction + whole * I, mantissa + exponent * I, rest + quotient * I,
-      sine + cosine * I, ldexp(x, exponent) + lround(x) + __builtin_powi(x, exponent - 9) * I};
+      sine + cosine * I, ldexp(x, exponent) + lround(x) + __builtin_powi(x, exponent - 9) * I,
+      csinh(z), ccosh(z), ctanh(z), catanh(z)};
   memcpy(out, results, sizeof results);
 }
 
