@@ -5,7 +5,7 @@
 #include <complex.h>
 #include <math.h>
 
-enum { RESULTS = 26 };
+enum { RESULTS = 28 };
 
 static void evaluate(double complex z, double complex *out) {
   float complex w = z;
@@ -18,7 +18,7 @@ static void evaluate(double complex z, double complex *out) {
       catan(z), casinh(z), cacosh(z), cabs(z) + carg(z) * I, (z * z) / (z + 1), cexpf(w), csqrtf(w),
       cabsf(w) / w, fraction + whole * I, mantissa + exponent * I, rest + quotient * I,
       sine + cosine * I, ldexp(x, exponent) + lround(x) + __builtin_powi(x, exponent - 9) * I,
-      csinh(z), ccosh(z), ctanh(z), catanh(z)};
+      csinh(z), ccosh(z), ctanh(z), catanh(z), cproj(z), 2 + 1 / creal(cprojf(__builtin_complex((float)x, -INFINITY)))};
   memcpy(out, results, sizeof results);
 }
 

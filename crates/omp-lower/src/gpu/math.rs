@@ -34,7 +34,7 @@ const CONVERSIONS: [&str; 5] = ["ldexp", "lrint", "llrint", "lround", "llround"]
 
 const OTHER_PURE: &str = "acosh asinh atanh cbrt erf erfc expm1 fdim fmod hypot ilogb lgamma log1p \
     logb nextafter remainder scalbn scalbln tgamma sinpi cospi tanpi cabs carg cexp clog cpow csqrt \
-    csin ccos ctan csinh ccosh ctanh __muldc3 __mulsc3 __divdc3 __divsc3";
+    csin ccos ctan csinh ccosh ctanh __muldc3 __mulsc3 __divdc3 __divsc3 j0 j1 jn y0 y1 yn";
 
 pub fn is_pure(name: &str) -> bool {
     let known =

@@ -63,6 +63,10 @@ float cabsf(PackedComplex z) { return hypotf(z.x, z.y); }
 double carg(double x, double y) { return atan2(y, x); }
 float cargf(PackedComplex z) { return atan2f(z.y, z.x); }
 
+Complex cproj(double x, double y) {
+  return isinf(x) || isinf(y) ? make_complex(__builtin_inf(), copysign(0, y)) : make_complex(x, y);
+}
+
 Complex cexp(double x, double y) {
   return make_complex(exp(x) * cos(y), y == 0 ? y : exp(x) * sin(y));
 }
@@ -134,7 +138,7 @@ Complex cacosh(double x, double y) {
 #define THROUGH_DOUBLE(name)                                                                       \
   PackedComplex name##f(PackedComplex z) { return pack_complex(name(z.x, z.y)); }
 
-THROUGH_DOUBLE(clog) THROUGH_DOUBLE(csqrt)
+THROUGH_DOUBLE(cproj) THROUGH_DOUBLE(clog) THROUGH_DOUBLE(csqrt)
 THROUGH_DOUBLE(csin) THROUGH_DOUBLE(ccos) THROUGH_DOUBLE(ctan)
 THROUGH_DOUBLE(csinh) THROUGH_DOUBLE(ccosh) THROUGH_DOUBLE(ctanh)
 THROUGH_DOUBLE(casin) THROUGH_DOUBLE(cacos) THROUGH_DOUBLE(catan)
