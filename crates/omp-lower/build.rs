@@ -12,7 +12,7 @@ use warpline_abi::image::ZEROED_SCRATCH_BYTES;
 use warpline_abi::markers::{
     Cancellable, ElementClass, ReductionOperator, ReductionScope, Schedule,
 };
-use warpline_abi::markers::{loop_flags, task_flags};
+use warpline_abi::markers::{MOST_SCANNED_BYTES, loop_flags, task_flags};
 use warpline_toolchain::{LLVM_VARIABLE, Toolchain};
 
 #[allow(dead_code)]
@@ -59,6 +59,9 @@ fn write_constants() {
         ("THREAD_BYTES", contract::THREAD_BYTES),
         ("SCHEDULE_BYTES", contract::SCHEDULE_BYTES),
         ("MOST_SHUFFLED_BYTES", contract::MOST_SHUFFLED_BYTES),
+        ("MOST_DOACROSS_THREADS", contract::MOST_DOACROSS_THREADS),
+        ("LOOP_DOACROSS", loop_flags::DOACROSS.into()),
+        ("MOST_SCANNED_BYTES", MOST_SCANNED_BYTES),
         ("ZEROED_SCRATCH_BYTES", ZEROED_SCRATCH_BYTES),
         ("MODE_THREADS_ARE_TEAMS", Mode::ThreadsAreTeams as u64),
         ("MODE_GENERIC", Mode::Generic as u64),
@@ -89,6 +92,7 @@ fn write_constants() {
         ("TASK_FINAL", task_flags::FINAL.into()),
         ("TASK_DETACHABLE", task_flags::DETACHABLE.into()),
         ("TASK_OFFLOAD", task_flags::OFFLOAD.into()),
+        ("TASK_HAS_CLEANUP", task_flags::HAS_CLEANUP.into()),
         ("CANCEL_PARALLEL", Cancellable::Parallel as u64),
     ];
     let header = constants.map(|(name, value)| format!("#define {name} {value}u\n")).concat();

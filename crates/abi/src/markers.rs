@@ -34,6 +34,9 @@ pub const FLAGS_ATTRIBUTE: &str = "warpline-flags";
 /// host and each device have their own.
 pub const LOCK_PREFIX: &str = "__warpline_lock_";
 
+/// The largest element of a [`Marker::Scan`].
+pub const MOST_SCANNED_BYTES: u64 = 128;
+
 functions! {
     /// Every marker of the device bitcode.
     Marker {
@@ -42,6 +45,9 @@ functions! {
         /// Runs `body(captures...)` on each thread of a new team and waits for all of them. The team
         /// has one thread if `condition` is 0. A `threads` or `proc_bind` of 0 is not given.
         Parallel = "void" parallel "void *body, int condition, int threads, int proc_bind, ...";
+        /// Gives the sizes of the teams at each level, from that of the next [`Marker::Parallel`] inwards.
+        /// Only the host has it.
+        NestedThreads = "void" nested_threads "int levels, int *sizes";
         /// Runs this thread's share of a rectangular loop nest, and returns whether that included the
         /// last iteration. After `depth` come four operands for each loop, outermost first: a constant
         /// `int` [`Counter`], then `long` count, first value and step. The captures follow.
@@ -59,6 +65,13 @@ functions! {
         /// constant `long` element size; and a `long` element count. An original is complete after
         /// the next barrier or the end of the region.
         Reduce = "void" reduce "int scope, ...";
+
+        /// One round of a scan, which every thread of the team calls with its own `carry` and `sum`.
+        /// `combine` is as for [`Marker::Reduce`], on elements that can be moved as bytes, of a constant
+        /// `size` up to [`MOST_SCANNED_BYTES`]. Each `sum` becomes the carry combined with the sums of
+        /// the threads before, in order. The carry, equal on all, is combined with all the sums. It
+        /// implies a barrier.
+        Scan = "void" scan "void *combine, void *carry, void *sum, unsigned long size";
 
         /// Returns the storage for a task's firstprivate variables, aligned to 16 bytes, which lasts
         /// until the task has run. It also names the task. `flags` are [`task_flags`].
@@ -156,6 +169,9 @@ pub mod task_flags {
     pub const DETACHABLE: u32 = 4;
     /// The task waits for a device, so it runs on a helper thread.
     pub const OFFLOAD: u32 = 8;
+    /// Its storage starts with null or a function, which is called with the storage when the task
+    /// ends. A task that runs sets it to null; one that is discarded gets no chance to.
+    pub const HAS_CLEANUP: u32 = 16;
 }
 
 choices! {

@@ -7,6 +7,10 @@
 //! runs it follows it in the same function, and names it by [`Outline::Region`]. A block's number is
 //! unique in the rewritten text, but each instance of a template repeats it.
 
+/// Clang's `annotate` attribute with this text makes every instance of a template's variable a
+/// [`crate::markers::Declaration::Resident`].
+pub const RESIDENT_ANNOTATION: &str = "warpline-resident";
+
 functions! {
     Outline {
         /// The first call of a block.
@@ -24,6 +28,11 @@ functions! {
         IsUsed = "int" is_used "int block, int argument";
         /// From here on, the storage of a local is at `address` instead.
         Alias = "void" alias "void *local, void *address";
+        /// Returns memory from an allocator for the local that a later [`Outline::Occupy`] of the same
+        /// function and `number` names.
+        Reserve = "void *" reserve "int number, unsigned long allocator";
+        /// A local lies in reserved memory from its start. The alignment and the size are constants.
+        Occupy = "void" occupy "int number, void *local, unsigned long alignment, unsigned long size";
         /// Raises the alignment of a local or a global.
         Align = "void" align "void *variable, unsigned long alignment";
     }

@@ -40,6 +40,11 @@ impl Condition {
         }
     }
 
+    /// Code for whether it would hold on a device, which the host can evaluate.
+    pub fn code_on_device(&self) -> String {
+        self.code().replace(&Self::OnDevice.code(), "1")
+    }
+
     pub fn and(self, other: Self) -> Self {
         use Condition::*;
         match (self, other) {

@@ -13,6 +13,6 @@ void statements(int n, int *a) {
   return; // error: `return` cannot leave `target`
 #pragma omp parallel reduction(join : n) // error: no `declare reduction` named `join`
   ;
-#pragma omp parallel num_threads(strict : 2) // error: is not supported
+#pragma omp target data map(n) default(shared) // error: is not supported
   ;
 }

@@ -101,11 +101,17 @@ impl Generator<'_> {
         if is_bit_field {
             self.locked("atomic", &under_lock(&location));
         } else {
-            let pointer = self.define(
-                &format!("{type_name} *"),
-                "location",
-                &format!("({type_name} *){}", self.address(&location)),
+            let pointer = self.define("void *", "location", &self.raw_address(&location));
+            // A member of a packed structure may lie anywhere.
+            let is_aligned = format!(
+                "(__alignof__({location}) >= __alignof__({type_name}) \
+                 || !((unsigned long){pointer} % sizeof({type_name})))"
             );
+            let unaligned =
+                self.define_type("unaligned", &format!("__attribute__((aligned(1))) {type_name}"));
+            code!(self, "if (!{is_aligned}) {{");
+            self.locked("atomic", &under_lock(&format!("*({unaligned} *){pointer}")));
+            self.write("} else {");
             self.one_instruction(&parts, &pointer, order);
             code!(
                 self,
@@ -113,8 +119,8 @@ impl Generator<'_> {
             );
             self.lock_free(&parts, operation, &pointer, order, form.fail);
             self.write("} else {");
-            self.locked("atomic", &under_lock(&format!("*{pointer}")));
-            self.write("}");
+            self.locked("atomic", &under_lock(&format!("*({type_name} *){pointer}")));
+            self.write("} }");
         }
         if let Some(result) = &operation.result {
             code!(self, "{} = {holds};", self.code_for_tokens(result.clone()));

@@ -4,7 +4,7 @@ use warpline_abi::markers::{Marker, ReductionScope, loop_flags};
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{
     Association, Binding, Clause, ClauseKind, ClauseName, Directive, DirectiveKind, Expr, Leaf,
-    ProcBindPolicy, ReductionModifier, check_nesting, split,
+    ProcBindPolicy, ReductionModifier, SeverityLevel, check_nesting, split,
 };
 
 use super::worksharing::Division;
@@ -22,6 +22,16 @@ pub fn team_bounds(clauses: &[Clause]) -> (Option<&Expr>, Option<&Expr>) {
 pub fn has_task_reduction(clauses: &[Clause]) -> bool {
     use ReductionModifier::Task;
     clause!(clauses, ClauseKind::Reduction { modifier: Task, .. } => ()).is_some()
+}
+
+/// What the `if` and `num_threads` clauses of a `parallel` become. All are code.
+#[derive(Default)]
+struct TeamSize {
+    condition: String,
+    threads: String,
+    before_fork: String,
+    /// For each thread of the new team.
+    at_start: String,
 }
 
 /// libomp's numbers for `proc_bind`.
@@ -215,8 +225,10 @@ impl<'a> Generator<'a> {
                 .push((self.define("void *", "primary", &self.raw_address(&named.code)), named));
         }
         let is_cancellable = self.is_cancellable(&[DirectiveKind::Parallel]);
+        let size = self.team_size(clauses);
         let body = self.region(|this| {
             this.enter(DirectiveKind::Parallel);
+            this.write(&size.at_start);
             for (primary, named) in &copied_in {
                 let from = format!("(*(__typeof__({}) *){primary})", named.code);
                 let assignment = this.assignment(&named.variable, &named.code, &from);
@@ -241,21 +253,62 @@ impl<'a> Generator<'a> {
             }
             this.reduce(&privates.reductions, ReductionScope::Team)
         })?;
-        let condition =
-            self.value_or(clause!(clauses, ClauseKind::If { condition } => condition), "1");
-        let threads =
-            self.value_or(clause!(clauses, ClauseKind::NumThreads { count, .. } => count), "0");
+        self.write(&size.before_fork);
         let binding =
             clause!(clauses, ClauseKind::ProcBind { policy } => proc_bind_number(*policy));
         statement!(
             self,
             Marker::Parallel,
             body,
-            format!("!!{condition}"),
-            threads,
+            size.condition,
+            size.threads,
             binding.unwrap_or(0)
         );
         Ok(())
+    }
+
+    fn team_size(&mut self, clauses: &[Clause]) -> TeamSize {
+        let condition = clause!(clauses, ClauseKind::If { condition } => condition);
+        let given = clause!(clauses, ClauseKind::NumThreads { strict, count, nested } => (*strict, count, nested));
+        let mut size = TeamSize {
+            condition: format!("!!{}", self.value_or(condition, "1")),
+            threads: self.value_or(given.map(|(_, count, _)| count), "0"),
+            ..TeamSize::default()
+        };
+        let Some((is_strict, _, nested)) = given.filter(|it| it.0 || !it.2.is_empty()) else {
+            return size;
+        };
+        size.condition = self.once("int", &size.condition, &mut Vec::new());
+        size.threads = self.once("int", &size.threads, &mut Vec::new());
+        let TeamSize { condition, threads, at_start, before_fork } = &mut size;
+        let nested: Vec<_> =
+            nested.iter().map(|count| self.define("int", "threads", &self.value(count))).collect();
+        if let Some(next) = nested.first() {
+            *at_start += &format!("__omp_set_num_threads({next});");
+            let (counts, all) = (self.fresh("counts"), nested.join(", "));
+            *before_fork = format!(
+                "if (!{} && {condition}) {{ int {counts}[] = {{ {threads}, {all} }}; {}; }}",
+                call!(Marker::IsDevice),
+                call!(Marker::NestedThreads, nested.len() + 1, counts)
+            );
+        }
+        if is_strict {
+            let is_fatal =
+                clause!(clauses, ClauseKind::Severity { level: SeverityLevel::Warning } => ())
+                    .is_none();
+            let usual =
+                self.located("the team cannot have the size that `num_threads(strict:)` asks for");
+            let message =
+                self.value_or(clause!(clauses, ClauseKind::Message { text } => text), &usual);
+            let (number, count) = (call!(Marker::ThreadNumber), call!(Marker::ThreadCount));
+            let failure = call!(Marker::Error, message, u8::from(is_fatal));
+            // The barrier keeps the other threads from starting before the program ends.
+            *at_start += &format!(
+                "if ({condition} && {count} != {threads}) {{ if (!{number}) {failure}; {}; }}",
+                call!(Marker::Barrier)
+            );
+        }
+        size
     }
 
     /// Writes `loop` as the `distribute`, `for` or serial loop that its binding makes it.
@@ -272,6 +325,9 @@ impl<'a> Generator<'a> {
                 _ => Binding::Thread,
             },
         );
+        // The threads are busy with the iterations of the loop around this one.
+        let is_in_loop = parent == Some(DirectiveKind::Loop) && binding == Binding::Parallel;
+        let binding = if is_in_loop { Binding::Thread } else { binding };
         let is_combined = self.directive.leaves.len() > 1;
         let mut division = Division::of(&[leaf]);
         match binding {

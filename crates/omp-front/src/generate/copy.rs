@@ -7,6 +7,7 @@ use warpline_omp_syntax::lexer::{Lexer, TokenKind};
 
 use super::Generator;
 use super::call::{Call, Piece};
+use crate::probe::VariableId;
 use crate::source::Tokens;
 
 /// While it is in force, these words are written as `replacement`, unless they name a member of
@@ -14,6 +15,8 @@ use crate::source::Tokens;
 pub struct Rename {
     pub words: Vec<String>,
     pub replacement: String,
+    /// If the words stand for a variable, they are left alone where they mean something else.
+    pub variable: Option<VariableId>,
 }
 
 /// A replacement for the tokens from its key up to `end`.
@@ -29,17 +32,44 @@ pub fn words_of(text: &str) -> Vec<&str> {
 impl Generator<'_> {
     pub(super) fn rename(&mut self, text: &str, replacement: &str) {
         let words = words_of(text).into_iter().map(str::to_owned).collect();
-        self.renames.push(Rename { words, replacement: replacement.to_owned() });
+        self.renames.push(Rename { words, replacement: replacement.to_owned(), variable: None });
+    }
+
+    pub(super) fn rename_variable(
+        &mut self,
+        id: Option<VariableId>,
+        text: &str,
+        replacement: &str,
+    ) {
+        let words = words_of(text).into_iter().map(str::to_owned).collect();
+        self.renames.push(Rename { words, replacement: replacement.to_owned(), variable: id });
     }
 
     pub(super) fn edit(&mut self, tokens: Tokens, replacement: impl Into<String>) {
         self.edits.insert(tokens.start, Edit { end: tokens.end, replacement: replacement.into() });
     }
 
-    /// The length and the replacement of the latest rename that matches at `word(0)`.
-    fn renamed<'w>(&self, before: &str, word: impl Fn(usize) -> &'w str) -> Option<(usize, &str)> {
+    /// The length and the replacement of the latest rename that matches at `word(0)`, which is the
+    /// source's `token` or else a word of the current directive.
+    fn renamed<'w>(
+        &self,
+        before: &str,
+        word: impl Fn(usize) -> &'w str,
+        token: Option<usize>,
+    ) -> Option<(usize, &str)> {
         let matches = |rename: &&Rename| {
+            let means = |id| match token {
+                // A plain name that is no use of a variable may be declaring another.
+                Some(token) => {
+                    self.facts.reference_at(token).map_or(rename.words.len() > 1, |used| used == id)
+                }
+                None => {
+                    let used = self.facts.lookup(&self.site.tokens, &rename.words.concat());
+                    used.is_none_or(|used| used == id)
+                }
+            };
             rename.words.iter().enumerate().all(|(index, wanted)| word(index) == wanted)
+                && rename.variable.is_none_or(means)
         };
         let rename =
             self.renames.iter().rfind(matches).filter(|_| !matches!(before, "." | "->" | "::"))?;
@@ -55,14 +85,14 @@ impl Generator<'_> {
                 self.clause_callees(&words[within.clone()], word(within.start.wrapping_sub(1)));
             self.call_at(&callees, word, within, self.site.tokens.start)
         };
-        self.code_for_words(&word, 0..words.len(), &call_at)
+        self.code_for_words(&word, 0..words.len(), &call_at, false)
     }
 
     /// The same for a variant's selector, whose calls could otherwise lead back to that selector.
     pub(super) fn code_without_variants(&self, text: &str) -> String {
         let words = words_of(text);
         let word = |at: usize| words.get(at).copied().unwrap_or_default();
-        self.code_for_words(&word, 0..words.len(), &|_| None)
+        self.code_for_words(&word, 0..words.len(), &|_| None, false)
     }
 
     /// Code for a piece of the source, on one line.
@@ -71,7 +101,7 @@ impl Generator<'_> {
             Some(TokenKind::HashLine) => "",
             _ => self.source.word(at),
         };
-        self.code_for_words(&word, tokens, &|within| self.source_call_at(within))
+        self.code_for_words(&word, tokens, &|within| self.source_call_at(within), true)
     }
 
     fn code_for_words<'w, 'c>(
@@ -79,6 +109,7 @@ impl Generator<'_> {
         word: &dyn Fn(usize) -> &'w str,
         range: Range<usize>,
         call_at: &dyn Fn(Range<usize>) -> Option<Call<'c>>,
+        is_source: bool,
     ) -> String {
         let mut code = Vec::new();
         let mut at = range.start;
@@ -87,15 +118,16 @@ impl Generator<'_> {
                 code.extend(self.choice_of_calls(&call, None).into_iter().map(
                     |piece| match piece {
                         Piece::Code(text) => text,
-                        Piece::Words(inner) => self.code_for_words(word, inner, call_at),
+                        Piece::Words(inner) => self.code_for_words(word, inner, call_at, is_source),
                     },
                 ));
                 at = call.end();
                 continue;
             }
             let later = |index: usize| if at + index < range.end { word(at + index) } else { "" };
-            let (length, text) =
-                self.renamed(word(at.wrapping_sub(1)), later).unwrap_or((1, word(at)));
+            let (length, text) = self
+                .renamed(word(at.wrapping_sub(1)), later, is_source.then_some(at))
+                .unwrap_or((1, word(at)));
             code.push(text.to_owned());
             at += length;
         }
@@ -136,7 +168,8 @@ impl Generator<'_> {
             let before = source.word(at.wrapping_sub(1));
             let replacement = match self.edits.get(&at) {
                 Some(edit) => Some((edit.end, edit.replacement.clone())),
-                None => (self.renamed(before, |index| source.word(at + index)))
+                None => (self.renamed(before, |index| source.word(at + index), Some(at)))
+                    .filter(|&(length, text)| length > 1 || text != source.word(at))
                     .map(|(length, text)| (at + length, text.to_owned())),
             };
             let call = self.source_call_at(at..tokens.end);

@@ -4,13 +4,15 @@ use std::collections::HashSet;
 
 use warpline_abi::markers::{Declaration, Marker};
 use warpline_abi::offload::requirements;
-use warpline_abi::outline::Outline;
+
+use warpline_abi::outline::RESIDENT_ANNOTATION;
 use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::{Argument, ClauseKind, ClauseName, Directive, DirectiveKind, ListItem};
+use warpline_omp_syntax::{Argument, ClauseName, Directive, DirectiveKind, ListItem};
 
 use super::declared::{is_indirect, listed};
-use super::private::is_predefined_allocator;
-use super::{Generated, Generator, clause};
+
+use super::writer::quoted;
+use super::{Generated, Generator};
 use crate::probe::{ScopeKind, Storage, VariableId};
 use crate::selection::VariantBlocks;
 
@@ -40,7 +42,12 @@ impl Generator<'_> {
                 self.edit(token..token + 1, "");
             }
         }
+        for &token in &self.declared.members_of_templates {
+            let attribute = format!("[[clang::annotate({})]]", quoted(RESIDENT_ANNOTATION));
+            self.edit(token..token + 1, format!("{} {attribute}", source.word(token)));
+        }
         self.make_thread_local();
+        self.reserve_for_directives();
     }
 
     /// A class must be constructed on each thread, which only `thread_local` makes Clang do.
@@ -57,11 +64,27 @@ impl Generator<'_> {
                 );
                 self.diagnostics.push(error.at(self.source.span(global.token..global.token + 1)));
             }
-            self.edit(
-                global.start..global.start + 1,
-                format!("thread_local {}", self.source.word(global.start)),
-            );
+            let start = self.after_template_heads(global.start);
+            self.edit(start..start + 1, format!("thread_local {}", self.source.word(start)));
         }
+    }
+
+    fn after_template_heads(&self, mut token: usize) -> usize {
+        let source = self.source;
+        while source.word(token) == "template" {
+            let mut depth = 0;
+            let closes = |&at: &usize| {
+                match source.word(at) {
+                    "<" => depth += 1,
+                    word @ (">" | ">>") => depth -= word.len() as i32,
+                    _ => {}
+                }
+                depth <= 0
+            };
+            token =
+                source.outermost(token + 1..source.tokens.len()).find(closes).unwrap_or(token) + 1;
+        }
+        token
     }
 
     fn needs_keyword(&self, id: VariableId) -> bool {
@@ -73,7 +96,7 @@ impl Generator<'_> {
     }
 
     /// Writes statements that nothing needs to run, in any scope.
-    fn state(&mut self, is_in_function: bool, statements: &str) {
+    pub(super) fn state(&mut self, is_in_function: bool, statements: &str) {
         if is_in_function {
             return self.write(statements);
         }
@@ -81,7 +104,7 @@ impl Generator<'_> {
         code!(self, "__attribute__((used)) static void {name}(void) {{ {statements} }}");
     }
 
-    fn declaration(&self, kind: Declaration, name: &str, detail: &str) -> String {
+    pub(super) fn declaration(&self, kind: Declaration, name: &str, detail: &str) -> String {
         format!(
             "{};",
             call!(
@@ -136,8 +159,8 @@ impl Generator<'_> {
             (DirectiveKind::Allocate, Argument::List(items)) => {
                 self.allocate_directive(directive, items, is_in_function)
             }
-            (DirectiveKind::DeclareInduction, _) => {
-                Err(self.error("`declare induction` is not supported"))
+            (DirectiveKind::DeclareInduction, Argument::Operator { types, .. }) => {
+                self.declare_induction(types)
             }
             (DirectiveKind::DeclareVariant, _) => self.check_variant(directive),
             _ => listed(directive).into_iter().try_for_each(|(kind, item)| {
@@ -175,46 +198,6 @@ impl Generator<'_> {
             }
         };
         self.state(is_in_function, &statement);
-        Ok(())
-    }
-
-    fn allocate_directive(
-        &mut self,
-        directive: &Directive,
-        items: &[ListItem],
-        is_in_function: bool,
-    ) -> Generated {
-        let allocator =
-            clause!(directive.clauses, ClauseKind::Allocator { allocator } => allocator);
-        let alignment = clause!(directive.clauses, ClauseKind::Align { alignment } => alignment);
-        for item in items {
-            let named = self.resolve_whole(item)?;
-            if named.variable.storage == Storage::Automatic {
-                self.allocate(&named, &named.code, allocator, alignment)?;
-                continue;
-            } else if let Some(allocator) =
-                allocator.filter(|allocator| !is_predefined_allocator(allocator))
-            {
-                return Err(Diagnostic::error(
-                    "a global or static variable needs a predefined allocator",
-                )
-                .at(allocator.span));
-            }
-            let alignment = alignment.map(|alignment| {
-                format!(
-                    "{};",
-                    call!(Outline::Align, self.raw_address(&named.code), self.value(alignment))
-                )
-            });
-            let placement = allocator.map(|allocator| {
-                self.declaration(
-                    Declaration::Allocator,
-                    &named.code,
-                    &format!("(unsigned long){}", self.value(allocator)),
-                )
-            });
-            self.state(is_in_function, &alignment.into_iter().chain(placement).collect::<String>());
-        }
         Ok(())
     }
 

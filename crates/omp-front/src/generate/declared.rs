@@ -14,7 +14,7 @@ use warpline_omp_syntax::{
 };
 
 pub struct Declared<'a> {
-    /// Every `declare reduction` and `declare mapper`.
+    /// Every `declare reduction`, `declare induction` and `declare mapper`.
     pub callbacks: Vec<&'a Site>,
     pub variants: Variants,
     pub requirements: Vec<ClauseName>,
@@ -22,6 +22,8 @@ pub struct Declared<'a> {
     variables: BTreeMap<VariableId, Declaration>,
     /// Declarations of what `declare target` blocks hold, by qualified name.
     pub in_blocks: Vec<(Declaration, String)>,
+    /// The names of the members of templates among them, which only an attribute can reach.
+    pub members_of_templates: Vec<usize>,
     native_thread_locals: HashSet<VariableId>,
 }
 
@@ -76,7 +78,9 @@ impl<'a> Declared<'a> {
         let is_callback = |site: &&Site| {
             matches!(
                 site.directive.kind(),
-                DirectiveKind::DeclareReduction | DirectiveKind::DeclareMapper
+                DirectiveKind::DeclareReduction
+                    | DirectiveKind::DeclareInduction
+                    | DirectiveKind::DeclareMapper
             )
         };
         let all_clauses =
@@ -90,6 +94,7 @@ impl<'a> Declared<'a> {
             atomic_order: clause!(all_clauses, ClauseKind::AtomicDefaultMemOrder { order } => *order),
             variables: BTreeMap::new(),
             in_blocks: Vec::new(),
+            members_of_templates: Vec::new(),
             native_thread_locals: thread_locals.map(|(index, _)| VariableId(index)).collect(),
         };
         for (_, site) in live() {
@@ -116,6 +121,13 @@ impl<'a> Declared<'a> {
                 let is_wanted = !variable.is_thread_local
                     && !variable.is_reference
                     && !declared.variables.contains_key(&global.variable);
+                if is_wanted
+                    && global.is_of_template
+                    && !variable.is_const
+                    && kind == Declaration::Resident
+                {
+                    declared.members_of_templates.push(global.token);
+                }
                 if let Some(name) = global.qualified_name.as_ref().filter(|_| is_wanted) {
                     declared.variables.insert(global.variable, kind);
                     // Taking the address of a constant member could need a definition that there is not.

@@ -2,21 +2,22 @@
 
 use std::collections::HashMap;
 
+use warpline_abi::markers::Marker;
 use warpline_abi::offload::{Action, Entry, Passing, flags};
 use warpline_abi::outline::{Outline, Role};
 use warpline_omp_syntax::{
-    BaseKind, Clause, ClauseKind, ClauseName, DirectiveKind, Leaf, ListItem, MapModifiers, MapType,
-    VariableCategory,
+    BaseKind, Clause, ClauseKind, ClauseName, DeviceType, Directive, DirectiveKind, Leaf, ListItem,
+    MapModifiers, MapType, VariableCategory,
 };
 
+use super::allocate::is_predefined_allocator;
 use super::mapping::DIRECTIONS;
 use super::mapping::{Item, Request, mapping_of};
-use super::passing::Listing;
-use super::private::is_predefined_allocator;
+use super::passing::{Listing, is_firstprivate};
 use super::sharing::{Named, is_in_category, root_of};
 use super::writer::quoted;
-use super::{Generated, Generator};
-use crate::probe::{ScopeKind, Shape, Storage, VariableId, any_in};
+use super::{Generated, Generator, clause};
+use crate::probe::{ScopeKind, Shape, Storage, Variable, VariableId, any_in};
 
 /// One parameter of the kernel. `flags` is a constant expression.
 struct Argument {
@@ -27,13 +28,15 @@ struct Argument {
 }
 
 impl Generator<'_> {
-    /// `values` are the `int`s that the host has evaluated for the kernel.
+    /// `values` are the `int`s that the host has evaluated for the kernel. In C++, `owned` is the
+    /// list that keeps its firstprivate objects.
     pub(super) fn kernel(
         &mut self,
         leaf: &Leaf,
         inner: &[Leaf],
         request: &str,
         values: &[String],
+        owned: &str,
     ) -> Generated {
         let request = Request { name: request, action: Action::Target };
         let block = self.number();
@@ -84,13 +87,16 @@ impl Generator<'_> {
                 let is_used = call!(Outline::IsUsed, block, arguments.len());
                 let passing = self.passing(leaf, &named, listing)?;
                 let passing = self.define_constant(&passing);
+                let is_first = is_firstprivate(leaf, listing);
+                let named = if is_first { self.own_copy(named, owned, &is_used) } else { named };
                 code!(self, "if ({is_used}) {{");
+                let listing = Listing { is_firstprivate: is_first, ..listing };
                 self.map_implicitly(request, &named, listing, &passing, has_direct_part.get(&id))?;
                 self.write("}");
                 arguments.push(self.variable_argument(&named, listing, passing, is_local));
             }
         }
-        self.this_argument(request, &clauses, &members, block, &mut arguments);
+        self.this_argument(request, &clauses, &members, block, &mut arguments)?;
         arguments.extend(values.iter().map(|name| Argument {
             name: "a clause's value".into(),
             flags: Passing::Value.flags().to_string(),
@@ -118,11 +124,26 @@ impl Generator<'_> {
             for Argument { name, flags, address, size } in &packs {
                 code!(this, "({}, ...);", call!(Outline::Bind, quoted(name), flags, address, size));
             }
+            this.keep_to_device_type(&clauses);
             this.open_kernel(&clauses)?;
             this.leaves(inner)
         })?;
         statement!(self, Entry::SetKernel, request.name, kernel);
         Ok(())
+    }
+
+    /// Leaves the region out of the version that `device_type` excludes.
+    fn keep_to_device_type(&mut self, clauses: &[Clause]) {
+        let is_device = call!(Marker::IsDevice);
+        match clause!(clauses, ClauseKind::DeviceType { device_type } => device_type) {
+            Some(DeviceType::Host) => self.open(&format!("if (!{is_device}) {{"), "}"),
+            Some(DeviceType::Nohost) => {
+                let message = self.located("a `device_type(nohost)` region cannot run on the host");
+                let failure = call!(Marker::Error, message, 1);
+                self.open(&format!("if (!{is_device}) {failure}; else {{"), "}");
+            }
+            Some(DeviceType::Any) | None => {}
+        }
     }
 
     /// Declares the region's private variables and its allocators.
@@ -145,6 +166,11 @@ impl Generator<'_> {
                 );
                 self.open(&opening, &format!("omp_destroy_allocator({name}); }}"));
             }
+        }
+        // The teams of a region share the launch's copies.
+        let is_teams = |directive: &Directive| directive.leaves.contains(&DirectiveKind::Teams);
+        if !is_teams(&self.directive) && !self.children().any(|site| is_teams(&site.directive)) {
+            self.place_arrived_copies(clauses)?;
         }
         self.privatise(&clauses.iter().filter(private).cloned().collect::<Vec<_>>()).map(drop)
     }
@@ -173,6 +199,24 @@ impl Generator<'_> {
             object: self.raw_address(&named.code),
             base_pointer: "0".into(),
         }
+    }
+
+    /// Makes a firstprivate variable mean a copy that outlives this frame, if it is more than its bytes.
+    fn own_copy(&mut self, named: Named, owned: &str, is_used: &str) -> Named {
+        let Some(is_owned) = self.is_owned(&named) else { return named };
+        let (code, address) = (&named.code, self.raw_address(&named.code));
+        let element = self.element_type(code, 0);
+        let elements = format!("(const {element} *){address}, sizeof({code}) / sizeof({element})");
+        let copy = format!(
+            "{is_used} ? __omp_own({owned}, {elements}, __omp_is<{is_owned}>()) : {address}"
+        );
+        let copy = self.define("void *", "copy", &copy);
+        self.open("{", "}");
+        let local = self.shadow(&named);
+        self.declare_at(&local, code, &named.variable, &copy);
+        let variable =
+            Variable { storage: Storage::Automatic, is_reference: false, ..named.variable };
+        Named { code: local, variable, ..named }
     }
 
     /// The argument for each element of a parameter pack.
@@ -216,7 +260,8 @@ impl Generator<'_> {
             matches!(named.variable.shapes.last(), Some(Shape::Class | Shape::Dependent) | None)
                 && named.variable.shape() != Shape::Pointer;
         if !listing.is_mapped_whole
-            && (has_direct_part.is_some() || may_be_class && !self.mappers(None).is_empty())
+            && !listing.is_firstprivate
+            && (has_direct_part.is_some() || may_be_class && self.has_mappers(None))
         {
             code!(
                 self,
@@ -227,7 +272,7 @@ impl Generator<'_> {
                 request,
                 &self.whole(named, passing),
                 None,
-                &named.variable.mapped_members,
+                self.class_after(&named.variable, &[]),
             )?;
             self.write("}");
         }
@@ -260,14 +305,6 @@ impl Generator<'_> {
             local = self.shadow(named);
             self.declare_at(&local, &named.code, variable, &address);
         }
-        if listing.is_firstprivate
-            && variable.shape() == Shape::Class
-            && !variable.is_plain_old_data
-        {
-            let original = self.define("auto &", "original", &local);
-            self.open("{", "}");
-            code!(self, "__typeof__({original}) {local}({original});");
-        }
         if listing.is_mapped()
             || !listing.is_firstprivate && is_in_category(variable, VariableCategory::Aggregate)
         {
@@ -285,7 +322,7 @@ impl Generator<'_> {
         members: &[(Named, Listing)],
         block: usize,
         arguments: &mut Vec<Argument>,
-    ) {
+    ) -> Generated {
         let scopes = self.facts.scopes_at(self.site.tokens.start);
         let uses_whole = any_in(&self.facts.uses_of_this, &self.site.body);
         let is_sure = matches!(
@@ -296,7 +333,7 @@ impl Generator<'_> {
             .iter()
             .any(|scope| matches!(scope.kind, ScopeKind::Function { has_this: true, .. }));
         if !(is_sure || may_have_this && (uses_whole || !members.is_empty())) {
-            return;
+            return Ok(());
         }
         let implicit = DIRECTIONS | flags::IMPLICIT;
         let items = clauses.iter().filter_map(mapping_of).flat_map(|(_, _, items)| items);
@@ -312,30 +349,37 @@ impl Generator<'_> {
             object,
             base_pointer: "0".into(),
         };
-        let is_whole = uses_whole || members.iter().any(|(named, _)| named.variable.is_reference);
+        let class = self.own_class();
+        let is_whole = uses_whole
+            || class.is_some_and(|class| self.has_default_mapper(class))
+            || members.iter().any(|(named, _)| named.variable.is_reference);
         if is_whole {
             self.declare_virtual_table("*this");
         }
         if is_whole && !is_listed {
-            self.add_item(request, &this);
+            self.add_with_mappers(request, &this, None, class)?;
         }
         for (named, listing) in members {
             let (code, name) = (&named.code, quoted(&named.spelling));
             if named.variable.is_reference && !listing.is_mapped() {
                 let base_pointer =
                     format!("__omp_slot(this, sizeof *this, {})", self.raw_address(code));
-                self.add_item(
+                let item = Item { base_pointer, ..self.whole(named, &implicit.to_string()) };
+                self.add_with_mappers(
                     request,
-                    &Item { base_pointer, ..self.whole(named, &implicit.to_string()) },
-                );
+                    &item,
+                    None,
+                    self.class_after(&named.variable, &[]),
+                )?;
             } else if !is_whole && !is_listed && !listing.is_mapped() {
-                self.add_item(
+                let member = self.whole(named, &(implicit | flags::MEMBER).to_string());
+                let item = Item { object: this.object.clone(), ..member };
+                self.add_with_mappers(
                     request,
-                    &Item {
-                        object: this.object.clone(),
-                        ..self.whole(named, &(implicit | flags::MEMBER).to_string())
-                    },
-                );
+                    &item,
+                    None,
+                    self.class_after(&named.variable, &[]),
+                )?;
             }
             if matches!(named.variable.shape(), Shape::Pointer | Shape::Dependent)
                 && !listing.is_mapped_in_part
@@ -355,6 +399,7 @@ impl Generator<'_> {
             address: this.object,
             size: this.size,
         });
+        Ok(())
     }
 }
 

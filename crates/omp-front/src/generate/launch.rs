@@ -4,22 +4,29 @@ use warpline_abi::markers::{ReductionScope, task_flags};
 use warpline_abi::offload::{Action, DEFAULT_DEVICE, Entry, HOST_DEVICE};
 
 use warpline_omp_syntax::{
-    Clause, ClauseKind, ClauseName, DeviceModifier, DirectiveKind, Expr, Leaf, split,
+    Clause, ClauseKind, ClauseName, DeviceModifier, DeviceType, Directive, DirectiveKind, Expr,
+    Leaf, split,
 };
 
 use super::construct::team_bounds;
 use super::mapping::Request;
+use super::metadirective::user_conditions;
 use super::task::{Scheduling, generated};
 use super::writer::quoted;
 use super::{Generated, Generator, clause};
 use crate::probe::Shape;
+use crate::selection::Condition;
 use crate::sites::Site;
 
 impl<'a> Generator<'a> {
     /// Code for the device that the clauses select.
     pub(super) fn device(&self, clauses: &[Clause], condition: Option<&Expr>) -> String {
+        let is_for_host =
+            clause!(clauses, ClauseKind::DeviceType { device_type: DeviceType::Host } => ())
+                .is_some();
         let device = match clause!(clauses, ClauseKind::Device { modifier, device } => (modifier, device))
         {
+            _ if is_for_host => format!("{HOST_DEVICE}l"),
             Some((DeviceModifier::Ancestor, _)) => format!("{HOST_DEVICE}l"),
             Some((_, device)) => format!("(long){}", self.value(device)),
             None => format!("{DEFAULT_DEVICE}l"),
@@ -47,8 +54,16 @@ impl<'a> Generator<'a> {
         ))
     }
 
-    fn execute(&mut self, leaf: &Leaf, request: &str, may_defer: bool) -> Generated {
-        let execution = format!("{};", call!(Entry::Execute, request));
+    /// Carries out a request, and then releases the list of objects that it `owned`.
+    fn execute(
+        &mut self,
+        leaf: &Leaf,
+        request: &str,
+        owned: Option<&str>,
+        may_defer: bool,
+    ) -> Generated {
+        let mut execution = format!("{};", call!(Entry::Execute, request));
+        execution.extend(owned.map(|list| format!("__omp_release_owned({list});")));
         let Some(nowait) = self.nowait(&leaf.clauses) else {
             self.write(&execution);
             return Ok(());
@@ -60,7 +75,7 @@ impl<'a> Generator<'a> {
         self.enter(DirectiveKind::Task);
         self.create_task(
             &Scheduling { flags, is_deferred, ..scheduling },
-            &[generated(request)],
+            &[request].into_iter().chain(owned).map(generated).collect::<Vec<_>>(),
             |this| {
                 this.write(&execution);
                 Ok(())
@@ -78,7 +93,7 @@ impl<'a> Generator<'a> {
         let request = self.request(leaf, action)?;
         self.map_clauses(Request { name: &request, action }, &leaf.clauses, |_, _, _| {})?;
         if action != Action::Data {
-            return self.execute(leaf, &request, true);
+            return self.execute(leaf, &request, None, true);
         }
         self.open(
             &format!("{};", call!(Entry::Execute, request)),
@@ -106,6 +121,8 @@ impl<'a> Generator<'a> {
                 let is_whole = first == *code;
                 let has_own_value = !named.variable.is_array()
                     && (is_pointer_clause || !is_whole && named.variable.shape() != Shape::Class);
+                let is_either =
+                    !is_pointer_clause && !is_whole && named.variable.shape() == Shape::Dependent;
                 let object =
                     if has_own_value { format!("(void *){code}") } else { self.raw_address(code) };
                 let begin = if is_whole { object.clone() } else { self.raw_address(&first) };
@@ -116,7 +133,9 @@ impl<'a> Generator<'a> {
                 );
                 self.open("{", "}");
                 let local = self.shadow(&named);
-                if has_own_value {
+                if is_either {
+                    self.declare_array_or_pointer(&local, &named, &address);
+                } else if has_own_value {
                     code!(self, "__typeof__({code}) {local} = (__typeof__({code})){address};");
                 } else {
                     self.declare_at(&local, code, &named.variable, &address);
@@ -137,19 +156,9 @@ impl<'a> Generator<'a> {
             .collect();
         self.enter(DirectiveKind::Nothing);
         let shares = self.privatise(&joined)?;
-        let nested = if inner.is_empty() { self.sole_construct(self.site) } else { None };
-        let nested_leaves = nested
-            .map(|site| split(&site.directive))
-            .filter(|leaves| leaves[0].kind == DirectiveKind::Teams);
-        let (values, evaluated) =
-            self.evaluate_on_host(leaf, inner, nested_leaves.as_deref().unwrap_or_default());
-        let result = self.launch(
-            leaf,
-            inner,
-            nested_leaves.as_deref().unwrap_or(inner),
-            &values,
-            joined.is_empty(),
-        );
+        let teams = self.teams_choices(inner);
+        let (values, evaluated) = self.evaluate_on_host(leaf, inner, &teams);
+        let result = self.launch(leaf, inner, &values, joined.is_empty());
         evaluated.iter().for_each(|offset| drop(self.evaluated.remove(offset)));
         result.and_then(|()| self.reduce(&shares.reductions, ReductionScope::Task))
     }
@@ -158,27 +167,59 @@ impl<'a> Generator<'a> {
         &mut self,
         leaf: &Leaf,
         inner: &[Leaf],
-        next: &[Leaf],
+
         values: &[String],
         may_defer: bool,
     ) -> Generated {
         let request = self.request(leaf, Action::Target)?;
-        let teams = next
-            .iter()
-            .find(|leaf| leaf.kind == DirectiveKind::Teams)
-            .map_or(&[][..], |leaf| &leaf.clauses);
-        let (fewest, most) = team_bounds(teams);
-        let condition =
-            self.value_or(clause!(teams, ClauseKind::If { condition } => condition), "1");
-        let [fewest, most] = [fewest.or(most), most]
-            .map(|count| format!("{condition} ? {} : 1", self.value_or(count, "0")));
-        let limit = clause!(teams, ClauseKind::ThreadLimit { limit } => limit)
-            .or(clause!(leaf.clauses, ClauseKind::ThreadLimit { limit } => limit));
-        let threads = self.threads_hint(inner);
-        statement!(self, Entry::Shape, request, fewest, most, self.value_or(limit, "0"), threads);
+        let own_limit = clause!(leaf.clauses, ClauseKind::ThreadLimit { limit } => limit);
+        let own_limit = self.value_or(own_limit, "0");
+        let mut shape = ["0".to_owned(), "0".to_owned(), own_limit.clone()];
+        for (condition, teams) in self.teams_choices(inner).iter().rev() {
+            let chosen = self.teams_shape(teams.as_ref(), &own_limit);
+            shape =
+                std::array::from_fn(|at| format!("({condition} ? {} : {})", chosen[at], shape[at]));
+        }
+        let ([fewest, most, limit], threads) = (shape, self.threads_hint(inner));
+        statement!(self, Entry::Shape, request, fewest, most, limit, threads);
         self.trip_count_hint(&request);
-        self.scoped(|this| this.kernel(leaf, inner, &request, values))?;
-        self.scoped(|this| this.execute(leaf, &request, may_defer))
+        let owned = self.source.is_cxx().then(|| self.define("__omp_owned *", "owned", "0"));
+        let owned = owned.as_deref();
+        self.scoped(|this| this.kernel(leaf, inner, &request, values, owned.unwrap_or_default()))?;
+        self.scoped(|this| this.execute(leaf, &request, owned, may_defer))
+    }
+
+    /// The `teams` of the current target region, under the condition that it is chosen on a device.
+    /// A metadirective may give several, and choices that have none.
+    fn teams_choices(&self, inner: &[Leaf]) -> Vec<(String, Option<Leaf>)> {
+        let teams =
+            |leaves: &[Leaf]| leaves.first().filter(|it| it.kind == DirectiveKind::Teams).cloned();
+        let choices = match self.sole_construct(self.site).filter(|_| inner.is_empty()) {
+            None => vec![("1".to_owned(), teams(inner))],
+            Some(site) => {
+                let constructs = [self.constructs(), vec![DirectiveKind::Target]].concat();
+                let choices = self.choices(&site.directive, &constructs).into_iter();
+                let with_teams = |(condition, directive): (Condition, Option<&Directive>)| {
+                    (condition.code_on_device(), directive.and_then(|it| teams(&split(it))))
+                };
+                choices.map(with_teams).collect()
+            }
+        };
+        if choices.iter().any(|(_, teams)| teams.is_some()) { choices } else { Vec::new() }
+    }
+
+    /// Code for the fewest teams, the most, and their limit of threads.
+    fn teams_shape(&self, teams: Option<&Leaf>, own_limit: &str) -> [String; 3] {
+        let Some(Leaf { clauses, .. }) = teams else {
+            return ["1", "1", own_limit].map(str::to_owned);
+        };
+        let (fewest, most) = team_bounds(clauses);
+        let condition =
+            self.value_or(clause!(clauses, ClauseKind::If { condition } => condition), "1");
+        let [fewest, most] = [fewest.or(most), most]
+            .map(|count| format!("({condition} ? {} : 1)", self.value_or(count, "0")));
+        let limit = clause!(clauses, ClauseKind::ThreadLimit { limit } => limit);
+        [fewest, most, self.value_or(limit, own_limit)]
     }
 
     /// The construct that is all of a site's statement.
@@ -195,22 +236,28 @@ impl<'a> Generator<'a> {
         &mut self,
         target: &Leaf,
         inner: &[Leaf],
-        nested: &[Leaf],
+        teams: &[(String, Option<Leaf>)],
     ) -> (Vec<String>, Vec<u32>) {
-        let leaves = [target].into_iter().chain(inner).chain(nested.first());
+        let leaves =
+            [target].into_iter().chain(inner).chain(teams.iter().flat_map(|(_, teams)| teams));
         let mut expressions: Vec<(&Expr, &str)> = Vec::new();
         for clause in leaves.flat_map(|leaf| &leaf.clauses) {
             match &clause.kind {
                 ClauseKind::NumTeams { lower, upper } => {
                     expressions.extend(lower.iter().chain([upper]).map(|count| (count, "(int)")))
                 }
-                ClauseKind::ThreadLimit { limit: count } | ClauseKind::NumThreads { count, .. } => {
-                    expressions.push((count, "(int)"))
-                }
+                ClauseKind::ThreadLimit { limit } => expressions.push((limit, "(int)")),
+                ClauseKind::NumThreads { count, nested, .. } => expressions
+                    .extend([count].into_iter().chain(nested).map(|count| (count, "(int)"))),
                 ClauseKind::If { condition } => expressions.push((condition, "!!")),
                 _ => {}
             }
         }
+        // The launch and the kernel must agree on a metadirective's choice.
+        let nested =
+            self.sole_construct(self.site).filter(|_| inner.is_empty() && !teams.is_empty());
+        let conditions = nested.into_iter().flat_map(|site| user_conditions(&site.directive));
+        expressions.extend(conditions.map(|condition| (condition, "!!")));
         let (mut values, mut offsets) = (Vec::new(), Vec::new());
         for (expression, conversion) in expressions {
             if expression.literal().is_some() || offsets.contains(&expression.span.start) {

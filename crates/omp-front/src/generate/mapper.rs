@@ -1,21 +1,86 @@
 //! Applies `declare mapper`: writes a mapper's items, and calls it for each object of its type.
 
-use super::callback::Mapper;
+use super::lookup::Mapper;
 use super::mapping::{DIRECTIONS, Item, Request, mapping_of};
 use super::{Generated, Generator};
-use crate::probe::{MappedMember, Variable};
+use crate::probe::{Class, ClassId, Field, ScopeKind, Shape, Variable};
 use warpline_abi::offload::{Action, flags};
 use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::Expr;
+use warpline_omp_syntax::{Argument, Expr, Step};
 
 /// The flags that an object passes on to all the items of its mapper.
 const INHERITED: u32 =
     flags::DELETE | flags::ALWAYS | flags::CLOSE | flags::PRESENT | flags::IMPLICIT | flags::SELF;
 
+/// The names that lead from an object to a member of it. Each may be an array, of that rank.
+type Path = Vec<(String, usize)>;
+
 impl Generator<'_> {
+    pub(super) fn has_default_mapper(&self, class: ClassId) -> bool {
+        let origin = |class: ClassId| self.facts.classes[class.0].first_declared;
+        self.declared.callbacks.iter().any(|site| {
+            let mapped = self.facts.mapper_classes.get(&site.tokens.start);
+            matches!(site.directive.argument, Argument::Mapper { name: None, .. })
+                && mapped.is_some_and(|&mapped| origin(mapped) == origin(class))
+        })
+    }
+
+    /// The fields of a class, and then those of its bases.
+    fn fields_of(&self, class: ClassId) -> Vec<&Field> {
+        let Class { fields, bases, .. } = &self.facts.classes[class.0];
+        fields.iter().chain(bases.iter().flat_map(|&base| self.fields_of(base))).collect()
+    }
+
+    /// The class of the object, or of the array's elements, that some steps lead to from a variable.
+    pub(super) fn class_after(&self, root: &Variable, steps: &[Step]) -> Option<ClassId> {
+        let (mut class, mut shapes) = (root.class?, &root.shapes[..]);
+        for step in steps {
+            match step {
+                Step::Member(name) | Step::Arrow(name) => {
+                    let field = self.fields_of(class).into_iter().find(|it| it.name == *name)?;
+                    (class, shapes) = (field.class, &field.shapes);
+                }
+                // A class's own `[]` or `*` leads to a type that is not known here.
+                _ => shapes = shapes.get(1..).filter(|rest| !rest.is_empty())?,
+            }
+        }
+        (!shapes.contains(&Shape::Pointer)).then_some(class)
+    }
+
+    /// The class of `*this`.
+    pub(super) fn own_class(&self) -> Option<ClassId> {
+        self.facts.scopes_at(self.site.tokens.start).iter().rev().find_map(|scope| {
+            match scope.kind {
+                ScopeKind::Function { class_id, .. } => class_id,
+                _ => None,
+            }
+        })
+    }
+
+    /// The outermost members inside a class that have default mappers.
+    fn mapped_members(&self, class: ClassId) -> Vec<Path> {
+        let mut paths = Vec::new();
+        for Field { name, shapes, is_reference, class } in self.fields_of(class) {
+            let rank = shapes.len() - 1;
+            if *is_reference || shapes[..rank].iter().any(|&shape| shape != Shape::Array) {
+                continue;
+            }
+            let inner = match self.has_default_mapper(*class) {
+                true => vec![Path::new()],
+                false => self.mapped_members(*class),
+            };
+            paths.extend(inner.into_iter().map(|rest| [vec![(name.clone(), rank)], rest].concat()));
+        }
+        paths
+    }
+
     /// The body of the current `declare mapper`, for an object that is mapped with `outer` flags.
     pub(super) fn mapper_items(&mut self, request: &str, variable: &str, outer: &str) -> Generated {
         let request = Request { name: request, action: Action::EnterData };
+        let root = Variable {
+            class: self.facts.mapper_classes.get(&self.site.tokens.start).copied(),
+            ..Variable::default()
+        };
         for (given, modifiers, items) in self.site.directive.clauses.iter().filter_map(mapping_of) {
             let decayed = format!(
                 "({outer} & ({given} | ~{DIRECTIONS}u) & {}u | {given} & {INHERITED})",
@@ -24,14 +89,14 @@ impl Generator<'_> {
             self.scoped(|this| {
                 this.iterate(&modifiers.iterators);
                 items.iter().try_for_each(|item| {
-                    let uses_mappers = item.text != variable;
+                    let is_own_object = item.text == variable;
                     this.map_item(
                         request,
                         item,
                         &decayed,
                         modifiers.mapper.as_ref(),
-                        &Variable::default(),
-                        uses_mappers,
+                        &root,
+                        is_own_object,
                     )
                     .map(drop)
                 })
@@ -40,28 +105,24 @@ impl Generator<'_> {
         Ok(())
     }
 
-    /// Adds an item, and those of the mapper for its elements or for `members` of them.
+    /// Adds an item, and those of the mapper for its elements, which may be of `class`. Where they
+    /// have none, it adds those of their members' mappers.
     pub(super) fn add_with_mappers(
         &mut self,
         request: Request,
         item: &Item,
         name: Option<&Expr>,
-        members: &[MappedMember],
+        class: Option<ClassId>,
     ) -> Generated {
-        let mappers = self.mappers(name);
-        if mappers.is_empty() {
-            return match name {
-                Some(name) => {
-                    Err(Diagnostic::error(format!("no mapper named `{name}` is visible here"))
-                        .at(name.span))
-                }
-                None => {
-                    self.add_item(request, item);
-                    Ok(())
-                }
-            };
+        if !self.has_mappers(name) {
+            self.add_item(request, item);
+            return name.map_or(Ok(()), |name| {
+                Err(Diagnostic::error(format!("no mapper named `{name}` is visible here"))
+                    .at(name.span))
+            });
         }
         let element = self.innermost_element(&item.first);
+        let mappers = self.mappers(name, &element);
         let tests: Vec<_> =
             mappers.iter().map(|mapper| self.is_same_type(&element, &mapper.type_name)).collect();
         let has_mapper = format!("({})", tests.join(" || "));
@@ -71,25 +132,37 @@ impl Generator<'_> {
         // The whole is allocated in one piece, and its mapper decides which parts are copied.
         let flags = format!("({has_mapper} ? {0} & ~{DIRECTIONS}u : {0})", item.flags);
         self.add_item(request, &Item { flags, ..item.clone() });
+        code!(self, "if ({has_mapper})");
         self.scoped(|this| {
-            this.open(&format!("if ({has_mapper} || {}) {{", members.len()), "}");
             let each = this.each_element(&item.first, &item.size, &element);
-            this.call_mapper(request, &mappers, &each, &item.flags);
-            for member in members {
-                this.scoped(|this| {
-                    let mut part = each.clone();
-                    for (field, rank) in &member.path {
-                        let field = format!("{part}.{field}");
-                        let element =
-                            this.define_type("element", &this.element_type(&field, *rank));
-                        part = this.each_element(&field, &format!("sizeof({field})"), &element);
-                    }
-                    this.call_mapper(request, &mappers, &part, &item.flags);
-                    Ok(())
-                })?;
-            }
+            this.call_mapper(request, name, &each, &item.flags);
             Ok(())
-        })
+        })?;
+        self.write("else");
+        self.scoped(|this| this.add_members(request, item, class))
+    }
+
+    /// Adds the items of the default mappers of the members of an item's elements.
+    pub(super) fn add_members(
+        &mut self,
+        request: Request,
+        item: &Item,
+        class: Option<ClassId>,
+    ) -> Generated {
+        for path in class.map(|class| self.mapped_members(class)).unwrap_or_default() {
+            self.scoped(|this| {
+                let element = this.innermost_element(&item.first);
+                let mut part = this.each_element(&item.first, &item.size, &element);
+                for (field, rank) in &path {
+                    let field = format!("{part}.{field}");
+                    let element = this.define_type("element", &this.element_type(&field, *rank));
+                    part = this.each_element(&field, &format!("sizeof({field})"), &element);
+                }
+                this.call_mapper(request, None, &part, &item.flags);
+                Ok(())
+            })?;
+        }
+        Ok(())
     }
 
     /// A typedef for what is left of a value's type without its array dimensions.
@@ -116,16 +189,11 @@ impl Generator<'_> {
         format!("(({element} *){})[{index}]", self.raw_address(first))
     }
 
-    /// Calls the first of `mappers` that is for the value's type, if any is.
-    pub(super) fn call_mapper(
-        &mut self,
-        request: Request,
-        mappers: &[Mapper],
-        value: &str,
-        flags: &str,
-    ) {
-        for Mapper { type_name, function } in mappers {
-            let test = self.is_same_type(&self.unqualified_type(value), type_name);
+    /// Calls the mapper for the value's type, if there is one.
+    fn call_mapper(&mut self, request: Request, name: Option<&Expr>, value: &str, flags: &str) {
+        let own_type = self.unqualified_type(value);
+        for Mapper { type_name, function } in self.mappers(name, &own_type) {
+            let test = self.is_same_type(&own_type, &type_name);
             code!(
                 self,
                 "if ({test}) {function}({}, {}, (void *)(unsigned long)({flags})); else",

@@ -122,6 +122,30 @@ impl Generator<'_> {
         Ok(format!("({} ? {}{spans} : 0)", lengths.join(" && "), size_after(item.path.len())))
     }
 
+    /// Refuses a section with gaps between its rows, where constants show that it has them.
+    fn require_contiguous(&mut self, item: &ListItem) {
+        let mut has_rows = "0".to_owned();
+        for (index, step) in item.path.iter().enumerate() {
+            let length = self.section_length(item, index);
+            let known = |test: String| {
+                format!("__builtin_choose_expr(__builtin_constant_p({test}), {test}, 0)")
+            };
+            if has_rows != "0" && matches!(step, Step::Section { .. } | Step::Index(_)) {
+                let (row, length) =
+                    (self.code_for(&item.prefix(index)), length.as_deref().unwrap_or("1"));
+                let is_short =
+                    known(format!("{length} && {length} * sizeof({row}[0]) < sizeof({row})"));
+                let message =
+                    format!("`{}` is not contiguous: map whole rows, or each row", item.text);
+                self.require(
+                    &format!("!(({has_rows}) && {is_short} && !{})", self.is_pointer(&row)),
+                    &message,
+                );
+            }
+            has_rows.extend(length.map(|length| format!(" || {}", known(format!("{length} > 1")))));
+        }
+    }
+
     /// Adds the items of all the mapping clauses. `after` gets each item and the variable that holds
     /// its base pointer.
     pub(super) fn map_clauses(
@@ -153,7 +177,7 @@ impl Generator<'_> {
                         &given.to_string(),
                         modifiers.mapper.as_ref(),
                         &variable,
-                        true,
+                        false,
                     )?;
                     after(this, item, &base_pointer);
                     Ok(())
@@ -163,7 +187,8 @@ impl Generator<'_> {
         Ok(())
     }
 
-    /// Returns the variable that holds the address of the last pointer that the item follows.
+    /// Returns the variable that holds the address of the last pointer that the item follows. A mapper
+    /// does not apply again to its own object.
     pub(super) fn map_item(
         &mut self,
         request: Request,
@@ -171,13 +196,16 @@ impl Generator<'_> {
         given: &str,
         mapper: Option<&Expr>,
         root: &Variable,
-        uses_mappers: bool,
+        is_mappers_object: bool,
     ) -> Generated<String> {
         let is_strided = |step: &Step| match step {
             Step::Section { stride: Some(stride), .. } => stride.literal() != Some(1),
             _ => false,
         };
         let size = self.extent(item)?;
+        if request.action != Action::Update {
+            self.require_contiguous(item);
+        }
         let [object, base_pointer, member] = self.follow_path(request, item, root);
         let mut mapped = Item {
             name: quoted(&item.text),
@@ -190,16 +218,11 @@ impl Generator<'_> {
         if matches!(root.shapes.last(), Some(Shape::Class | Shape::Dependent) | None) {
             self.declare_virtual_table(&mapped.first);
         }
-        let subscripts = root_of(item).map(|(_, steps)| steps).unwrap_or_default();
-        let is_subscripted = subscripts
-            .iter()
-            .all(|step| matches!(step, Step::Index(_) | Step::Section { .. } | Step::Dereference));
-        let members = if is_subscripted
-            && subscripts.len() + root.rank_after(subscripts.len()) + 1 == root.shapes.len()
-        {
-            &root.mapped_members[..]
-        } else {
-            &[]
+        let class = match root_of(item) {
+            Some((_, steps)) => self.class_after(root, steps),
+            None => self
+                .own_class()
+                .filter(|_| item.base_kind == BaseKind::This && item.path.len() == 1),
         };
         let sections: Vec<_> = (0..item.path.len())
             .filter_map(|index| Some((index, self.section_length(item, index)?)))
@@ -207,10 +230,11 @@ impl Generator<'_> {
         let is_scattered = item.path.iter().any(is_strided)
             || sections.first().is_some_and(|(index, _)| index + 1 < item.path.len());
         if request.action != Action::Update || !is_scattered {
-            if uses_mappers {
-                self.add_with_mappers(request, &mapped, mapper, members)?
+            if is_mappers_object {
+                self.add_item(request, &mapped);
+                self.add_members(request, &mapped, class)?;
             } else {
-                self.add_item(request, &mapped)
+                self.add_with_mappers(request, &mapped, mapper, class)?;
             }
             return Ok(base_pointer);
         }
@@ -229,7 +253,7 @@ impl Generator<'_> {
         });
         let repeats: Vec<_> = repeats.collect();
         mapped.size = format!("sizeof({})", mapped.first);
-        if self.mappers(mapper).is_empty() {
+        if !self.has_mappers(mapper) {
             self.add_item(request, &mapped);
             repeats.iter().for_each(|(length, stride)| {
                 statement!(self, Entry::Repeat, request.name, length, stride)
@@ -247,7 +271,7 @@ impl Generator<'_> {
                 address += &format!(" + {index} * {stride}");
             }
             mapped.first = format!("(*(__typeof__({}) *)({address}))", mapped.first);
-            this.add_with_mappers(request, &mapped, mapper, members)
+            this.add_with_mappers(request, &mapped, mapper, class)
         })?;
         Ok(base_pointer)
     }

@@ -1,34 +1,74 @@
 //! `metadirective`: writes each variant that may apply, under its condition.
 
-use warpline_omp_syntax::{Association, ClauseKind, ClauseName, Directive, DirectiveKind, Expr};
+use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::{
+    Association, ClauseKind, ClauseName, Directive, DirectiveKind, Expr, TraitSet,
+};
 
 use super::{Generated, Generator};
 use crate::selection::{Condition, Context};
 use crate::sites::variant_of;
 
+/// The expressions of a metadirective's `user` selectors.
+pub fn user_conditions(directive: &Directive) -> impl Iterator<Item = &Expr> {
+    let selectors = directive.clauses.iter().flat_map(|clause| match &clause.kind {
+        ClauseKind::When { selector, .. } => &selector.selectors[..],
+        _ => &[],
+    });
+    selectors.filter(|each| each.set == TraitSet::User).flat_map(|each| &each.properties)
+}
+
 impl Generator<'_> {
-    pub(super) fn metadirective(&mut self, directive: &Directive) -> Generated {
-        let context = Context {
-            constructs: &self.constructs(),
-            requirements: &self.declared.requirements,
-            expression: &|value: &Expr| self.value(value),
-        };
-        let mut choices: Vec<(Condition, u64, Option<&Directive>)> = Vec::new();
+    /// What a directive may stand for inside some constructs, in the order in which to test it.
+    pub(super) fn choices<'d>(
+        &self,
+        directive: &'d Directive,
+        constructs: &[DirectiveKind],
+    ) -> Vec<(Condition, Option<&'d Directive>)> {
+        use DirectiveKind::{BeginMetadirective, Metadirective};
+        if !matches!(directive.kind(), Metadirective | BeginMetadirective) {
+            return vec![(Condition::Always, Some(directive))];
+        }
+        let expression = &|value: &Expr| self.value(value);
+        let context = Context { constructs, requirements: &self.declared.requirements, expression };
+        let mut rated = Vec::new();
         for clause in &directive.clauses {
             if let ClauseKind::When { selector, variant } = &clause.kind {
-                let (condition, score) = context.matches(selector);
-                choices.push((condition, score, Some(variant)));
+                rated.push((context.matches(selector), &**variant));
             }
         }
-        choices.sort_by_key(|&(_, score, _)| std::cmp::Reverse(score));
+        rated.sort_by_key(|&((_, score), _)| std::cmp::Reverse(score));
         let otherwise = directive.clause(ClauseName::Otherwise).and_then(variant_of);
-        choices.push((Condition::Always, 0, otherwise));
-        choices.retain(|(condition, ..)| *condition != Condition::Never);
-        if let (Condition::Always, _, variant) = choices[0] {
+        let all = rated.into_iter().map(|((condition, _), variant)| (condition, Some(variant)));
+        let mut all: Vec<_> = all.chain([(Condition::Always, otherwise)]).collect();
+        all.retain(|(condition, _)| *condition != Condition::Never);
+        let certain = all.iter().position(|(condition, _)| *condition == Condition::Always);
+        all.truncate(certain.map_or(all.len(), |last| last + 1));
+        all
+    }
+
+    /// The statement is written once for each choice, so each would have a static local of its own.
+    fn refuse_static_locals(&self) -> Generated {
+        let (source, body) = (self.source, self.site.body.clone());
+        let is_constant = |token| matches!(source.word(token), "const" | "constexpr");
+        let mut statics = body.filter(|&token| source.word(token) == "static");
+        statics.find(|&token| !is_constant(token - 1) && !is_constant(token + 1)).map_or(Ok(()), |token| {
+            let message = "a static variable cannot be declared under a metadirective that chooses at run time";
+            let error = Diagnostic::error(message).at(source.span(token..token + 1));
+            Err(error.help("declare it before the directive"))
+        })
+    }
+
+    pub(super) fn metadirective(&mut self, directive: &Directive) -> Generated {
+        let choices = self.choices(directive, &self.constructs());
+        if choices.iter().any(|(condition, _)| matches!(condition, Condition::When(_))) {
+            self.refuse_static_locals()?;
+        }
+        if let (Condition::Always, variant) = choices[0] {
             return self.chosen(variant);
         }
         self.scoped(|this| {
-            for (condition, _, variant) in choices {
+            for (condition, variant) in choices {
                 code!(this, "if ({})", condition.code());
                 this.scoped(|this| this.chosen(variant))?;
                 if condition == Condition::Always {

@@ -6,6 +6,8 @@
 #[macro_use]
 mod writer;
 
+mod allocate;
+mod apply;
 mod atomic;
 mod atomic_form;
 mod bounds;
@@ -18,9 +20,11 @@ mod declared;
 mod dispatch;
 mod header;
 mod hints;
+mod induction;
 mod kernel;
 mod lastprivate;
 mod launch;
+mod lookup;
 mod mapper;
 mod mapping;
 mod metadirective;
@@ -28,12 +32,14 @@ mod nest;
 mod passing;
 mod prelude;
 mod private;
+mod private_original;
 mod reduction;
 mod restrictions;
 mod scan;
 mod sharing;
 mod synchronise;
 mod task;
+mod task_storage;
 mod transform;
 mod types;
 mod unsupported;
@@ -277,6 +283,12 @@ impl Generator<'_> {
             self.write("();");
         }
         result.map(|()| call!(Outline::Region, block))
+    }
+
+    /// A string literal with the directive's file and line, and a message for run time.
+    fn located(&self, message: &str) -> String {
+        let place = self.source.place(self.source.offset(self.site.tokens.start));
+        quoted([place.file(), format!(":{}: {message}", place.line).into_bytes()].concat())
     }
 
     fn error(&self, message: impl Into<String>) -> Diagnostic {

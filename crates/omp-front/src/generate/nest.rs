@@ -2,7 +2,7 @@
 
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::lexer::TokenKind;
-use warpline_omp_syntax::{ClauseKind, ClauseName, Directive, DirectiveKind, Expr};
+use warpline_omp_syntax::{ClauseKind, Directive, DirectiveKind, Doacross, Expr};
 
 use super::bounds::Outer;
 use super::header::{self, Form};
@@ -40,12 +40,14 @@ impl Dimension {
     }
 }
 
+#[derive(Clone)]
 pub enum Body {
     Statement(Tokens),
     /// Nests without dimensions, one after another.
     Sequence(Vec<Nest>),
 }
 
+#[derive(Clone)]
 pub struct Nest {
     /// Outermost first.
     pub dimensions: Vec<Dimension>,
@@ -135,10 +137,22 @@ impl Generator<'_> {
         Ok((divided, divided.max(ordered)))
     }
 
-    /// The argument of `collapse`, if only each instance of a template knows its value.
+    /// The argument of `collapse` or `ordered`, if only each instance of a template knows its value.
     pub(super) fn dependent_depth<'d>(&self, directive: &'d Directive) -> Option<&'d Expr> {
-        let depth = clause!(directive.clauses, ClauseKind::Collapse { depth } => depth);
-        depth.filter(|depth| self.source.is_cxx() && self.constant(depth).is_none())
+        let mut depths = directive.clauses.iter().filter_map(|clause| match &clause.kind {
+            ClauseKind::Collapse { depth } | ClauseKind::Ordered { depth: Some(depth) } => {
+                Some(depth)
+            }
+            _ => None,
+        });
+        depths.find(|depth| self.source.is_cxx() && self.constant(depth).is_none())
+    }
+
+    /// How many terms the `sink` dependences inside the current site have, if it has any.
+    fn sink_terms(&self) -> Option<usize> {
+        self.children().find_map(|site| {
+            clause!(site.directive.clauses, ClauseKind::Doacross { dependence: Doacross::Sink(terms) } => terms.len())
+        })
     }
 
     /// Writes the construct once for each depth that its loops allow, and lets the instance choose.
@@ -151,19 +165,27 @@ impl Generator<'_> {
         };
         let deepest = std::iter::successors(inner_loop(&self.site.body), inner_loop).count().max(1);
         let value = self.value(depth);
+        let is_collapse =
+            clause!(directive.clauses, ClauseKind::Collapse { depth } => depth) == Some(depth);
+        let (least, most) = match self.sink_terms() {
+            Some(terms) if is_collapse => (1, terms.min(deepest)),
+            Some(terms) => (terms, terms),
+            None => (1, deepest),
+        };
         self.scoped(|this| {
             this.require(
-                &format!("{value} >= 1 && {value} <= {deepest}"),
-                "`collapse` needs that many perfectly nested loops",
+                &format!("{value} >= {least} && {value} <= {most}"),
+                "this number of loops does not fit the nest, or its `sink` dependences",
             );
-            for candidate in 1..=deepest {
+            for candidate in least..=most {
                 let mut known = directive.clone();
-                for clause in
-                    known.clauses.iter_mut().filter(|clause| clause.name() == ClauseName::Collapse)
-                {
-                    clause.kind = ClauseKind::Collapse {
-                        depth: Expr { text: candidate.to_string(), span: depth.span },
-                    };
+                for clause in &mut known.clauses {
+                    if let ClauseKind::Collapse { depth: own }
+                    | ClauseKind::Ordered { depth: Some(own) } = &mut clause.kind
+                        && own == depth
+                    {
+                        own.text = candidate.to_string();
+                    }
                 }
                 code!(this, "if constexpr ({value} == {candidate})");
                 this.resolved(&known)?;

@@ -1,7 +1,7 @@
 //! The rules that decide whether a variable reaches a kernel by value, by address or as a pointer.
 
+use super::allocate::is_predefined_allocator;
 use super::mapping::DIRECTIONS;
-use super::private::is_predefined_allocator;
 use super::sharing::{Named, is_in_category, root_of};
 use super::{Generated, Generator};
 use crate::probe::{Shape, VariableId};
@@ -22,6 +22,8 @@ pub struct Listing {
     pub is_firstprivate: bool,
     pub is_device_pointer: bool,
     pub is_device_address: bool,
+    /// `has_device_addr` names a part of it, which for a pointer is what it points to.
+    pub has_device_part: bool,
     pub is_mapped_whole: bool,
     pub is_mapped_in_part: bool,
 }
@@ -34,6 +36,21 @@ impl Listing {
     pub fn has_own_argument(self) -> bool {
         self.is_firstprivate || self.is_device_pointer || self.is_device_address
     }
+}
+
+/// Whether a variable is firstprivate, if it is an aggregate.
+pub fn is_firstprivate(leaf: &Leaf, listing: Listing) -> bool {
+    use {MappingBehaviour as Behaviour, VariableCategory as Category};
+    let by_default = leaf.clauses.iter().any(|clause| {
+        matches!(
+            clause.kind,
+            ClauseKind::Defaultmap {
+                behaviour: Behaviour::Firstprivate | Behaviour::Private,
+                category: Category::Aggregate | Category::All,
+            }
+        )
+    });
+    listing.is_firstprivate || by_default && !listing.is_mapped() && !listing.has_own_argument()
 }
 
 impl Generator<'_> {
@@ -54,15 +71,15 @@ impl Generator<'_> {
                     continue;
                 };
                 let listing = listings.entry(id).or_default();
-                let is_pointer = self.facts.variable(id).shape() == Shape::Pointer;
+
                 match clause.name() {
                     ClauseName::Private => listing.is_private = true,
                     ClauseName::Firstprivate => listing.is_firstprivate = true,
                     ClauseName::IsDevicePtr if !self.facts.variable(id).is_array() => {
                         listing.is_device_pointer = true
                     }
-                    ClauseName::HasDeviceAddr if is_pointer && !steps.is_empty() => {
-                        listing.is_device_pointer = true
+                    ClauseName::HasDeviceAddr if !steps.is_empty() => {
+                        (listing.is_device_address, listing.has_device_part) = (true, true)
                     }
                     ClauseName::IsDevicePtr | ClauseName::HasDeviceAddr => {
                         listing.is_device_address = true
@@ -74,6 +91,24 @@ impl Generator<'_> {
             }
         }
         listings
+    }
+
+    fn assigns_through(&self, named: &Named) -> bool {
+        let mut uses = self.facts.references_in(&self.site.body).iter();
+        named.variable.is_reference
+            && named.id.is_some_and(|id| self.first_real_use(id).is_some())
+            && uses.any(|used| Some(used.variable) == named.id && self.is_assignment(used))
+    }
+
+    /// A constant expression for whether a firstprivate copy needs an owner, if it may.
+    pub(super) fn is_owned(&self, named: &Named) -> Option<String> {
+        let shapes = &named.variable.shapes;
+        let may_be_class = !shapes.contains(&Shape::Pointer)
+            && matches!(shapes.last(), Some(Shape::Class | Shape::Dependent) | None);
+        let is_possible = self.source.is_cxx()
+            && may_be_class
+            && named.variable.shape() != Shape::IncompleteArray;
+        is_possible.then(|| format!("__omp_is_owned<{}>()", self.element_type(&named.code, 0)))
     }
 
     /// A constant expression for the flags of a variable's argument.
@@ -118,6 +153,9 @@ impl Generator<'_> {
                 || matches!(behaviour, MappingBehaviour::Firstprivate | MappingBehaviour::Private);
             Ok(match (category, behaviour) {
                 _ if listing.is_device_pointer => by(Passing::DevicePointer),
+                (VariableCategory::Pointer, _) if listing.has_device_part => {
+                    by(Passing::DevicePointer)
+                }
                 _ if listing.is_device_address => by(Passing::DeviceAddress),
                 (VariableCategory::Pointer, _)
                     if listing.is_mapped_in_part && !listing.is_mapped_whole =>
@@ -127,10 +165,10 @@ impl Generator<'_> {
                 _ if listing.is_mapped() => mapped(DIRECTIONS),
                 (VariableCategory::Pointer, _) if is_first => by(Passing::DevicePointer),
                 (VariableCategory::Scalar, _) if is_first => by_value.clone(),
-                // Only in a mapped lambda are the captured pointers translated.
-                _ if is_first && self.source.is_cxx() && !variable.is_array() => {
-                    let is_closure = format!("__omp_is_closure<__typeof__({code})>()");
-                    format!("({is_closure} ? {} : {})", mapped(flags::TO), by(Passing::Copy))
+                // The host's version uses the owned copy itself, and only in a mapped lambda are the
+                // captured pointers translated.
+                _ if is_first && let Some(is_owned) = self.is_owned(named) => {
+                    format!("({is_owned} ? {} : {})", mapped(flags::TO), by(Passing::Copy))
                 }
                 _ if is_first => by(Passing::Copy),
                 (_, MappingBehaviour::None)
@@ -155,6 +193,8 @@ impl Generator<'_> {
                 (VariableCategory::Pointer, _) => {
                     format!("({} | {})", by(Passing::Pointer), flags::IMPLICIT)
                 }
+                // A reference is no scalar, but one that is only read can travel as one.
+                (VariableCategory::Scalar, _) if self.assigns_through(named) => mapped(DIRECTIONS),
                 (VariableCategory::Scalar, _) => format!("({by_value} | {})", flags::IMPLICIT),
                 _ => mapped(DIRECTIONS),
             })

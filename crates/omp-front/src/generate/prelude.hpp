@@ -91,6 +91,9 @@ struct __omp_capture_visitor {
   template <class T> void value(T *&pointer) { __omp_attach(request, name, (T *const *)&pointer); }
   template <class T> void value(T *const &pointer) { __omp_attach(request, name, &pointer); }
   template <class T> void value(T *&&referent) {
+    // So does a class that is no aggregate, such as another closure, though it is captured by value.
+    if ((unsigned long)referent - (unsigned long)closure < size)
+      return __omp_map_captures(request, name, referent, __omp_is<__omp_is_closure<T>()>());
     void *slot = __omp_slot(closure, size, (const void *)referent);
     if (!slot) return;
     unsigned flags = __omp_implicit | __omp_to | (__is_const(T) ? 0 : __omp_from);
@@ -106,4 +109,91 @@ inline void __omp_map_captures(void *request, const char *name, T *closure, __om
   __warpline_item(request, name, __omp_implicit | __omp_to, (void *)closure, sizeof(T), (void *)closure, 0);
   __omp_capture_visitor visitor = {request, name, (const char *)closure, sizeof(T)};
   __builtin_dump_struct(closure, visitor);
+}
+
+// Argument-dependent look-up of reductions and mappers. Each declaration outside a function adds an
+// overload of `__omp_look_up`, whose result names its type and its functions.
+
+template <int> struct __omp_name {};
+template <class> struct __omp_exactly {};
+struct __omp_nothing {};
+
+template <int Name, int Place, class Key>
+auto __omp_found(int) -> decltype(__omp_look_up(__omp_name<Name>(), (Key *)0));
+template <int Name, int Place, class Key> __omp_nothing *__omp_found(long);
+
+template <class T, void Combine(void *, void *), void Initialize(void *, void *)> struct __omp_reducer {};
+template <class T, void Map(void *, void *, void *)> struct __omp_mapper {};
+
+template <class Element, class Found> struct __omp_callbacks {
+  typedef __omp_nothing type;
+  static void combine(void *, void *) {}
+  static void initialize(void *, void *) {}
+  static void map(void *, void *, void *) {}
+};
+
+// The declaration may be for a base class of the element.
+template <class Element, class T, void Combine(void *, void *), void Initialize(void *, void *)>
+struct __omp_callbacks<Element, __omp_reducer<T, Combine, Initialize> *> {
+  typedef Element type;
+  static T *part(void *element) { return (Element *)element; }
+  static void combine(void *out, void *in) { Combine(part(out), part(in)); }
+  static void initialize(void *copy, void *original) { start(copy, original, __omp_is<__is_same(Element, T)>()); }
+  static void start(void *copy, void *original, __omp_is<true>) { Initialize(copy, original); }
+  static void start(void *copy, void *original, __omp_is<false>) {
+    ::new (__omp_place(), copy) Element();
+    alignas(T) char initial[sizeof(T)];
+    Initialize(initial, part(original));
+    __omp_destroyer<T> destroyer = {(T *)initial, 1};
+    *part(copy) = static_cast<T &&>(*(T *)initial);
+  }
+};
+
+template <class Element, class T, void Map(void *, void *, void *)>
+struct __omp_callbacks<Element, __omp_mapper<T, Map> *> {
+  typedef Element type;
+  static void map(void *request, void *object, void *flags) { Map(request, object, flags); }
+};
+
+template <int Name, int Place, class Element>
+using __omp_found_reducer = __omp_callbacks<Element, decltype(__omp_found<Name, Place, Element>(0))>;
+template <int Name, int Place, class Element>
+using __omp_found_mapper = __omp_callbacks<Element, decltype(__omp_found<Name, Place, __omp_exactly<Element>>(0))>;
+
+// The firstprivate objects of a target region that are more than their bytes. They form a list, which
+// is released when the region has run, perhaps after its creator has returned.
+
+enum { __omp_default_memory = 1 };
+
+struct __omp_owned {
+  __omp_owned *next;
+  void (*destroy)(__omp_owned *);
+  void *elements;
+  unsigned long count;
+};
+
+template <class E> constexpr bool __omp_is_owned() { return __omp_is_closure<E>() || !__is_trivially_copyable(E); }
+
+template <class E> inline void __omp_destroy_owned(__omp_owned *owned) {
+  __omp_destroyer<E> destroyer = {(E *)owned->elements, owned->count};
+}
+
+template <class E> inline void *__omp_own(__omp_owned *&, const E *original, unsigned long, __omp_is<false>) {
+  return (void *)original;
+}
+
+template <class E> inline void *__omp_own(__omp_owned *&list, const E *original, unsigned long count, __omp_is<true>) {
+  const unsigned long alignment = alignof(E) > sizeof(__omp_owned) ? alignof(E) : sizeof(__omp_owned);
+  char *memory = (char *)__warpline_allocate(alignment, alignment + count * sizeof(E), __omp_default_memory);
+  __omp_copy_construct(memory + alignment, original, count);
+  list = ::new (__omp_place(), memory) __omp_owned{list, __omp_destroy_owned<E>, memory + alignment, count};
+  return list->elements;
+}
+
+static inline void __omp_release_owned(__omp_owned *list) {
+  for (__omp_owned *next; list; list = next) {
+    next = list->next;
+    list->destroy(list);
+    __warpline_free(list, __omp_default_memory);
+  }
 }

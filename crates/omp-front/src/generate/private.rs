@@ -1,39 +1,15 @@
 //! Private copies: declares and initialises them, and writes them back.
 
-use warpline_abi::markers::Marker;
-use warpline_abi::outline::Outline;
 use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::{
-    Clause, ClauseKind, Expr, ListItem, ReductionModifier, ReductionOperator,
-};
+use warpline_omp_syntax::{Clause, ClauseKind, ClauseName, ListItem, ReductionModifier};
 
+use super::allocate::Placement;
+use super::induction::Progression;
 use super::reduction::Reduction;
 use super::sharing::Named;
+use super::types::declaration_like;
 use super::{Generated, Generator};
 use crate::probe::Shape;
-
-const PREDEFINED_ALLOCATORS: [&str; 8] = [
-    "omp_default_mem_alloc",
-    "omp_large_cap_mem_alloc",
-    "omp_const_mem_alloc",
-    "omp_high_bw_mem_alloc",
-    "omp_low_lat_mem_alloc",
-    "omp_cgroup_mem_alloc",
-    "omp_pteam_mem_alloc",
-    "omp_thread_mem_alloc",
-];
-
-pub fn is_predefined_allocator(allocator: &Expr) -> bool {
-    PREDEFINED_ALLOCATORS.contains(&allocator.text.trim_matches(['(', ')', ' ']))
-}
-
-/// A variable whose value in each iteration follows from the iteration's number.
-pub struct Progression {
-    pub step: String,
-    pub is_geometric: bool,
-    /// The variable that holds its value before the loop.
-    pub start: String,
-}
 
 pub struct Private {
     pub named: Named,
@@ -118,6 +94,11 @@ impl Generator<'_> {
                 && private.is_first
                 && (variable.is_plain_old_data || variable.is_constant))
         });
+        self.point_to_originals(&mut privates);
+        Ok(privates)
+    }
+
+    fn point_to_originals(&mut self, privates: &mut Privates) {
         for private in
             privates.variables.iter_mut().filter(|private| private.is_first || private.is_last)
         {
@@ -130,7 +111,6 @@ impl Generator<'_> {
                 private.progression.iter().flat_map(|each| [each.step.clone(), each.start.clone()]),
             );
         }
-        Ok(privates)
     }
 
     fn note_item(
@@ -169,26 +149,7 @@ impl Generator<'_> {
                 format!("`{}` is const, so it cannot be `{}`", item.text, clause.name().spelling());
             return Err(Diagnostic::error(message).at(item.span));
         }
-        let progression = match &clause.kind {
-            ClauseKind::Linear { step, .. } => Some((self.value_or(step.as_ref(), "1"), false)),
-            ClauseKind::Induction { step, operator: ReductionOperator::Add, .. } => {
-                Some((self.value(step), false))
-            }
-            ClauseKind::Induction { step, operator: ReductionOperator::Multiply, .. } => {
-                Some((self.value(step), true))
-            }
-            ClauseKind::Induction { .. } => {
-                return Err(
-                    Diagnostic::error("`induction` supports only `+` and `*`").at(clause.span)
-                );
-            }
-            _ => None,
-        };
-        let progression = progression.map(|(step, is_geometric)| Progression {
-            step: self.define("__auto_type", "step", &format!("+{step}")),
-            is_geometric,
-            start: self.define(&self.unqualified_type(&named.code), "start", &named.code),
-        });
+        let progression = self.progression(clause, &named)?;
         let private = privates.entry(named);
         private.is_first |= is_first;
         private.is_last |= is_last;
@@ -207,118 +168,81 @@ impl Generator<'_> {
         for private in &mut privates.variables {
             let Private { named, original, .. } = &private;
             if private.is_declared {
-                private.local = self.code_for(&named.spelling);
+                private.local = self.code_of(named.id, &named.spelling);
                 continue;
             }
             let local = self.shadow(named);
-            let code = &named.code;
-            let is_assigned = named.variable.is_array()
-                || !self.source.is_cxx() && named.variable.shape() == Shape::Class;
-            if !private.is_first {
-                code!(self, "__typeof__({code}) {local};");
-            } else if is_assigned {
-                code!(self, "__typeof__({code}) {local};");
-                self.write(&self.assignment(&named.variable, &local, original));
-            } else if self.source.is_cxx() {
-                code!(self, "__typeof__({code}) {local}({original});");
-            } else {
-                code!(self, "__typeof__({code}) {local} = {original};");
-            }
-            self.apply_allocate_clause(clauses, named, &local)?;
+            self.declare_copy(
+                named,
+                &local,
+                private.is_first.then_some(original),
+                self.placement(clauses, named),
+            );
             private.local = local;
         }
-        privates
-            .reductions
-            .iter_mut()
-            .try_for_each(|reduction| self.declare_reduction_copy(reduction))
+        privates.reductions.iter_mut().try_for_each(|reduction| {
+            let placement = self.placement(clauses, &reduction.named);
+            self.declare_reduction_copy(reduction, placement)
+        })
     }
 
-    pub(super) fn apply_allocate_clause(
+    /// Declares a variable's copy, with the value of `original` if there is one.
+    fn declare_copy(
         &mut self,
-        clauses: &[Clause],
         named: &Named,
         local: &str,
-    ) -> Generated {
-        for clause in clauses {
-            if let ClauseKind::Allocate { allocator, alignment, items } = &clause.kind
-                && items.iter().any(|item| item.text == named.spelling)
-            {
-                self.allocate(named, local, allocator.as_ref(), alignment.as_ref())?;
+        original: Option<&String>,
+        placement: Option<Placement>,
+    ) {
+        let Named { code, variable, .. } = named;
+        let (declaration, is_cxx) = (declaration_like(code, local), self.source.is_cxx());
+        match original {
+            None => {
+                self.declare_placed(&format!("{declaration};"), local, Some(variable), placement)
             }
-        }
-        Ok(())
-    }
-
-    /// Moves a local, which has just been declared, to an allocator's memory.
-    pub(super) fn allocate(
-        &mut self,
-        named: &Named,
-        local: &str,
-        allocator: Option<&Expr>,
-        alignment: Option<&Expr>,
-    ) -> Generated {
-        let address = self.raw_address(local);
-        let alignment = self.value_or(alignment, &format!("__alignof__({local})"));
-        let Some(allocator) = allocator.filter(|allocator| !is_predefined_allocator(allocator))
-        else {
-            statement!(self, Outline::Align, address, alignment);
-            if let Some(allocator) = allocator {
-                statement!(
-                    self,
-                    Marker::Place,
-                    address,
-                    format!("(unsigned long){}", self.value(allocator))
+            Some(original) if is_cxx && variable.is_array() && !variable.is_plain_old_data => {
+                let (element, buffer) = (self.element_type(code, 0), self.fresh("buffer"));
+                let storage =
+                    format!("alignas(__alignof__({code})) char {buffer}[sizeof({code})];");
+                self.declare_placed(&storage, &buffer, None, placement);
+                let count = format!("sizeof({code}) / sizeof({element})");
+                let from = format!("(const {element} *){}", self.raw_address(original));
+                code!(self, "__omp_copy_construct({buffer}, {from}, {count});");
+                self.destroy_at_end(&element, &buffer, &count);
+                self.declare_at(local, code, variable, &buffer);
+            }
+            Some(original)
+                if variable.is_array() || !is_cxx && variable.shape() == Shape::Class =>
+            {
+                self.declare_placed(&format!("{declaration};"), local, Some(variable), placement);
+                self.write(&self.assignment(variable, local, original));
+            }
+            Some(original) => {
+                let value = if is_cxx { format!("({original})") } else { format!(" = {original}") };
+                self.declare_placed(
+                    &format!("{declaration}{value};"),
+                    local,
+                    Some(variable),
+                    placement,
                 );
             }
-            return Ok(());
-        };
-        if named.variable.is_reference
-            || named.variable.shape() == Shape::Class && !named.variable.is_plain_old_data
-        {
-            let message = format!(
-                "`{}` is no plain data, so it can only have a predefined allocator",
-                named.spelling
-            );
-            return Err(Diagnostic::error(message).at(allocator.span));
         }
-        let handle = self.define(
-            "unsigned long",
-            "allocator",
-            &format!("(unsigned long){}", self.value(allocator)),
-        );
-        let memory = call!(Marker::Allocate, alignment, format!("sizeof({local})"), handle);
-        let owner = "__attribute__((cleanup(__omp_release))) struct __omp_allocation";
-        let allocation = self.define(owner, "allocation", &format!("{{ {memory}, {handle} }}"));
-        code!(self, "__builtin_memcpy({allocation}.memory, {address}, sizeof({local}));");
-        statement!(self, Outline::Alias, address, format!("{allocation}.memory"));
-        Ok(())
     }
 
-    /// Sets each `linear` or `induction` variable to its value after `iterations` iterations.
-    pub(super) fn advance(&mut self, privates: &Privates, iterations: &str) {
-        for Private { local, progression, .. } in &privates.variables {
-            match progression {
-                Some(Progression { step, start, is_geometric: false }) => {
-                    code!(self, "{local} = {start} + (long)({iterations}) * {step};");
+    /// Copies once more each firstprivate variable that arrives in the storage of a task or a
+    /// launch, if an `allocate` clause wants it elsewhere.
+    pub(super) fn place_arrived_copies(&mut self, clauses: &[Clause]) -> Generated {
+        let mut privates = Privates::default();
+        for clause in clauses.iter().filter(|clause| clause.name() == ClauseName::Firstprivate) {
+            for item in clause.kind.items().iter().filter(|_| !clause.implied) {
+                let named = self.resolve_whole(item)?;
+                if self.placement(clauses, &named).is_some_and(Placement::is_observable) {
+                    privates.entry(named).is_first = true;
                 }
-                Some(Progression { step, start, is_geometric: true }) => {
-                    let (power, rest) = (self.fresh("power"), self.fresh("rest"));
-                    code!(
-                        self,
-                        "{local} = {start}; __typeof__({start} * {step}) {power} = {step};"
-                    );
-                    code!(
-                        self,
-                        "for (unsigned long {rest} = {iterations}; {rest}; {rest} /= 2) {{"
-                    );
-                    code!(
-                        self,
-                        "if ({rest} % 2) {local} *= {power}; if ({rest} > 1) {power} *= {power}; }}"
-                    );
-                }
-                None => {}
             }
         }
+        self.point_to_originals(&mut privates);
+        self.declare_copies(&mut privates, clauses)
     }
 
     /// Writes the unconditional `lastprivate` and `linear` copies to their originals.

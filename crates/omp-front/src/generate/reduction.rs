@@ -5,23 +5,25 @@ use warpline_abi::outline::Outline;
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{ListItem, ReductionOperator, Step};
 
-use super::callback::UserOperator;
+use super::allocate::Placement;
+use super::lookup::UserOperator;
 use super::sharing::{Named, root_of};
-use super::types::{either_type, is_floating, is_integer, some};
+use super::types::{declaration_like, either_type, is_floating, is_integer, some};
 use super::{Generated, Generator};
 use crate::probe::Shape;
 
+#[derive(Clone)]
 pub struct Reduction {
     /// The list item as written.
     pub text: String,
-    named: Named,
+    pub named: Named,
     operator: ReductionOperator,
     /// The `declare reduction`s of that name, of which the element's type selects one.
     candidates: Vec<UserOperator>,
     /// A typedef.
-    element: String,
+    pub element: String,
     /// The variable that points to the first element of the original.
-    original: String,
+    pub original: String,
     count: String,
     /// For a part of an array: its distance in bytes from the array's start.
     offset: Option<String>,
@@ -30,12 +32,17 @@ pub struct Reduction {
     /// Whether tasks that are created inside may take part.
     is_of_tasks: bool,
     /// Code for the address of the first element of the copy.
-    copy: String,
+    pub copy: String,
 }
 
 impl Reduction {
     pub fn is_array(&self) -> bool {
         self.offset.is_some() || self.named.variable.is_array()
+    }
+
+    /// The same operation between two other places, which are code for `void *`.
+    pub fn between(&self, original: &str, copy: &str) -> Self {
+        Reduction { original: original.to_owned(), copy: copy.to_owned(), ..self.clone() }
     }
 
     /// Whether one of the candidates applies, as a constant expression.
@@ -72,14 +79,14 @@ impl Generator<'_> {
         } else if named.variable.is_const && steps.is_empty() {
             return refuse(format!("`{}` is const, so it cannot be reduced into", item.text));
         }
-        let candidates = self.user_operators(operator);
-        if let (ReductionOperator::Named(name), []) = (operator, &candidates[..]) {
-            return refuse(format!("no `declare reduction` named `{name}` is visible here"));
-        }
 
         let first = self.code_for(&item.prefix(item.path.len()));
         let rank = named.variable.rank_after(steps.len());
         let element = self.define_type("element", &self.element_type(&first, rank));
+        let candidates = self.user_operators(operator, &element);
+        if let (ReductionOperator::Named(name), []) = (operator, &candidates[..]) {
+            return refuse(format!("no `declare reduction` named `{name}` is visible here"));
+        }
         let address = if joins {
             call!(Marker::Redirected, self.raw_address(&first))
         } else {
@@ -116,7 +123,11 @@ impl Generator<'_> {
         })
     }
 
-    pub(super) fn declare_reduction_copy(&mut self, reduction: &mut Reduction) -> Generated {
+    pub(super) fn declare_reduction_copy(
+        &mut self,
+        reduction: &mut Reduction,
+        placement: Option<Placement>,
+    ) -> Generated {
         let Reduction { named, element, count, .. } = &*reduction;
         let local = self.shadow(named);
         let code = &named.code;
@@ -133,17 +144,19 @@ impl Generator<'_> {
         let is_raw = self.source.is_cxx() && !reduction.candidates.is_empty() && !is_scalar;
         let copy = if is_raw || reduction.offset.is_some() {
             let buffer = self.fresh("buffer");
-            if is_raw {
-                code!(self, "alignas({element}) char {buffer}[{count} * sizeof({element})];");
+            let storage = if is_raw {
+                format!("alignas({element}) char {buffer}[{count} * sizeof({element})];")
             } else {
-                code!(self, "{element} {buffer}[{count}];");
-            }
+                format!("{element} {buffer}[{count}];")
+            };
+            self.declare_placed(&storage, &buffer, None, placement);
             let start =
                 format!("(char *){buffer} - {}", reduction.offset.as_deref().unwrap_or("0"));
             self.declare_over(&local, named, reduction.offset.is_some(), &start);
             format!("(void *){buffer}")
         } else {
-            code!(self, "__typeof__({code}) {local};");
+            let declaration = format!("{};", declaration_like(code, &local));
+            self.declare_placed(&declaration, &local, Some(&named.variable), placement);
             self.raw_address(&local)
         };
 
@@ -169,11 +182,7 @@ impl Generator<'_> {
         }
         if is_raw {
             code!(self, "::new (__omp_place(), {to}) {built_in}({identity}); }}");
-            self.define(
-                &format!("__omp_destroyer<{element}>"),
-                "destroyer",
-                &format!("{{ ({element} *){copy}, {count} }}"),
-            );
+            self.destroy_at_end(element, &copy, count);
         } else {
             code!(self, "*({built_in} *)({to}) = {identity}; }}");
         }
@@ -193,7 +202,11 @@ impl Generator<'_> {
     fn declare_over(&mut self, local: &str, named: &Named, is_part: bool, start: &str) {
         let code = &named.code;
         match named.variable.shape() {
-            Shape::Pointer | Shape::Dependent | Shape::IncompleteArray if is_part => {
+            Shape::Dependent if is_part => {
+                let start = self.define("void *", "start", start);
+                self.declare_array_or_pointer(local, named, &start);
+            }
+            Shape::Pointer | Shape::IncompleteArray if is_part => {
                 let pointer = format!("__typeof__(&({code})[0])");
                 let value = self.define(&pointer, "start", &format!("({pointer})({start})"));
                 code!(self, "__typeof__({value}) {local} = {value};");
@@ -240,6 +253,23 @@ impl Generator<'_> {
         }
     }
 
+    /// Has Clang outline the combiner of one element, and returns the expression that names it.
+    pub(super) fn combiner(&mut self, reduction: &Reduction) -> Generated<String> {
+        let is_user_defined = reduction.is_user_defined(self);
+        self.region(|this| {
+            let out = this.define("void *", "out", &call!(Outline::PointerParameter));
+            let input = this.define("void *", "in", &call!(Outline::PointerParameter));
+            let built_in = this.built_in_type(reduction, &is_user_defined);
+            for candidate in &reduction.candidates {
+                let applies = this.is_same_type(&reduction.element, &candidate.type_name);
+                code!(this, "if ({applies}) {}({out}, {input}); else", candidate.combiner);
+            }
+            let [out, input] = [out, input].map(|pointer| format!("*({built_in} *){pointer}"));
+            this.write(&combination(&reduction.operator, &out, &input));
+            Ok(())
+        })
+    }
+
     pub(super) fn reduce(&mut self, reductions: &[Reduction], scope: ReductionScope) -> Generated {
         if reductions.is_empty() {
             return Ok(());
@@ -248,25 +278,7 @@ impl Generator<'_> {
         for reduction in reductions {
             let Reduction { element, original, copy, count, .. } = reduction;
             let is_user_defined = reduction.is_user_defined(self);
-            let combiner = self.region(|this| {
-                let out = this.define("void *", "out", &call!(Outline::PointerParameter));
-                let input = this.define("void *", "in", &call!(Outline::PointerParameter));
-                let built_in = this.built_in_type(reduction, &is_user_defined);
-                for candidate in &reduction.candidates {
-                    code!(
-                        this,
-                        "if ({}) {}({out}, {input}); else",
-                        this.is_same_type(element, &candidate.type_name),
-                        candidate.combiner
-                    );
-                }
-                this.write(&combination(
-                    &reduction.operator,
-                    &format!("*({built_in} *){out}"),
-                    &format!("*({built_in} *){input}"),
-                ));
-                Ok(())
-            })?;
+            let combiner = self.combiner(reduction)?;
             let kind = format!("{is_user_defined} ? 0 : {}", kind(&reduction.operator, element));
             operands.extend([
                 combiner,

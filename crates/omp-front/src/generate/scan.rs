@@ -1,76 +1,323 @@
 //! A loop with a `scan`.
+//!
+//! A team takes the iterations in rounds. In each, every thread runs the input phase of a few adjacent
+//! iterations and keeps their running totals. [`Marker::Scan`] then tells it the total of all before
+//! them, and it runs their scan phase. What cannot be moved as bytes is scanned by one thread.
+
+use warpline_abi::markers::{MOST_SCANNED_BYTES, Marker, ReductionScope, loop_flags};
+use warpline_omp_syntax::{Clause, ClauseKind, ClauseName, DirectiveKind, ReductionModifier};
 
 use super::nest::{Body, Nest};
+use super::private::Privates;
+use super::reduction::Reduction;
 use super::worksharing::Division;
 use super::{Generated, Generator};
-use warpline_abi::markers::{Marker, ReductionScope, loop_flags};
-use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::{Clause, ClauseKind, ClauseName, DirectiveKind, ReductionModifier};
+use crate::probe::Shape;
+use crate::source::Tokens;
+
+/// The most iterations that a host thread takes in a round. Their totals stay in its cache. A GPU
+/// thread takes one, so that adjacent lanes touch adjacent elements.
+const HOST_CHUNK: u32 = 8192;
+/// `omp_default_mem_alloc`
+const DEFAULT_ALLOCATOR: u32 = 1;
 
 pub fn is_inscan(clause: &Clause) -> bool {
     matches!(clause.kind, ClauseKind::Reduction { modifier: ReductionModifier::Inscan, .. })
 }
 
+struct Scan {
+    /// Without a body.
+    nest: Nest,
+    /// What comes before `scan init_complete`, and belongs with the input phase.
+    initialisation: Tokens,
+    input: Tokens,
+    output: Tokens,
+    is_inclusive: bool,
+    /// The `inscan` reductions, and the other clauses.
+    scanned: Vec<Clause>,
+    others: Vec<Clause>,
+}
+
+/// The variables of one thread's part of a round.
+struct Chunk {
+    first: String,
+    length: String,
+    /// For each reduction: the total of the chunk so far, and then that of all before the chunk.
+    sums: Vec<Reduction>,
+    /// For each reduction: an array with the chunk's total as each iteration is to see it.
+    buffers: Vec<String>,
+}
+
 impl Generator<'_> {
-    /// A loop with a `scan`. One thread runs it in order, with the original as the running total.
-    pub(super) fn scan(&mut self, division: Division) -> Generated {
-        if division.has(loop_flags::THREADS) {
-            self.open(
-                &format!("if ({}) {{", call!(Marker::SingleBegin)),
-                &format!("{}; }}", call!(Marker::SingleEnd)),
-            );
-        }
-        let mut nest = self.nest(self.site.body.clone(), self.depths(&self.directive)?.1)?;
-        let innermost = nest.heads.iter().map(|(head, _)| head.end).max();
-        let body = match (&nest.body, innermost) {
-            (Body::Statement(_), Some(start)) => {
-                start..self.sites.statement_end(self.source, start).unwrap_or(start)
-            }
-            (Body::Statement(body), None) => body.clone(),
-            _ => 0..0,
-        };
-        let [before, after] = &self.separated(body, DirectiveKind::Scan)[..] else {
-            return Err(
-                self.error("an `inscan` reduction needs one `scan` directly in the loop's body")
-            );
-        };
-        let directive = self.sites.within(&(before.end..after.start))[0].directive.clone();
-        let is_inclusive = directive.clause(ClauseName::Inclusive).is_some();
-        if division.has(loop_flags::TEAMS) {
-            return Err(
-                Diagnostic::error("teams cannot divide a loop with a `scan`").at(directive.span)
-            );
-        }
-        let (scanned, others): (Vec<_>, Vec<_>) =
-            division.clauses.iter().cloned().partition(is_inscan);
+    pub(super) fn scan(&mut self, mut division: Division) -> Generated {
+        let scan = self.read_scan(&mut division)?;
+        let mut items =
+            scan.scanned.iter().flat_map(|it| it.kind.items().iter().map(move |item| (it, item)));
+        let has_private = !division.ends_region
+            && items.any(|(clause, item)| self.is_private_original(clause, item));
         division.kinds.iter().for_each(|&kind| self.enter(kind));
-        let privates = self.privatise(&others)?;
-        let number = self.define("long", "number", "0");
-        let total = nest.total();
-        let whole =
-            Nest { dimensions: nest.dimensions.clone(), ..Nest::of(Body::Sequence(Vec::new())) };
-        nest.keep_dimensions(0);
-        nest.body = Body::Sequence(Vec::new());
-        let mut result = Ok(());
-        self.iteration(&nest, |this| {
-            this.advance(&privates, &number);
-            code!(this, "{number}++;");
-            for (part, is_input) in [(before, is_inclusive), (after, !is_inclusive)] {
-                let phase = this.scoped(|this| {
-                    this.enter(DirectiveKind::Simd);
-                    let contribution = this.privatise(if is_input { &scanned } else { &[] })?;
-                    this.copy(part.clone());
-                    this.reduce(&contribution.reductions, ReductionScope::Thread)
-                });
-                result = std::mem::replace(&mut result, Ok(())).and(phase);
+        if !division.has(loop_flags::THREADS) {
+            return self.scan_in_order(&scan);
+        }
+        let by_one_thread = |this: &mut Self| {
+            if has_private {
+                this.require("0", "a `scan` into a private array or object is not supported");
             }
-        });
+            let end = format!("{}; }}", call!(Marker::SingleEnd));
+            this.open(&format!("if ({}) {{", call!(Marker::SingleBegin)), &end);
+            this.scan_in_order(&scan)
+        };
+        match self.can_scan_together(&scan)? {
+            None => self.scoped(by_one_thread),
+            Some(tests) if tests.is_empty() => self.scan_together(&scan, has_private),
+            Some(tests) => {
+                let keyword = if self.source.is_cxx() { "if constexpr" } else { "if" };
+                code!(self, "{keyword} ({})", tests.join(" && "));
+                self.scoped(|this| this.scan_together(&scan, has_private))?;
+                self.write("else");
+                self.scoped(by_one_thread)
+            }
+        }
+    }
+
+    fn read_scan(&mut self, division: &mut Division) -> Generated<Scan> {
+        let mut nest = self.nest(self.site.body.clone(), self.depths(&self.directive)?.1)?;
+        self.imply_last_counters(division, &nest);
+        let Body::Statement(outer) = std::mem::replace(&mut nest.body, Body::Sequence(Vec::new()))
+        else {
+            return Err(self.error("a loop with a `scan` cannot be a fused one"));
+        };
+        let mut body = outer.clone();
+        if let Some(start) = nest.heads.iter().map(|(head, _)| head.end).max() {
+            body = start..self.sites.statement_end(self.source, start).unwrap_or(start);
+            let is_of_loops = |at: &usize| {
+                body.contains(at)
+                    || nest.heads.iter().any(|(head, _)| head.contains(at))
+                    || matches!(self.source.word(*at), "{" | "}" | ";")
+            };
+            if !outer.clone().all(|at| is_of_loops(&at)) {
+                return Err(self.error("no code may stand between the loops of a `scan`"));
+            }
+        }
+        let parts = self.separated(body, DirectiveKind::Scan);
+        let has = |at: usize, name| {
+            let site = self.sites.within(&(parts[at].end..parts[at + 1].start)).first();
+            site.is_some_and(|site| site.directive.clause(name).is_some())
+        };
+        let (initialisation, at) = match parts.len() {
+            2 if !has(0, ClauseName::InitComplete) => (0..0, 0),
+            3 if has(0, ClauseName::InitComplete) && has(1, ClauseName::Exclusive) => {
+                (parts[0].clone(), 1)
+            }
+            _ => {
+                return Err(self
+                    .error("an `inscan` reduction needs one `scan` directly in the loop's body"));
+            }
+        };
+        let is_inclusive = has(at, ClauseName::Inclusive);
+        let (before, after) = (parts[at].clone(), parts[at + 1].clone());
+        let (input, output) = if is_inclusive { (before, after) } else { (after, before) };
+        let (scanned, others) = division.clauses.iter().cloned().partition(is_inscan);
+        Ok(Scan { nest, initialisation, input, output, is_inclusive, scanned, others })
+    }
+
+    /// The constant expressions that must hold for a team to share the scan, if it may.
+    fn can_scan_together(&self, scan: &Scan) -> Generated<Option<Vec<String>>> {
+        let is_conditional = |clause: &Clause| {
+            matches!(clause.kind, ClauseKind::Lastprivate { conditional: true, .. })
+        };
+        if scan.nest.has_gaps || scan.others.iter().any(is_conditional) {
+            return Ok(None);
+        }
+        let mut tests = Vec::new();
+        for item in scan.scanned.iter().flat_map(|clause| clause.kind.items()) {
+            let named = self.resolve(item)?;
+            if named.variable.is_array() || self.resolve_whole(item).is_err() {
+                return Ok(None);
+            } else if matches!(named.variable.shape(), Shape::Class | Shape::Dependent) {
+                let own = format!("__typeof__({})", named.code);
+                tests.push(format!("sizeof({own}) <= {MOST_SCANNED_BYTES}"));
+                let is_bytes = format!("__is_trivially_copyable({own}) && !__is_array({own})");
+                tests.extend(self.source.is_cxx().then_some(is_bytes));
+            }
+        }
+        Ok(Some(tests))
+    }
+
+    /// Writes a phase with its own copies of the scanned variables, which start as the identity.
+    fn phase(
+        &mut self,
+        scan: &Scan,
+        inside: impl FnOnce(&mut Self, &[Reduction]) -> Generated,
+    ) -> Generated {
+        self.scoped(|this| {
+            this.enter(DirectiveKind::Simd);
+            let copies = this.privatise(&scan.scanned)?;
+            inside(this, &copies.reductions)
+        })
+    }
+
+    fn input_phase(&mut self, scan: &Scan) -> Generated {
+        self.phase(scan, |this, copies| {
+            this.copy(scan.input.clone());
+            this.reduce(copies, ReductionScope::Thread)
+        })
+    }
+
+    /// Writes `inside` as the iteration with this number.
+    fn scan_iteration(
+        &mut self,
+        scan: &Scan,
+        privates: &Privates,
+        number: &str,
+        inside: impl FnOnce(&mut Self) -> Generated,
+    ) -> Generated {
+        self.scoped(|this| {
+            let nest = &scan.nest;
+            this.write(&nest.counters_at(number));
+            this.open(&nest.prologue.join(" "), &"}".repeat(nest.prologue.len()));
+            this.enter(DirectiveKind::Simd);
+            this.frame()
+                .private
+                .extend(nest.outer_counters.iter().filter_map(|(named, _)| named.id));
+            this.advance(privates, number);
+            inside(this)
+        })
+    }
+
+    /// The caller runs the whole loop, with the original as the running total.
+    fn scan_in_order(&mut self, scan: &Scan) -> Generated {
+        // With one thread, the original itself gets the latest assignment.
+        let mut others = scan.others.clone();
+        others.retain(|it| !matches!(it.kind, ClauseKind::Lastprivate { conditional: true, .. }));
+        let privates = self.privatise(&others)?;
+        self.refuse_progressions_over_gaps(&scan.nest, &privates)?;
+        let (number, total) = (self.fresh("number"), scan.nest.total());
+        code!(self, "for (unsigned long {number} = 0; {number} < {total}; {number}++)");
+        self.scan_iteration(scan, &privates, &number, |this| {
+            this.copy(scan.initialisation.clone());
+            for is_input in [scan.is_inclusive, !scan.is_inclusive] {
+                this.scoped(|this| match is_input {
+                    true => this.input_phase(scan),
+                    false => {
+                        this.copy(scan.output.clone());
+                        Ok(())
+                    }
+                })?;
+            }
+            Ok(())
+        })?;
         code!(self, "if ({total}) {{");
-        self.finish_last_iteration(
-            &Nest { outer_counters: nest.outer_counters, ..whole },
-            &privates,
-        );
+        self.finish_last_iteration(&scan.nest, &privates);
         self.write("}");
-        result.and_then(|()| self.reduce(&privates.reductions, ReductionScope::Thread))
+        self.reduce(&privates.reductions, ReductionScope::Thread)
+    }
+
+    fn scan_together(&mut self, scan: &Scan, has_private: bool) -> Generated {
+        let privates = self.privatise(&scan.others)?;
+        let total = self.define("unsigned long", "total", &scan.nest.total());
+        let thread = self.define("unsigned long", "thread", &call!(Marker::ThreadNumber));
+        let threads = self.define("unsigned long", "threads", &call!(Marker::ThreadCount));
+        let share = format!("{total} / {threads} + 1");
+        let most = format!(
+            "{} ? 1 : {share} < {HOST_CHUNK} ? {share} : {HOST_CHUNK}",
+            call!(Marker::IsDevice)
+        );
+        let most = self.define("unsigned long", "chunk", &most);
+        // Every thread keeps the total of the earlier rounds.
+        let carries = self.privatise(&scan.scanned)?.reductions;
+        let mut buffers = Vec::new();
+        for Reduction { copy, original, element, .. } in &carries {
+            code!(self, "__builtin_memcpy({copy}, {original}, sizeof({element}));");
+            buffers.push(self.scan_buffer(element, &most));
+        }
+
+        let round = self.fresh("round");
+        code!(
+            self,
+            "for (unsigned long {round} = 0; {round} < {total}; {round} += {threads} * {most})"
+        );
+        self.phase(scan, |this, sums| {
+            let first =
+                this.define("unsigned long", "first", &format!("{round} + {thread} * {most}"));
+            let length = format!(
+                "{first} >= {total} ? 0 : {total} - {first} < {most} ? {total} - {first} : {most}"
+            );
+            let length = this.define("unsigned long", "length", &length);
+            this.scan_round(scan, &privates, &Chunk { first, length, sums: sums.to_vec(), buffers })
+        })?;
+
+        code!(self, "if ({total} && ({total} - 1) / {most} % {threads} == {thread}) {{");
+        self.finish_last_iteration(&scan.nest, &privates);
+        self.write("}");
+        for Reduction { copy, original, element, .. } in &carries {
+            let writes = if has_private { "1".to_owned() } else { format!("!{thread}") };
+            code!(
+                self,
+                "if ({total} && {writes}) __builtin_memcpy({original}, {copy}, sizeof({element}));"
+            );
+        }
+        self.reduce(&privates.reductions, ReductionScope::Team)
+    }
+
+    /// Room for `count` elements, which is 1 on a device.
+    fn scan_buffer(&mut self, element: &str, count: &str) -> String {
+        let (is_device, one) = (call!(Marker::IsDevice), self.fresh("element"));
+        code!(
+            self,
+            "__attribute__((aligned(__alignof__({element})))) char {one}[sizeof({element})];"
+        );
+        let size = format!("{count} * sizeof({element})");
+        let memory =
+            call!(Marker::Allocate, format!("__alignof__({element})"), size, DEFAULT_ALLOCATOR);
+        let buffer =
+            self.define("char *", "buffer", &format!("{is_device} ? {one} : (char *){memory}"));
+        self.open(
+            "",
+            &format!("if (!{is_device}) {};", call!(Marker::Free, buffer, DEFAULT_ALLOCATOR)),
+        );
+        buffer
+    }
+
+    fn scan_round(&mut self, scan: &Scan, privates: &Privates, chunk: &Chunk) -> Generated {
+        let Chunk { first, length, sums, buffers } = chunk;
+        let index = self.fresh("index");
+        let number = format!("({first} + {index})");
+        let each_iteration =
+            format!("for (unsigned long {index} = 0; {index} < {length}; {index}++)");
+        let slots: Vec<_> = (sums.iter().zip(buffers))
+            .map(|(sum, buffer)| format!("(void *)({buffer} + {index} * sizeof({}))", sum.element))
+            .collect();
+        let keep: String = (sums.iter().zip(&slots))
+            .map(|(sum, slot)| {
+                format!("__builtin_memcpy({slot}, {}, sizeof({}));", sum.copy, sum.element)
+            })
+            .collect();
+
+        self.write(&each_iteration);
+        self.scan_iteration(scan, privates, &number, |this| {
+            this.write(if scan.is_inclusive { "" } else { &keep });
+            this.copy(scan.initialisation.clone());
+            this.input_phase(scan)?;
+            this.write(if scan.is_inclusive { &keep } else { "" });
+            Ok(())
+        })?;
+        for sum in sums {
+            let (combiner, size) = (self.combiner(sum)?, format!("sizeof({})", sum.element));
+            statement!(self, Marker::Scan, combiner, sum.original, sum.copy, size);
+        }
+        self.write(&each_iteration);
+        self.scan_iteration(scan, privates, &number, |this| {
+            this.phase(scan, |this, seen| {
+                for (each @ Reduction { copy, original, element, .. }, slot) in
+                    seen.iter().zip(&slots)
+                {
+                    code!(this, "__builtin_memcpy({copy}, {original}, sizeof({element}));");
+                    this.reduce(&[each.between(copy, slot)], ReductionScope::Thread)?;
+                }
+                this.copy(scan.output.clone());
+                Ok(())
+            })
+        })
     }
 }

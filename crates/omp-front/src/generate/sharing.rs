@@ -8,6 +8,7 @@ use warpline_omp_syntax::{
     Step, VariableCategory,
 };
 
+use super::copy::words_of;
 use super::{Generated, Generator};
 use crate::probe::{Reference, Shape, Storage, Variable, VariableId};
 use crate::sites::Site;
@@ -15,7 +16,7 @@ use crate::sites::Site;
 /// A variable or a data member that a construct handles.
 #[derive(Clone)]
 pub struct Named {
-    /// As the user spells it, with `this->m` as `m`.
+    /// As the user spells it.
     pub spelling: String,
     /// Code for it, outside the construct.
     pub code: String,
@@ -31,6 +32,15 @@ pub fn root_of(item: &ListItem) -> Option<(&str, &[Step])> {
         (BaseKind::Name | BaseKind::QualifiedName, path) => Some((&item.base.text, path)),
         _ => None,
     }
+}
+
+fn root_spelling(item: &ListItem) -> Option<String> {
+    root_of(item).map(|(_, rest)| item.prefix(item.path.len() - rest.len()))
+}
+
+/// The last word of a variable's spelling.
+fn plain_name(spelling: &str) -> &str {
+    words_of(spelling).last().copied().unwrap_or_default()
 }
 
 pub fn is_in_category(variable: &Variable, category: VariableCategory) -> bool {
@@ -57,13 +67,13 @@ const DATA_SHARING: &[ClauseName] = &[
 
 impl<'a> Generator<'a> {
     pub(super) fn root_id(&self, item: &ListItem) -> Option<VariableId> {
-        self.facts.lookup(&self.site.tokens, root_of(item)?.0)
+        self.facts.lookup(&self.site.tokens, &root_spelling(item)?)
     }
 
     pub(super) fn resolve(&self, item: &ListItem) -> Generated<Named> {
         let refused =
             || Diagnostic::error(format!("`{}` is not a variable", item.text)).at(item.span);
-        let (spelling, rest) = root_of(item).ok_or_else(refused)?;
+        let spelling = root_spelling(item).ok_or_else(refused)?;
         let id = self.root_id(item);
         let variable = match id {
             Some(id) => self.facts.variable(id).clone(),
@@ -75,8 +85,7 @@ impl<'a> Generator<'a> {
             }
             None => return Err(refused()),
         };
-        let code = self.code_for(&item.prefix(item.path.len() - rest.len()));
-        Ok(Named { spelling: spelling.to_owned(), code, id, variable })
+        Ok(Named { code: self.code_of(id, &spelling), spelling, id, variable })
     }
 
     /// As [`Self::resolve`], for a clause that takes no part of a variable.
@@ -89,10 +98,19 @@ impl<'a> Generator<'a> {
         self.resolve(item)
     }
 
+    /// Code for a variable, or for the local that stands for it here.
+    pub(super) fn code_of(&self, id: Option<VariableId>, spelling: &str) -> String {
+        if id.is_none() {
+            return self.code_for(spelling);
+        }
+        let latest = self.renames.iter().rfind(|rename| rename.variable == id);
+        latest.map_or(spelling, |rename| &rename.replacement).to_owned()
+    }
+
     pub(super) fn named(&self, reference: &Reference) -> Named {
         Named {
             spelling: reference.spelling.clone(),
-            code: self.code_for(&reference.spelling),
+            code: self.code_of(Some(reference.variable), &reference.spelling),
             id: Some(reference.variable),
             variable: self.facts.variable(reference.variable).clone(),
         }
@@ -112,26 +130,38 @@ impl<'a> Generator<'a> {
     /// that the local must be declared with.
     pub(super) fn shadow(&mut self, named: &Named) -> String {
         let whole = self.site.tokens.start..self.site.body.end;
-        let references = match named.variable.storage {
-            Storage::Static if self.source.is_cxx() => self.facts.references_in(&whole),
-            _ => &[],
-        };
+        let may_be_qualified = self.source.is_cxx() && named.variable.storage != Storage::Automatic;
+        let references = if may_be_qualified { self.facts.references_in(&whole) } else { &[] };
         let references = references.iter().filter(|reference| Some(reference.variable) == named.id);
-        let mut spellings: Vec<&str> = references.map(|reference| &*reference.spelling).collect();
-        spellings.push(&named.spelling);
+        let mut spellings: Vec<String> = references.map(|used| used.spelling.clone()).collect();
+        spellings.push(named.spelling.clone());
+        let plain = plain_name(&named.spelling);
+        let is_only_plain = spellings.iter().all(|spelling| spelling == plain);
+        let may_keep_name = is_only_plain
+            || (named.variable.storage == Storage::Member
+                || spellings.iter().any(|it| it == plain))
+                && !self.has_namesake(plain, named.id);
+        let local = if may_keep_name { plain.to_owned() } else { self.fresh("variable") };
+        if named.variable.storage == Storage::Member {
+            spellings.extend([format!("this->{plain}"), format!("(*this).{plain}")]);
+        }
         spellings.sort_unstable();
         spellings.dedup();
-        let plain = spellings.iter().find(|spelling| !spelling.contains([':', '<']));
-        let local = plain.map(|&plain| plain.to_owned()).unwrap_or_else(|| self.fresh("variable"));
-        for spelling in spellings.into_iter().filter(|&spelling| spelling != local) {
-            self.rename(spelling, &local);
-        }
-        if named.variable.storage == Storage::Member {
-            self.rename(&format!("this->{local}"), &local);
-            self.rename(&format!("(*this).{local}"), &local);
-        }
+        spellings.iter().for_each(|spelling| self.rename_variable(named.id, spelling, &local));
         self.frame().private.extend(named.id);
         local
+    }
+
+    /// Whether a plain name means anything but one variable in the current construct.
+    fn has_namesake(&self, name: &str, id: Option<VariableId>) -> bool {
+        let (source, site) = (self.source, self.site);
+        let in_clauses = self.facts.references_in(&(site.tokens.start..site.body.end)).iter();
+        in_clauses.filter(|used| used.spelling == name).any(|used| Some(used.variable) != id)
+            || site.body.clone().any(|token| {
+                source.word(token) == name
+                    && !matches!(source.word(token - 1), "." | "->" | "::")
+                    && (id.is_none() || self.facts.reference_at(token) != id)
+            })
     }
 
     /// The first use of each variable that is declared outside the current construct and used in
@@ -139,7 +169,7 @@ impl<'a> Generator<'a> {
     pub(super) fn free_references(&self, clauses: &[Clause]) -> Vec<&'a Reference> {
         let site = self.site;
         let is_in_clauses = |reference: &&Reference| {
-            let name = reference.spelling.rsplit(':').next().unwrap_or_default().trim();
+            let name = plain_name(&reference.spelling);
             let is_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
             let has_name = |text: &str| text.split(|c| !is_word(c)).any(|word| word == name);
             clauses.iter().any(|clause| has_name(&self.source.text[clause.span.range()]))

@@ -9,6 +9,7 @@ use warpline_omp_syntax::{
 };
 
 use super::atomic::order_number;
+use super::construct::has_task_reduction;
 use super::{Generated, Generator, clause};
 
 impl Generator<'_> {
@@ -44,9 +45,13 @@ impl Generator<'_> {
             Scope => {
                 self.scoped(|this| {
                     this.enter(Scope);
-                    let privates = this.privatise(clauses)?;
+                    let (privates, totals) = this.privatise_in_team(clauses)?;
                     this.copy_body();
-                    this.reduce(&privates.reductions, ReductionScope::Team)
+                    if has_task_reduction(clauses) {
+                        statement!(this, Marker::Barrier);
+                    }
+                    this.reduce(&privates.reductions, ReductionScope::Team)?;
+                    this.share_totals(&totals)
                 })?;
                 self.barrier_unless(self.nowait(clauses));
             }

@@ -1,7 +1,7 @@
 //! Tasks, which may outlive the frame that creates them, and their dependences.
 
 use warpline_abi::markers::{Dependence, Marker, ReductionScope, task_flags};
-use warpline_abi::outline::Outline;
+
 use warpline_omp_syntax::{
     Argument, Clause, ClauseKind, ClauseName, DependenceType, DirectiveKind, Leaf, ListItem,
 };
@@ -9,13 +9,10 @@ use warpline_omp_syntax::{
 use super::private::Privates;
 use super::sharing::Named;
 use super::{Generated, Generator, clause};
-use crate::probe::{Shape, Variable};
+use crate::probe::Variable;
 
 /// How many tasks a `taskloop` makes for each thread, unless a clause says.
 const TASKS_PER_THREAD: u32 = 10;
-
-/// The alignment of each variable in a task's storage.
-const SLOT_ALIGNMENT: u32 = 16;
 
 /// What decides when a task runs. All are code.
 pub struct Scheduling {
@@ -125,123 +122,6 @@ impl Generator<'_> {
         })
     }
 
-    /// Creates a task in the current frame. It gets its own copy of each of `copied`, made now.
-    pub(super) fn create_task(
-        &mut self,
-        scheduling: &Scheduling,
-        copied: &[Named],
-        inside: impl FnOnce(&mut Self) -> Generated,
-    ) -> Generated {
-        let is_cxx = self.source.is_cxx();
-        let is_constant = |named: &&Named| {
-            is_cxx && named.variable.is_constant && named.variable.shape() == Shape::Integer
-        };
-        let (constants, copied): (Vec<_>, Vec<_>) = copied.iter().partition(is_constant);
-        let block = self.number();
-        let offsets = self.slot_offsets(&copied);
-        let allocation = call!(
-            Marker::TaskNew,
-            call!(Outline::Region, block),
-            offsets[copied.len()],
-            scheduling.flags,
-            scheduling.priority
-        );
-        let storage = self.define("char *", "storage", &format!("(char *){allocation}"));
-        if let Some(event) = &scheduling.event {
-            code!(self, "{event} = (__typeof__({event})){};", call!(Marker::TaskEvent, storage));
-        }
-        for (named, offset) in copied.iter().zip(&offsets) {
-            let (code, slot) = (&named.code, format!("{storage} + {offset}"));
-            match self.needs_constructor(named) {
-                Some((element, count)) => code!(
-                    self,
-                    "__omp_copy_construct({slot}, (const {element} *){}, {count});",
-                    self.raw_address(code)
-                ),
-                None => code!(
-                    self,
-                    "__builtin_memcpy({slot}, {}, sizeof({code}));",
-                    self.raw_address(code)
-                ),
-            }
-        }
-        let body = self.outline(block, warpline_abi::outline::Role::Region, |this| {
-            let storage = this.define(
-                "char *",
-                "storage",
-                &format!("(char *){}", call!(Outline::PointerParameter)),
-            );
-            let offsets = this.slot_offsets(&copied);
-            // Reading a constant captures nothing, and leaves the copy a constant expression.
-            let values: Vec<_> = constants
-                .iter()
-                .map(|named| this.define("const auto", "constant", &named.code))
-                .collect();
-            this.open("{", "}");
-            for (named, value) in constants.iter().zip(values) {
-                let local = this.shadow(named);
-                code!(this, "const auto {local} = {value};");
-            }
-            for (named, offset) in copied.iter().zip(&offsets) {
-                let slot = format!("{storage} + {offset}");
-                if let Some((element, count)) = this.needs_constructor(named) {
-                    this.define(
-                        &format!("__omp_destroyer<{element}>"),
-                        "destroyer",
-                        &format!("{{ ({element} *)({slot}), {count} }}"),
-                    );
-                }
-                let local = this.shadow(named);
-                if matches!(
-                    named.variable.shape(),
-                    Shape::Integer | Shape::OtherScalar | Shape::Pointer
-                ) {
-                    code!(
-                        this,
-                        "__typeof__({0}) {local} = *(__typeof__({0}) *)({slot});",
-                        named.code
-                    );
-                } else {
-                    this.declare_at(&local, &named.code, &named.variable, &slot);
-                }
-            }
-            inside(this)
-        })?;
-        statement!(
-            self,
-            Marker::Task,
-            body,
-            storage,
-            scheduling.is_deferred,
-            scheduling.dependences
-        );
-        Ok(())
-    }
-
-    /// The offset of each copy in the task's storage, and then the whole size.
-    fn slot_offsets(&mut self, copied: &[&Named]) -> Vec<String> {
-        let mut offsets = vec!["0".to_owned()];
-        for named in copied {
-            let size = format!(
-                "(sizeof({}) + {SLOT_ALIGNMENT} - 1) / {SLOT_ALIGNMENT} * {SLOT_ALIGNMENT}",
-                named.code
-            );
-            offsets.push(self.define(
-                "const unsigned long",
-                "offset",
-                &format!("{} + {size}", offsets[offsets.len() - 1]),
-            ));
-        }
-        offsets
-    }
-
-    /// The type and the number of a variable's elements, if copying its bytes may not be enough.
-    fn needs_constructor(&self, named: &Named) -> Option<(String, String)> {
-        let element = self.element_type(&named.code, named.variable.rank_after(0));
-        let count = format!("sizeof({}) / sizeof({element})", named.code);
-        (self.source.is_cxx() && !named.variable.is_plain_old_data).then_some((element, count))
-    }
-
     /// Enters a task-generating construct. Returns its clauses, implicit ones too, what the task is
     /// to copy, and the private variables that it is still to declare.
     fn task_data(
@@ -257,10 +137,8 @@ impl Generator<'_> {
                 copied.push(self.resolve_listed(&clause, item)?);
             }
         }
-        if let Some(pack) = copied.iter().find(|named| named.variable.is_pack) {
-            let error =
-                self.error(format!("a task cannot copy the parameter pack `{}`", pack.spelling));
-            return Err(error.help("use `default(shared)`, or put it in a tuple first"));
+        for pack in copied.extract_if(.., |named| named.variable.is_pack).collect::<Vec<_>>() {
+            copied.push(self.hold_pack(&pack));
         }
         let mut privates = self.find_originals(&clauses)?;
         for private in &mut privates.variables {
@@ -282,6 +160,7 @@ impl Generator<'_> {
         privates: &mut Privates,
         inside: impl FnOnce(&mut Self, &Privates),
     ) -> Generated {
+        self.place_arrived_copies(&self.directive.clauses.clone())?;
         self.declare_copies(privates, clauses)?;
         let end = self.fresh("end");
         self.frame().on_cancel = Some(format!("goto {end};"));
@@ -354,6 +233,7 @@ impl Generator<'_> {
         };
         let all: Vec<_> = leaves.iter().flat_map(|leaf| &leaf.clauses).map(joining).collect();
         let (clauses, mut copied, mut privates) = self.task_data(DirectiveKind::Taskloop, &all)?;
+        self.refuse_progressions_over_gaps(&nest, &privates)?;
         copied
             .retain(|named| !nest.outer_counters.iter().any(|(counter, _)| counter.id == named.id));
         let [start, end, made] =

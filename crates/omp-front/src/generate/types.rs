@@ -4,6 +4,7 @@
 //! variably modified typedef crosses the boundary of an outlined block.
 
 use super::Generator;
+use super::sharing::Named;
 use crate::probe::{Shape, Variable};
 
 /// Results of `__builtin_classify_type`.
@@ -26,6 +27,11 @@ pub fn some(type_name: &str) -> String {
 /// The type of `first` if the constant `condition` holds, and else that of `second`.
 pub fn either_type(condition: &str, first: &str, second: &str) -> String {
     format!("__typeof__(__builtin_choose_expr({condition}, {first}, {second}))")
+}
+
+/// The start of a declaration of `local` with the type and the alignment of a variable.
+pub fn declaration_like(variable: &str, local: &str) -> String {
+    format!("__attribute__((aligned(__alignof__({variable})))) __typeof__({variable}) {local}")
 }
 
 impl Generator<'_> {
@@ -94,6 +100,20 @@ impl Generator<'_> {
                 )
             }
         }
+    }
+
+    /// Has C++ destroy some objects at the end of the scope.
+    pub(super) fn destroy_at_end(&mut self, element: &str, first: &str, count: &str) {
+        let value = format!("{{ ({element} *)({first}), {count} }}");
+        self.define(&format!("__omp_destroyer<{element}>"), "destroyer", &value);
+    }
+
+    /// Declares `local` like a variable that is an array in some instances of a template and a
+    /// pointer in others, so that its elements start at the `void *` variable `start`.
+    pub(super) fn declare_array_or_pointer(&mut self, local: &str, like: &Named, start: &str) {
+        let place = format!("{} ? (void *)&{start} : {start}", self.is_pointer(&like.code));
+        let place = self.define("void *", "place", &place);
+        self.declare_at(local, &like.code, &like.variable, &place);
     }
 
     /// Declares `local`, with the type of `like`, as the object at `address`, which must not

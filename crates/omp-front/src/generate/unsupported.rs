@@ -1,7 +1,7 @@
 //! The valid clauses that Warpline refuses, since ignoring them would change what a program means.
 
 use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::{ClauseKind, DeviceType, Directive, DirectiveKind};
+use warpline_omp_syntax::{ClauseKind, Directive, DirectiveKind};
 
 use super::Generated;
 
@@ -10,19 +10,12 @@ pub fn check(directive: &Directive) -> Generated {
     let has = |kind| directive.leaves.contains(&kind);
     for clause in &directive.clauses {
         let refused = match &clause.kind {
-            NumThreads { strict: true, .. } => "`num_threads` with `strict`",
-            NumThreads { nested, .. } if !nested.is_empty() => "`num_threads` with a list",
             InReduction { .. } | Detach { .. } | Default { .. } | Transparent { .. }
                 if has(DirectiveKind::TargetData) =>
             {
                 "this clause on `target data`"
             }
             Transparent { .. } if has(DirectiveKind::Taskloop) => "`transparent` on `taskloop`",
-            DeviceType { device_type }
-                if has(DirectiveKind::Target) && *device_type != self::DeviceType::Any =>
-            {
-                "`device_type` on `target`"
-            }
             Enter { automap: true, .. } => "`automap`",
 
             ReverseOffload {} => {

@@ -10,7 +10,9 @@ use super::construct::has_task_reduction;
 use super::nest::{Body, Nest};
 use super::private::Privates;
 use super::scan::is_inscan;
+use super::sharing::Named;
 use super::{Generated, Generator, clause};
+use crate::probe::Shape;
 use crate::source::Tokens;
 
 /// The leaves of a directive that divide one nest among teams, threads and lanes together.
@@ -99,16 +101,15 @@ impl Generator<'_> {
 
         division.kinds.iter().for_each(|&kind| self.enter(kind));
         self.imply_last_counters(&mut division, &nest);
-        let privates = self.privatise(&division.clauses)?;
+        let (privates, totals) = match division.has(loop_flags::THREADS) && !division.ends_region {
+            true => self.privatise_in_team(&division.clauses)?,
+            false => (self.privatise(&division.clauses)?, Vec::new()),
+        };
         if division.has(loop_flags::THREADS) && privates.reads_and_writes() {
             statement!(self, Marker::Barrier);
         }
         let flags = self.loop_flags(&division, &privates, is_doacross);
-        if nest.has_gaps && privates.variables.iter().any(|private| private.progression.is_some()) {
-            return Err(
-                self.error("`linear` and `induction` need a rectangular nest that is not tiled")
-            );
-        }
+        self.refuse_progressions_over_gaps(&nest, &privates)?;
         let is_last = self.define("int", "is_last", "0");
         let needs_last = privates.variables.iter().any(|private| private.is_last);
         let last_number = (needs_last && nest.has_gaps).then(|| self.last_real_iteration(&nest));
@@ -184,7 +185,8 @@ impl Generator<'_> {
             // The tasks that take part are complete after this.
             statement!(self, Marker::Barrier);
         }
-        self.reduce(&privates.reductions, division.scope)
+        self.reduce(&privates.reductions, division.scope)?;
+        self.share_totals(&totals)
     }
 
     /// The operands for the schedule, its chunk and the teams' chunk.
@@ -231,29 +233,39 @@ impl Generator<'_> {
         }
         let safelen = clause!(clauses, ClauseKind::Safelen { length } => length);
         let simdlen = clause!(clauses, ClauseKind::Simdlen { length } => length);
-        // Lanes would share a private array, and an `ordered` block or a false `if` forbids them.
+        // Lanes would share a private array or structure, and an `ordered` block or a false `if` forbids them.
         let is_serial = self
             .sites
             .within(&self.site.body)
             .iter()
             .any(|site| site.directive.kind() == DirectiveKind::Ordered)
             || clauses.iter().any(|clause| clause.name() == ClauseName::If);
-        let has_arrays = privates.reductions.iter().any(|reduction| reduction.is_array())
-            || privates
-                .variables
-                .iter()
-                .any(|private| private.named.variable.is_array() || private.is_conditional);
+        let variables = privates.variables.iter().map(|private| &private.named);
+        let copied = variables.chain(privates.reductions.iter().map(|each| &each.named));
+        let is_scalar = |named: &Named| match named.variable.shape() {
+            Shape::Integer | Shape::OtherScalar | Shape::Pointer => "1".to_owned(),
+            Shape::Dependent if self.source.is_cxx() => {
+                format!("__is_scalar(__typeof__({}))", self.code_of(named.id, &named.spelling))
+            }
+            _ => "0".to_owned(),
+        };
+        let are_scalars: String = copied.map(|named| format!("{} && ", is_scalar(named))).collect();
+        let is_in_memory = privates.reductions.iter().any(|reduction| reduction.is_array())
+            || privates.variables.iter().any(|private| private.is_conditional);
         let is_concurrent = division.has(loop_flags::SIMD)
             || clauses.iter().any(|clause| clause.name() == ClauseName::Order);
-        if is_concurrent && safelen.is_none() && !is_serial && !has_arrays {
-            flags |= loop_flags::INDEPENDENT;
-        }
+        let is_independent = is_concurrent && safelen.is_none() && !is_serial && !is_in_memory;
+        let flags = format!(
+            "{flags} | ({are_scalars}{} ? {} : 0)",
+            u8::from(is_independent),
+            loop_flags::INDEPENDENT
+        );
         match simdlen.or(safelen).map(|length| self.value(length)) {
             Some(width) => format!(
                 "{flags} | ({width} <= {WIDEST_SIMD} ? (int){width} : 0) << {}",
                 loop_flags::WIDTH_SHIFT
             ),
-            None => flags.to_string(),
+            None => flags,
         }
     }
 

@@ -37,6 +37,8 @@ pub enum Shape {
 pub struct Variable {
     /// Where it is first declared.
     pub declared_at: usize,
+    /// The start of that declaration, which may declare others too.
+    pub declaration_start: usize,
 
     pub storage: Storage,
     /// From the variable's own type, with any reference removed, down to what is no array or pointer.
@@ -48,17 +50,35 @@ pub struct Variable {
     pub is_constant: bool,
     pub is_thread_local: bool,
     pub is_plain_old_data: bool,
+    /// An array with an extent that is known only at run time.
+    pub is_variable_length: bool,
     /// A function parameter pack, which can only be mentioned in an expansion.
     pub is_pack: bool,
-    /// The members inside its innermost type that are of a class with a default mapper.
-    pub mapped_members: Vec<MappedMember>,
+    /// The class that is left when `shapes` are taken away, if the unit has mappers.
+    pub class: Option<ClassId>,
 }
 
-/// A member to which a mapper applies.
-#[derive(Clone, Debug)]
-pub struct MappedMember {
-    /// The names that lead to it. Each may be an array, with that many dimensions.
-    pub path: Vec<(String, usize)>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ClassId(pub usize);
+
+/// A structure or a class, as mappers need to know it.
+#[derive(Debug, Default)]
+pub struct Class {
+    /// Where it, or the template that it is an instance of, is first declared.
+    pub first_declared: usize,
+    /// With those of its anonymous structures. A union has none.
+    pub fields: Vec<Field>,
+    pub bases: Vec<ClassId>,
+}
+
+/// A data member that is of a class, or leads to one.
+#[derive(Debug)]
+pub struct Field {
+    pub name: String,
+    /// As for a variable.
+    pub shapes: Vec<Shape>,
+    pub is_reference: bool,
+    pub class: ClassId,
 }
 
 impl Variable {
@@ -82,19 +102,21 @@ impl Variable {
 pub struct Reference {
     pub token: usize,
     pub variable: VariableId,
-    /// With its qualifiers, and a member without `this->`.
+    /// As it is written, with any qualifiers or `this->`.
     pub spelling: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ScopeKind {
-    /// With no name if it is anonymous.
+    /// With no name if it is anonymous or inline.
     Namespace(String),
-    Class,
+    Class(String),
     Function {
         has_this: bool,
         /// Where the class that it is a member of starts.
         class: Option<usize>,
+        /// That class, if the unit has mappers.
+        class_id: Option<ClassId>,
     },
     Lambda,
 }
@@ -115,6 +137,7 @@ pub struct Global {
     pub token: usize,
     /// Its name from the global namespace. A static local or a member of a template has none.
     pub qualified_name: Option<String>,
+    pub is_of_template: bool,
 }
 
 /// What tells one function from the others. Functions and calls are gathered only if the unit has
@@ -174,6 +197,9 @@ pub struct Jump {
 #[derive(Debug, Default)]
 pub struct Facts {
     pub variables: Vec<Variable>,
+    pub classes: Vec<Class>,
+    /// The class of each `declare mapper`, by the directive's first token.
+    pub mapper_classes: HashMap<usize, ClassId>,
     /// In the order of the text.
     pub references: Vec<Reference>,
     /// The uses of `this` that are more than a plain access to a data member, in order.
@@ -200,6 +226,10 @@ impl Facts {
     pub fn references_in(&self, tokens: &Tokens) -> &[Reference] {
         let first = |token| self.references.partition_point(|reference| reference.token < token);
         &self.references[first(tokens.start)..first(tokens.end)]
+    }
+
+    pub fn reference_at(&self, token: usize) -> Option<VariableId> {
+        self.references_in(&(token..token + 1)).first().map(|reference| reference.variable)
     }
 
     /// The variable that a name refers to somewhere in a range.

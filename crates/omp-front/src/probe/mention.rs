@@ -11,7 +11,7 @@ use crate::sites::Site;
 
 /// Starts the name of an enumerator that holds a clause's constant. The expression's offset follows.
 pub const CONSTANT_PREFIX: &str = "__omp_constant_";
-/// Starts the name of a typedef for the type of a default mapper.
+/// Starts the name of a typedef for the type of a mapper.
 pub const MAPPER_PREFIX: &str = "__omp_mapped_";
 
 pub fn stand_in(site: &Site) -> String {
@@ -37,10 +37,9 @@ fn declarative(site: &Site) -> String {
     let Directive { argument, clauses, .. } = &site.directive;
     let number = site.tokens.start;
     let listed = match argument {
-        Argument::Mapper { name: None, type_name, .. } => {
+        Argument::Mapper { type_name, .. } => {
             return format!("typedef __typeof__({type_name}) {MAPPER_PREFIX}{number};");
         }
-        Argument::Mapper { .. } => return String::new(),
         Argument::List(items) => items.as_slice(),
         _ => &[],
     };

@@ -3,6 +3,7 @@
 //! Clang parses a copy of the text in which each directive is plain code that mentions the
 //! directive's expressions.
 
+mod class;
 mod facts;
 mod function;
 mod libclang;
@@ -17,8 +18,8 @@ use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::Association;
 
 pub use self::facts::{
-    Callee, Facts, Function, FunctionDeclaration, MappedMember, Reference, Scope, ScopeKind, Shape,
-    Storage, Variable, VariableId, any_in,
+    Callee, Class, ClassId, Facts, Field, Function, FunctionDeclaration, Reference, Scope,
+    ScopeKind, Shape, Storage, Variable, VariableId, any_in,
 };
 use self::libclang::Unit;
 use self::text::{Headers, ProbeText};

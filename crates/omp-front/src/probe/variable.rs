@@ -2,28 +2,24 @@
 
 #![allow(non_upper_case_globals)]
 
-use std::collections::HashSet;
-
 use clang_sys::*;
 
-use super::facts::{MappedMember, Shape, Storage, Variable};
+use super::facts::{Shape, Storage, Variable};
 use super::libclang::{Cursor, Type};
 use crate::source::Source;
 
 /// Describes `declaration`, which starts at the token `start` and is first named at `declared_at`.
-/// `mapped_types` are the spellings of the types that have a default mapper.
 pub fn describe(
     source: &Source,
     declaration: Cursor,
     (start, declared_at): (usize, usize),
-    mapped_types: &HashSet<String>,
 ) -> Variable {
     let mut own_type = declaration.canonical_type();
     let is_reference = matches!(own_type.kind(), CXType_LValueReference | CXType_RValueReference);
     if is_reference {
         own_type = own_type.pointee();
     }
-    let (mut shapes, innermost) = shapes(own_type);
+    let (mut shapes, _) = shapes(own_type);
     // libclang gives a parameter's type as it is written, before an array becomes a pointer.
     let is_array = matches!(shapes[0], Shape::Array | Shape::IncompleteArray);
     let has_decayed = declaration.kind() == CXCursor_ParmDecl
@@ -48,6 +44,8 @@ pub fn describe(
     };
     Variable {
         declared_at,
+        declaration_start: start,
+        is_variable_length: !has_decayed && is_variable_length(own_type),
         storage,
         shapes,
         is_reference,
@@ -57,11 +55,20 @@ pub fn describe(
         is_thread_local: declaration.is_thread_local(),
         is_plain_old_data: own_type.is_plain_old_data(),
         is_pack: declared_at > 0 && source.word(declared_at - 1) == "...",
-        mapped_members: mapped_members(innermost, mapped_types),
+        class: None,
     }
 }
 
-fn shapes(mut level: Type) -> (Vec<Shape>, Type) {
+fn is_variable_length(level: Type) -> bool {
+    match level.kind() {
+        CXType_VariableArray => true,
+        CXType_ConstantArray | CXType_DependentSizedArray => is_variable_length(level.element()),
+        _ => false,
+    }
+}
+
+/// The levels of a type, and the innermost of them.
+pub fn shapes(mut level: Type) -> (Vec<Shape>, Type) {
     let mut shapes = Vec::new();
     loop {
         let shape = match level.kind() {
@@ -82,32 +89,4 @@ fn shapes(mut level: Type) -> (Vec<Shape>, Type) {
             _ => return (shapes, level),
         };
     }
-}
-
-fn mapped_members(class: Type, mapped_types: &HashSet<String>) -> Vec<MappedMember> {
-    if mapped_types.is_empty() || class.kind() != CXType_Record {
-        return Vec::new();
-    }
-    if class.declaration().kind() == CXCursor_UnionDecl || mapped_types.contains(&class.spelling())
-    {
-        return Vec::new();
-    }
-    let mut members = Vec::new();
-    for field in class.fields() {
-        let (shapes, innermost) = shapes(field.canonical_type());
-        let rank = shapes.len() - 1;
-        if shapes[..rank].iter().any(|&shape| shape != Shape::Array) {
-            continue;
-        }
-        let mut inner = mapped_members(innermost, mapped_types);
-        if mapped_types.contains(&innermost.spelling()) {
-            inner.push(MappedMember { path: Vec::new() });
-        }
-        // The members of an anonymous structure are named as if they were this one's.
-        if !field.name().is_empty() && !field.name().contains('(') {
-            inner.iter_mut().for_each(|member| member.path.insert(0, (field.name(), rank)));
-        }
-        members.append(&mut inner);
-    }
-    members
 }

@@ -8,7 +8,7 @@ use clang_sys::*;
 use warpline_omp_syntax::lexer::TokenKind;
 use warpline_omp_syntax::{Association, ClauseName, DirectiveKind};
 
-use super::facts::{Facts, Global, Jump, Reference, Scope, ScopeKind, VariableId};
+use super::facts::{ClassId, Facts, Global, Jump, Reference, Scope, ScopeKind, VariableId};
 use super::libclang::Cursor;
 use super::mention::{CONSTANT_PREFIX, MAPPER_PREFIX};
 use super::text::ProbeText;
@@ -28,7 +28,8 @@ pub fn gather(source: &Source, sites: &Sites, text: &ProbeText, root: Cursor) ->
             || directives().any(|each| each.clause(ClauseName::Indirect).is_some()),
         facts: Facts::default(),
         variables: HashMap::new(),
-        mapped_types: HashSet::new(),
+        wants_classes: has(&[DirectiveKind::DeclareMapper]),
+        classes: HashMap::new(),
         explained: HashSet::new(),
         locals: Vec::new(),
     };
@@ -59,7 +60,9 @@ pub(super) struct Visitor<'a> {
     pub(super) facts: Facts,
     /// By the offset of the first declaration and the type, since template instances share the former.
     variables: HashMap<(usize, String), VariableId>,
-    mapped_types: HashSet<String>,
+    pub(super) wants_classes: bool,
+    /// By their spelling and their first declaration.
+    pub(super) classes: HashMap<(String, usize), ClassId>,
     /// The tokens at which some cursor lies.
     explained: HashSet<usize>,
     /// The local variables that were seen declared.
@@ -106,9 +109,7 @@ impl Visitor<'_> {
         match kind {
             CXCursor_Namespace | CXCursor_LinkageSpec => {
                 if kind == CXCursor_Namespace {
-                    let is_named = self.source.word(at) == cursor.name();
-                    let name = if is_named { cursor.name() } else { String::new() };
-                    self.enter(&tokens, ScopeKind::Namespace(name));
+                    self.enter(&tokens, self.namespace(cursor));
                 }
                 return has_sites || !self.source.place(self.source.offset(at)).is_system;
             }
@@ -117,7 +118,7 @@ impl Visitor<'_> {
             | CXCursor_ClassDecl
             | CXCursor_ClassTemplate
             | CXCursor_ClassTemplatePartialSpecialization => {
-                self.enter(&tokens, ScopeKind::Class);
+                self.enter(&tokens, ScopeKind::Class(cursor.name()));
                 return has_sites || is_in_function || self.wants_globals || self.wants_functions;
             }
             CXCursor_FunctionDecl
@@ -140,7 +141,8 @@ impl Visitor<'_> {
                 self.declaration(cursor, tokens.start, at, is_in_function)
             }
             CXCursor_TypedefDecl if cursor.name().starts_with(MAPPER_PREFIX) => {
-                self.mapped_types.insert(cursor.canonical_type().spelling());
+                let class = self.class_in(cursor.canonical_type());
+                self.facts.mapper_classes.extend(class.map(|class| (tokens.start, class)));
             }
             CXCursor_EnumConstantDecl => self.constant(cursor),
             CXCursor_DeclRefExpr => self.name(cursor, tokens.clone()),
@@ -173,14 +175,42 @@ impl Visitor<'_> {
         }
     }
 
+    /// A function that is defined by a qualified name lies in the namespaces of its declaration.
+    fn enter_namespaces_of(&mut self, function: Cursor, tokens: &Tokens) {
+        let parents = std::iter::successors(Some(function.semantic_parent()), |scope| {
+            let is_last = matches!(scope.kind(), CXCursor_TranslationUnit | CXCursor_InvalidFile);
+            (!is_last).then(|| scope.semantic_parent())
+        });
+        let mut namespaces: Vec<_> = parents.filter(|it| it.kind() == CXCursor_Namespace).collect();
+        namespaces.reverse();
+        for site in self.sites.within(tokens) {
+            let is_namespace = |scope: &&Scope| matches!(scope.kind, ScopeKind::Namespace(_));
+            let known = self.facts.scopes_at(site.tokens.start).iter().filter(is_namespace).count();
+            let missing = namespaces.iter().skip(known).map(|&namespace| Scope {
+                tokens: tokens.clone(),
+                kind: self.namespace(namespace),
+            });
+            let missing: Vec<_> = missing.collect();
+            self.facts.scopes.entry(site.tokens.start).or_default().extend(missing);
+        }
+    }
+
+    fn namespace(&self, cursor: Cursor) -> ScopeKind {
+        let is_named = self.source.word(self.token(cursor.offset())) == cursor.name()
+            && self.source.word(self.tokens(cursor).start) != "inline";
+        ScopeKind::Namespace(if is_named { cursor.name() } else { String::new() })
+    }
+
     /// Returns whether its calls are wanted.
     fn function(&mut self, cursor: Cursor, tokens: Tokens, at: usize) -> bool {
         if !self.sites.within(&tokens).is_empty() {
+            self.enter_namespaces_of(cursor, &tokens);
             let has_this = cursor.has_this();
             let parent = cursor.semantic_parent();
             let is_member = !matches!(parent.kind(), CXCursor_Namespace | CXCursor_TranslationUnit);
             let class = is_member.then(|| self.tokens(parent).start);
-            self.enter(&tokens, ScopeKind::Function { has_this, class });
+            let class_id = self.class_declared_by(parent).filter(|_| has_this);
+            self.enter(&tokens, ScopeKind::Function { has_this, class, class_id });
         }
         if self.wants_functions {
             self.function_declaration(cursor, tokens, at);
@@ -196,6 +226,10 @@ impl Visitor<'_> {
                 start,
                 token,
                 qualified_name: qualified_name(cursor),
+                is_of_template: matches!(
+                    cursor.semantic_parent().kind(),
+                    CXCursor_ClassTemplate | CXCursor_ClassTemplatePartialSpecialization
+                ),
             });
         }
         if is_in_function && self.source.is_cxx() {
@@ -225,7 +259,8 @@ impl Visitor<'_> {
             }
         }
         let position = (self.tokens(declaration.canonical()).start, self.token(first));
-        let variable = describe(self.source, declaration, position, &self.mapped_types);
+        let mut variable = describe(self.source, declaration, position);
+        variable.class = self.class_in(declaration.canonical_type());
         let id = *self.variables.entry(key).or_insert(VariableId(self.facts.variables.len()));
         match self.facts.variables.get_mut(id.0) {
             Some(known) => *known = variable,
@@ -241,15 +276,18 @@ impl Visitor<'_> {
             _ if matches!(self.text_of(cursor), "=" | "&") => {}
             // A structured binding is an unexposed declaration.
             CXCursor_VarDecl | CXCursor_ParmDecl | CXCursor_UnexposedDecl => {
-                let text = self.text_of(cursor);
-                let words = text.lines().filter(|line| !line.starts_with('#'));
-                let spelling = words.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
-                let variable = self.variable(declaration);
-                self.facts.references.push(Reference { token: tokens.start, variable, spelling });
+                self.reference(cursor, tokens.start)
             }
             CXCursor_EnumConstantDecl | CXCursor_NonTypeTemplateParameter => {}
             _ => self.callee(cursor, tokens),
         }
+    }
+
+    fn reference(&mut self, cursor: Cursor, token: usize) {
+        let lines = self.text_of(cursor).lines().filter(|line| !line.starts_with('#'));
+        let spelling = lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ");
+        let variable = self.variable(cursor.referenced());
+        self.facts.references.push(Reference { token, variable, spelling });
     }
 
     /// Returns whether to visit the object.
@@ -278,8 +316,7 @@ impl Visitor<'_> {
             && !name.is_empty()
             && !declaration.is_bit_field()
         {
-            let variable = self.variable(declaration);
-            self.facts.references.push(Reference { token: tokens.start, variable, spelling: name });
+            self.reference(cursor, tokens.start);
         } else if declaration.kind() != CXCursor_VarDecl {
             self.facts.uses_of_this.push(at);
         }

@@ -3,6 +3,8 @@
 
 /// Room for a thread's OpenMP state.
 pub const THREAD_BYTES: u64 = 128;
+/// The largest team for which a doacross loop has a word of shared memory for each thread.
+pub const MOST_DOACROSS_THREADS: u64 = 1024;
 /// Room for the state of a loop's schedule.
 pub const SCHEDULE_BYTES: u64 = 80;
 /// The largest element of a reduction that is moved between threads.

@@ -7,8 +7,8 @@ use warpline_abi::markers::{Counter, Marker, Schedule, loop_flags};
 use warpline_llvm::IntPredicate::{Eq, Sge, Uge, Ult};
 use warpline_llvm::{Builder, Value};
 
-use super::contract::SCHEDULE_BYTES;
-use super::program::{Program, constant_operand, external_callee};
+use super::contract::{MOST_DOACROSS_THREADS, SCHEDULE_BYTES};
+use super::program::{Program, constant_operand, external_callee, marker_of};
 use super::serial_regions::call_region;
 use crate::Error;
 
@@ -95,6 +95,12 @@ pub fn unroll_team_loops<'ctx>(program: &Program<'_, 'ctx>, kernel: Value<'ctx>)
     }
 }
 
+/// The shared memory that the doacross loops among these instructions will take, beyond a few words.
+pub fn shared_bytes(instructions: &[Value]) -> u64 {
+    let has_doacross = instructions.iter().any(|&it| marker_of(it) == Some(Marker::DoacrossBegin));
+    if has_doacross { MOST_DOACROSS_THREADS * size_of::<u64>() as u64 } else { 0 }
+}
+
 pub fn forbid_unrolling<'ctx>(program: &Program<'_, 'ctx>, branch: Value<'ctx>) {
     let context = program.context();
     let property = context.property("llvm.loop.unroll.disable", &[]);
@@ -111,10 +117,7 @@ pub fn lower(program: &Program) -> Result<(), Error> {
         if nest.has(loop_flags::THREADS) && !nest.has(loop_flags::TEAMS) {
             program.call(builder, COUNT_HINT, &[nest.total()]);
         }
-        if nest.has(loop_flags::DOACROSS) && nest.has(loop_flags::THREADS) {
-            let thread = nest.query(Marker::ThreadNumber.name());
-            builder.if_then(builder.is_zero(thread), || nest.write_serial(&mut Vec::new()));
-        } else if !nest.has(loop_flags::TEAMS | loop_flags::THREADS) {
+        if !nest.has(loop_flags::TEAMS | loop_flags::THREADS) {
             nest.write_serial(&mut Vec::new());
         } else if nest.may_be_cyclic(schedule) {
             nest.write_cyclic();
@@ -180,7 +183,7 @@ impl<'p, 'ctx> Nest<'p, 'ctx> {
             Schedule::Dynamic | Schedule::Guided => has_teams && matches!(chunk, Some(0 | 1)),
             Schedule::Runtime => false,
         };
-        suits_teams && suits_threads && !self.has(loop_flags::ORDERED)
+        suits_teams && suits_threads && !self.has(loop_flags::ORDERED | loop_flags::DOACROSS)
     }
 
     /// Runs the iteration that has these indices, which count from 0.

@@ -27,6 +27,7 @@ mod program;
 mod reductions;
 mod retarget;
 mod routines;
+mod scans;
 mod serial_regions;
 mod sharing;
 mod signatures;
@@ -148,6 +149,7 @@ fn lower_execution_model(program: &Program, plans: &mut [Plan]) -> Result<(), Er
     generic::lower(program, plans);
     parallel::serialise_the_rest(program);
     reductions::lower(program, plans)?;
+    scans::lower(program);
     for plan in plans {
         launch::start_kernel(program, plan);
     }

@@ -33,9 +33,10 @@ fn expand<'ctx>(
         "team_total" => target.index(builder, Index::TeamCount(Axis::X)),
         "warp_width" => program.context().const_i32(target.warp_width()),
         "voting_barrier" => target.voting_barrier(builder, call.operand(0)),
-        "shuffle_down" | "shuffle_long_down" => {
+        "shuffle_down" | "shuffle_long_down" | "shuffle_up" => {
+            let kind = if name == "shuffle_up" { Shuffle::Up } else { Shuffle::Down };
             let lanes = builder.resize(call.operand(0), target.mask_type(builder), false);
-            target.shuffle(builder, Shuffle::Down, lanes, call.operand(1), call.operand(2))
+            target.shuffle(builder, kind, lanes, call.operand(1), call.operand(2))
         }
         "nanoseconds" => target.nanoseconds(builder),
         "approximate_exp2" => approximate(Approximation::Exp2),

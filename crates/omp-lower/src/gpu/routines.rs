@@ -104,14 +104,14 @@ pub fn touches_no_shared_memory(call: Value) -> bool {
 
 /// Whether an instruction in a parallel region may make its threads meet at a barrier.
 pub fn may_wait_for_team(instruction: Value) -> bool {
-    use Marker::{Barrier, Broadcast, CancelBarrier, Reduce};
-    matches!(marker_of(instruction), Some(Barrier | CancelBarrier | Broadcast | Reduce))
+    use Marker::{Barrier, Broadcast, CancelBarrier, Reduce, Scan};
+    matches!(marker_of(instruction), Some(Barrier | CancelBarrier | Broadcast | Reduce | Scan))
         || external_callee(instruction).is_some_and(|name| name == "__gpu_next_team_chunk")
 }
 
 /// Whether an instruction may make visible what another thread has written.
 pub fn may_synchronise(instruction: Value) -> bool {
-    use Marker::{CriticalBegin, OrderedBegin, Parallel};
+    use Marker::{CriticalBegin, DoacrossWait, OrderedBegin, Parallel};
     let is_lock = |name: String| name.starts_with("omp_") && name.ends_with("_lock");
     let is_hardware_barrier = |callee: Value| {
         callee.is_intrinsic()
@@ -119,7 +119,10 @@ pub fn may_synchronise(instruction: Value) -> bool {
             && !callee.has_attribute(Function, "memory")
     };
     may_wait_for_team(instruction)
-        || matches!(marker_of(instruction), Some(CriticalBegin | OrderedBegin | Parallel))
+        || matches!(
+            marker_of(instruction),
+            Some(CriticalBegin | DoacrossWait | OrderedBegin | Parallel)
+        )
         || external_callee(instruction).is_some_and(is_lock)
         || instruction.called_function().is_some_and(is_hardware_barrier)
         || instruction.is(Opcode::Fence)

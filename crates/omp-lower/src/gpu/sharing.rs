@@ -19,7 +19,7 @@ use super::plan::{Plan, SharedLocal};
 use super::program::{
     Program, external_callee, is_fixed_local, is_intrinsic_call, is_kernel, place_of, source_name,
 };
-use super::reductions;
+use super::{loops, reductions, scans};
 
 /// Shared memory that is kept for broadcasts, schedules and the orders of generic mode.
 const RESERVED_SHARED_BYTES: u64 = 1024;
@@ -40,6 +40,8 @@ pub fn share_locals(program: &Program, plans: &mut [Plan]) {
         let instructions = reachable_instructions(kernel);
         let taken = RESERVED_SHARED_BYTES
             + reductions::shared_bytes(program, &instructions)
+            + loops::shared_bytes(&instructions)
+            + scans::shared_bytes(program, &instructions)
             + shared_variable_bytes(program, &instructions);
         let mut room = program.target.most_shared_bytes().saturating_sub(taken);
         let mut locals: Vec<_> =

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use warpline_abi::markers::{Declaration, LOCK_PREFIX, Marker};
 use warpline_abi::offload::requirements;
+use warpline_abi::outline::RESIDENT_ANNOTATION;
 use warpline_llvm::{Builder, Linkage, Module, Value};
 
 use super::plain_name;
@@ -24,6 +25,17 @@ pub struct Declarations<'ctx> {
     unit: u64,
 }
 
+/// The variables that have [`RESIDENT_ANNOTATION`]. No annotation changes the code, so all are removed.
+fn take_annotated<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
+    let Some(table) = module.variable("llvm.global.annotations") else { return Vec::new() };
+    let entries = table.initializer().map(Value::operands).unwrap_or_default().into_iter();
+    let is_resident =
+        |entry: &Value| entry.operand(1).as_c_string().as_deref() == Some(RESIDENT_ANNOTATION);
+    let variables = entries.filter(is_resident).map(|entry| entry.operand(0)).collect();
+    table.erase();
+    variables
+}
+
 impl<'ctx> Declarations<'ctx> {
     pub fn gather(module: &Module<'ctx>, unit: u64) -> Self {
         let mut found = Vec::new();
@@ -38,6 +50,8 @@ impl<'ctx> Declarations<'ctx> {
             found.extend(kind.zip(symbol).map(|(kind, symbol)| (kind, symbol, call.operand(2))));
             call.erase();
         }
+        let resident = |symbol| (Declaration::Resident, symbol, module.context().null());
+        found.extend(take_annotated(module).into_iter().map(resident));
         let mut declarations =
             Declarations { globals: Vec::new(), requirements: 0, all: Vec::new(), unit };
         for (kind, symbol, detail) in found {
@@ -50,7 +64,27 @@ impl<'ctx> Declarations<'ctx> {
                 declarations.add(module, kind, symbol, detail);
             }
         }
+        declarations.add_initialisers(module);
         declarations
+    }
+
+    /// A variable that the initialiser of a `declare target` variable points to is one too.
+    fn add_initialisers(&mut self, module: &Module<'ctx>) {
+        let resident = self
+            .all
+            .iter()
+            .filter(|(kind, symbol, _)| *kind == Declaration::Resident && symbol.is_variable());
+        let mut pending: Vec<Value> =
+            resident.filter_map(|(_, symbol, _)| symbol.initializer()).collect();
+        let mut seen: HashSet<Value> = self.all.iter().map(|&(_, symbol, _)| symbol).collect();
+        while let Some(value) = pending.pop() {
+            if value.is_function() || !seen.insert(value) {
+                continue;
+            } else if value.is_variable() && !value.is_read_only() && !value.is_declaration() {
+                self.add(module, Declaration::Resident, value, module.context().null());
+            }
+            pending.extend(value.operands());
+        }
     }
 
     /// Under `unified_shared_memory`, pairs every writable variable that the unit's kernels can reach.

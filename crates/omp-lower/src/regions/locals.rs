@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use warpline_abi::markers::Marker;
 use warpline_abi::outline::Outline;
-use warpline_llvm::{Module, Opcode, Value};
+use warpline_llvm::{Builder, Module, Opcode, Value};
 
 use super::is_lifetime_marker;
 use crate::Error;
@@ -18,6 +19,27 @@ pub fn apply_alignments(module: &Module) {
         }
         call.erase();
     }
+}
+
+pub fn apply_reservations(module: &Module) -> Result<(), Error> {
+    let reservations = module.calls_of(Outline::Reserve.name());
+    let mut waiting: HashMap<_, _> =
+        reservations.into_iter().map(|call| ((call.function(), call.operand(0)), call)).collect();
+    for call in module.calls_of(Outline::Occupy.name()) {
+        let local = call.operand(1).underlying_object();
+        let reservation = waiting.remove(&(call.function(), call.operand(0)));
+        let Some(reservation) = reservation.filter(|_| local.is(Opcode::Alloca)) else {
+            return Err(Error::Internal(format!("`{local}` cannot be moved")));
+        };
+        let operands = [call.operand(2), call.operand(3), reservation.operand(1)];
+        let builder = Builder::before(module, reservation);
+        let memory = builder.call_named(Marker::Allocate.name(), reservation.ty(), &operands);
+        reservation.replace_and_erase(memory);
+        call.erase();
+        local.users().into_iter().filter(|&user| is_lifetime_marker(user)).for_each(Value::erase);
+        local.replace_and_erase(memory);
+    }
+    Ok(())
 }
 
 /// Clang lays a function out in the order of its source, so the uses that follow the call in that

@@ -49,6 +49,7 @@ pub fn normalise<'ctx>(
     unit: u64,
 ) -> Result<(Vec<Launch<'ctx>>, Declarations<'ctx>), Error> {
     locals::apply_alignments(module);
+    locals::apply_reservations(module)?;
     locals::apply_aliases(module)?;
     let mut declarations = Declarations::gather(module, unit);
     let mut names = Mentions::of(module, Outline::Region);

@@ -27,6 +27,7 @@ void __gpu_team_barrier(void);
 /* All threads of the team must reach some call. Returns whether any of them voted. */
 bool __gpu_voting_barrier(bool vote);
 uint32_t __gpu_shuffle_down(Mask lanes, uint32_t word, uint32_t distance);
+uint32_t __gpu_shuffle_up(Mask lanes, uint32_t word, uint32_t distance);
 uint64_t __gpu_shuffle_long_down(Mask lanes, uint64_t bits, uint32_t distance);
 uint64_t __gpu_nanoseconds(void);
 void __gpu_pause(void);
@@ -36,7 +37,7 @@ float __gpu_flushed_exp2(float);
 float __gpu_flushed_log2(float);
 
 /* How the threads of the innermost parallel region wait for each other. */
-enum Waiting {
+enum Waiting : uint8_t {
   /* There is one thread, though others of the hardware's team may be running something else. */
   ALONE,
   /* The region has the hardware's whole team, and all of it came by the same path. */
@@ -52,8 +53,11 @@ typedef struct {
   /* The stack for locals that other threads can reach, and this thread's own in a parallel region. */
   char *stack_top, *stack_end, *thread_stack;
   uint64_t thread_stack_bytes;
-  /* The iteration of an `ordered` loop that this thread is running. */
-  uint64_t iteration;
+  /* The iteration of an `ordered` loop that this thread is running, or the counts of a doacross nest. */
+  union {
+    uint64_t iteration;
+    const int64_t *doacross_counts;
+  };
   uintptr_t allocator;
   uint32_t device_number, device_count, thread_limit;
   uint32_t team_number, team_count;
@@ -64,6 +68,7 @@ typedef struct {
   uint32_t wanted_threads, most_active_levels;
   uint32_t schedule, chunk;
   enum Waiting waiting;
+  uint8_t doacross_depth;
   /* The tasks, implicit or not, that this thread has suspended to run the present one. */
   uint16_t task_depth;
   bool can_fork, threads_are_teams, is_ordered, is_final, is_explicit_task;

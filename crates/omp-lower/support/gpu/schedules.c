@@ -15,7 +15,7 @@ typedef struct {
   uint64_t next;
   uint64_t chunk;
   uint32_t kind, thread, threads;
-  bool is_ordered;
+  bool is_ordered, is_doacross;
 } Schedule;
 
 /* The bit of an omp_sched_t that is no part of its kind. */
@@ -25,6 +25,14 @@ static_assert(sizeof(Schedule) <= SCHEDULE_BYTES);
 
 /* The iterations of the team's chunk that are taken, and the next iteration that may be `ordered`. */
 TEAM_SHARED uint64_t taken_iterations, ordered_turn;
+
+/* A doacross loop has a static schedule, so any thread can tell which one runs an iteration. An
+ * iteration is numbered in the whole nest, and `inner` of them make one that the schedule deals out. */
+TEAM_SHARED struct {
+  uint64_t total, inner, chunk;
+  /* For each thread, the number after that of the last iteration that it has posted. */
+  uint64_t progress[MOST_DOACROSS_THREADS];
+} doacross;
 
 INLINE static uint64_t add_or_most(uint64_t a, uint64_t b) {
   return __builtin_elementwise_add_sat(a, b);
@@ -56,14 +64,16 @@ INLINE void __gpu_begin_schedule(Schedule *schedule, uint32_t flags, uint32_t ki
   if (kind != SCHEDULE_STATIC) chunk = MAX(chunk, 1);
   if (!is_shared) chunk = 0;
   bool is_dynamic = kind == SCHEDULE_DYNAMIC || kind == SCHEDULE_GUIDED;
+  bool is_doacross = is_shared && flags & LOOP_DOACROSS;
   *schedule = (Schedule){
       .total = total,
       .team_stride = UINT64_MAX,
       .chunk = MAX(chunk, 0),
-      .kind = is_dynamic && is_shared && !is_repeatable ? kind : SCHEDULE_STATIC,
+      .kind = is_dynamic && is_shared && !is_repeatable && !is_doacross ? kind : SCHEDULE_STATIC,
       .thread = is_shared ? self->number : 0,
       .threads = is_shared ? self->count : 1,
       .is_ordered = is_shared && flags & LOOP_ORDERED,
+      .is_doacross = is_doacross,
   };
   if (team_chunk > 0) {
     schedule->team_chunk = team_chunk;
@@ -74,12 +84,26 @@ INLINE void __gpu_begin_schedule(Schedule *schedule, uint32_t flags, uint32_t ki
   }
 }
 
+INLINE static void start_doacross(const Schedule *schedule) {
+  __warpline_barrier();
+  doacross.progress[schedule->thread] = 0;
+  if (schedule->thread == 0) {
+    uint64_t all = 1;
+    for (int level = 0; level < self->doacross_depth; level++) all *= self->doacross_counts[level];
+    doacross.total = schedule->total;
+    doacross.inner = all / schedule->total;
+    doacross.chunk = schedule->chunk;
+  }
+  __warpline_barrier();
+}
+
 INLINE bool __gpu_next_team_chunk(Schedule *schedule) {
   if (schedule->team_next >= schedule->total) return false;
   schedule->start = schedule->team_next;
   schedule->length = MIN(schedule->team_chunk, schedule->total - schedule->start);
   schedule->team_next = add_or_most(schedule->team_next, schedule->team_stride);
   schedule->next = multiply_or_most(schedule->thread, schedule->chunk);
+  if (schedule->is_doacross) start_doacross(schedule);
   if (schedule->kind != SCHEDULE_STATIC || schedule->is_ordered) {
     __warpline_barrier();
     if (schedule->thread == 0) {
@@ -132,9 +156,43 @@ INLINE void __gpu_end_ordered_iteration(void) {
   self->is_ordered = false;
 }
 
-/* One thread runs a doacross loop, so whatever an iteration waits for has happened. */
+/* A thread runs its iterations in order, so its latest post stands for all its earlier ones. */
 
-INLINE void __warpline_doacross_begin(int, int64_t *) {}
+INLINE void __warpline_doacross_begin(int depth, int64_t *counts) {
+  self->doacross_depth = depth;
+  self->doacross_counts = counts;
+}
+
 INLINE void __warpline_doacross_end(void) {}
-INLINE void __warpline_doacross_wait(int64_t *) {}
-INLINE void __warpline_doacross_post(int64_t *) {}
+
+/* Returns whether the nest has such an iteration. */
+INLINE static bool number_iteration(const int64_t *indices, uint64_t *number) {
+  *number = 0;
+  for (int level = 0; level < self->doacross_depth; level++) {
+    if ((uint64_t)indices[level] >= (uint64_t)self->doacross_counts[level]) return false;
+    *number = *number * self->doacross_counts[level] + indices[level];
+  }
+  return true;
+}
+
+INLINE static uint32_t doacross_owner(uint64_t number) {
+  uint64_t dealt = number / doacross.inner;
+  if (doacross.chunk) return dealt / doacross.chunk % self->count;
+  /* The inverse of find_block. */
+  uint64_t least = doacross.total / self->count, longer = doacross.total % self->count;
+  return dealt < longer * (least + 1) ? dealt / (least + 1) : (dealt - longer) / least;
+}
+
+INLINE void __warpline_doacross_wait(int64_t *indices) {
+  uint64_t number;
+  if (self->waiting == ALONE || !number_iteration(indices, &number)) return;
+  uint32_t owner = doacross_owner(number);
+  if (owner != self->number)
+    while (__atomic_load_n(&doacross.progress[owner], __ATOMIC_ACQUIRE) <= number) __gpu_pause();
+}
+
+INLINE void __warpline_doacross_post(int64_t *indices) {
+  uint64_t number;
+  if (self->waiting != ALONE && number_iteration(indices, &number))
+    __atomic_store_n(&doacross.progress[self->number], number + 1, __ATOMIC_RELEASE);
+}

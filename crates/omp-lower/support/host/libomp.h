@@ -34,6 +34,7 @@ void omp_free(void *memory, uintptr_t allocator);
 typedef void Microtask(int32_t *thread, int32_t *number, void *argument);
 void __kmpc_fork_call(Location, int32_t arguments, Microtask *, ...);
 void __kmpc_push_num_threads(Location, int32_t thread, int32_t count);
+void __kmpc_push_num_threads_list(Location, int32_t thread, uint32_t levels, int32_t *counts);
 void __kmpc_push_proc_bind(Location, int32_t thread, int policy);
 void __kmpc_serialized_parallel(Location, int32_t thread);
 void __kmpc_end_serialized_parallel(Location, int32_t thread);
@@ -72,7 +73,7 @@ struct task {
   void *shareds;
   TaskEntry *entry;
   int32_t part;
-  void *destructors;
+  TaskEntry *destructors;
   int32_t priority;
 };
 struct dependence {

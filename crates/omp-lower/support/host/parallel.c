@@ -35,6 +35,8 @@ void __warpline_host_fork(void (*body)(void *), void *captures, int condition, i
   __kmpc_fork_call(&nowhere, 1, run_implicit_task, &fork);
 }
 
+void __warpline_nested_threads(int levels, int *sizes) { __kmpc_push_num_threads_list(HERE, levels, sizes); }
+
 int __warpline_thread_number(void) { return omp_get_thread_num(); }
 int __warpline_thread_count(void) { return omp_get_num_threads(); }
 
@@ -60,6 +62,20 @@ static void copy_pointer(void *to, void *from) { *(void **)to = *(void **)from; 
 void *__warpline_broadcast(void *pointer, int source) {
   __kmpc_copyprivate(HERE, sizeof pointer, &pointer, copy_pointer, source);
   return pointer;
+}
+
+void __warpline_scan(void (*combine)(void *out, void *in), void *carry, void *sum, unsigned long size) {
+  int thread = omp_get_thread_num(), threads = omp_get_num_threads();
+  alignas(MOST_SCANNED_BYTES) char own[MOST_SCANNED_BYTES], other[MOST_SCANNED_BYTES];
+  void *table[thread ? 1 : threads];
+  void **all = __warpline_broadcast(table, !thread);
+  all[thread] = __builtin_memcpy(own, sum, size);
+  __kmpc_barrier(HERE);
+  for (int each = 0; each < threads; each++) {
+    if (each == thread) __builtin_memcpy(sum, carry, size);
+    combine(carry, __builtin_memcpy(other, all[each], size));
+  }
+  __kmpc_barrier(HERE);
 }
 
 void __warpline_critical_begin(void *lock) { __kmpc_critical(HERE, lock); }

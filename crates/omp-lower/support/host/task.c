@@ -7,7 +7,7 @@
 void __warpline_error(const char *message, int fatal);
 
 /* libomp's flags for a task. */
-enum { KMP_TIED = 1, KMP_FINAL = 2, KMP_HAS_PRIORITY = 0x20, KMP_DETACHABLE = 0x40 };
+enum { KMP_TIED = 1, KMP_FINAL = 2, KMP_HAS_DESTRUCTORS = 8, KMP_HAS_PRIORITY = 0x20, KMP_DETACHABLE = 0x40 };
 
 /* A task's own variables follow libomp's structure, which is aligned to a cache line. */
 enum { STORAGE_OFFSET = 48 };
@@ -18,15 +18,23 @@ static inline struct task *task_of(void *storage) { return (void *)((char *)stor
 ALWAYS_INLINE void *__warpline_host_task_storage(struct task *task) { return (char *)task + STORAGE_OFFSET; }
 ALWAYS_INLINE void *__warpline_host_task_captures(void *storage) { return task_of(storage)->shareds; }
 
+static int32_t clean_up(int32_t, struct task *task) {
+  void (**cleanup)(void *) = __warpline_host_task_storage(task);
+  if (*cleanup) (*cleanup)(cleanup);
+  return 0;
+}
+
 ALWAYS_INLINE void *__warpline_host_task_new(TaskEntry *entry, unsigned long size, int flags, int priority,
                                              unsigned long captures_size) {
   int32_t kind = KMP_TIED | (flags & TASK_FINAL ? KMP_FINAL : 0) | (priority ? KMP_HAS_PRIORITY : 0) |
-                 (flags & TASK_DETACHABLE ? KMP_DETACHABLE : 0);
+                 (flags & TASK_DETACHABLE ? KMP_DETACHABLE : 0) |
+                 (flags & TASK_HAS_CLEANUP ? KMP_HAS_DESTRUCTORS : 0);
   size += STORAGE_OFFSET;
   struct task *task = flags & TASK_OFFLOAD
                           ? __kmpc_omp_target_task_alloc(HERE, kind, size, captures_size, entry, 0)
                           : __kmpc_omp_task_alloc(HERE, kind, size, captures_size, entry);
   if (priority) task->priority = priority;
+  if (flags & TASK_HAS_CLEANUP) task->destructors = clean_up;
   return __warpline_host_task_storage(task);
 }
 

@@ -1,0 +1,206 @@
+//! The `allocate` clause and directive, which move a variable to an allocator's memory.
+//!
+//! Plain data is declared as usual and then moved. An object may point into itself, so its memory is
+//! reserved ahead of its declaration, and it is constructed there.
+
+use warpline_abi::markers::{Declaration, Marker};
+use warpline_abi::outline::Outline;
+use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::{Argument, Clause, ClauseKind, Directive, DirectiveKind, Expr, ListItem};
+
+use super::sharing::Named;
+use super::{Generated, Generator, clause};
+use crate::probe::{Storage, Variable};
+
+const PREDEFINED_ALLOCATORS: [&str; 8] = [
+    "omp_default_mem_alloc",
+    "omp_large_cap_mem_alloc",
+    "omp_const_mem_alloc",
+    "omp_high_bw_mem_alloc",
+    "omp_low_lat_mem_alloc",
+    "omp_cgroup_mem_alloc",
+    "omp_pteam_mem_alloc",
+    "omp_thread_mem_alloc",
+];
+
+const OWNER: &str = "__attribute__((cleanup(__omp_release))) struct __omp_allocation";
+
+pub fn is_predefined_allocator(allocator: &Expr) -> bool {
+    PREDEFINED_ALLOCATORS.contains(&allocator.text.trim_matches(['(', ')', ' ']))
+}
+
+#[derive(Clone, Copy)]
+pub struct Placement<'c> {
+    allocator: Option<&'c Expr>,
+    alignment: Option<&'c Expr>,
+}
+
+impl<'c> Placement<'c> {
+    fn of_directive(directive: &'c Directive) -> Self {
+        Placement {
+            allocator: clause!(directive.clauses, ClauseKind::Allocator { allocator } => allocator),
+            alignment: clause!(directive.clauses, ClauseKind::Align { alignment } => alignment),
+        }
+    }
+
+    fn users_allocator(self) -> Option<&'c Expr> {
+        self.allocator.filter(|allocator| !is_predefined_allocator(allocator))
+    }
+
+    /// Whether a program could tell such memory from any other.
+    pub fn is_observable(self) -> bool {
+        self.users_allocator().is_some() || self.alignment.is_some()
+    }
+}
+
+impl Generator<'_> {
+    pub(super) fn placement<'c>(
+        &self,
+        clauses: &'c [Clause],
+        named: &Named,
+    ) -> Option<Placement<'c>> {
+        let is_meant = |item: &ListItem| match named.id {
+            Some(id) => self.root_id(item) == Some(id),
+            None => item.text == named.spelling,
+        };
+        clauses.iter().find_map(|clause| match &clause.kind {
+            ClauseKind::Allocate { allocator, alignment, items } if items.iter().any(is_meant) => {
+                Some(Placement { allocator: allocator.as_ref(), alignment: alignment.as_ref() })
+            }
+            _ => None,
+        })
+    }
+
+    fn is_object(&self, variable: &Variable) -> bool {
+        self.source.is_cxx() && !variable.is_plain_old_data && !variable.is_variable_length
+    }
+
+    /// Writes the declaration of `local`, which is to lie where an `allocate` clause asks. `object`
+    /// is the variable that it is a copy of, unless it is raw storage.
+    pub(super) fn declare_placed(
+        &mut self,
+        declaration: &str,
+        local: &str,
+        object: Option<&Variable>,
+        placement: Option<Placement>,
+    ) {
+        let allocator = placement.and_then(Placement::users_allocator);
+        let allocator = allocator.filter(|_| object.is_some_and(|it| self.is_object(it)));
+        let reserved = allocator.map(|allocator| {
+            let number = self.source.tokens.len() + self.number();
+            self.write(&reservation(number, &self.value(allocator)));
+            number
+        });
+        self.write(declaration);
+        placement.into_iter().for_each(|placement| self.place(local, placement, reserved));
+    }
+
+    /// The number of the reservation that an `allocate` directive has for a local, if it needs one.
+    fn reserved_by_directive(&self, named: &Named, placement: Placement) -> Option<usize> {
+        let variable = &named.variable;
+        let is_needed = variable.storage == Storage::Automatic
+            && self.is_object(variable)
+            && placement.users_allocator().is_some();
+        is_needed.then_some(variable.declared_at)
+    }
+
+    /// Puts the reservations of all the `allocate` directives ahead of their variables' declarations.
+    pub(super) fn reserve_for_directives(&mut self) {
+        for site in
+            self.sites.all.iter().filter(|it| it.directive.kind() == DirectiveKind::Allocate)
+        {
+            let Argument::List(items) = &site.directive.argument else { continue };
+            let placement = Placement::of_directive(&site.directive);
+            self.site = site;
+            for named in items.iter().filter_map(|item| self.resolve(item).ok()).collect::<Vec<_>>()
+            {
+                let (Some(number), Some(allocator)) =
+                    (self.reserved_by_directive(&named, placement), placement.allocator)
+                else {
+                    continue;
+                };
+                let start = named.variable.declaration_start;
+                let rest =
+                    self.edits.get(&start).map_or(self.source.word(start), |it| &it.replacement);
+                let text = format!("{} {rest}", reservation(number, &self.value(allocator)));
+                self.edit(start..start + 1, text);
+            }
+        }
+    }
+
+    /// Moves a local that has just been declared.
+    fn place(&mut self, local: &str, placement: Placement, reserved: Option<usize>) {
+        let (address, size) = (self.raw_address(local), format!("sizeof({local})"));
+        let natural = format!("__alignof__({local})");
+        let alignment = placement.alignment.map_or(natural.clone(), |wanted| {
+            format!("({0} > {natural} ? {0} : {natural})", self.value(wanted))
+        });
+        if let Some(number) = reserved {
+            return statement!(self, Outline::Occupy, number, address, alignment, size);
+        }
+        let Some(allocator) = placement.users_allocator() else {
+            statement!(self, Outline::Align, address, alignment);
+            if let Some(allocator) = placement.allocator {
+                let handle = format!("(unsigned long){}", self.value(allocator));
+                statement!(self, Marker::Place, address, handle);
+            }
+            return;
+        };
+        let handle = format!("(unsigned long){}", self.value(allocator));
+        let handle = self.define("unsigned long", "allocator", &handle);
+        let memory = call!(Marker::Allocate, alignment, size, handle);
+        let allocation = self.define(OWNER, "allocation", &format!("{{ {memory}, {handle} }}"));
+        code!(self, "__builtin_memcpy({allocation}.memory, {address}, {size});");
+        statement!(self, Outline::Alias, address, format!("{allocation}.memory"));
+    }
+
+    pub(super) fn allocate_directive(
+        &mut self,
+        directive: &Directive,
+        items: &[ListItem],
+        is_in_function: bool,
+    ) -> Generated {
+        let placement @ Placement { allocator, alignment } = Placement::of_directive(directive);
+        for item in items {
+            let named = self.resolve_whole(item)?;
+            if named.variable.storage == Storage::Automatic {
+                if named.variable.is_reference {
+                    let message =
+                        format!("`{}` is a reference, which has no memory of its own", item.text);
+                    return Err(Diagnostic::error(message).at(item.span));
+                }
+                let reserved = self.reserved_by_directive(&named, placement);
+                self.place(&named.code, placement, reserved);
+                continue;
+            } else if let Some(allocator) = placement.users_allocator() {
+                return Err(Diagnostic::error(
+                    "a global or static variable needs a predefined allocator",
+                )
+                .at(allocator.span));
+            }
+            let alignment = alignment.map(|alignment| {
+                format!(
+                    "{};",
+                    call!(Outline::Align, self.raw_address(&named.code), self.value(alignment))
+                )
+            });
+            let placement = allocator.map(|allocator| {
+                self.declaration(
+                    Declaration::Allocator,
+                    &named.code,
+                    &format!("(unsigned long){}", self.value(allocator)),
+                )
+            });
+            self.state(is_in_function, &alignment.into_iter().chain(placement).collect::<String>());
+        }
+        Ok(())
+    }
+}
+
+fn reservation(number: usize, allocator: &str) -> String {
+    let (handle, owner) = (format!("__omp_handle{number}"), format!("__omp_reserved{number}"));
+    let memory = call!(Outline::Reserve, number, handle);
+    format!(
+        "unsigned long {handle} = (unsigned long){allocator}; {OWNER} {owner} = {{ {memory}, {handle} }};"
+    )
+}
