@@ -73,6 +73,10 @@ static void allocators() {
 #pragma omp target firstprivate(number) allocate(align(256) : number)
   CHECK(is_aligned(&number, 256) && number == 6);
   in_a_template<Tracked>(allocator);
+  omp_set_default_allocator(allocator);
+#pragma omp parallel num_threads(2) firstprivate(number, object) allocate(number, object)
+  CHECK(is_aligned(&number, 512) && is_aligned(&object, 512) && number + object.self->value == 9);
+  omp_set_default_allocator(omp_default_mem_alloc);
   omp_destroy_allocator(allocator);
 }
 

@@ -35,7 +35,17 @@ static void use_the_heap(void) {
   omp_destroy_allocator(aligned);
 }
 
+// With no allocator, a local of a function that the host may call too takes nothing from the heap.
+static int doubled(int value) {
+  int copy = value;
+#pragma omp allocate(copy) align(64)
+  CHECK((unsigned long)&copy % 64 == 0);
+  return copy + value;
+}
+
 int main(void) {
+#pragma omp target parallel num_threads(3)
+  CHECK(doubled(omp_get_thread_num()) == 2 * omp_get_thread_num());
   FOR_EACH_TEAM_SIZE(size) {
     weights[3] = size;
 #pragma omp target update to(weights)

@@ -23,6 +23,8 @@ const PREDEFINED_ALLOCATORS: [&str; 8] = [
     "omp_thread_mem_alloc",
 ];
 
+/// `omp_null_allocator`, which stands for the default one.
+const NULL_ALLOCATOR: &str = "0";
 const OWNER: &str = "__attribute__((cleanup(__omp_release))) struct __omp_allocation";
 
 pub fn is_predefined_allocator(allocator: &Expr) -> bool {
@@ -43,13 +45,14 @@ impl<'c> Placement<'c> {
         }
     }
 
-    fn users_allocator(self) -> Option<&'c Expr> {
-        self.allocator.filter(|allocator| !is_predefined_allocator(allocator))
+    /// Whether the allocator is a user's or the default, which may be a user's.
+    fn may_be_users(self) -> bool {
+        !self.allocator.is_some_and(is_predefined_allocator)
     }
 
     /// Whether a program could tell such memory from any other.
     pub fn is_observable(self) -> bool {
-        self.users_allocator().is_some() || self.alignment.is_some()
+        self.may_be_users() || self.alignment.is_some()
     }
 }
 
@@ -84,11 +87,10 @@ impl Generator<'_> {
         object: Option<&Variable>,
         placement: Option<Placement>,
     ) {
-        let allocator = placement.and_then(Placement::users_allocator);
-        let allocator = allocator.filter(|_| object.is_some_and(|it| self.is_object(it)));
-        let reserved = allocator.map(|allocator| {
+        let is_object = object.is_some_and(|variable| self.is_object(variable));
+        let reserved = placement.filter(|it| is_object && it.may_be_users()).map(|placement| {
             let number = self.source.tokens.len() + self.number();
-            self.write(&reservation(number, &self.value(allocator)));
+            self.write(&reservation(number, &self.value_or(placement.allocator, NULL_ALLOCATOR)));
             number
         });
         self.write(declaration);
@@ -100,7 +102,7 @@ impl Generator<'_> {
         let variable = &named.variable;
         let is_needed = variable.storage == Storage::Automatic
             && self.is_object(variable)
-            && placement.users_allocator().is_some();
+            && placement.may_be_users();
         is_needed.then_some(variable.declared_at)
     }
 
@@ -114,15 +116,14 @@ impl Generator<'_> {
             self.site = site;
             for named in items.iter().filter_map(|item| self.resolve(item).ok()).collect::<Vec<_>>()
             {
-                let (Some(number), Some(allocator)) =
-                    (self.reserved_by_directive(&named, placement), placement.allocator)
-                else {
-                    continue;
-                };
+                let Some(number) = self.reserved_by_directive(&named, placement) else { continue };
                 let start = named.variable.declaration_start;
                 let rest =
                     self.edits.get(&start).map_or(self.source.word(start), |it| &it.replacement);
-                let text = format!("{} {rest}", reservation(number, &self.value(allocator)));
+                let text = format!(
+                    "{} {rest}",
+                    reservation(number, &self.value_or(placement.allocator, NULL_ALLOCATOR))
+                );
                 self.edit(start..start + 1, text);
             }
         }
@@ -138,20 +139,32 @@ impl Generator<'_> {
         if let Some(number) = reserved {
             return statement!(self, Outline::Occupy, number, address, alignment, size);
         }
-        let Some(allocator) = placement.users_allocator() else {
+        let is_in_target = self.constructs().contains(&DirectiveKind::Target);
+        if !placement.may_be_users() || placement.allocator.is_none() && is_in_target {
             statement!(self, Outline::Align, address, alignment);
             if let Some(allocator) = placement.allocator {
                 let handle = format!("(unsigned long){}", self.value(allocator));
                 statement!(self, Marker::Place, address, handle);
             }
             return;
-        };
-        let handle = format!("(unsigned long){}", self.value(allocator));
+        }
+        let handle =
+            format!("(unsigned long){}", self.value_or(placement.allocator, NULL_ALLOCATOR));
         let handle = self.define("unsigned long", "allocator", &handle);
         let memory = call!(Marker::Allocate, alignment, size, handle);
-        let allocation = self.define(OWNER, "allocation", &format!("{{ {memory}, {handle} }}"));
-        code!(self, "__builtin_memcpy({allocation}.memory, {address}, {size});");
-        statement!(self, Outline::Alias, address, format!("{allocation}.memory"));
+        // A device's heap is too slow to be the default.
+        let stays =
+            if placement.allocator.is_none() { call!(Marker::IsDevice) } else { "0".into() };
+        let allocation =
+            self.define(OWNER, "allocation", &format!("{{ {stays} ? 0 : {memory}, {handle} }}"));
+        statement!(self, Outline::Align, address, alignment);
+        code!(self, "if (!{stays}) __builtin_memcpy({allocation}.memory, {address}, {size});");
+        statement!(
+            self,
+            Outline::Alias,
+            address,
+            format!("{stays} ? {address} : {allocation}.memory")
+        );
     }
 
     pub(super) fn allocate_directive(
@@ -172,7 +185,7 @@ impl Generator<'_> {
                 let reserved = self.reserved_by_directive(&named, placement);
                 self.place(&named.code, placement, reserved);
                 continue;
-            } else if let Some(allocator) = placement.users_allocator() {
+            } else if let Some(allocator) = allocator.filter(|_| placement.may_be_users()) {
                 return Err(Diagnostic::error(
                     "a global or static variable needs a predefined allocator",
                 )

@@ -15,7 +15,7 @@ struct __omp_allocation {
 };
 
 static __inline__ void __omp_release(struct __omp_allocation *allocation) {
-  __warpline_free(allocation->memory, allocation->allocator);
+  if (allocation->memory) __warpline_free(allocation->memory, allocation->allocator);
 }
 
 /* The word of an object that holds a reference, whose own address C++ cannot name. */
