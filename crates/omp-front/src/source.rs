@@ -133,6 +133,20 @@ impl Source {
         ends.chain([tokens.end]).map(|end| std::mem::replace(&mut start, end + 1)..end).collect()
     }
 
+    /// Whether a token is a parenthesis that groups, and opens no call's arguments or statement's head.
+    pub fn is_grouping(&self, index: usize) -> bool {
+        let before = index.wrapping_sub(1);
+        let follows_operand = match self.word(before) {
+            "return" | "else" | "do" => false,
+            ")" => {
+                !matches!(self.word(self.partner(before).wrapping_sub(1)), "if" | "for" | "while")
+            }
+            "]" | ">" => true,
+            _ => self.kind(before) == Some(TokenKind::Identifier),
+        };
+        self.word(index) == "(" && !follows_operand
+    }
+
     /// The tokens between a bracket and its partner.
     pub fn inside(&self, open: usize) -> Tokens {
         open + 1..self.partner(open).max(open + 1)

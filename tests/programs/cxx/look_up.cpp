@@ -55,7 +55,21 @@ template <class T> struct Own {
 #pragma omp declare reduction(merge : Own : omp_out.value += 10 * omp_in.value)
 };
 
+struct Highest {
+#pragma omp declare reduction(highest : int : omp_out = omp_in > omp_out ? omp_in : omp_out)
+};
+
+struct Heir : Highest {
+  static int last_thread() {
+    int number = 0;
+#pragma omp parallel num_threads(3) reduction(highest : number)
+    number = omp_get_thread_num();
+    return number;
+  }
+};
+
 int main() {
+  CHECK_EQUAL(Heir::last_thread(), 2);
   CHECK_EQUAL(sums::count(), 4);
   int sum = 0, peak = 0;
   Own<int> own = {0};

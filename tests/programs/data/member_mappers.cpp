@@ -32,6 +32,19 @@ struct Solver {
   }
 };
 
+class Closed {
+  long padding = 0;
+  Vector<int> cells;
+
+public:
+  explicit Closed(Vector<int> cells) : cells(cells) {}
+  int &at(int index) { return cells.data[index]; }
+};
+
+struct Hiding : Closed {
+  Vector<int> cells;
+};
+
 int main() {
   int left[3] = {}, right[3] = {0, 0, 1}, factor = 10;
   Pair pair = {{{3, left}, {3, right}}};
@@ -44,4 +57,9 @@ int main() {
 #pragma omp target map(scaled)
   scaled.pair.sides[1].data[2] *= *scaled.factor;
   CHECK_EQUAL(right[2], 70);
+
+  Hiding hiding = {Closed(pair.sides[0]), pair.sides[1]};
+#pragma omp target map(hiding)
+  hiding.at(1) = hiding.cells.data[2]++;
+  CHECK(left[1] == 70 && right[2] == 71);
 }

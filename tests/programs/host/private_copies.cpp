@@ -51,10 +51,11 @@ static void discarded_tasks() {
   CHECK_EQUAL(alive, 1);
 }
 
-template <class T> static void in_a_template(omp_allocator_handle_t allocator) {
+template <class T> static T in_a_template(omp_allocator_handle_t allocator) {
   T first(4), second(5);
 #pragma omp allocate(first, second) allocator(allocator)
   CHECK(is_aligned(&first, 512) && first.self == &first && second.self == &second && second.value == 5);
+  return first;
 }
 
 static void allocators() {
@@ -72,7 +73,7 @@ static void allocators() {
   CHECK(sum == 6 && parts[2] == 2);
 #pragma omp target firstprivate(number) allocate(align(256) : number)
   CHECK(is_aligned(&number, 256) && number == 6);
-  in_a_template<Tracked>(allocator);
+  CHECK_EQUAL(in_a_template<Tracked>(allocator).value, 4);
   omp_set_default_allocator(allocator);
 #pragma omp parallel num_threads(2) firstprivate(number, object) allocate(number, object)
   CHECK(is_aligned(&number, 512) && is_aligned(&object, 512) && number + object.self->value == 9);

@@ -15,7 +15,9 @@ struct Gauge {
   int read_both() const { return read() + this->read(); }
 };
 
-struct Derived : Gauge {};
+struct Derived : Gauge {
+  int read_on_gpu() const { return -1; }
+};
 
 struct Unrelated {
   int read() const { return 7; }
@@ -43,6 +45,19 @@ namespace second {
 int flag(int) { return 5; }
 } // namespace second
 
+// A variant's name means what it does beside its base.
+int one_on_gpu(int) { return -1; }
+using first::flag;
+
+int level(long) { return 0; }
+#pragma omp begin declare variant match(device = {kind(gpu)})
+int level(long) { return 1; }
+#pragma omp end declare variant
+
+namespace second {
+int level(long) { return 5; }
+} // namespace second
+
 template <class T> int qualified(T value) { return first::unique(value); }
 
 int main() {
@@ -63,7 +78,8 @@ int main() {
     Box<int> box = {4};
     got[7] = box.open();
     got[8] = open_any(box);
-    got[9] = 10 * first::flag(0) + second::flag(0);
+    got[9] = 10 * flag(0) + second::flag(0);
+    CHECK(10 * level(0) + second::level(0) == got[9]);
     got[10] = qualified(0);
 #pragma omp parallel num_threads(box.open())
 #pragma omp single

@@ -6,11 +6,13 @@
 use warpline_abi::markers::{Declaration, Marker};
 use warpline_abi::outline::Outline;
 use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::lexer::TokenKind;
 use warpline_omp_syntax::{Argument, Clause, ClauseKind, Directive, DirectiveKind, Expr, ListItem};
 
+use super::copy::words_of;
 use super::sharing::Named;
 use super::{Generated, Generator, clause};
-use crate::probe::{Storage, Variable};
+use crate::probe::{Shape, Storage, Variable};
 
 const PREDEFINED_ALLOCATORS: [&str; 8] = [
     "omp_default_mem_alloc",
@@ -116,6 +118,7 @@ impl Generator<'_> {
             self.site = site;
             for named in items.iter().filter_map(|item| self.resolve(item).ok()).collect::<Vec<_>>()
             {
+                self.return_copies_of(&named);
                 let Some(number) = self.reserved_by_directive(&named, placement) else { continue };
                 let start = named.variable.declaration_start;
                 let rest =
@@ -127,6 +130,48 @@ impl Generator<'_> {
                 self.edit(start..start + 1, text);
             }
         }
+    }
+
+    /// Keeps Clang from building a local that its function returns in the caller's memory.
+    fn return_copies_of(&mut self, named: &Named) {
+        let (source, Named { code, variable, .. }) = (self.source, named);
+        if variable.storage != Storage::Automatic
+            || !matches!(variable.shape(), Shape::Class | Shape::Dependent)
+        {
+            return;
+        }
+        let copy = match source.is_cxx() {
+            true => format!("(__typeof__({code}))static_cast<__typeof__({code}) &&>({code})"),
+            false => format!("((void)0, {code})"),
+        };
+        let scope = variable.declared_at..source.block_end(variable.declared_at);
+        for used in
+            self.facts.references_in(&scope).iter().filter(|it| Some(it.variable) == named.id)
+        {
+            let is_outside = |&at: &usize| !matches!(source.word(at), "(" | ")");
+            let (before, after) =
+                ((0..used.token).rfind(is_outside), (used.token + 1..).find(is_outside));
+            if [before, after].map(|at| source.word(at.unwrap_or(0))) == ["return", ";"] {
+                self.edit(used.token..used.token + 1, &copy);
+            }
+        }
+    }
+
+    /// An object's allocator is evaluated ahead of its declaration, so it must be ready there.
+    fn check_allocator_is_ready(&self, named: &Named, allocator: &Expr) -> Generated {
+        let (start, here) = (named.variable.declaration_start, self.site.tokens.start);
+        let words = words_of(&allocator.text);
+        let sets = |&token: &usize| {
+            self.source.kind(token) == Some(TokenKind::Identifier)
+                && words.contains(&self.source.word(token))
+                && matches!(self.source.word(token + 1), "=" | "{")
+        };
+        (start..here).find(sets).map_or(Ok(()), |token| {
+            let message =
+                format!("this allocator must be set before `{}` is declared", named.spelling);
+            let error = Diagnostic::error(message).at(allocator.span);
+            Err(error.label(self.source.span(token..token + 1), "it is set here"))
+        })
     }
 
     /// Moves a local that has just been declared.
@@ -183,6 +228,9 @@ impl Generator<'_> {
                     return Err(Diagnostic::error(message).at(item.span));
                 }
                 let reserved = self.reserved_by_directive(&named, placement);
+                if let Some(allocator) = allocator.filter(|_| reserved.is_some()) {
+                    self.check_allocator_is_ready(&named, allocator)?;
+                }
                 self.place(&named.code, placement, reserved);
                 continue;
             } else if let Some(allocator) = allocator.filter(|_| placement.may_be_users()) {

@@ -25,6 +25,8 @@ pub struct Call<'a> {
     name_at: usize,
     /// How many pairs stand around the callee.
     parentheses: usize,
+    /// Whether `::` or `template` comes before the name.
+    is_qualified: bool,
     /// Between the parentheses.
     pub arguments: Range<usize>,
     pub variants: Vec<&'a Variant>,
@@ -73,6 +75,7 @@ impl<'a> Generator<'a> {
                 start: within.start,
                 name_at,
                 parentheses,
+                is_qualified: callee.name_at > 0 && matches!(word(name_at - 1), "::" | "template"),
                 arguments: open + 1..close,
                 variants,
                 doubt,
@@ -149,7 +152,10 @@ impl<'a> Generator<'a> {
             pieces.push(Piece::Code(format!("{} ?", condition.code())));
             let kept =
                 if variant.is_beside_base { call.name_at } else { call.start + call.parentheses };
-            pieces.extend([Piece::Words(call.start..kept), code(&variant.name)]);
+            pieces.push(Piece::Words(call.start..kept));
+            let class = variant.class.as_ref().filter(|_| !call.is_qualified);
+            pieces.extend(class.map(|class| Piece::Code(format!("{class}::"))));
+            pieces.push(code(&variant.name));
             pieces.extend([Piece::Words(call.name_at + 1..open), code("(")]);
             match dispatch {
                 Some(dispatch) => pieces.extend(self.dispatched_arguments(dispatch, call, variant)),

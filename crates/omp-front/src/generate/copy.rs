@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::Expr;
 use warpline_omp_syntax::lexer::{Lexer, TokenKind};
 
-use super::Generator;
 use super::call::{Call, Piece};
+use super::{Generated, Generator};
 use crate::probe::VariableId;
 use crate::source::Tokens;
 
@@ -142,6 +143,20 @@ impl Generator<'_> {
 
     pub(super) fn value_or(&self, expression: Option<&Expr>, default: &str) -> String {
         expression.map_or(default.to_owned(), |expression| self.value(expression))
+    }
+
+    /// For a statement that is written several times, where each would have a static local of its own.
+    pub(super) fn refuse_static_locals(&self, construct: &str) -> Generated {
+        let source = self.source;
+        let is_constant = |token| matches!(source.word(token), "const" | "constexpr");
+        let mut statics = self.site.body.clone().filter(|&token| source.word(token) == "static");
+        let found = statics.find(|&token| !is_constant(token - 1) && !is_constant(token + 1));
+        found.map_or(Ok(()), |token| {
+            let error = Diagnostic::error(format!(
+                "a static variable cannot be declared under {construct}"
+            ));
+            Err(error.at(source.span(token..token + 1)).help("declare it before the directive"))
+        })
     }
 
     /// Copies the current directive's statement.

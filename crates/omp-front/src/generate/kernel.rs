@@ -67,7 +67,7 @@ impl Generator<'_> {
         let outer_frames = self.frames.len();
         self.enter(DirectiveKind::Target);
         let mut arguments = Vec::new();
-        let (mut members, mut packs) = (Vec::new(), Vec::new());
+        let (mut members, mut packs, mut constants) = (Vec::new(), Vec::new(), Vec::new());
         for reference in references {
             let id = reference.variable;
             let (named, listing) =
@@ -76,6 +76,8 @@ impl Generator<'_> {
                 self.frames[..outer_frames].iter().any(|frame| frame.private.contains(&id));
             if listing.is_private {
                 continue;
+            } else if self.needs_no_capture(&named) && !listing.is_mapped() {
+                constants.push(named);
             } else if named.variable.is_pack {
                 packs.push(self.pack_argument(request, leaf, &named, listing)?);
             } else if named.variable.storage == Storage::Member
@@ -124,6 +126,7 @@ impl Generator<'_> {
             for Argument { name, flags, address, size } in &packs {
                 code!(this, "({}, ...);", call!(Outline::Bind, quoted(name), flags, address, size));
             }
+            this.redeclare_constants(&constants.iter().collect::<Vec<_>>());
             this.keep_to_device_type(&clauses);
             this.open_kernel(&clauses)?;
             this.leaves(inner)
@@ -185,7 +188,9 @@ impl Generator<'_> {
         if self.declared.is_linked(id) && !listing.is_mapped() {
             self.add_item(request, &self.whole(named, &(DIRECTIONS | flags::IMPLICIT).to_string()));
         }
-        named.variable.is_constant
+        // A constant pointer holds the host's address of what is mapped through it.
+        let is_followed = listing.is_mapped_in_part && named.variable.shape() != Shape::Array;
+        named.variable.is_constant && !is_followed
             || self.declared.is_on_device(id)
             || self.declared.is_thread_private(id)
     }
@@ -206,7 +211,7 @@ impl Generator<'_> {
         let Some(is_owned) = self.is_owned(&named) else { return named };
         let (code, address) = (&named.code, self.raw_address(&named.code));
         let element = self.element_type(code, 0);
-        let elements = format!("(const {element} *){address}, sizeof({code}) / sizeof({element})");
+        let elements = format!("{}, sizeof({code}) / sizeof({element})", self.first_element(code));
         let copy = format!(
             "{is_used} ? __omp_own({owned}, {elements}, __omp_is<{is_owned}>()) : {address}"
         );

@@ -1,5 +1,7 @@
 //! The values that variables have after a divided loop.
 
+use std::collections::HashSet;
+
 use super::Generator;
 use super::nest::Nest;
 use super::private::Privates;
@@ -21,24 +23,28 @@ impl Generator<'_> {
         self.write_back(privates);
     }
 
-    /// The counters of `simd` and `loop` keep their last values, unless teams divide the loop.
-    pub(super) fn imply_last_counters(&self, division: &mut Division, nest: &Nest) {
-        let keeps = division
-            .kinds
-            .iter()
-            .any(|kind| matches!(kind, DirectiveKind::Simd | DirectiveKind::Loop));
-        let is_offloaded = self.directive.kind() == DirectiveKind::Target;
-        let listed = self.listed(
-            &division.clauses,
-            &[ClauseName::Private, ClauseName::Lastprivate, ClauseName::Linear],
-        );
+    /// The counters of `simd` and `loop` keep their last values. In a combined `target` construct
+    /// that costs a transfer, so there only a mapped one does.
+    pub(super) fn imply_last_counters(
+        &self,
+        kinds: &[DirectiveKind],
+        clauses: &mut Vec<Clause>,
+        nest: &Nest,
+    ) {
+        use DirectiveKind::{Loop, Simd, Target};
+        if !kinds.contains(&Simd) && !kinds.contains(&Loop) {
+            return;
+        }
+        let mapped = self.listed(&self.directive.clauses, &[ClauseName::Map]);
+        let listed = self
+            .listed(clauses, &[ClauseName::Private, ClauseName::Lastprivate, ClauseName::Linear]);
         for (counter, _) in &nest.outer_counters {
-            let is_listed = counter.id.is_some_and(|id| listed.contains(&id));
-            if keeps && !division.has(loop_flags::TEAMS) && !is_offloaded && !is_listed {
+            let is_in = |set: &HashSet<_>| counter.id.is_some_and(|id| set.contains(&id));
+            if !is_in(&listed) && (self.directive.kind() != Target || is_in(&mapped)) {
                 let span = self.site.directive.span;
                 let items = vec![ListItem::variable(&counter.spelling, span)];
                 let kind = ClauseKind::Lastprivate { conditional: false, items };
-                division.clauses.push(Clause { kind, span, only_on: None, implied: true });
+                clauses.push(Clause { kind, span, only_on: None, implied: true });
             }
         }
     }
@@ -70,7 +76,7 @@ impl Generator<'_> {
             for used in self.facts.references_in(&self.site.body) {
                 if Some(used.variable) == private.named.id && self.is_assignment(used) {
                     self.edit(
-                        used.token..used.token + 1,
+                        self.tokens_of(used),
                         format!("(*({stamp} = {number} + 1, &{}))", private.local),
                     );
                 }
@@ -90,6 +96,8 @@ impl Generator<'_> {
         for (private, stamp) in
             privates.variables.iter().filter(|private| private.is_conditional).zip(stamps)
         {
+            // The statement may be written again, for another choice of a metadirective.
+            self.edits.retain(|_, edit| !edit.replacement.starts_with(&format!("(*({stamp} ")));
             let assignment = format!("{} = {};", private.original, private.local);
             if !division.has(loop_flags::THREADS) {
                 code!(self, "if ({stamp}) {assignment}");

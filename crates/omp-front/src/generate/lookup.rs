@@ -67,6 +67,16 @@ impl<'a> Generator<'a> {
         })
     }
 
+    /// Whether the class that starts at a token has a direct base of this name that is no template.
+    fn has_base(&self, class: usize, name: &str) -> bool {
+        let source = self.source;
+        let body = source.find(class..source.tokens.len(), "{").unwrap_or(class);
+        let bases = source.find(class..body, ":").unwrap_or(body)..body;
+        source
+            .outermost(bases)
+            .any(|at| source.word(at) == name && matches!(source.word(at + 1), "," | "{"))
+    }
+
     /// If a plain name finds a declaration: how deep its scope is, and code that reaches into that.
     fn reach(&self, declaration: &Site) -> Option<(usize, String)> {
         let (declared_at, here) = (declaration.tokens.start, self.site.tokens.start);
@@ -75,13 +85,18 @@ impl<'a> Generator<'a> {
             let is_inside = (declared_at..self.source.block_end(declared_at)).contains(&here);
             return is_inside.then(|| (usize::MAX, String::new()));
         }
-        if let Some(Scope { kind: ScopeKind::Class(_), tokens }) = scopes.last() {
+        if let Some(Scope { kind: ScopeKind::Class(name), tokens }) = scopes.last() {
             let is_member = |scope: &Scope| match scope.kind {
                 ScopeKind::Function { class, .. } => class == Some(tokens.start),
                 _ => false,
             };
             let is_inside = tokens.contains(&here) || own.iter().any(is_member);
-            return is_inside.then(|| (usize::MAX - 1, String::new()));
+            let is_inherited = own.iter().any(|scope| match scope.kind {
+                ScopeKind::Function { class: Some(start), .. } => self.has_base(start, name),
+                _ => false,
+            });
+            let depth = usize::MAX - if is_inside { 1 } else { 2 };
+            return (is_inside || is_inherited).then(|| (depth, String::new()));
         }
         let names = namespaces(scopes);
         let depth = match names.last() {

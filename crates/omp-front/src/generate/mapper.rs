@@ -12,10 +12,11 @@ use warpline_omp_syntax::{Argument, Expr, Step};
 const INHERITED: u32 =
     flags::DELETE | flags::ALWAYS | flags::CLOSE | flags::PRESENT | flags::IMPLICIT | flags::SELF;
 
-/// The names that lead from an object to a member of it. Each may be an array, of that rank.
-type Path = Vec<(String, usize)>;
+/// The fields that lead from an object to a member of it, each with the base class that it must be
+/// reached through, if its name alone will not do.
+type Path<'a> = Vec<(&'a Field, Option<ClassId>)>;
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
     pub(super) fn has_default_mapper(&self, class: ClassId) -> bool {
         let origin = |class: ClassId| self.facts.classes[class.0].first_declared;
         self.declared.callbacks.iter().any(|site| {
@@ -25,10 +26,11 @@ impl Generator<'_> {
         })
     }
 
-    /// The fields of a class, and then those of its bases.
-    fn fields_of(&self, class: ClassId) -> Vec<&Field> {
+    /// The fields of a class, and then those of its bases, each with the class that declares it.
+    fn fields_of(&self, class: ClassId) -> Vec<(&'a Field, ClassId)> {
         let Class { fields, bases, .. } = &self.facts.classes[class.0];
-        fields.iter().chain(bases.iter().flat_map(|&base| self.fields_of(base))).collect()
+        let inherited = bases.iter().flat_map(|&base| self.fields_of(base));
+        fields.iter().map(|field| (field, class)).chain(inherited).collect()
     }
 
     /// The class of the object, or of the array's elements, that some steps lead to from a variable.
@@ -37,7 +39,8 @@ impl Generator<'_> {
         for step in steps {
             match step {
                 Step::Member(name) | Step::Arrow(name) => {
-                    let field = self.fields_of(class).into_iter().find(|it| it.name == *name)?;
+                    let (field, _) =
+                        self.fields_of(class).into_iter().find(|it| it.0.name == *name)?;
                     (class, shapes) = (field.class, &field.shapes);
                 }
                 // A class's own `[]` or `*` leads to a type that is not known here.
@@ -58,20 +61,34 @@ impl Generator<'_> {
     }
 
     /// The outermost members inside a class that have default mappers.
-    fn mapped_members(&self, class: ClassId) -> Vec<Path> {
-        let mut paths = Vec::new();
-        for Field { name, shapes, is_reference, class } in self.fields_of(class) {
-            let rank = shapes.len() - 1;
-            if *is_reference || shapes[..rank].iter().any(|&shape| shape != Shape::Array) {
+    fn mapped_members(&self, class: ClassId) -> Vec<Path<'a>> {
+        let (fields, mut paths) = (self.fields_of(class), Vec::new());
+        for &(field, owner) in &fields {
+            if field.is_reference || field.shapes.contains(&Shape::Pointer) {
                 continue;
             }
-            let inner = match self.has_default_mapper(*class) {
+            let inner = match self.has_default_mapper(field.class) {
                 true => vec![Path::new()],
-                false => self.mapped_members(*class),
+                false => self.mapped_members(field.class),
             };
-            paths.extend(inner.into_iter().map(|rest| [vec![(name.clone(), rank)], rest].concat()));
+            let is_unique =
+                fields.iter().filter(|(other, _)| other.name == field.name).count() == 1;
+            let base = (owner != class && (!is_unique || field.bytes.is_some())).then_some(owner);
+            paths.extend(inner.into_iter().map(|rest| [vec![(field, base)], rest].concat()));
         }
         paths
+    }
+
+    /// Code for a field of an object, and its number of array dimensions.
+    fn field_in(&self, object: &str, field: &Field, base: Option<ClassId>) -> (String, usize) {
+        let type_name = |class: ClassId| &self.facts.classes[class.0].type_name;
+        let object =
+            base.map_or(object.to_owned(), |base| format!("(({} &){object})", type_name(base)));
+        let Some((offset, size)) = field.bytes else {
+            return (format!("{object}.{}", field.name), field.shapes.len() - 1);
+        };
+        let (element, start) = (type_name(field.class), self.raw_address(&object));
+        (format!("(*({element} (*)[{size} / sizeof({element})])((char *){start} + {offset}))"), 1)
     }
 
     /// The body of the current `declare mapper`, for an object that is mapped with `outer` flags.
@@ -153,9 +170,9 @@ impl Generator<'_> {
             self.scoped(|this| {
                 let element = this.innermost_element(&item.first);
                 let mut part = this.each_element(&item.first, &item.size, &element);
-                for (field, rank) in &path {
-                    let field = format!("{part}.{field}");
-                    let element = this.define_type("element", &this.element_type(&field, *rank));
+                for &(field, base) in &path {
+                    let (field, rank) = this.field_in(&part, field, base);
+                    let element = this.define_type("element", &this.element_type(&field, rank));
                     part = this.each_element(&field, &format!("sizeof({field})"), &element);
                 }
                 this.call_mapper(request, None, &part, &item.flags);

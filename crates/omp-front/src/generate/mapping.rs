@@ -162,15 +162,6 @@ impl Generator<'_> {
                         .root_id(item)
                         .map(|id| this.facts.variable(id).clone())
                         .unwrap_or_default();
-                    // Nothing may be copied back into a constant, which may lie in read-only memory.
-                    let is_read_only = variable.is_const
-                        && variable.is_plain_old_data
-                        && variable.shapes.iter().all(|&shape| shape != Shape::Pointer);
-                    let given = if is_read_only && request.action != Action::Update {
-                        given & !flags::FROM
-                    } else {
-                        given
-                    };
                     let base_pointer = this.map_item(
                         request,
                         item,
@@ -215,6 +206,12 @@ impl Generator<'_> {
             object,
             base_pointer: base_pointer.clone(),
         };
+        // A constant needs no copying back, but what it or its mapper points to does.
+        let may_have_mapper = root.class.is_some() && self.has_mappers(mapper);
+        if root.is_frozen && request.action != Action::Update && !may_have_mapper {
+            mapped.flags =
+                format!("({} & ~({base_pointer} ? 0u : {}u))", mapped.flags, flags::FROM);
+        }
         if matches!(root.shapes.last(), Some(Shape::Class | Shape::Dependent) | None) {
             self.declare_virtual_table(&mapped.first);
         }

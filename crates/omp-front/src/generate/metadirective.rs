@@ -1,6 +1,5 @@
 //! `metadirective`: writes each variant that may apply, under its condition.
 
-use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{
     Association, ClauseKind, ClauseName, Directive, DirectiveKind, Expr, TraitSet,
 };
@@ -47,22 +46,10 @@ impl Generator<'_> {
         all
     }
 
-    /// The statement is written once for each choice, so each would have a static local of its own.
-    fn refuse_static_locals(&self) -> Generated {
-        let (source, body) = (self.source, self.site.body.clone());
-        let is_constant = |token| matches!(source.word(token), "const" | "constexpr");
-        let mut statics = body.filter(|&token| source.word(token) == "static");
-        statics.find(|&token| !is_constant(token - 1) && !is_constant(token + 1)).map_or(Ok(()), |token| {
-            let message = "a static variable cannot be declared under a metadirective that chooses at run time";
-            let error = Diagnostic::error(message).at(source.span(token..token + 1));
-            Err(error.help("declare it before the directive"))
-        })
-    }
-
     pub(super) fn metadirective(&mut self, directive: &Directive) -> Generated {
         let choices = self.choices(directive, &self.constructs());
         if choices.iter().any(|(condition, _)| matches!(condition, Condition::When(_))) {
-            self.refuse_static_locals()?;
+            self.refuse_static_locals("a metadirective that chooses at run time")?;
         }
         if let (Condition::Always, variant) = choices[0] {
             return self.chosen(variant);

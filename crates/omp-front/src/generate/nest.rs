@@ -1,5 +1,7 @@
 //! A loop nest as a rectangle of counters, and the code that turns them into the user's variables.
 
+use std::collections::BTreeSet;
+
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::lexer::TokenKind;
 use warpline_omp_syntax::{ClauseKind, Directive, DirectiveKind, Doacross, Expr};
@@ -313,10 +315,22 @@ impl Generator<'_> {
         self.finish_iteration(nest);
     }
 
+    /// Makes every spelling of a counter that is declared outside mean the iteration's own.
+    pub(super) fn use_own_counters(&mut self, nest: &Nest) {
+        for (counter, _) in &nest.outer_counters {
+            self.frame().private.extend(counter.id);
+            let uses = self.facts.references_in(&self.site.body).iter();
+            let uses = uses.filter(|used| Some(used.variable) == counter.id);
+            for spelling in uses.map(|used| &used.spelling).collect::<BTreeSet<_>>() {
+                self.rename_variable(counter.id, spelling, &counter.spelling);
+            }
+        }
+    }
+
     fn finish_iteration(&mut self, nest: &Nest) {
-        let counters = nest.outer_counters.iter().filter_map(|(named, _)| named.id);
+        let renames = self.renames.len();
         self.enter(DirectiveKind::Nothing);
-        self.frame().private.extend(counters);
+        self.use_own_counters(nest);
         match &nest.body {
             Body::Statement(tokens) => {
                 nest.heads.iter().rev().for_each(|(head, text)| self.edit(head.clone(), text));
@@ -334,6 +348,7 @@ impl Generator<'_> {
             }
         }
         self.frames.pop();
+        self.renames.truncate(renames);
         self.write(&"}".repeat(nest.prologue.len()));
     }
 }

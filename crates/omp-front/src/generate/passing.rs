@@ -108,7 +108,9 @@ impl Generator<'_> {
         let is_possible = self.source.is_cxx()
             && may_be_class
             && named.variable.shape() != Shape::IncompleteArray;
-        is_possible.then(|| format!("__omp_is_owned<{}>()", self.element_type(&named.code, 0)))
+        // The elements of a pack get no owner, and travel as their bytes.
+        let test = if named.variable.is_pack { "__omp_is_closure" } else { "__omp_is_owned" };
+        is_possible.then(|| format!("{test}<{}>()", self.element_type(&named.code, 0)))
     }
 
     /// A constant expression for the flags of a variable's argument.
@@ -131,12 +133,10 @@ impl Generator<'_> {
             by(Passing::Value),
             by(Passing::Copy)
         );
+        let may_have_mapper = variable.class.is_some() && self.has_mappers(None);
         let mapped = |given: u32| {
-            let given = if variable.is_const && variable.is_plain_old_data {
-                given & !flags::FROM
-            } else {
-                given
-            };
+            let given =
+                if variable.is_frozen && !may_have_mapper { given & !flags::FROM } else { given };
             (Passing::Address.flags() | flags::IMPLICIT | given).to_string()
         };
         let of_category = |category: VariableCategory| -> Generated<String> {

@@ -178,11 +178,11 @@ template <class E> inline void __omp_destroy_owned(__omp_owned *owned) {
   __omp_destroyer<E> destroyer = {(E *)owned->elements, owned->count};
 }
 
-template <class E> inline void *__omp_own(__omp_owned *&, const E *original, unsigned long, __omp_is<false>) {
+template <class E> inline void *__omp_own(__omp_owned *&, E *original, unsigned long, __omp_is<false>) {
   return (void *)original;
 }
 
-template <class E> inline void *__omp_own(__omp_owned *&list, const E *original, unsigned long count, __omp_is<true>) {
+template <class E> inline void *__omp_own(__omp_owned *&list, E *original, unsigned long count, __omp_is<true>) {
   const unsigned long alignment = alignof(E) > sizeof(__omp_owned) ? alignof(E) : sizeof(__omp_owned);
   char *memory = (char *)__warpline_allocate(alignment, alignment + count * sizeof(E), __omp_default_memory);
   __omp_copy_construct(memory + alignment, original, count);

@@ -9,7 +9,7 @@ use super::reduction::Reduction;
 use super::sharing::Named;
 use super::types::declaration_like;
 use super::{Generated, Generator};
-use crate::probe::Shape;
+use crate::probe::{ScopeKind, Shape, Storage};
 
 pub struct Private {
     pub named: Named,
@@ -90,9 +90,9 @@ impl Generator<'_> {
         // A constant needs no copy, and one would no longer be a constant expression.
         privates.variables.retain(|private| {
             let variable = &private.named.variable;
-            !(variable.is_const
-                && private.is_first
-                && (variable.is_plain_old_data || variable.is_constant))
+            !(private.is_first
+                && !variable.is_reference
+                && (variable.is_frozen || variable.is_constant))
         });
         self.point_to_originals(&mut privates);
         Ok(privates)
@@ -200,13 +200,17 @@ impl Generator<'_> {
             None => {
                 self.declare_placed(&format!("{declaration};"), local, Some(variable), placement)
             }
-            Some(original) if is_cxx && variable.is_array() && !variable.is_plain_old_data => {
+            Some(original)
+                if is_cxx
+                    && variable.is_array()
+                    && (variable.is_const || !variable.is_plain_old_data) =>
+            {
                 let (element, buffer) = (self.element_type(code, 0), self.fresh("buffer"));
                 let storage =
                     format!("alignas(__alignof__({code})) char {buffer}[sizeof({code})];");
                 self.declare_placed(&storage, &buffer, None, placement);
                 let count = format!("sizeof({code}) / sizeof({element})");
-                let from = format!("(const {element} *){}", self.raw_address(original));
+                let from = self.first_element(original);
                 code!(self, "__omp_copy_construct({buffer}, {from}, {count});");
                 self.destroy_at_end(&element, &buffer, &count);
                 self.declare_at(local, code, variable, &buffer);
@@ -226,6 +230,38 @@ impl Generator<'_> {
                     placement,
                 );
             }
+        }
+    }
+
+    /// Whether a local is a constant that a block can read without capturing it. An enclosing lambda
+    /// need not have captured it either.
+    pub(super) fn needs_no_capture(&self, named: &Named) -> bool {
+        let variable = &named.variable;
+        let scope = self.facts.scopes_at(self.site.tokens.start).last();
+        let is_outside_lambda = scope.is_some_and(|it| {
+            it.kind == ScopeKind::Lambda && variable.declared_at < it.tokens.start
+        });
+        let is_readable = match variable.shape() {
+            Shape::Integer => variable.is_constexpr || variable.is_constant && is_outside_lambda,
+            Shape::OtherScalar => variable.is_constexpr,
+            _ => false,
+        };
+        self.source.is_cxx() && variable.storage == Storage::Automatic && is_readable
+    }
+
+    /// Gives a block its own copies of some constants, which stay constant expressions.
+    pub(super) fn redeclare_constants(&mut self, constants: &[&Named]) {
+        let type_of = |named: &Named| {
+            if named.variable.is_constexpr { "constexpr auto" } else { "const auto" }
+        };
+        let values: Vec<_> = constants
+            .iter()
+            .map(|named| self.define(type_of(named), "constant", &named.code))
+            .collect();
+        self.open("{", "}");
+        for (named, value) in constants.iter().zip(values) {
+            let local = self.shadow(named);
+            code!(self, "{} {local} = {value};", type_of(named));
         }
     }
 

@@ -82,7 +82,7 @@ impl Generator<'_> {
 
     fn read_scan(&mut self, division: &mut Division) -> Generated<Scan> {
         let mut nest = self.nest(self.site.body.clone(), self.depths(&self.directive)?.1)?;
-        self.imply_last_counters(division, &nest);
+        self.imply_last_counters(&division.kinds, &mut division.clauses, &nest);
         let Body::Statement(outer) = std::mem::replace(&mut nest.body, Body::Sequence(Vec::new()))
         else {
             return Err(self.error("a loop with a `scan` cannot be a fused one"));
@@ -177,9 +177,7 @@ impl Generator<'_> {
             this.write(&nest.counters_at(number));
             this.open(&nest.prologue.join(" "), &"}".repeat(nest.prologue.len()));
             this.enter(DirectiveKind::Simd);
-            this.frame()
-                .private
-                .extend(nest.outer_counters.iter().filter_map(|(named, _)| named.id));
+            this.use_own_counters(nest);
             this.advance(privates, number);
             inside(this)
         })

@@ -12,6 +12,7 @@ use super::copy::words_of;
 use super::{Generated, Generator};
 use crate::probe::{Reference, Shape, Storage, Variable, VariableId};
 use crate::sites::Site;
+use crate::source::Tokens;
 
 /// A variable or a data member that a construct handles.
 #[derive(Clone)]
@@ -195,12 +196,24 @@ impl<'a> Generator<'a> {
         })
     }
 
+    /// The tokens of a use of a variable in the source.
+    pub(super) fn tokens_of(&self, used: &Reference) -> Tokens {
+        used.token..used.token + words_of(&used.spelling).len()
+    }
+
     /// Whether a use of a variable assigns it.
     pub(super) fn is_assignment(&self, used: &Reference) -> bool {
         const ASSIGNMENTS: [&str; 13] =
             ["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"];
-        let (before, after) = (self.source.word(used.token - 1), self.source.word(used.token + 1));
-        before != "*" && ASSIGNMENTS.contains(&after) || matches!(before, "++" | "--")
+        let source = self.source;
+        let Tokens { mut start, mut end } = self.tokens_of(used);
+        while source.is_grouping(start - 1) && source.partner(start - 1) == end {
+            (start, end) = (start - 1, end + 1);
+        }
+        let (before, after) = (source.word(start - 1), source.word(end));
+        matches!(after, "++" | "--")
+            || before != "*" && ASSIGNMENTS.contains(&after)
+            || matches!(before, "++" | "--") && !matches!(after, "[" | "." | "->" | "(")
     }
 
     /// Whether the current region has teams that assign the variable under `atomic` or `critical`.
@@ -235,6 +248,11 @@ impl<'a> Generator<'a> {
         }
         let mut listed = self.listed(&self.directive.clauses, DATA_SHARING);
         listed.extend(self.listed(clauses, DATA_SHARING));
+        let implied = clauses
+            .iter()
+            .filter(|clause| clause.implied && clause.name() == ClauseName::Lastprivate);
+        let counters = implied.flat_map(|clause| clause.kind.items());
+        listed.extend(counters.filter_map(|item| self.facts.lookup(&self.site.body, &item.text)));
         let reductions = clauses
             .iter()
             .filter(|clause| is_task && clause.name().spelling().ends_with("reduction"));

@@ -221,7 +221,8 @@ impl Generator<'_> {
             self.define("long", "last_number", &format!("{total} - 1"))
         };
         let (size, longer) = self.task_sizes(own, &total);
-        if clause!(own, ClauseKind::Nogroup { .. } => ()).is_none() {
+        let has_group = clause!(own, ClauseKind::Nogroup { .. } => ()).is_none();
+        if has_group {
             self.open_task_group();
         }
         // Each task joins the loop's reduction as it would join a group's.
@@ -231,7 +232,11 @@ impl Generator<'_> {
             }
             _ => clause.clone(),
         };
-        let all: Vec<_> = leaves.iter().flat_map(|leaf| &leaf.clauses).map(joining).collect();
+        let mut all: Vec<_> = leaves.iter().flat_map(|leaf| &leaf.clauses).map(joining).collect();
+        if has_group {
+            let kinds: Vec<_> = leaves.iter().map(|leaf| leaf.kind).collect();
+            self.imply_last_counters(&kinds, &mut all, &nest);
+        }
         let (clauses, mut copied, mut privates) = self.task_data(DirectiveKind::Taskloop, &all)?;
         self.refuse_progressions_over_gaps(&nest, &privates)?;
         copied

@@ -45,6 +45,7 @@ impl Generator<'_> {
         let is_cxx = self.source.is_cxx();
         let is_constant = |named: &&Named| {
             is_cxx && named.variable.is_constant && named.variable.shape() == Shape::Integer
+                || self.needs_no_capture(named)
         };
         let (constants, mut copied): (Vec<_>, Vec<_>) = copied.iter().partition(is_constant);
         // The offsets of the others are then constants.
@@ -64,12 +65,11 @@ impl Generator<'_> {
         for (named, offset) in copied.iter().zip(&offsets) {
             let (slot, original) = (slot(&storage, offset, named), self.raw_address(&named.code));
             match self.objects_in(named) {
-                Some((element, count)) => {
-                    code!(
-                        self,
-                        "__omp_copy_construct({slot}, (const {element} *){original}, {count});"
-                    )
-                }
+                Some((_, count)) => code!(
+                    self,
+                    "__omp_copy_construct({slot}, {}, {count});",
+                    self.first_element(&named.code)
+                ),
                 None => {
                     code!(self, "__builtin_memcpy({slot}, {original}, sizeof({}));", named.code)
                 }
@@ -93,16 +93,7 @@ impl Generator<'_> {
         let slots: Vec<_> = (copied.iter().zip(&offsets))
             .map(|(named, offset)| self.define("char *", "slot", &slot(&storage, offset, named)))
             .collect();
-        // Reading a constant captures nothing, and leaves the copy a constant expression.
-        let values: Vec<_> = constants
-            .iter()
-            .map(|named| self.define("const auto", "constant", &named.code))
-            .collect();
-        self.open("{", "}");
-        for (named, value) in constants.iter().zip(values) {
-            let local = self.shadow(named);
-            code!(self, "const auto {local} = {value};");
-        }
+        self.redeclare_constants(constants);
         for (named, slot) in copied.iter().zip(&slots) {
             if let Some((element, count)) = self.objects_in(named) {
                 self.destroy_at_end(&element, slot, &count);

@@ -181,6 +181,7 @@ impl Generator<'_> {
     fn split(&mut self, directive: &Directive, body: Tokens) -> Generated {
         let counts = clause!(directive.clauses, ClauseKind::Counts { counts } => &counts[..]);
         let (counts, applied) = (counts.unwrap_or_default(), self.applied(directive)?);
+        self.refuse_static_locals("this `split`")?;
         let needs = applied.iter().map(|(_, inner)| self.loops_needed(inner, 1));
         let depth = needs.collect::<Generated<Vec<_>>>()?.into_iter().max().unwrap_or(1);
         self.run_serially(|this| {

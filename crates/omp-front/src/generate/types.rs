@@ -54,6 +54,11 @@ impl Generator<'_> {
         }
     }
 
+    /// In C++: a pointer to the first element of an object or an array, as const as that is.
+    pub(super) fn first_element(&self, value: &str) -> String {
+        format!("(__remove_all_extents(__typeof__({value})) *){}", self.raw_address(value))
+    }
+
     pub(super) fn is_same_type(&self, first: &str, second: &str) -> String {
         let test = if self.source.is_cxx() { "__is_same" } else { "__builtin_types_compatible_p" };
         format!("{test}({first}, {second})")

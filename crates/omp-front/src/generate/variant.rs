@@ -10,9 +10,9 @@ use warpline_omp_syntax::{
 
 use super::copy::words_of;
 use super::{Generated, Generator, clause};
-use crate::probe::{Callee, Facts, Function, FunctionDeclaration};
+use crate::probe::{Callee, Facts, Function, FunctionDeclaration, ScopeKind};
 use crate::selection::{self, VariantBlocks};
-use crate::sites::Sites;
+use crate::sites::{Site, Sites};
 use crate::source::{Source, Tokens};
 
 pub struct Variant {
@@ -20,6 +20,8 @@ pub struct Variant {
     pub name: String,
     /// Whether `name` takes the place of the base's name only, and keeps its object or qualifiers.
     pub is_beside_base: bool,
+    /// The class that a member is to be looked up in, since a derived one may hide it.
+    pub class: Option<String>,
     pub selector: ContextSelector,
     /// What `dispatch` does to the argument at each position.
     pub adjustments: Vec<(usize, AdjustOperation)>,
@@ -40,7 +42,7 @@ impl Variant {
     fn replaces(&self, function: &Function) -> bool {
         match self.definition {
             Some(_) => {
-                function.signature == self.like.signature && function.class == self.like.class
+                function.signature == self.like.signature && function.scope == self.like.scope
             }
             None => function.first_declared == self.like.first_declared,
         }
@@ -53,6 +55,19 @@ pub struct Variants(HashMap<String, Vec<Variant>>);
 /// The first function that is declared after a directive.
 fn function_after(facts: &Facts, token: usize) -> Option<&FunctionDeclaration> {
     facts.functions.iter().find(|function| function.tokens.end > token && function.token >= token)
+}
+
+/// The full name of the function that `name` means beside a base function, if the probe saw it.
+fn from_global_namespace(name: &str, base: &FunctionDeclaration, facts: &Facts) -> Option<String> {
+    let (own, name) = (base.qualified_name.as_deref()?, words_of(name).concat());
+    let scopes = own.rmatch_indices("::").map(|(colons, _)| &own[..colons + 2]).chain([""]);
+    let is_declared = |full: &String| {
+        let mut namesakes =
+            facts.functions.iter().filter(|it| it.qualified_name.as_ref() == Some(full));
+        namesakes.any(|it| it.function.is_member || it.token < base.token)
+    };
+    let found = scopes.map(|scope| format!("{scope}{name}")).find(is_declared);
+    found.filter(|full| !full.contains('(')).map(|full| format!("::{full}"))
 }
 
 /// Each item of `adjust_args`, with its position among the base's parameters if it has one.
@@ -74,19 +89,39 @@ fn adjustments<'d>(
 }
 
 impl Variant {
-    fn of_directive(directive: &Directive, base: &FunctionDeclaration) -> Option<Self> {
+    fn of_site(
+        site: &Site,
+        base: &FunctionDeclaration,
+        source: &Source,
+        facts: &Facts,
+    ) -> Option<Self> {
+        let directive = &site.directive;
         let Argument::Name(name) = &directive.argument else { return None };
-        let mut name = name.text.trim_start_matches(['&', ' ']);
+        let name = name.text.trim_start_matches(['&', ' ']);
+        let (mut name, mut arguments) =
+            name.split_at(name.find('<').filter(|_| name.ends_with('>')).unwrap_or(name.len()));
+        // The call gives or deduces the base's template arguments.
+        if words_of(arguments).concat() == format!("<{}>", base.template_parameters.join(",")) {
+            arguments = "";
+        }
+        let (mut qualified, mut class) = (None, None);
         if base.function.has_this {
-            let template_arguments = name.find('<').filter(|_| name.ends_with('>'));
-            let qualifier = name[..template_arguments.unwrap_or(name.len())].rfind("::");
-            name = &name[qualifier.map_or(0, |colons| colons + 2)..];
+            name = name.rsplit("::").next().unwrap_or(name);
+            let scope = facts.scopes_at(site.tokens.start).last().map(|scope| &scope.kind);
+            if let Some(ScopeKind::Class(own)) = scope
+                && words_of(own).len() == 1
+            {
+                class = Some(own.clone());
+            }
+        } else if source.is_cxx() {
+            qualified = from_global_namespace(name, base, facts);
         }
         let adjustments = adjustments(directive, base).into_iter();
         let appended = clause!(directive.clauses, ClauseKind::AppendArgs { interops } => interops);
         Some(Variant {
-            name: name.to_owned(),
-            is_beside_base: base.function.has_this || !name.contains("::"),
+            is_beside_base: qualified.is_none() && !name.contains("::"),
+            name: qualified.unwrap_or(name.to_owned()) + arguments,
+            class,
             selector: selection::selector_of(directive)?.clone(),
             adjustments: adjustments.filter_map(|(_, at, how)| Some((at?, how))).collect(),
             appended: appended.cloned().unwrap_or_default(),
@@ -106,7 +141,7 @@ impl Variants {
                 && let Some(base) = function_after(facts, site.tokens.end)
             {
                 let known = variants.entry(source.word(base.token).to_owned()).or_default();
-                known.extend(Variant::of_directive(&site.directive, base));
+                known.extend(Variant::of_site(site, base, source, facts));
             }
         }
         for (&token, variant) in &blocks.variants {
@@ -116,6 +151,7 @@ impl Variants {
             variants.entry(source.word(token).to_owned()).or_default().push(Variant {
                 name: variant.name.clone(),
                 is_beside_base: true,
+                class: None,
                 selector: variant.selector.clone(),
                 adjustments: Vec::new(),
                 appended: Vec::new(),
@@ -179,7 +215,7 @@ impl<'a> Generator<'a> {
         let applies = |variant: &&Variant| {
             let may_replace = match &callee.function {
                 Some(function) => variant.replaces(function),
-                None => !is_of_object || variant.like.class.is_some(),
+                None => !is_of_object || variant.like.is_member,
             };
             may_replace && !variant.definition.as_ref().is_some_and(|own| own.contains(&token))
         };

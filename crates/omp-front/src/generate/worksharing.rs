@@ -100,7 +100,9 @@ impl Generator<'_> {
         let [schedule, chunk, team_chunk] = self.schedule(&division, is_sections);
 
         division.kinds.iter().for_each(|&kind| self.enter(kind));
-        self.imply_last_counters(&mut division, &nest);
+        if !division.has(loop_flags::TEAMS) {
+            self.imply_last_counters(&division.kinds, &mut division.clauses, &nest);
+        }
         let (privates, totals) = match division.has(loop_flags::THREADS) && !division.ends_region {
             true => self.privatise_in_team(&division.clauses)?,
             false => (self.privatise(&division.clauses)?, Vec::new()),

@@ -60,10 +60,11 @@ impl Visitor<'_> {
             [CXCursor_StructDecl, CXCursor_ClassDecl, CXCursor_UnionDecl, CXCursor_ClassTemplate];
         kinds.contains(&class.kind()).then_some(())?;
         let first_declared = self.token(class.pattern().canonical().offset());
-        let key = (class.canonical_type().spelling(), first_declared);
+        let type_name = class.canonical_type().spelling().replace("(anonymous namespace)::", "");
+        let key = (type_name.clone(), first_declared);
         Some(*self.classes.entry(key).or_insert_with(|| {
             let id = ClassId(self.facts.classes.len());
-            self.facts.classes.push(Class { first_declared, ..Class::default() });
+            self.facts.classes.push(Class { first_declared, type_name, ..Class::default() });
             pending.push((id, class));
             id
         }))
@@ -79,7 +80,11 @@ impl Visitor<'_> {
             } else if let Some(class) = self.number_class(inner, pending) {
                 let is_reference = referent(own_type).is_some();
                 let shapes = shapes(referent(own_type).unwrap_or(own_type)).0;
-                described.push(Field { name, shapes, is_reference, class });
+                let bytes = field
+                    .field_offset()
+                    .filter(|_| !field.is_public())
+                    .and_then(|offset| Some((offset, own_type.size()?)));
+                described.push(Field { name, shapes, is_reference, class, bytes });
             }
         }
         described

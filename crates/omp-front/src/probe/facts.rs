@@ -48,6 +48,9 @@ pub struct Variable {
     pub is_restrict: bool,
     /// Its value is known at compile time, so it needs no copy.
     pub is_constant: bool,
+    pub is_constexpr: bool,
+    /// It is const plain data with no `mutable` member, so nothing can be written through its name.
+    pub is_frozen: bool,
     pub is_thread_local: bool,
     pub is_plain_old_data: bool,
     /// An array with an extent that is known only at run time.
@@ -66,6 +69,8 @@ pub struct ClassId(pub usize);
 pub struct Class {
     /// Where it, or the template that it is an instance of, is first declared.
     pub first_declared: usize,
+    /// Code for its type, unless it is a template.
+    pub type_name: String,
     /// With those of its anonymous structures. A union has none.
     pub fields: Vec<Field>,
     pub bases: Vec<ClassId>,
@@ -79,6 +84,8 @@ pub struct Field {
     pub shapes: Vec<Shape>,
     pub is_reference: bool,
     pub class: ClassId,
+    /// If it is not public: its offset and its size, by which it can still be reached.
+    pub bytes: Option<(u64, u64)>,
 }
 
 impl Variable {
@@ -148,8 +155,9 @@ pub struct Function {
     /// Its type, which tells overloads apart.
     pub signature: String,
     pub first_declared: usize,
-    /// Where the class that it is a member of is first declared.
-    pub class: Option<usize>,
+    /// Where its class or namespace is first declared, or 0 for the global one.
+    pub scope: usize,
+    pub is_member: bool,
     pub has_this: bool,
 }
 

@@ -3,7 +3,7 @@
 #![allow(non_upper_case_globals)]
 
 use clang_sys::*;
-use warpline_omp_syntax::lexer::{Lexer, TokenKind};
+use warpline_omp_syntax::lexer::Lexer;
 
 use super::facts::{Callee, ClauseCallee, Function, FunctionDeclaration};
 use super::libclang::Cursor;
@@ -13,19 +13,17 @@ use crate::source::Tokens;
 impl Visitor<'_> {
     fn identify(&self, declaration: Cursor) -> Function {
         let first_token = |cursor: Cursor| self.token(cursor.canonical().offset());
-        let parent = declaration.semantic_parent();
-        let is_free = matches!(
-            parent.kind(),
-            CXCursor_Namespace
-                | CXCursor_TranslationUnit
-                | CXCursor_LinkageSpec
-                | CXCursor_FunctionDecl
-        );
+        let mut parent = declaration.semantic_parent();
+        while matches!(parent.kind(), CXCursor_LinkageSpec | CXCursor_FunctionDecl) {
+            parent = parent.semantic_parent();
+        }
+        let is_global = parent.kind() == CXCursor_TranslationUnit;
         Function {
             name: declaration.name(),
             signature: declaration.canonical_type().spelling(),
             first_declared: first_token(declaration),
-            class: (!is_free).then(|| first_token(parent)),
+            scope: if is_global { 0 } else { first_token(parent) },
+            is_member: !is_global && parent.kind() != CXCursor_Namespace,
             has_this: declaration.has_this(),
         }
     }
@@ -52,15 +50,6 @@ impl Visitor<'_> {
         });
     }
 
-    /// Whether a parenthesis after this token may open a call's arguments or a statement's head.
-    fn ends_operand(&self, token: usize) -> bool {
-        match self.source.word(token) {
-            "return" | "else" | "do" => false,
-            ")" | "]" | ">" => true,
-            _ => self.source.kind(token) == Some(TokenKind::Identifier),
-        }
-    }
-
     pub(super) fn callee(&mut self, cursor: Cursor, tokens: Tokens) {
         if !self.wants_functions {
             return;
@@ -83,9 +72,8 @@ impl Visitor<'_> {
         } else {
             // In `(f)(x)` the parentheses count as part of the callee.
             let (mut start, mut callee) = (tokens.start, callee);
-            while self.source.word(start - 1) == "("
+            while self.source.is_grouping(start - 1)
                 && self.source.partner(start - 1) == start + callee.length
-                && !self.ends_operand(start - 2)
             {
                 start -= 1;
                 (callee.length, callee.name_at) = (callee.length + 2, callee.name_at + 1);

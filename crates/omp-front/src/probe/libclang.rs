@@ -63,6 +63,10 @@ library! {
     clang_Cursor_hasVarDeclGlobalStorage(CXCursor) -> c_int;
     clang_Cursor_getVarDeclInitializer(CXCursor) -> CXCursor;
     clang_Cursor_isBitField(CXCursor) -> c_uint;
+    clang_Cursor_getOffsetOfField(CXCursor) -> c_longlong;
+    clang_CXXField_isMutable(CXCursor) -> c_uint;
+    clang_getCXXAccessSpecifier(CXCursor) -> CX_CXXAccessSpecifier;
+    clang_Type_getSizeOf(CXType) -> c_longlong;
     clang_Cursor_Evaluate(CXCursor) -> CXEvalResult;
     clang_EvalResult_dispose(CXEvalResult);
     clang_CXXMethod_isStatic(CXCursor) -> c_uint;
@@ -278,6 +282,19 @@ impl<'unit> Cursor<'unit> {
         call!(clang_Cursor_getVarDeclInitializer(self.0)).kind != CXCursor_InvalidFile
     }
 
+    pub fn is_mutable(self) -> bool {
+        call!(clang_CXXField_isMutable(self.0)) != 0
+    }
+
+    pub fn is_public(self) -> bool {
+        ![CX_CXXPrivate, CX_CXXProtected].contains(&call!(clang_getCXXAccessSpecifier(self.0)))
+    }
+
+    /// In bytes, unless it depends on a template parameter.
+    pub fn field_offset(self) -> Option<u64> {
+        u64::try_from(call!(clang_Cursor_getOffsetOfField(self.0))).ok().map(|bits| bits / 8)
+    }
+
     pub fn is_bit_field(self) -> bool {
         call!(clang_Cursor_isBitField(self.0)) != 0
     }
@@ -312,6 +329,10 @@ impl<'unit> Type<'unit> {
         }
         let unqualified = call!(clang_getUnqualifiedType(self.0));
         take_string(call!(clang_getTypeSpelling(unqualified)))
+    }
+
+    pub fn size(self) -> Option<u64> {
+        u64::try_from(call!(clang_Type_getSizeOf(self.0))).ok()
     }
 
     pub fn pointee(self) -> Self {

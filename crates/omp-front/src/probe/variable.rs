@@ -20,6 +20,10 @@ pub fn describe(
         own_type = own_type.pointee();
     }
     let (mut shapes, _) = shapes(own_type);
+    // In C, what libclang does not expose is a type such as `_BitInt`.
+    if !source.is_cxx() && shapes.pop_if(|last| *last == Shape::Dependent).is_some() {
+        shapes.push(Shape::OtherScalar);
+    }
     // libclang gives a parameter's type as it is written, before an array becomes a pointer.
     let is_array = matches!(shapes[0], Shape::Array | Shape::IncompleteArray);
     let has_decayed = declaration.kind() == CXCursor_ParmDecl
@@ -34,11 +38,12 @@ pub fn describe(
         _ => Storage::Automatic,
     };
     let is_const = own_type.is_const() && !has_decayed;
+    let is_constexpr = (start..declared_at).any(|token| source.word(token) == "constexpr");
     let is_constant = is_const && declaration.kind() == CXCursor_VarDecl && !is_reference && {
         let is_scalar = matches!(shapes[0], Shape::Integer | Shape::OtherScalar);
         let is_static = storage == Storage::Static;
         let is_in_template = declaration.semantic_parent().kind() == CXCursor_ClassTemplate;
-        (start..declared_at).any(|token| source.word(token) == "constexpr")
+        is_constexpr
             || is_scalar && declaration.can_be_evaluated()
             || is_static && (is_in_template || !source.is_cxx()) && declaration.has_initializer()
     };
@@ -52,11 +57,20 @@ pub fn describe(
         is_const,
         is_restrict: own_type.is_restrict(),
         is_constant,
+        is_constexpr: is_constant && is_constexpr,
+        is_frozen: is_const && own_type.is_plain_old_data() && !has_mutable(own_type),
         is_thread_local: declaration.is_thread_local(),
         is_plain_old_data: own_type.is_plain_old_data(),
         is_pack: declared_at > 0 && source.word(declared_at - 1) == "...",
         class: None,
     }
+}
+
+fn has_mutable(whole: Type) -> bool {
+    let (shapes, innermost) = shapes(whole);
+    let is_held = !shapes.contains(&Shape::Pointer) && innermost.kind() == CXType_Record;
+    is_held
+        && innermost.fields().iter().any(|it| it.is_mutable() || has_mutable(it.canonical_type()))
 }
 
 fn is_variable_length(level: Type) -> bool {

@@ -308,6 +308,11 @@ impl Visitor<'_> {
         let is_explicit = self.text_of(cursor).contains(['.', '>']);
         let is_of_this = object.is_none_or(|object| object.kind() == CXCursor_CXXThisExpr)
             || object.is_some_and(|object| object.kind() == CXCursor_UnexposedExpr && !is_explicit);
+        // A static member is the same variable through any object.
+        let is_plain = is_of_this || object.is_some_and(|it| it.kind() == CXCursor_DeclRefExpr);
+        if declaration.kind() == CXCursor_VarDecl && is_plain {
+            self.reference(cursor, tokens.start);
+        }
         if !is_of_this {
             return true;
         }
