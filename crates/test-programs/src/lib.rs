@@ -179,8 +179,14 @@ fn words(text: &str) -> Vec<String> {
 }
 
 pub fn expect_messages(expected: &[Message], said: &str) -> Result<()> {
+    // An excerpt of the source holds the comment itself.
+    let without_comments =
+        said.lines().map(|line| line.split_once("// ").map_or(line, |parts| parts.0));
     for Message { text, place } in expected {
-        ensure!(said.contains(text), "expected `{text}` in:\n{said}");
+        ensure!(
+            without_comments.clone().any(|line| line.contains(text)),
+            "expected `{text}` in:\n{said}"
+        );
         if let Some(place) = place {
             let ends_there =
                 |(at, _)| !said[at + place.len()..].starts_with(|next: char| next.is_ascii_digit());
@@ -213,5 +219,6 @@ mod tests {
         assert!(!passes(None, "one two", "a.c:4: race"));
         assert!(!passes(Some(3), "two one", "a.c:4: race"));
         assert!(!passes(Some(3), "one two", "a.c:41: race"));
+        assert!(!passes(Some(3), "one two", "a.c:4: deadlock\n4 | f(); // stderr: race"));
     }
 }
