@@ -7,13 +7,14 @@ use std::process::{Command, Output};
 use std::{fs, io, thread};
 
 use anyhow::{Context, Result};
-use warpline_omp_front::{self as front, Outcome};
+use warpline_diagnostics::Diagnostic;
+use warpline_omp_front::{self as front, ClangError, Purpose, Rewritten};
 use warpline_omp_syntax::Language;
 
 use crate::flags::{Source, SourceKind, Stage};
 use crate::session::{Reported, Session, add_input};
-use crate::stages;
 use crate::warnings::Messages;
+use crate::{errors, stages};
 
 /// Flags that act in Clang's own passes or back end, which must then finish the host code.
 const NEEDS_CLANG_BACK_END: &[&str] = &[
@@ -144,8 +145,8 @@ impl<'a> Unit<'a> {
         self.finish(&mut command)
     }
 
-    /// Gives the rewritten text. Warnings, and the wording of errors, come from the original
-    /// source, which is parsed only after an error or when `-W` flags ask for warnings.
+    /// Gives the rewritten text. Warnings, and the wording of errors in plain code, come from the
+    /// original source, which is parsed only after such an error or when `-W` flags ask for warnings.
     fn with_directives(
         &mut self,
         language: Language,
@@ -158,60 +159,65 @@ impl<'a> Unit<'a> {
         command.args(["-fsyntax-only", "-Wno-source-uses-openmp", "-Wno-unknown-attributes"]);
         let mut check = || Ok(Messages::sift(&session.capture(&mut command)?.stderr, text));
         let flags = &session.invocation.warnings;
-        let wants_warnings = !flags.iter().any(|flag| flag == "-w")
-            && flags.iter().any(|flag| !flag.as_encoded_bytes().starts_with(b"-Wno-"));
+        let is_quiet = flags.iter().any(|flag| flag == "-w");
+        let wants_warnings =
+            !is_quiet && flags.iter().any(|flag| !flag.as_encoded_bytes().starts_with(b"-Wno-"));
         let (result, early): (_, Option<Result<Messages>>) = thread::scope(|scope| {
             let checker = wants_warnings.then(|| scope.spawn(&mut check));
             let result = self.rewrite_and_compile(language, text, bitcode);
             (result, checker.map(|checker| checker.join().expect("the checker does not panic")))
         });
-        match (result?, early) {
-            (Ok(rewritten), None) => {
+        let Rewritten { text: rewritten, diagnostics, plain_errors, sources } = result?;
+        let rendered = |diagnostics: &[Diagnostic]| -> String {
+            let shown = diagnostics.iter().filter(|each| each.is_error() || !is_quiet);
+            shown.map(|each| each.render(&sources, session.colour)).collect()
+        };
+        self.messages.extend(rendered(&diagnostics).as_bytes());
+        match (rewritten, early) {
+            (Some(rewritten), None) => {
                 self.messages.extend(&preprocessed.stderr);
-                Ok(rewritten)
+                Ok(rewritten.into())
             }
-            (Ok(rewritten), Some(messages)) => {
+            (Some(rewritten), Some(messages)) => {
                 let warnings = messages?.only_warnings();
                 self.messages.extend(warnings.text().as_bytes());
-                if warnings.has_error() { Err(Reported.into()) } else { Ok(rewritten) }
+                if warnings.has_error() { Err(Reported.into()) } else { Ok(rewritten.into()) }
             }
-            (Err(errors_in_rewritten), early) => match early.unwrap_or_else(check)? {
+            (None, _) if plain_errors.is_empty() => Err(Reported.into()),
+            (None, early) => match early.unwrap_or_else(check)? {
                 messages if messages.has_error() => self.fail(messages.text()),
-                _ => self.fail(errors_in_rewritten),
+                _ => self.fail(rendered(&plain_errors)),
             },
         }
     }
 
-    /// The inner error is what Clang said about the text that it was given.
     fn rewrite_and_compile(
-        &mut self,
+        &self,
         language: Language,
         text: &[u8],
         bitcode: &Path,
-    ) -> Result<Result<Vec<u8>, Vec<u8>>> {
+    ) -> Result<Rewritten> {
         let session = self.session;
-        let flags = self.flags_for_rewritten(language);
-        let rewritten =
-            front::rewrite(text, &front::Options { language, clang_flags: flags.clone() });
-        for diagnostic in &rewritten.diagnostics {
-            self.messages.extend(diagnostic.render(&rewritten.sources, session.colour).as_bytes());
-        }
-        let source: Vec<u8> = match rewritten.outcome {
-            Outcome::NoDirectives => text.to_vec(),
-            Outcome::Source(source) => source.into(),
-            Outcome::InvalidDirectives => return Err(Reported.into()),
-            Outcome::InvalidSource(errors) => return Ok(Err(errors.into())),
-        };
-        if session.invocation.stage == Stage::Source {
-            return Ok(Ok(source));
-        }
-        let kind = if language == Language::C { "cpp-output" } else { "c++-cpp-output" };
-        let mut command = session.clang();
-        command.args(&flags[session.invocation.common.len()..]);
-        command.args(["-w", "-x", kind]).arg(self.write("i", &source)?);
-        self.ask_for_bitcode(&mut command, bitcode);
-        let output = session.capture(&mut command)?;
-        Ok(if output.status.success() { Ok(source) } else { Err(output.stderr) })
+        let options = front::Options { language, clang_flags: self.flags_for_rewritten(language) };
+        front::rewrite(text, &options, |rewritten, purpose| -> Result<Vec<ClangError>> {
+            if session.invocation.stage == Stage::Source {
+                return Ok(Vec::new());
+            }
+            let kind = if language == Language::C { "cpp-output" } else { "c++-cpp-output" };
+            let mut command = session.clang();
+            command.args(&options.clang_flags[session.invocation.common.len()..]);
+            command.args(errors::FLAGS).args(["-w", "-x", kind]).arg(self.write("i", rewritten)?);
+            match purpose {
+                Purpose::Compile => self.ask_for_bitcode(&mut command, bitcode),
+                Purpose::FindMoreErrors => _ = command.arg("-fsyntax-only"),
+            }
+            let output = session.capture(&mut command)?;
+            Ok(if output.status.success() {
+                Vec::new()
+            } else {
+                errors::read(&output.stderr, rewritten)
+            })
+        })
     }
 
     /// The common flags, and then those that only the rewritten text needs.

@@ -2,6 +2,7 @@
 //! Warpline's stages, and links. How anything is lowered is not its business.
 
 mod compile;
+mod errors;
 mod files;
 mod flags;
 mod link;

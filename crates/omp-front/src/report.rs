@@ -8,31 +8,37 @@ use std::os::unix::ffi::OsStrExt;
 use warpline_diagnostics::{Diagnostic, FileId, SourceFile, SourceMap, Span};
 
 use crate::source::Source;
-
-pub fn in_users_files(source: &Source, found: Vec<Diagnostic>) -> (Vec<Diagnostic>, SourceMap) {
-    let mut files = Files { source, sources: SourceMap::default(), read: HashMap::new() };
-    let mut diagnostics: Vec<Diagnostic> = Vec::new();
-    for mut diagnostic in found {
-        for label in &mut diagnostic.labels {
-            label.span = files.original(label.span);
-        }
-        // Code under a metadirective or a loop transformation is visited more than once.
-        if !diagnostics.iter().rev().take(MOST_COMPARED).any(|earlier| *earlier == diagnostic) {
-            diagnostics.push(diagnostic);
-        }
-    }
-    (diagnostics, files.sources)
-}
+use crate::words::{is_in_word, occurrences};
 
 const MOST_COMPARED: usize = 100;
 
-struct Files<'a> {
+pub struct Files<'a> {
     source: &'a Source,
-    sources: SourceMap,
+    pub sources: SourceMap,
     read: HashMap<&'a str, Option<FileId>>,
 }
 
-impl Files<'_> {
+impl<'a> Files<'a> {
+    pub fn new(source: &'a Source) -> Self {
+        Files { source, sources: SourceMap::default(), read: HashMap::new() }
+    }
+
+    /// Also puts them in the order of the text.
+    pub fn moved(&mut self, mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        found.sort_by_key(|diagnostic| diagnostic.labels.first().map(|label| label.span.start));
+        let mut diagnostics: Vec<Diagnostic> = Vec::new();
+        for mut diagnostic in found {
+            for label in &mut diagnostic.labels {
+                label.span = self.original(label.span);
+            }
+            // Code under a metadirective or a loop transformation is visited more than once.
+            if !diagnostics.iter().rev().take(MOST_COMPARED).any(|earlier| *earlier == diagnostic) {
+                diagnostics.push(diagnostic);
+            }
+        }
+        diagnostics
+    }
+
     fn original(&mut self, span: Span) -> Span {
         let Self { source, sources, read } = self;
         let place = source.place(span.start as usize);
@@ -44,8 +50,9 @@ impl Files<'_> {
         });
         let line_start = source.line_start(span.start as usize);
         let expanded = source.text[line_start..].lines().next().unwrap_or_default();
-        let marked =
-            span.start as usize - line_start..(span.end as usize - line_start).min(expanded.len());
+        let [start, end] = [span.start, span.end]
+            .map(|offset| expanded.floor_char_boundary(offset as usize - line_start));
+        let marked = start..end;
         if let Some(id) = file
             && let Some(line) = logical_line(sources.file(id), place.line)
         {
@@ -74,10 +81,10 @@ fn logical_line(file: &SourceFile, mut number: u32) -> Option<Range<usize>> {
 /// Finds the marked text, or else its first word, in the line as it was before macros were expanded.
 fn same_words(expanded: &str, marked: Range<usize>, original: &str) -> Range<usize> {
     let text = expanded.get(marked.clone()).unwrap_or_default();
-    let first_word = text.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or(text);
+    let first_word = text.split(|c| !is_in_word(c)).next().unwrap_or(text);
     let found = [text, first_word].into_iter().filter(|text| !text.is_empty()).find_map(|text| {
-        let earlier = expanded[..marked.start].matches(text).count();
-        original.match_indices(text).nth(earlier).map(|(at, _)| at..at + text.len())
+        let earlier = occurrences(expanded, text).take_while(|at| at.start < marked.start).count();
+        occurrences(original, text).nth(earlier)
     });
     found.unwrap_or(original.len() - original.trim_start().len()..original.len())
 }

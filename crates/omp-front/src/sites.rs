@@ -2,8 +2,11 @@
 
 use warpline_diagnostics::{Diagnostic, FileId, Span};
 use warpline_omp_syntax::lexer::TokenKind;
-use warpline_omp_syntax::{Association, Clause, ClauseKind, Directive, DirectiveKind, parse};
+use warpline_omp_syntax::{
+    Association, Clause, ClauseKind, Directive, DirectiveKind, intended_kind, parse,
+};
 
+use crate::doubts::Doubts;
 use crate::source::{Source, Tokens};
 use crate::statement;
 
@@ -73,6 +76,18 @@ impl Sites {
         })
     }
 
+    /// Forgets the outermost sites that `is_dropped` chooses, and all inside them.
+    pub fn drop_constructs(&mut self, is_dropped: impl Fn(&Site) -> bool) {
+        let mut dropped_until = 0;
+        self.all.retain(|site| {
+            if site.parent.is_none() && is_dropped(site) {
+                dropped_until = site.body.end;
+            }
+            site.tokens.start >= dropped_until
+        });
+        find_parents(self);
+    }
+
     /// The `end` directive that matches the `begin` at `index`.
     pub fn closing(&self, index: usize) -> Option<&Site> {
         let (begin, end) =
@@ -111,26 +126,70 @@ fn takes_statement(directive: &Directive) -> bool {
     }
 }
 
-pub fn find(source: &Source, diagnostics: &mut Vec<Diagnostic>) -> Sites {
+/// The valid directives. There is no result if an error leaves the shape of the whole unit open.
+pub fn find(
+    source: &Source,
+    diagnostics: &mut Vec<Diagnostic>,
+    doubts: &mut Doubts,
+) -> Option<Sites> {
     let mut sites = Sites::default();
-    for (tokens, bytes) in (0..source.tokens.len()).flat_map(|index| spellings(source, index)) {
-        let text = &source.text[bytes.clone()];
-        let (directive, found) = parse(text, Span::new(FileId(0), bytes), source.language);
-        diagnostics.extend(found);
-        sites.all.extend(directive.map(|directive| Site {
-            body: tokens.end..tokens.end,
-            tokens,
-            directive,
-            text: text.split_whitespace().collect::<Vec<_>>().join(" "),
-            parent: None,
-        }));
+    let mut invalid: Vec<(Tokens, Option<DirectiveKind>)> = Vec::new();
+    for index in 0..source.tokens.len() {
+        let spellings = spellings(source, index);
+        let earlier = sites.all.len();
+        for (tokens, bytes) in spellings.iter().cloned() {
+            let text = &source.text[bytes.clone()];
+            let (directive, found) = parse(text, Span::new(FileId(0), bytes), source.language);
+            diagnostics.extend(found);
+            sites.all.extend(directive.map(|directive| Site {
+                body: tokens.end..tokens.end,
+                tokens,
+                directive,
+                text: text.split_whitespace().collect::<Vec<_>>().join(" "),
+                parent: None,
+            }));
+        }
+        // The directives of one attribute share its brackets, so they stand or fall together.
+        if sites.all.len() - earlier < spellings.len() {
+            sites.all.truncate(earlier);
+            invalid.extend(spellings.into_iter().map(|(_, bytes)| {
+                (index..source.after(index), intended_kind(&source.text[bytes], source.language))
+            }));
+        }
     }
-    if !diagnostics.iter().any(Diagnostic::is_error) {
-        check_delimiters(&sites, diagnostics);
-        find_bodies(source, &mut sites, diagnostics);
-        find_parents(&mut sites, diagnostics);
+    let invalid = invalid.into_iter().map(|(tokens, kind)| {
+        let may_delimit = |kind: &DirectiveKind| {
+            *kind == DirectiveKind::DeclareTarget || kind.association() == Association::Delimited
+        };
+        Some((tokens, kind.filter(|kind| !may_delimit(kind))?))
+    });
+    let mut invalid = invalid.collect::<Option<Vec<_>>>()?;
+    let unpaired = unpaired_delimiters(&sites);
+    if !unpaired.is_empty() {
+        diagnostics.extend(unpaired);
+        return None;
     }
-    sites
+    for index in find_bodies(source, &mut sites) {
+        let Site { tokens, directive, .. } = sites.all.remove(index);
+        // An invalid directive may have been meant as the statement.
+        if !invalid.iter().any(|(next, _)| next.start == tokens.end) {
+            let message = format!("`{}` must be followed by a statement", directive.name());
+            diagnostics.push(Diagnostic::error(message).at(directive.span));
+        }
+        if source.kind(tokens.start) != Some(TokenKind::HashLine) {
+            return None;
+        }
+        invalid.push((tokens, directive.kind()));
+    }
+    if let Some(too_deep) = find_parents(&mut sites) {
+        let message = format!("directives are nested more than {DEEPEST_NESTING} deep");
+        diagnostics.push(Diagnostic::error(message).at(too_deep));
+        return None;
+    }
+    for (tokens, kind) in invalid {
+        doubts.add_directive(source, &sites, tokens, kind);
+    }
+    Some(sites)
 }
 
 /// The directives that start at a token: for each, its tokens and the bytes after `omp`.
@@ -166,7 +225,8 @@ fn spellings(source: &Source, index: usize) -> Vec<(Tokens, std::ops::Range<usiz
     found
 }
 
-fn check_delimiters(sites: &Sites, diagnostics: &mut Vec<Diagnostic>) {
+fn unpaired_delimiters(sites: &Sites) -> Vec<Diagnostic> {
+    let mut diagnostics = Vec::new();
     for (begin, end) in DELIMITERS {
         let mut open = Vec::new();
         for Site { directive, .. } in &sites.all {
@@ -181,6 +241,7 @@ fn check_delimiters(sites: &Sites, diagnostics: &mut Vec<Diagnostic>) {
         let message = format!("this block has no `{}`", end.spelling());
         diagnostics.extend(open.into_iter().map(|span| Diagnostic::error(&message).at(span)));
     }
+    diagnostics
 }
 
 /// Whether this is a `nothing` before a loop, which then stands for that loop.
@@ -190,8 +251,10 @@ fn is_identity_transformation(source: &Source, sites: &Sites, site: &Site) -> bo
             || sites.starting_at(site.tokens.end).is_some_and(Site::transforms_loops))
 }
 
-/// Goes backwards, so that the end of each nested construct is already known.
-fn find_bodies(source: &Source, sites: &mut Sites, diagnostics: &mut Vec<Diagnostic>) {
+/// Goes backwards, so that the end of each nested construct is already known. Returns the
+/// indices of the sites that lack their statement, the last first.
+fn find_bodies(source: &Source, sites: &mut Sites) -> Vec<usize> {
+    let mut lacking = Vec::new();
     for index in (0..sites.all.len()).rev() {
         let site = &sites.all[index];
         let end = if site.directive.kind() == DirectiveKind::BeginMetadirective {
@@ -205,24 +268,22 @@ fn find_bodies(source: &Source, sites: &mut Sites, diagnostics: &mut Vec<Diagnos
         };
         match end {
             Some(end) => sites.all[index].body.end = end,
-            None => {
-                let message =
-                    format!("`{}` must be followed by a statement", site.directive.name());
-                diagnostics.push(Diagnostic::error(message).at(site.directive.span));
-            }
+            None => lacking.push(index),
         }
     }
+    lacking
 }
 
-fn find_parents(sites: &mut Sites, diagnostics: &mut Vec<Diagnostic>) {
+/// Stops at the first directive that is nested too deep, and returns its name.
+fn find_parents(sites: &mut Sites) -> Option<Span> {
     let mut open: Vec<(usize, usize)> = Vec::new();
     for (index, site) in sites.all.iter_mut().enumerate() {
         while open.pop_if(|(_, end)| *end <= site.tokens.start).is_some() {}
         if open.len() == DEEPEST_NESTING {
-            let message = format!("directives are nested more than {DEEPEST_NESTING} deep");
-            return diagnostics.push(Diagnostic::error(message).at(site.directive.span));
+            return Some(site.directive.span);
         }
         site.parent = open.last().map(|&(parent, _)| parent);
         open.push((index, site.body.end));
     }
+    None
 }

@@ -72,3 +72,15 @@ pub fn end(
         return (at <= source.tokens.len()).then_some(at);
     }
 }
+
+/// Whether a brace opens the body of a function, or of a statement with a head.
+pub fn follows_parameters(source: &Source, brace: usize) -> bool {
+    match source.word(brace.wrapping_sub(1)) {
+        "const" | "noexcept" | "override" => true,
+        ")" => {
+            let before = source.word(source.partner(brace - 1).saturating_sub(1));
+            !matches!(before, "__attribute__" | "decltype" | "alignas")
+        }
+        _ => false,
+    }
+}

@@ -44,10 +44,7 @@ macro_rules! keywords {
 pub(crate) use keywords;
 
 /// The candidate that `word` is most likely a misspelling of.
-pub(crate) fn closest<'a>(
-    word: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST_KEYWORD: usize = 32;
     if word.len() > LONGEST_KEYWORD {
         return None;

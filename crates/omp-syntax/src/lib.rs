@@ -21,8 +21,9 @@ pub use clause::{
 };
 pub use directive::{Argument, Association, AtomicForm, AtomicKind, Directive, DirectiveKind};
 pub use item::{BaseKind, Expr, IteratorRange, ListItem, Step};
+pub use keyword::closest;
 pub use nesting::check_nesting;
-pub use parse::parse;
+pub use parse::{intended_kind, parse};
 pub use selector::{ContextSelector, TraitSelector, TraitSet};
 pub use split::{Leaf, split};
 

@@ -55,6 +55,7 @@ use warpline_omp_syntax::{Directive, DirectiveKind};
 use self::copy::{Edit, Rename};
 use self::declared::Declared;
 use self::nest::Dimension;
+pub use self::writer::{Origin, Translation};
 use self::writer::{Writer, quoted};
 use crate::Options;
 use crate::probe::{Facts, VariableId};
@@ -127,7 +128,7 @@ pub fn run(
     blocks: &VariantBlocks,
     options: &Options,
     diagnostics: &mut Vec<Diagnostic>,
-) -> String {
+) -> Translation {
     let declared = Declared::gather(source, sites, facts, blocks);
     let is_finite =
         |flag: &String| matches!(flag.as_str(), "-ffast-math" | "-ffinite-math-only" | "-Ofast");
@@ -158,7 +159,7 @@ pub fn run(
     // The first line marker names the unit, so it stays ahead of the prelude.
     let first_line = source.text.lines().next().filter(|line| line.starts_with("# "));
     let prelude = prelude::text(source.language, &generator.locks);
-    format!("{}\n{prelude}{}", first_line.unwrap_or_default(), generator.out.finish())
+    generator.out.finish(format!("{}\n{prelude}", first_line.unwrap_or_default()))
 }
 
 impl Generator<'_> {

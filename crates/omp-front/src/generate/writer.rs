@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use warpline_diagnostics::Span;
+
 use crate::source::Source;
 
 /// Beyond this column, text is not padded back to its place.
@@ -38,19 +40,54 @@ enum Position {
     Beside(usize),
 }
 
+/// What a piece of the output stands for.
+#[derive(Clone, Copy)]
+pub enum Origin {
+    /// It is the source from this byte on.
+    Copied(usize),
+    /// It is code for the directive or the token at this byte.
+    Written(usize),
+    /// It is a static assertion about this part of the source.
+    Assertion(Span),
+}
+
+/// Text without directives.
+pub struct Translation {
+    pub text: String,
+    /// Where each piece starts.
+    pieces: Vec<(usize, Origin)>,
+}
+
+impl Translation {
+    pub fn unchanged(source: &Source) -> Self {
+        Translation { text: source.text.clone(), pieces: vec![(0, Origin::Copied(0))] }
+    }
+
+    /// The origin of one byte. The prelude has none.
+    pub fn origin(&self, offset: usize) -> Option<Origin> {
+        let earlier = self.pieces.partition_point(|&(start, _)| start <= offset);
+        Some(match *self.pieces[..earlier].last()? {
+            (start, Origin::Copied(first)) => Origin::Copied(first + offset - start),
+            (_, origin) => origin,
+        })
+    }
+}
+
 pub struct Writer<'a> {
     source: &'a Source,
     text: String,
+    pieces: Vec<(usize, Origin)>,
     position: Position,
 }
 
 impl<'a> Writer<'a> {
     pub fn new(source: &'a Source) -> Self {
-        Writer { source, text: String::new(), position: Position::Unknown }
+        Writer { source, text: String::new(), pieces: Vec::new(), position: Position::Unknown }
     }
 
-    pub fn finish(self) -> String {
-        self.text + "\n"
+    pub fn finish(mut self, prelude: String) -> Translation {
+        self.pieces.iter_mut().for_each(|(start, _)| *start += prelude.len());
+        Translation { text: prelude + &self.text + "\n", pieces: self.pieces }
     }
 
     pub fn copy(&mut self, bytes: Range<usize>) {
@@ -61,6 +98,7 @@ impl<'a> Writer<'a> {
             self.text.push_str(&self.source.place(bytes.start).marker());
             let column = bytes.start - self.source.line_start(bytes.start);
             self.text.extend(std::iter::repeat_n(' ', column.min(WIDEST_PADDING)));
+            self.pieces.push((self.text.len(), Origin::Copied(bytes.start)));
         }
         self.position = Position::After(bytes.end);
         self.text.push_str(&self.source.text[bytes]);
@@ -70,10 +108,19 @@ impl<'a> Writer<'a> {
     pub fn code(&mut self, offset: usize, code: &str) {
         if self.position != Position::Beside(offset) {
             self.text.push_str(&self.source.place(offset).marker());
+            self.pieces.push((self.text.len(), Origin::Written(offset)));
         }
         self.position = Position::Beside(offset);
         self.text.push_str(code);
         self.text.push(' ');
+    }
+
+    /// Has Clang test a constant expression. If it is false, `message` is reported at `span`.
+    pub fn assertion(&mut self, span: Span, condition: &str, message: &str) {
+        self.text.push_str(&self.source.place(span.start as usize).marker());
+        self.pieces.push((self.text.len(), Origin::Assertion(span)));
+        self.text.push_str(&format!("_Static_assert({condition}, {});", quoted(message)));
+        self.position = Position::Unknown;
     }
 
     pub fn pragma(&mut self, words: &str) {

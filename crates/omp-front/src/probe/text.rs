@@ -8,6 +8,7 @@ use super::mention::stand_in;
 use crate::selection::VariantBlocks;
 use crate::sites::Sites;
 use crate::source::{Source, Tokens};
+use crate::statement::follows_parameters;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Headers {
@@ -53,6 +54,13 @@ impl ProbeText {
         probe
     }
 
+    /// The start here of the replacement that holds `offset`, if one does.
+    pub fn replacement_start(&self, offset: usize) -> Option<usize> {
+        let earlier = self.replacements.partition_point(|(here, _)| here.start <= offset);
+        let (here, _) = self.replacements[..earlier].last()?;
+        here.contains(&offset).then_some(here.start)
+    }
+
     /// All of a replacement maps to the start of what it replaced.
     pub fn original(&self, offset: usize) -> usize {
         let earlier = self.replacements.partition_point(|(here, _)| here.start <= offset);
@@ -96,15 +104,4 @@ fn system_function_bodies(source: &Source, sites: &Sites) -> Vec<Tokens> {
         }
     }
     bodies
-}
-
-fn follows_parameters(source: &Source, brace: usize) -> bool {
-    match source.word(brace - 1) {
-        "const" | "noexcept" | "override" => true,
-        ")" => {
-            let before = source.word(source.partner(brace - 1).saturating_sub(1));
-            !matches!(before, "__attribute__" | "decltype" | "alignas")
-        }
-        _ => false,
-    }
 }

@@ -9,7 +9,7 @@ mod tokens;
 use warpline_diagnostics::{Diagnostic, Span};
 
 use self::tokens::{Line, Tokens};
-use crate::keyword::Keyword;
+use crate::keyword::{Keyword, closest};
 use crate::validate::validate;
 use crate::{Argument, Clause, ClauseKind, Directive, DirectiveKind, Language};
 
@@ -25,6 +25,13 @@ pub fn parse(text: &str, span: Span, language: Language) -> (Option<Directive>, 
     let directive = parser.recover(result);
     let is_valid = !parser.diagnostics.iter().any(Diagnostic::is_error);
     (directive.filter(|_| is_valid), parser.diagnostics)
+}
+
+/// The first leaf that the text of an invalid directive names, or most likely misspells.
+pub fn intended_kind(text: &str, language: Language) -> Option<DirectiveKind> {
+    let line = Line::new(text.split('(').next()?, Span::default(), language).ok()?;
+    let misspelt = || closest(line.all().peek(), DirectiveKind::spellings());
+    simple_name(&mut line.all()).or_else(|| DirectiveKind::from_spelling(misspelt()?))
 }
 
 struct Parser {
