@@ -119,6 +119,7 @@ impl<'a> Generator<'a> {
         let outer = std::mem::replace(&mut self.directive, directive.clone());
         let result = self.scoped(|this| {
             this.keep_function_name();
+            this.check_operands(directive);
             this.leaves(&split(directive))
         });
         self.directive = outer;

@@ -43,6 +43,8 @@ pub struct Variable {
     pub storage: Storage,
     /// From the variable's own type, with any reference removed, down to what is no array or pointer.
     pub shapes: Vec<Shape>,
+    /// The lengths of its leading array dimensions, as far as they are constants.
+    pub lengths: Vec<u64>,
     pub is_reference: bool,
     pub is_const: bool,
     pub is_restrict: bool,

@@ -76,6 +76,7 @@ library! {
     clang_getTypeSpelling(CXType) -> CXString;
     clang_getPointeeType(CXType) -> CXType;
     clang_getArrayElementType(CXType) -> CXType;
+    clang_getArraySize(CXType) -> c_longlong;
     clang_isConstQualifiedType(CXType) -> c_uint;
     clang_isRestrictQualifiedType(CXType) -> c_uint;
     clang_isPODType(CXType) -> c_uint;
@@ -341,6 +342,11 @@ impl<'unit> Type<'unit> {
 
     pub fn element(self) -> Self {
         Self::canonical(call!(clang_getArrayElementType(self.0)))
+    }
+
+    /// The length of an array, if it is a constant.
+    pub fn length(self) -> Option<u64> {
+        call!(clang_getArraySize(self.0)).try_into().ok()
     }
 
     pub fn is_const(self) -> bool {

@@ -71,6 +71,18 @@ impl Mentions {
         }
     }
 
+    /// Asks for the values of those that are made of numbers alone.
+    fn arithmetic<'a>(&mut self, expressions: impl IntoIterator<Item = &'a Expr>) {
+        let is_arithmetic = |each: &&Expr| {
+            each.literal().is_none()
+                && each.text.chars().all(|c| c.is_ascii_digit() || "+-*/<() ".contains(c))
+        };
+        for value in expressions.into_iter().filter(is_arithmetic) {
+            let text = format!("__builtin_constant_p({value}) ? ({value}) : 0");
+            self.constants([&Expr { text, span: value.span }]);
+        }
+    }
+
     fn items(&mut self, iterators: &[IteratorRange], items: &[ListItem]) {
         self.code.push('{');
         for IteratorRange { type_name, name, begin, end, step } in iterators {
@@ -81,8 +93,9 @@ impl Mentions {
         for item in items.iter().filter(|item| item.text != "omp_all_memory") {
             self.text(&item.prefix(item.path.len()));
             for step in &item.path {
-                if let Step::Section { length, stride, .. } = step {
+                if let Step::Section { lower, length, stride } = step {
                     self.expressions(length.iter().chain(stride));
+                    self.arithmetic(lower.iter().chain(length));
                 }
             }
         }
@@ -122,6 +135,10 @@ impl Mentions {
             | Filter { thread: value }
             | Detach { event: value }
             | Priority { priority: value }
+            | Safelen { length: value }
+            | Simdlen { length: value }
+            | Hint { hint: value }
+            | GraphId { id: value }
             | Grainsize { size: value, .. }
             | NumTasks { count: value, .. }
             | Induction { step: value, .. }
@@ -132,8 +149,15 @@ impl Mentions {
             | Nogroup { condition: value }
             | Schedule { chunk: value, .. }
             | DistSchedule { chunk: value }
-            | Allocate { allocator: value, .. }
+            | Aligned { alignment: value, .. }
+            | Partial { factor: value }
+            | GraphReset { condition: value }
+            | Replayable { condition: value }
+            | Safesync { width: value }
             | Destroy { object: value } => self.expressions(value),
+            Allocate { allocator, alignment, .. } => {
+                self.expressions(allocator.iter().chain(alignment))
+            }
             NumThreads { count, nested, .. } => self.expressions([count].into_iter().chain(nested)),
             NumTeams { lower, upper } => self.expressions(lower.iter().chain([upper])),
             Sizes { sizes: values } | Interop { objects: values } => self.expressions(values),

@@ -53,6 +53,11 @@ pub fn describe(
         is_variable_length: !has_decayed && is_variable_length(own_type),
         storage,
         shapes,
+        lengths: std::iter::successors((!has_decayed).then_some(own_type), |level| {
+            Some(level.element())
+        })
+        .map_while(Type::length)
+        .collect(),
         is_reference,
         is_const,
         is_restrict: own_type.is_restrict(),
