@@ -4,36 +4,54 @@
 //! iterations beyond each shorter one are skipped.
 
 use warpline_abi::markers::Counter;
-use warpline_diagnostics::Diagnostic;
 
 use super::header::{Counted, Header, mentions};
 use super::nest::{Dimension, Nest};
+use super::restrictions::{Class, is_in};
 use super::types::{either_type, is_floating, is_integer, some};
 use super::{Generated, Generator};
 use crate::probe::Shape;
-use crate::source::Tokens;
+use crate::source::{Source, Tokens};
 
-/// A loop's bounds after they are evaluated. `setup` declares the other four.
+/// A loop's bounds after they are evaluated. `setup` declares the other three.
 struct Bounds {
     setup: String,
     start: String,
-    bound: String,
     step: String,
     count: String,
 }
 
 /// An enclosing loop of the same nest, on whose counter an inner loop's bounds may depend.
 pub struct Outer {
-    name: String,
-    type_name: String,
-    /// Variables among which are its least and its greatest value.
-    extremes: Vec<String>,
+    pub name: String,
+    /// The first value and the bound, as the user wrote them.
+    limits: [Tokens; 2],
+    /// Code that declares `count`, if that depends on outer counters.
+    setup: String,
+    count: String,
+    /// The declaration of the counter in the iteration whose number is in the variable `index`.
+    counter_at_index: String,
+    index: String,
     /// Code that opens a brace in which the counter has its last value, if it has any.
     at_last: String,
 }
 
+impl Outer {
+    fn depends_on(&self, source: &Source, other: &Outer) -> bool {
+        self.limits.iter().any(|limit| mentions(source, limit, &other.name))
+    }
+}
+
 impl Generator<'_> {
-    pub(super) fn range_loop(&mut self, nest: &mut Nest, declaration: &Tokens, range: &Tokens) {
+    pub(super) fn range_loop(
+        &mut self,
+        nest: &mut Nest,
+        declaration: &Tokens,
+        range: &Tokens,
+        outer: &[Outer],
+    ) -> Generated {
+        self.check_invariant(range, outer)?;
+        self.check_independent(range, outer, "range")?;
         let range = self.define("auto &&", "range", &self.code_for_tokens(range.clone()));
         let start = self.define("auto", "start", &format!("__omp_begin({range}, 0)"));
         let count =
@@ -44,6 +62,7 @@ impl Generator<'_> {
             .push(format!("{{ {} = {element};", self.code_for_tokens(declaration.clone())));
         nest.dimensions.push(dimension);
         nest.state.extend([start, count]);
+        Ok(())
     }
 
     /// A dimension that counts from 0.
@@ -74,29 +93,22 @@ impl Generator<'_> {
             counted.type_name.is_empty() && self.site.body.contains(&named.variable.declared_at)
         });
         let type_name = self.counter_type(counted, is_declared_between);
-        let not_floating = format!("!{}", is_floating(&some(&type_name)));
-        self.require(
-            &not_floating,
-            "a loop's counter must be an integer, a pointer or an iterator",
-        );
+        self.check_counter_type(&type_name, counted.counter);
         let kind = CounterKind {
             type_name,
             is_generic: source.is_cxx() && shape != Shape::Integer,
             is_pointer: shape == Shape::Pointer,
         };
 
-        let depends_on = |each: &&Outer| {
-            [&counted.first, &counted.bound].iter().any(|part| mentions(source, part, &each.name))
-        };
-        let governing: Vec<&Outer> = outer.iter().filter(depends_on).collect();
-        if let Some(step) = counted
-            .step
-            .as_ref()
-            .filter(|step| outer.iter().any(|each| mentions(source, step, &each.name)))
-        {
-            return Err(Diagnostic::error("a loop's step must not depend on an outer counter")
-                .at(source.span(step.clone())));
-        }
+        let limits = [counted.first.clone(), counted.bound.clone()];
+        limits
+            .iter()
+            .chain(&counted.step)
+            .try_for_each(|part| self.check_invariant(part, outer))?;
+        counted.step.iter().try_for_each(|step| self.check_independent(step, outer, "step"))?;
+        let is_rectangular = !outer
+            .iter()
+            .any(|each| limits.iter().any(|limit| mentions(source, limit, &each.name)));
         let bounds = self.bounds(counted, &kind);
         let first = kind.first_counter(&bounds.start);
         let after = |count: &str| {
@@ -114,14 +126,18 @@ impl Generator<'_> {
             kind.type_name,
             after(&format!("{} - 1", bounds.count))
         );
+        let index = self.fresh("index");
         let mut this = Outer {
             name: name.to_owned(),
-            type_name: kind.type_name.clone(),
-            extremes: Vec::new(),
+            limits,
+            setup: if is_rectangular { String::new() } else { bounds.setup.clone() },
+            count: bounds.count.clone(),
+            counter_at_index: format!("{} {name} = {};", kind.type_name, after(&index)),
+            index,
             at_last,
         };
         let (dimension, value, last);
-        if governing.is_empty() {
+        if is_rectangular {
             self.write(&bounds.setup);
             let counter = self.fresh("counter");
             (value, last) = (kind.value(&bounds.start, &counter), after(&bounds.count));
@@ -133,10 +149,9 @@ impl Generator<'_> {
                 counter_type: kind.counter_type(),
                 counter,
             };
-            this.extremes = vec![bounds.start.clone(), bounds.bound];
             nest.state.extend([bounds.start.clone(), bounds.step.clone(), bounds.count.clone()]);
         } else {
-            let widest = self.widest_count(&bounds, &governing, &mut this);
+            let widest = self.widest_count(&this, outer);
             dimension = self.indices(&widest);
             let opening = format!(
                 "{{ {} if ((unsigned long){} < {})",
@@ -172,6 +187,23 @@ impl Generator<'_> {
         nest.dimensions.push(dimension);
         outer.push(this);
         Ok(())
+    }
+
+    fn check_counter_type(&mut self, type_name: &str, counter: usize) {
+        let (value, span) = (some(type_name), self.source.span(counter..counter + 1));
+        self.out.assertion(
+            span,
+            &format!("!{}", is_floating(&value)),
+            "a loop's counter must be an integer, a pointer or an iterator",
+        );
+        self.out.assertion(
+            span,
+            &format!(
+                "sizeof({type_name}) <= 8 || !{}",
+                is_in(&value, &[Class::Integer, Class::Enumeration, Class::BitInteger])
+            ),
+            "a loop's counter of more than 64 bits is not supported",
+        );
     }
 
     fn counter_type(&mut self, counted: &Counted, is_declared_between: bool) -> String {
@@ -242,36 +274,37 @@ impl Generator<'_> {
         setup += &format!(
             "unsigned long {count} = {step} && {start} {relation} {bound} ? ({unsigned})({steps}) : 0u;"
         );
-        Bounds { setup, start, bound, step, count }
+        Bounds { setup, start, step, count }
     }
 
-    /// The greatest count of a loop whose bounds are linear in outer counters, which it has where
-    /// those are at an extreme. Notes the extremes of `this` loop's own counter.
-    fn widest_count(&mut self, bounds: &Bounds, governing: &[&Outer], this: &mut Outer) -> String {
+    /// The greatest count of a loop whose bounds depend on outer counters, found by running those
+    /// loops. Where the count only rises or only falls along one, its two ends are enough.
+    fn widest_count(&mut self, this: &Outer, outer: &[Outer]) -> String {
         let widest = self.define("unsigned long", "widest", "0");
-        let corners = governing.iter().fold(
-            vec![String::new()],
-            |corners, Outer { name, type_name, extremes, .. }| {
-                let with = |corner| {
-                    extremes.iter().map(move |value| {
-                        format!("{corner} {type_name} {name} = ({type_name}){value};")
-                    })
-                };
-                corners.iter().flat_map(with).collect()
-            },
-        );
-        let Bounds { setup, start, bound, count, .. } = bounds;
-        for corner in corners {
-            let [low, high] =
-                ["low", "high"].map(|purpose| self.define(&this.type_name, purpose, "{0}"));
+        // Innermost first, each with whether its ends are enough.
+        let mut walked: Vec<(&Outer, bool)> = Vec::new();
+        for each in outer.iter().rev() {
+            let governs_others =
+                walked.iter().any(|(inner, _)| inner.depends_on(self.source, each));
+            if governs_others || this.depends_on(self.source, each) {
+                walked.push((each, !governs_others && self.is_monotonic(&this.limits, &each.name)));
+            }
+        }
+        for &(Outer { setup, count, counter_at_index, index, .. }, only_ends) in walked.iter().rev()
+        {
+            let stride =
+                if only_ends { format!("{count} > 1 ? {count} - 1 : 1") } else { "1".into() };
             code!(
                 self,
-                "{{ {corner} {setup} {low} = {start}; {high} = ({}){bound};",
-                this.type_name
+                "{{ {setup} for (unsigned long {index} = 0; {index} < {count}; {index} += {stride}) {{ {counter_at_index}"
             );
-            code!(self, "if ({count} > {widest}) {widest} = {count}; }}");
-            this.extremes.extend([low, high]);
         }
+        let Outer { setup, count, .. } = this;
+        code!(
+            self,
+            "{setup} if ({count} > {widest}) {widest} = {count}; {}",
+            "}}".repeat(walked.len())
+        );
         widest
     }
 }

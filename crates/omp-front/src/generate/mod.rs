@@ -17,6 +17,7 @@ mod construct;
 mod copy;
 mod declare;
 mod declared;
+mod dependence;
 mod dispatch;
 mod header;
 mod hints;

@@ -265,7 +265,9 @@ impl Generator<'_> {
         let mut nest = Nest::of(Body::Statement(body.clone()));
         match &header.form {
             Form::Counted(counted) => self.counted_loop(&mut nest, &header, counted, outer)?,
-            Form::Range { declaration, range } => self.range_loop(&mut nest, declaration, range),
+            Form::Range { declaration, range } => {
+                self.range_loop(&mut nest, declaration, range, outer)?
+            }
         }
         if depth == 1 {
             return Ok(nest);
