@@ -15,7 +15,7 @@ use crate::words::{first_word, in_arguments};
 pub struct Errors {
     pub in_directives: Vec<Diagnostic>,
     pub in_plain_code: Vec<Diagnostic>,
-    /// Whether a directive stands where no statement may, so that Clang lost its way.
+    /// Whether Clang may have lost its way in the text, so that no fact can be trusted.
     is_derailed: bool,
 }
 
@@ -47,6 +47,10 @@ pub fn gather(source: &Source, sites: &Sites, text: &ProbeText, unit: &Unit) -> 
         let stand_in = text.replacement_start(offset).zip(sites.starting_at(token));
         let governing = sites.around(token).next().filter(|site| site.body.start == token);
         match (stand_in, governing) {
+            // After a syntax error, Clang may skip declarations or read a directive in the wrong scope.
+            (Some(_), _) if errors.in_plain_code.iter().any(is_syntax_error) => {
+                errors.is_derailed = true
+            }
             (Some((start, site)), _) if start == offset && message.starts_with("expected") => {
                 let message =
                     format!("`{}` must stand where a statement may", site.directive.name());
@@ -85,6 +89,10 @@ pub fn gather(source: &Source, sites: &Sites, text: &ProbeText, unit: &Unit) -> 
         }
     }
     errors
+}
+
+fn is_syntax_error(error: &Diagnostic) -> bool {
+    ["expected", "extraneous"].iter().any(|word| error.message.starts_with(word))
 }
 
 /// Whether an error at `span` adds nothing to the previous one: that is of the same directive, and

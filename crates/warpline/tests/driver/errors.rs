@@ -98,6 +98,18 @@ void g(int n) {
 }
 
 #[test]
+fn a_skipped_declaration_is_not_missed_in_a_clause() {
+    let source = "void f(void) {
+  int first = 1 2, second;
+#pragma omp parallel private(second)
+  ;
+}
+";
+    let (said, carets) = compile("a.c", source, "");
+    assert_eq!(carets, ["2 "], "{said}");
+}
+
+#[test]
 fn variants_are_no_redefinitions_beside_an_error() {
     let source = "int width(void) { return 1; }
 #pragma omp begin declare variant match(device = {kind(gpu)})
