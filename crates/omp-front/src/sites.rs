@@ -135,6 +135,7 @@ pub fn find(
     let mut sites = Sites::default();
     let mut invalid: Vec<(Tokens, Option<DirectiveKind>)> = Vec::new();
     for index in 0..source.tokens.len() {
+        diagnostics.extend(refuse_decl_attribute(source, index));
         let spellings = spellings(source, index);
         let earlier = sites.all.len();
         for (tokens, bytes) in spellings.iter().cloned() {
@@ -190,6 +191,17 @@ pub fn find(
         doubts.add_directive(source, &sites, tokens, kind);
     }
     Some(sites)
+}
+
+/// Clang would ignore the attribute, and its directive would be lost.
+fn refuse_decl_attribute(source: &Source, index: usize) -> Option<Diagnostic> {
+    (source.word(index) == "decl" && source.word(index + 1) == "(").then_some(())?;
+    let before = [3, 2, 1].map(|back| source.word(index.wrapping_sub(back)));
+    matches!(before, ["[" | ",", "omp", "::"] | ["using", "omp", ":"]).then(|| {
+        let error =
+            Diagnostic::error("`omp::decl` is not supported").at(source.span(index..index + 1));
+        error.help("write the directive after the declaration, with the variable in its list")
+    })
 }
 
 /// The directives that start at a token: for each, its tokens and the bytes after `omp`.

@@ -67,7 +67,7 @@ int main() {
   const int count = 4;
   constexpr double half = 0.5;
   [] {
-#pragma omp target teams distribute parallel for
+#pragma omp target teams distribute parallel for map(storage[ : count])
     for (int i = 0; i < count; i++) storage[i] = half;
 #pragma omp taskloop
     for (int i = 0; i < count; i++) {

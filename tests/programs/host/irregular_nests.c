@@ -1,4 +1,5 @@
 // A collapsed loop runs every iteration, however its bounds depend on the outer counters.
+// warning: OpenMP wants the bounds of this loop in the form
 #include "check.h"
 
 static int bump(int i) { return i == 2 ? 9 : 1; }

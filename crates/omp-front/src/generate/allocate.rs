@@ -76,6 +76,11 @@ impl Generator<'_> {
         })
     }
 
+    /// Code for a positive constant that Clang evaluates even if it calls a `constexpr` function.
+    fn folded(&self, constant: &Expr) -> String {
+        format!("sizeof(char[{}])", self.value(constant))
+    }
+
     fn is_object(&self, variable: &Variable) -> bool {
         self.source.is_cxx() && !variable.is_plain_old_data && !variable.is_variable_length
     }
@@ -179,7 +184,7 @@ impl Generator<'_> {
         let (address, size) = (self.raw_address(local), format!("sizeof({local})"));
         let natural = format!("__alignof__({local})");
         let alignment = placement.alignment.map_or(natural.clone(), |wanted| {
-            format!("({0} > {natural} ? {0} : {natural})", self.value(wanted))
+            format!("({0} > {natural} ? {0} : {natural})", self.folded(wanted))
         });
         if let Some(number) = reserved {
             return statement!(self, Outline::Occupy, number, address, alignment, size);
@@ -242,7 +247,7 @@ impl Generator<'_> {
             let alignment = alignment.map(|alignment| {
                 format!(
                     "{};",
-                    call!(Outline::Align, self.raw_address(&named.code), self.value(alignment))
+                    call!(Outline::Align, self.raw_address(&named.code), self.folded(alignment))
                 )
             });
             let placement = allocator.map(|allocator| {

@@ -4,6 +4,7 @@
 //! iterations beyond each shorter one are skipped.
 
 use warpline_abi::markers::Counter;
+use warpline_diagnostics::Diagnostic;
 
 use super::header::{Counted, Header, mentions};
 use super::nest::{Dimension, Nest};
@@ -236,9 +237,9 @@ impl Generator<'_> {
         let amount = counted.step.clone().map_or("1".to_owned(), |step| self.code_for_tokens(step));
         let sign = if counted.is_step_subtracted { "-" } else { "" };
         let type_name = &kind.type_name;
-        let mut setup = format!(
-            "{type_name} {start} = ({type_name})({first}); long {step} = {sign}(long)({amount});"
-        );
+        let first = if first.starts_with('{') { first } else { format!("({type_name})({first})") };
+        let mut setup =
+            format!("{type_name} {start} = {first}; long {step} = {sign}(long)({amount});");
         let unsigned = either_type(&format!("sizeof({type_name}) <= 4"), "0u", "0ul");
         // A floating-point bound is cut to an integer, which the loop may or may not reach.
         let (distance, includes_bound);
@@ -277,6 +278,18 @@ impl Generator<'_> {
         Bounds { setup, start, step, count }
     }
 
+    fn warn_of_walk(&mut self, inner: &Outer, outer: &Outer) {
+        let name = &outer.name;
+        let message = format!("OpenMP wants the bounds of this loop in the form `a * {name} + b`");
+        let warning = Diagnostic::warning(message)
+            .at(self.source.span(inner.limits[0].start..inner.limits[1].end));
+        self.diagnostics.push(
+            warning.note(format!(
+                "each thread will first go through every `{name}`, which may be slow"
+            )),
+        );
+    }
+
     /// The greatest count of a loop whose bounds depend on outer counters, found by running those
     /// loops. Where the count only rises or only falls along one, its two ends are enough.
     fn widest_count(&mut self, this: &Outer, outer: &[Outer]) -> String {
@@ -287,7 +300,11 @@ impl Generator<'_> {
             let governs_others =
                 walked.iter().any(|(inner, _)| inner.depends_on(self.source, each));
             if governs_others || this.depends_on(self.source, each) {
-                walked.push((each, !governs_others && self.is_monotonic(&this.limits, &each.name)));
+                let is_monotonic = self.is_monotonic(&this.limits, &each.name);
+                if !is_monotonic {
+                    self.warn_of_walk(this, each);
+                }
+                walked.push((each, !governs_others && is_monotonic));
             }
         }
         for &(Outer { setup, count, counter_at_index, index, .. }, only_ends) in walked.iter().rev()

@@ -129,8 +129,11 @@ fn parse_initialisation(source: &Source, tokens: &Tokens) -> Option<(Tokens, usi
         && !matches!(source.word(counter - 1), "." | "->" | "::");
     let has_second = source.outermost(first.clone()).any(|at| source.word(at) == "=")
         || source.find(first.clone(), ",").is_some() && source.find(first.clone(), "<").is_none();
+    // Several values in braces stay in them, to construct the counter.
+    let inner = source.unwrapped(first.clone(), "{");
+    let is_list = inner.is_empty() || source.find(inner.clone(), ",").is_some();
     (is_variable && !has_second)
-        .then(|| (tokens.start..counter, counter, source.unwrapped(first, "{")))
+        .then(|| (tokens.start..counter, counter, if is_list { first } else { inner }))
 }
 
 fn is_counter(source: &Source, tokens: Tokens, name: &str) -> bool {

@@ -219,7 +219,12 @@ impl Generator<'_> {
         [(schedule as u32).to_string(), chunk, team_chunk]
     }
 
-    fn loop_flags(&self, division: &Division, privates: &Privates, is_doacross: bool) -> String {
+    fn loop_flags(
+        &mut self,
+        division: &Division,
+        privates: &Privates,
+        is_doacross: bool,
+    ) -> String {
         let clauses = &division.clauses;
         let mut flags = division.flags;
         if clauses.iter().any(|clause| clause.name() == ClauseName::Ordered) {
@@ -262,7 +267,7 @@ impl Generator<'_> {
             u8::from(is_independent),
             loop_flags::INDEPENDENT
         );
-        match simdlen.or(safelen).map(|length| self.value(length)) {
+        match simdlen.or(safelen).map(|length| self.define_constant(&self.value(length))) {
             Some(width) => format!(
                 "{flags} | ({width} <= {WIDEST_SIMD} ? (int){width} : 0) << {}",
                 loop_flags::WIDTH_SHIFT

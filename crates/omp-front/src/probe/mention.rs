@@ -94,7 +94,11 @@ impl Mentions {
             self.text(&item.prefix(item.path.len()));
             for step in &item.path {
                 if let Step::Section { lower, length, stride } = step {
-                    self.expressions(length.iter().chain(stride));
+                    // Reading a constant needs no capture by a lambda, but discarding it does.
+                    length
+                        .iter()
+                        .chain(stride)
+                        .for_each(|each| self.text(&format!("({each}) + 0")));
                     self.arithmetic(lower.iter().chain(length));
                 }
             }

@@ -1,0 +1,1 @@
+[[omp::decl(threadprivate)]] int calls; // error: `omp::decl` is not supported
