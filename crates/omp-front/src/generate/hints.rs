@@ -1,6 +1,8 @@
 //! What the host can tell the runtime of a kernel's loops and threads, for the shape of its launch.
 
+use super::copy::words_of;
 use super::{Generator, clause};
+use crate::probe::Shape;
 use crate::sites::Site;
 use crate::source::Tokens;
 use warpline_abi::offload::Entry;
@@ -17,6 +19,12 @@ impl Generator<'_> {
                 .iter()
                 .any(|frame| frame.kind == DirectiveKind::TargetData && !frame.private.is_empty());
         let lexed: Vec<_> = Lexer::new(text).collect();
+        let is_number =
+            |id| matches!(self.facts.variable(id).shape(), Shape::Integer | Shape::OtherScalar);
+        let mut variables =
+            lexed.iter().filter_map(|token| self.facts.lookup(tokens, token.text(text)));
+        let has_pointers =
+            !variables.all(is_number) || lexed.iter().any(|token| token.text(text) == "this");
         let is_safe = |(index, token): (usize, &Token)| {
             let before = index.checked_sub(1).map(|before| lexed[before]);
             let follows_operand = before.is_some_and(|before| {
@@ -25,7 +33,8 @@ impl Generator<'_> {
             let before = before.map_or("", |before| before.text(text));
             match token.text(text) {
                 "(" => before == "sizeof" || !follows_operand && before != ">" || before == ")",
-                "*" => follows_operand,
+                // The parenthesis may end a cast.
+                "*" => follows_operand && !(before == ")" && has_pointers),
                 "->" => before == "this",
                 "[" | "/" | "%"
                     if !lexed.get(index + 1).is_some_and(|next| next.kind == TokenKind::Number) =>
@@ -41,6 +50,39 @@ impl Generator<'_> {
             }
         };
         !has_device_addresses && lexed.iter().enumerate().all(is_safe)
+    }
+
+    /// Whether the current directive's `if` or `num_threads` may have another value in each team.
+    pub(super) fn team_sizes_may_differ(&self) -> bool {
+        let opens = |kind| matches!(kind, DirectiveKind::Target | DirectiveKind::Teams);
+        let region = self.frames.iter().find(|frame| opens(frame.kind));
+        let region = region.and_then(|frame| self.sites.starting_at(frame.start));
+        let is_uniform = |word: &str| {
+            self.facts.lookup(&self.site.tokens, word).is_none_or(|id| {
+                let variable = self.facts.variable(id);
+                variable.is_constant
+                    || region.is_some_and(|site| {
+                        !site.body.contains(&variable.declared_at)
+                            && !self.may_change(id, &site.body)
+                    })
+            })
+        };
+        let may_differ = |value: &Expr| {
+            let words = words_of(&value.text);
+            let is_call = |pair: &[&str]| {
+                pair[1] == "("
+                    && pair[0] != "sizeof"
+                    && pair[0].ends_with(|c: char| c.is_alphanumeric() || c == '_')
+            };
+            !self.evaluated.contains_key(&value.span.start)
+                && (words.windows(2).any(is_call) || !words.iter().all(|word| is_uniform(word)))
+        };
+        self.directive.clauses.iter().any(|clause| match &clause.kind {
+            ClauseKind::If { condition: value } | ClauseKind::NumThreads { count: value, .. } => {
+                may_differ(value)
+            }
+            _ => false,
+        })
     }
 
     /// The most threads that a parallel region asks for, if all of them say, and otherwise 0.
@@ -59,6 +101,12 @@ impl Generator<'_> {
         let known = |site: &Site| {
             count(&site.directive.clauses)
                 .filter(|count| self.host_can_evaluate(&count.text, &site.tokens))
+                .filter(|count| {
+                    let mut used = words_of(&count.text)
+                        .into_iter()
+                        .filter_map(|word| self.facts.lookup(&site.tokens, word));
+                    !used.any(|id| self.may_change(id, &self.site.body))
+                })
                 .map(|count| self.value(count))
         };
         let Some(counts) = forks.map(known).collect::<Option<Vec<_>>>() else { return "0".into() };

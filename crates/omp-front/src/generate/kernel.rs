@@ -14,17 +14,17 @@ use super::allocate::is_predefined_allocator;
 use super::mapping::DIRECTIONS;
 use super::mapping::{Item, Request, mapping_of};
 use super::passing::{Listing, is_firstprivate};
-use super::sharing::{Named, is_in_category, root_of};
+use super::sharing::{Named, is_in_category};
 use super::writer::quoted;
 use super::{Generated, Generator, clause};
-use crate::probe::{ScopeKind, Shape, Storage, Variable, VariableId, any_in};
+use crate::probe::{Shape, Storage, Variable, VariableId};
 
 /// One parameter of the kernel. `flags` is a constant expression.
-struct Argument {
-    name: String,
-    flags: String,
-    address: String,
-    size: String,
+pub struct Argument {
+    pub name: String,
+    pub flags: String,
+    pub address: String,
+    pub size: String,
 }
 
 impl Generator<'_> {
@@ -98,6 +98,7 @@ impl Generator<'_> {
                 arguments.push(self.variable_argument(&named, listing, passing, is_local));
             }
         }
+        self.dependent_arguments(leaf, &clauses, &mut arguments)?;
         self.this_argument(request, &clauses, &members, block, &mut arguments)?;
         arguments.extend(values.iter().map(|name| Argument {
             name: "a clause's value".into(),
@@ -132,6 +133,33 @@ impl Generator<'_> {
             this.leaves(inner)
         })?;
         statement!(self, Entry::SetKernel, request.name, kernel);
+        Ok(())
+    }
+
+    /// Adds the mapped variables that only a template's instance knows, such as `T::table`.
+    fn dependent_arguments(
+        &mut self,
+        leaf: &Leaf,
+        clauses: &[Clause],
+        arguments: &mut Vec<Argument>,
+    ) -> Generated {
+        for item in clauses.iter().filter_map(mapping_of).flat_map(|(_, _, items)| items) {
+            let is_unknown =
+                item.base_kind == BaseKind::QualifiedName && self.root_id(item).is_none();
+            if !is_unknown || arguments.iter().any(|known| known.name == item.base.text) {
+                continue;
+            }
+            let named = self.resolve(item)?;
+            let is_whole = item.path.is_empty();
+            let listing = Listing {
+                is_mapped_whole: is_whole,
+                is_mapped_in_part: !is_whole,
+                ..Listing::default()
+            };
+            let passing = self.passing(leaf, &named, listing)?;
+            let passing = self.define_constant(&passing);
+            arguments.push(self.variable_argument(&named, listing, passing, false));
+        }
         Ok(())
     }
 
@@ -195,7 +223,7 @@ impl Generator<'_> {
             || self.declared.is_thread_private(id)
     }
 
-    fn whole(&self, named: &Named, flags: &str) -> Item {
+    pub(super) fn whole(&self, named: &Named, flags: &str) -> Item {
         Item {
             name: quoted(&named.spelling),
             flags: format!("(({flags}) % (1u << {}))", flags::PASSING_SHIFT),
@@ -260,6 +288,7 @@ impl Generator<'_> {
         passing: &str,
         has_direct_part: Option<&String>,
     ) -> Generated {
+        self.translate_common_pointer(request, named, listing);
         let is_by_address = is_by_address(passing);
         let may_be_class =
             matches!(named.variable.shapes.last(), Some(Shape::Class | Shape::Dependent) | None)
@@ -294,6 +323,44 @@ impl Generator<'_> {
         Ok(())
     }
 
+    /// A pointer that all teams share is a copy in memory, which an item of length 0 translates.
+    fn translate_common_pointer(&mut self, request: Request, named: &Named, listing: Listing) {
+        let Named { code, variable, .. } = named;
+        let is_common = named.id.is_some_and(|id| self.teams_update_together(id));
+        if !is_common || listing.is_mapped() || listing.has_own_argument() {
+            return;
+        }
+        let (name, address) = (quoted(&named.spelling), self.raw_address(code));
+        match variable.shape() {
+            Shape::Pointer => {
+                let value = format!("(void *){code}");
+                statement!(
+                    self,
+                    Entry::Item,
+                    request.name,
+                    name,
+                    flags::IMPLICIT,
+                    value,
+                    0,
+                    value,
+                    address
+                );
+            }
+            Shape::Dependent => self.attach(request, &name, code),
+            _ => {}
+        }
+    }
+
+    /// In C++: adds an item of length 0 for a variable or a member, if it is a pointer.
+    pub(super) fn attach(&mut self, request: Request, name: &str, pointer: &str) {
+        let address = self.raw_address(pointer);
+        code!(
+            self,
+            "__omp_attach({}, {name}, (const __typeof__({pointer}) *){address});",
+            request.name
+        );
+    }
+
     fn variable_argument(
         &mut self,
         named: &Named,
@@ -317,94 +384,6 @@ impl Generator<'_> {
         }
         let size = size_of(&Named { code: local.clone(), ..named.clone() });
         Argument { name: named.spelling.clone(), flags, address: self.raw_address(&local), size }
-    }
-
-    /// Maps the data members that the region uses, or all of the object if it uses `this` itself.
-    fn this_argument(
-        &mut self,
-        request: Request,
-        clauses: &[Clause],
-        members: &[(Named, Listing)],
-        block: usize,
-        arguments: &mut Vec<Argument>,
-    ) -> Generated {
-        let scopes = self.facts.scopes_at(self.site.tokens.start);
-        let uses_whole = any_in(&self.facts.uses_of_this, &self.site.body);
-        let is_sure = matches!(
-            scopes.last().map(|scope| &scope.kind),
-            Some(ScopeKind::Function { has_this: true, .. })
-        );
-        let may_have_this = scopes
-            .iter()
-            .any(|scope| matches!(scope.kind, ScopeKind::Function { has_this: true, .. }));
-        if !(is_sure || may_have_this && (uses_whole || !members.is_empty())) {
-            return Ok(());
-        }
-        let implicit = DIRECTIONS | flags::IMPLICIT;
-        let items = clauses.iter().filter_map(mapping_of).flat_map(|(_, _, items)| items);
-        let is_listed =
-            items.clone().any(|item| item.base_kind == BaseKind::This && root_of(item).is_none());
-        code!(self, "if ({}) {{", call!(Outline::IsUsed, block, arguments.len()));
-        let object = "(void *)this".to_owned();
-        let this = Item {
-            name: quoted("*this"),
-            flags: implicit.to_string(),
-            first: "*this".into(),
-            size: "sizeof *this".into(),
-            object,
-            base_pointer: "0".into(),
-        };
-        let class = self.own_class();
-        let is_whole = uses_whole
-            || class.is_some_and(|class| self.has_default_mapper(class))
-            || members.iter().any(|(named, _)| named.variable.is_reference);
-        if is_whole {
-            self.declare_virtual_table("*this");
-        }
-        if is_whole && !is_listed {
-            self.add_with_mappers(request, &this, None, class)?;
-        }
-        for (named, listing) in members {
-            let (code, name) = (&named.code, quoted(&named.spelling));
-            if named.variable.is_reference && !listing.is_mapped() {
-                let base_pointer =
-                    format!("__omp_slot(this, sizeof *this, {})", self.raw_address(code));
-                let item = Item { base_pointer, ..self.whole(named, &implicit.to_string()) };
-                self.add_with_mappers(
-                    request,
-                    &item,
-                    None,
-                    self.class_after(&named.variable, &[]),
-                )?;
-            } else if !is_whole && !is_listed && !listing.is_mapped() {
-                let member = self.whole(named, &(implicit | flags::MEMBER).to_string());
-                let item = Item { object: this.object.clone(), ..member };
-                self.add_with_mappers(
-                    request,
-                    &item,
-                    None,
-                    self.class_after(&named.variable, &[]),
-                )?;
-            }
-            if matches!(named.variable.shape(), Shape::Pointer | Shape::Dependent)
-                && !listing.is_mapped_in_part
-            {
-                code!(
-                    self,
-                    "__omp_attach({}, {name}, (const __typeof__({code}) *){});",
-                    request.name,
-                    self.raw_address(code)
-                );
-            }
-        }
-        self.write("}");
-        arguments.push(Argument {
-            name: "this".into(),
-            flags: (Passing::Address.flags() | implicit).to_string(),
-            address: this.object,
-            size: this.size,
-        });
-        Ok(())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::Generator;
-use super::nest::Nest;
+use super::nest::{Body, Nest};
 use super::private::Privates;
 use super::worksharing::Division;
 use warpline_abi::markers::{Marker, loop_flags};
@@ -47,6 +47,18 @@ impl Generator<'_> {
                 clauses.push(Clause { kind, span, only_on: None, implied: true });
             }
         }
+    }
+
+    /// Whether a thread could write a variable back while another still reads it in a loop's head.
+    pub(super) fn bounds_read_a_result(&self, nest: &Nest, privates: &Privates) -> bool {
+        let Body::Statement(body) = &nest.body else { return false };
+        let end = nest.heads.iter().map(|(head, _)| head.end).fold(body.start, usize::max);
+        let last =
+            privates.variables.iter().filter(|private| private.is_last).map(|it| it.named.id);
+        let mut written =
+            last.filter(|&id| nest.outer_counters.iter().all(|(counter, _)| counter.id != id));
+        let read = self.facts.references_in(&(self.site.body.start..end));
+        written.any(|id| read.iter().any(|used| Some(used.variable) == id))
     }
 
     /// A variable with the number of the last iteration that is not skipped.

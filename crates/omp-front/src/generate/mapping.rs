@@ -193,6 +193,14 @@ impl Generator<'_> {
             Step::Section { stride: Some(stride), .. } => stride.literal() != Some(1),
             _ => false,
         };
+        let is_static_member = matches!(item.path.first(), Some(Step::Member(_) | Step::Arrow(_)))
+            && item.base_kind != BaseKind::This
+            && self.facts.lookup(&self.site.tokens, &item.prefix(1)).is_some();
+        if is_static_member {
+            let error =
+                Diagnostic::error(format!("`{}` is a static member", item.prefix(1))).at(item.span);
+            return Err(error.help("name it through its class, as in `Class::member`"));
+        }
         let size = self.extent(item)?;
         if request.action != Action::Update {
             self.require_contiguous(item);
@@ -208,7 +216,11 @@ impl Generator<'_> {
         };
         // A constant needs no copying back, but what it or its mapper points to does.
         let may_have_mapper = root.class.is_some() && self.has_mappers(mapper);
-        if root.is_frozen && request.action != Action::Update && !may_have_mapper {
+        if root.is_frozen
+            && !root.is_reference
+            && request.action != Action::Update
+            && !may_have_mapper
+        {
             mapped.flags =
                 format!("({} & ~({base_pointer} ? 0u : {}u))", mapped.flags, flags::FROM);
         }
@@ -286,7 +298,9 @@ impl Generator<'_> {
             BaseKind::Expression => matches!(item.path.first(), None | Some(Step::Member(_))),
         };
         let root_code = self.code_for(&item.prefix(root_steps));
-        let is_of_this = (is_member || root_steps == 1 && !is_privatised) && !root.is_reference;
+        let is_of_this = (is_member || root_steps == 1 && !is_privatised)
+            && !root.is_reference
+            && root.storage != Storage::Static;
         let start = match is_lvalue {
             true if is_of_this => "(void *)this".to_owned(),
             true => self.raw_address(&root_code),

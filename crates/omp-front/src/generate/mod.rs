@@ -28,6 +28,7 @@ mod launch;
 mod lookup;
 mod mapper;
 mod mapping;
+mod members;
 mod metadirective;
 mod nest;
 mod passing;

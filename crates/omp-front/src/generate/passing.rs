@@ -4,7 +4,7 @@ use super::allocate::is_predefined_allocator;
 use super::mapping::DIRECTIONS;
 use super::sharing::{Named, is_in_category, root_of};
 use super::{Generated, Generator};
-use crate::probe::{Shape, VariableId};
+use crate::probe::{Reference, Shape, VariableId, any_in};
 use std::collections::HashMap;
 use warpline_abi::offload::{Passing, flags};
 use warpline_diagnostics::Diagnostic;
@@ -93,6 +93,32 @@ impl Generator<'_> {
         listings
     }
 
+    /// A constant expression for whether nothing that the region uses can have been derived from a
+    /// `restrict` pointer. If it were, the kernel would get the two as unrelated parameters.
+    fn has_no_derived_pointers(&self) -> String {
+        let function = self.facts.scopes_at(self.site.tokens.start).last();
+        let function = function.map_or(0..0, |scope| scope.tokens.clone());
+        let test = |used: &Reference| {
+            let variable = self.facts.variable(used.variable);
+            let is_given = variable.is_parameter && !self.may_change(used.variable, &function);
+            let pointers = variable.shapes.iter().filter(|&&shape| shape == Shape::Pointer).count();
+            match (pointers, variable.shapes.last()) {
+                _ if variable.is_reference && !is_given || variable.is_pack => "0".to_owned(),
+                (0, Some(Shape::Integer | Shape::OtherScalar)) => "1".to_owned(),
+                (0, Some(Shape::Dependent)) => {
+                    format!("__is_arithmetic({})", self.element_type(&self.named(used).code, 0))
+                }
+                (1, _) if variable.shape() == Shape::Pointer => {
+                    u8::from(is_given || variable.is_restrict).to_string()
+                }
+                _ => "0".to_owned(),
+            }
+        };
+        let uses_this = any_in(&self.facts.uses_of_this, &self.site.body);
+        let tests = self.free_references(&[]).into_iter().map(test);
+        tests.fold(u8::from(!uses_this).to_string(), |all, each| format!("{all} && {each}"))
+    }
+
     fn assigns_through(&self, named: &Named) -> bool {
         let mut uses = self.facts.references_in(&self.site.body).iter();
         named.variable.is_reference
@@ -121,13 +147,18 @@ impl Generator<'_> {
         listing: Listing,
     ) -> Generated<String> {
         let (code, variable) = (&named.code, &named.variable);
-        let restrict = if variable.is_restrict { flags::RESTRICT } else { 0 };
-        let by = |passing: Passing| (passing.flags() | restrict).to_string();
-        let widest = if named.id.is_some_and(|id| self.teams_update_together(id)) {
-            0
-        } else {
-            WIDEST_VALUE
+        let is_common = named.id.is_some_and(|id| self.teams_update_together(id));
+        let restrict = match variable.is_restrict {
+            true => format!(" | ({} ? {} : 0)", self.has_no_derived_pointers(), flags::RESTRICT),
+            false => String::new(),
         };
+        let by = |passing: Passing| match passing {
+            Passing::Pointer | Passing::DevicePointer if is_common => {
+                Passing::Copy.flags().to_string()
+            }
+            _ => format!("({}{restrict})", passing.flags()),
+        };
+        let widest = if is_common { 0 } else { WIDEST_VALUE };
         let by_value = format!(
             "(sizeof({code}) <= {widest} ? {} : {})",
             by(Passing::Value),

@@ -216,6 +216,15 @@ impl<'a> Generator<'a> {
             || matches!(before, "++" | "--") && !matches!(after, "[" | "." | "->" | "(")
     }
 
+    /// Whether some code assigns a variable, or may take its address.
+    pub(super) fn may_change(&self, id: VariableId, tokens: &Tokens) -> bool {
+        let mut uses = self.facts.references_in(tokens).iter().filter(|used| used.variable == id);
+        uses.any(|used| {
+            let is_subscripted = matches!(self.source.word(self.tokens_of(used).end), "[" | "->");
+            self.is_assignment(used) || self.source.word(used.token - 1) == "&" && !is_subscripted
+        })
+    }
+
     /// Whether the current region has teams that assign the variable under `atomic` or `critical`.
     /// Otherwise any assignment by two teams is a race, and each team may have its own copy.
     pub(super) fn teams_update_together(&self, id: VariableId) -> bool {

@@ -107,7 +107,9 @@ impl Generator<'_> {
             true => self.privatise_in_team(&division.clauses)?,
             false => (self.privatise(&division.clauses)?, Vec::new()),
         };
-        if division.has(loop_flags::THREADS) && privates.reads_and_writes() {
+        if division.has(loop_flags::THREADS)
+            && (privates.reads_and_writes() || self.bounds_read_a_result(&nest, &privates))
+        {
             statement!(self, Marker::Barrier);
         }
         let flags = self.loop_flags(&division, &privates, is_doacross);
@@ -214,6 +216,10 @@ impl Generator<'_> {
         let team_chunk = match team_chunk {
             Some(None) => "-1".to_owned(),
             Some(team_chunk) => evaluate(team_chunk),
+            // The usual schedule on a GPU counts on teams of one size.
+            None if division.has(loop_flags::TEAMS) && self.team_sizes_may_differ() => {
+                "-1".to_owned()
+            }
             None => "0".to_owned(),
         };
         [(schedule as u32).to_string(), chunk, team_chunk]

@@ -45,6 +45,7 @@ pub struct Variable {
     pub shapes: Vec<Shape>,
     /// The lengths of its leading array dimensions, as far as they are constants.
     pub lengths: Vec<u64>,
+    pub is_parameter: bool,
     pub is_reference: bool,
     pub is_const: bool,
     pub is_restrict: bool,
@@ -214,6 +215,8 @@ pub struct Facts {
     pub references: Vec<Reference>,
     /// The uses of `this` that are more than a plain access to a data member, in order.
     pub uses_of_this: Vec<usize>,
+    /// The data members of `*this` that only a template's instance knows, each with its spelling.
+    pub dependent_members: Vec<(usize, String)>,
     /// The accesses to bit-fields, in order.
     pub bit_fields: Vec<usize>,
     pub jumps: Vec<Jump>,

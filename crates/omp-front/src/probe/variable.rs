@@ -42,7 +42,10 @@ pub fn describe(
     let is_constant = is_const && declaration.kind() == CXCursor_VarDecl && !is_reference && {
         let is_scalar = matches!(shapes[0], Shape::Integer | Shape::OtherScalar);
         let is_static = storage == Storage::Static;
-        let is_in_template = declaration.semantic_parent().kind() == CXCursor_ClassTemplate;
+        // Only an `inline` member's initialiser in the class may be left to run time.
+        let is_inline = (start..declared_at).any(|token| source.word(token) == "inline");
+        let is_in_template = declaration.semantic_parent().kind() == CXCursor_ClassTemplate
+            && (!is_inline || shapes[0] == Shape::Integer);
         is_constexpr
             || is_scalar && declaration.can_be_evaluated()
             || is_static && (is_in_template || !source.is_cxx()) && declaration.has_initializer()
@@ -58,6 +61,7 @@ pub fn describe(
         })
         .map_while(Type::length)
         .collect(),
+        is_parameter: declaration.kind() == CXCursor_ParmDecl,
         is_reference,
         is_const,
         is_restrict: own_type.is_restrict(),

@@ -324,6 +324,16 @@ impl Visitor<'_> {
             self.reference(cursor, tokens.start);
         } else if declaration.kind() != CXCursor_VarDecl {
             self.facts.uses_of_this.push(at);
+            let is_known =
+                matches!(declaration.kind(), CXCursor_FieldDecl | CXCursor_EnumConstantDecl);
+            if !is_known
+                && self.source.word(tokens.end) != "("
+                && self.sites.starting_at(tokens.start).is_none()
+            {
+                self.facts
+                    .dependent_members
+                    .push((tokens.start, self.source.words(tokens).join(" ")));
+            }
         }
         false
     }

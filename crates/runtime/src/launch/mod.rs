@@ -8,7 +8,7 @@ pub use argument::Argument;
 use shape::Stacks;
 pub use shape::{Shape, Wishes};
 
-use crate::data::{Batch, Entered, Scope, Table, Ticket};
+use crate::data::{Batch, Entered, Mapping, Scope, Table, Ticket};
 use crate::device::Queue;
 use crate::loader::Kernel;
 use crate::{Bytes, Device, Error, Item, KernelName, Location, Result, Transfer, lock};
@@ -88,9 +88,17 @@ impl Device {
             match argument.passing {
                 Passing::Unused | Passing::Value => {}
                 Passing::Copy => argument.attach_within_copy(&table, items),
-                _ => reached.push(
-                    found.filter(|(mapping, _)| mapping.is_counted()).map(|(it, _)| it.host.start),
-                ),
+                _ => {
+                    // A kernel may also reach a `declare target` variable by its name.
+                    let is_nameless =
+                        |it: &&Mapping| it.is_counted() && table.linked_address(&it.host).is_none();
+                    reached.push(
+                        found
+                            .map(|(mapping, _)| mapping)
+                            .filter(is_nameless)
+                            .map(|it| it.host.start),
+                    );
+                }
             }
         }
         reached.sort_unstable();

@@ -1,0 +1,106 @@
+//! How `this` and the data members that a target region uses reach its kernel.
+
+use std::collections::BTreeSet;
+
+use warpline_abi::offload::{Passing, flags};
+use warpline_abi::outline::Outline;
+use warpline_omp_syntax::{BaseKind, Clause};
+
+use super::kernel::Argument;
+use super::mapping::{DIRECTIONS, Item, Request, mapping_of};
+use super::passing::Listing;
+use super::sharing::{Named, root_of};
+use super::writer::quoted;
+use super::{Generated, Generator};
+use crate::probe::{ScopeKind, Shape, any_in};
+
+impl Generator<'_> {
+    /// Maps the data members that the region uses, or all of the object if it uses `this` itself.
+    pub(super) fn this_argument(
+        &mut self,
+        request: Request,
+        clauses: &[Clause],
+        members: &[(Named, Listing)],
+        block: usize,
+        arguments: &mut Vec<Argument>,
+    ) -> Generated {
+        let scopes = self.facts.scopes_at(self.site.tokens.start);
+        let uses_whole = any_in(&self.facts.uses_of_this, &self.site.body);
+        let is_sure = matches!(
+            scopes.last().map(|scope| &scope.kind),
+            Some(ScopeKind::Function { has_this: true, .. })
+        );
+        let may_have_this = scopes
+            .iter()
+            .any(|scope| matches!(scope.kind, ScopeKind::Function { has_this: true, .. }));
+        if !(is_sure || may_have_this && (uses_whole || !members.is_empty())) {
+            return Ok(());
+        }
+        let implicit = DIRECTIONS | flags::IMPLICIT;
+        let items = clauses.iter().filter_map(mapping_of).flat_map(|(_, _, items)| items);
+        let is_listed =
+            items.clone().any(|item| item.base_kind == BaseKind::This && root_of(item).is_none());
+        code!(self, "if ({}) {{", call!(Outline::IsUsed, block, arguments.len()));
+        let object = "(void *)this".to_owned();
+        let this = Item {
+            name: quoted("*this"),
+            flags: implicit.to_string(),
+            first: "*this".into(),
+            size: "sizeof *this".into(),
+            object,
+            base_pointer: "0".into(),
+        };
+        let class = self.own_class();
+        let is_whole = uses_whole
+            || class.is_some_and(|class| self.has_default_mapper(class))
+            || members.iter().any(|(named, _)| named.variable.is_reference);
+        if is_whole {
+            self.declare_virtual_table("*this");
+        }
+        if is_whole && !is_listed {
+            self.add_with_mappers(request, &this, None, class)?;
+        }
+        for (named, listing) in members {
+            let (code, name) = (&named.code, quoted(&named.spelling));
+            if named.variable.is_reference && !listing.is_mapped() {
+                let base_pointer =
+                    format!("__omp_slot(this, sizeof *this, {})", self.raw_address(code));
+                let item = Item { base_pointer, ..self.whole(named, &implicit.to_string()) };
+                self.add_with_mappers(
+                    request,
+                    &item,
+                    None,
+                    self.class_after(&named.variable, &[]),
+                )?;
+            } else if !is_whole && !is_listed && !listing.is_mapped() {
+                let member = self.whole(named, &(implicit | flags::MEMBER).to_string());
+                let item = Item { object: this.object.clone(), ..member };
+                self.add_with_mappers(
+                    request,
+                    &item,
+                    None,
+                    self.class_after(&named.variable, &[]),
+                )?;
+            }
+            if matches!(named.variable.shape(), Shape::Pointer | Shape::Dependent)
+                && !listing.is_mapped_in_part
+            {
+                self.attach(request, &name, code);
+            }
+        }
+        let dependent =
+            self.facts.dependent_members.iter().filter(|(token, _)| self.site.body.contains(token));
+        for spelling in dependent.map(|(_, spelling)| spelling).collect::<BTreeSet<_>>() {
+            code!(self, "if constexpr (__is_pointer(decltype({spelling})))");
+            self.attach(request, &quoted(spelling), spelling);
+        }
+        self.write("}");
+        arguments.push(Argument {
+            name: "this".into(),
+            flags: (Passing::Address.flags() | implicit).to_string(),
+            address: this.object,
+            size: this.size,
+        });
+        Ok(())
+    }
+}
