@@ -104,7 +104,7 @@ impl Generator<'_> {
             let pointers = variable.shapes.iter().filter(|&&shape| shape == Shape::Pointer).count();
             match (pointers, variable.shapes.last()) {
                 _ if variable.is_reference && !is_given || variable.is_pack => "0".to_owned(),
-                (0, Some(Shape::Integer | Shape::OtherScalar)) => "1".to_owned(),
+                _ if variable.is_numeric => "1".to_owned(),
                 (0, Some(Shape::Dependent)) => {
                     format!("__is_arithmetic({})", self.element_type(&self.named(used).code, 0))
                 }

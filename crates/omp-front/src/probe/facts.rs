@@ -56,6 +56,8 @@ pub struct Variable {
     pub is_frozen: bool,
     pub is_thread_local: bool,
     pub is_plain_old_data: bool,
+    /// It is known to hold nothing but numbers.
+    pub is_numeric: bool,
     /// An array with an extent that is known only at run time.
     pub is_variable_length: bool,
     /// A function parameter pack, which can only be mentioned in an expansion.

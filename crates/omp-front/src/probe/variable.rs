@@ -70,8 +70,23 @@ pub fn describe(
         is_frozen: is_const && own_type.is_plain_old_data() && !has_mutable(own_type),
         is_thread_local: declaration.is_thread_local(),
         is_plain_old_data: own_type.is_plain_old_data(),
+        is_numeric: !has_decayed && is_numeric(own_type),
         is_pack: declared_at > 0 && source.word(declared_at - 1) == "...",
         class: None,
+    }
+}
+
+/// Plain data has all its fields in one class, so none lies in a base if it has some of its own.
+fn is_numeric(whole: Type) -> bool {
+    match shapes(whole) {
+        (shapes, _) if shapes.contains(&Shape::Pointer) => false,
+        (_, class) if class.kind() == CXType_Record => {
+            let fields = class.fields();
+            class.is_plain_old_data()
+                && !fields.is_empty()
+                && fields.iter().all(|field| is_numeric(field.canonical_type()))
+        }
+        (shapes, _) => shapes.last() != Some(&Shape::Dependent),
     }
 }
 
