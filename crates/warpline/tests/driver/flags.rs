@@ -96,3 +96,26 @@ fn gdb_stops_on_the_users_lines() {
     let said = Project::new().run(script);
     assert_holds(&said, &["8\t    value = twice(value);", "9\t    on_host ="]);
 }
+
+#[test]
+fn simd_vectorises_a_sum_that_plain_code_must_keep_in_order() {
+    let project = Project::new();
+    project.write(
+        "sum.cpp",
+        "template <class T> T sum(int count, const T *values) {
+           T total = 0;
+         #ifdef LANES
+         #pragma omp simd reduction(+ : total)
+         #endif
+           for (int i = 0; i < count; i++) total += values[i];
+           return total;
+         }
+         template float sum(int, const float *);",
+    );
+    let adds_vectors = |flags: &str| {
+        let assembly = project.run(&format!("warpline-c++ -O2 {flags} -S sum.cpp -o -"));
+        assembly.contains("\taddps")
+    };
+    assert!(adds_vectors("-DLANES"));
+    assert!(!adds_vectors(""));
+}
