@@ -132,8 +132,11 @@ fn parse_initialisation(source: &Source, tokens: &Tokens) -> Option<(Tokens, usi
     // Several values in braces stay in them, to construct the counter.
     let inner = source.unwrapped(first.clone(), "{");
     let is_list = inner.is_empty() || source.find(inner.clone(), ",").is_some();
-    (is_variable && !has_second)
-        .then(|| (tokens.start..counter, counter, if is_list { first } else { inner }))
+    (is_variable && !has_second).then_some((
+        tokens.start..counter,
+        counter,
+        if is_list { first } else { inner },
+    ))
 }
 
 fn is_counter(source: &Source, tokens: Tokens, name: &str) -> bool {
