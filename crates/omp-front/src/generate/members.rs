@@ -62,19 +62,16 @@ impl Generator<'_> {
         }
         for (named, listing) in members {
             let (code, name) = (&named.code, quoted(&named.spelling));
-            if named.variable.is_reference && !listing.is_mapped() {
-                let base_pointer =
-                    format!("__omp_slot(this, sizeof *this, {})", self.raw_address(code));
-                let item = Item { base_pointer, ..self.whole(named, &implicit.to_string()) };
-                self.add_with_mappers(
-                    request,
-                    &item,
-                    None,
-                    self.class_after(&named.variable, &[]),
-                )?;
-            } else if !is_whole && !is_listed && !listing.is_mapped() {
-                let member = self.whole(named, &(implicit | flags::MEMBER).to_string());
-                let item = Item { object: this.object.clone(), ..member };
+            let is_covered = !named.variable.is_reference && (is_whole || is_listed);
+            if !listing.is_mapped() && !is_covered {
+                let item = if named.variable.is_reference {
+                    let base_pointer =
+                        format!("__omp_slot(this, sizeof *this, {})", self.raw_address(code));
+                    Item { base_pointer, ..self.whole(named, &implicit.to_string()) }
+                } else {
+                    let member = self.whole(named, &(implicit | flags::MEMBER).to_string());
+                    Item { object: this.object.clone(), ..member }
+                };
                 self.add_with_mappers(
                     request,
                     &item,
