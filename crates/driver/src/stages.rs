@@ -53,6 +53,7 @@ pub fn lower_device(session: &Session, linked: &[LinkedObject]) -> Result<Image>
         cuda_mode: invocation.device.cuda_mode,
         deterministic: invocation.device.deterministic,
         checked: invocation.device.checked,
+        no_speculative_loads: invocation.device.no_speculative_loads,
         keep_llvm: invocation.stage == Stage::Device(DeviceText::Llvm),
     };
     Ok(gpu::link(&units, &options).map_err(print)?)

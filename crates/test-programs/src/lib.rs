@@ -60,8 +60,6 @@ pub struct Program {
     pub generic: bool,
     /// How many seeded schedules it runs under, besides the plain one.
     pub seeds: u32,
-    /// The kinds of finding that do not fail it under the checker.
-    pub findings: Vec<String>,
     pub environment: Vec<(String, String)>,
     pub arguments: Vec<String>,
     /// If there are any, the compile must fail.
@@ -129,7 +127,6 @@ impl Program {
                 ensure!(self.devices.iter().all(is_known), "the devices are `sim` and `host`");
             }
             "generic" => self.generic = value == "yes",
-            "findings" => self.findings.extend(words(value)),
             "seeds" => self.seeds = value.parse()?,
             "env" => {
                 let (name, value) = value.split_once('=').context("expected NAME=VALUE")?;

@@ -100,7 +100,7 @@ impl Build {
         let (objects, mut finished) = self.compile()?;
         let executable = self.folder.path().join("program");
         if finished.succeeded() {
-            let link = self.link(&objects, &executable, None)?;
+            let link = self.link(&objects, &executable, &[])?;
             finished = Finished { stderr: finished.stderr + &link.stderr, ..link };
         }
         if !program.errors.is_empty() {
@@ -113,13 +113,22 @@ impl Build {
         let is_optimised = self.level != "-O0";
         self.check_ptx(&executable, is_optimised)?;
         devices.iter().try_for_each(|device| self.run(&executable, device))?;
+        let is_last_level = program.levels.last() == Some(&self.level);
+        let is_checked = is_last_level && program.status == 0 && devices.contains(&"sim".into());
+        if is_checked {
+            self.check(&objects, &executable, &[])?;
+        }
 
-        if program.generic && program.levels.last() == Some(&self.level) {
-            let link = self.link(&objects, &executable, Some("-fopenmp-force-generic"))?;
+        if program.generic && is_last_level {
+            let flags = ["-fopenmp-force-generic"];
+            let link = self.link(&objects, &executable, &flags)?;
             ensure!(link.succeeded(), "the link in generic mode failed: {link}");
             self.check_ptx(&executable, false).context("in generic mode")?;
             for device in devices.iter().filter(|device| *device != "host") {
                 self.run(&executable, device).context("in generic mode")?;
+            }
+            if is_checked {
+                self.check(&objects, &executable, &flags).context("in generic mode")?;
             }
         }
         Ok(())
@@ -150,31 +159,32 @@ impl Build {
         Ok((objects, all))
     }
 
-    fn link(&self, objects: &[PathBuf], executable: &Path, flag: Option<&str>) -> Result<Finished> {
+    fn link(&self, objects: &[PathBuf], executable: &Path, flags: &[&str]) -> Result<Finished> {
         let mut command = self.warpline(self.program.linker());
         command
             .args(objects)
             .args(&self.program.flags)
-            .args(flag)
+            .args(flags)
             .args(["-lm", "-o"])
             .arg(executable);
         run_with_limit(&command, LIMIT)
     }
 
+    fn start(&self, executable: &Path, device: &str) -> Command {
+        let mut command = Command::new(executable);
+        command.args(&self.program.arguments).current_dir(self.folder.path());
+        // Under `mandatory`, a region that cannot run on the device ends the program.
+        let policy = if device == "host" { "default" } else { "mandatory" };
+        command.env("WARPLINE_DEVICE", device).env("OMP_TARGET_OFFLOAD", policy);
+        // Spinning threads would starve the other tests.
+        command.env("KMP_BLOCKTIME", "0").envs(self.program.environment.iter().cloned());
+        command
+    }
+
     fn run(&self, executable: &Path, device: &str) -> Result<()> {
         let seeds = if device == "sim" { self.program.seeds } else { 0 };
-        let start = || {
-            let mut command = Command::new(executable);
-            command.args(&self.program.arguments).current_dir(self.folder.path());
-            // Under `mandatory`, a region that cannot run on the device ends the program.
-            let policy = if device == "host" { "default" } else { "mandatory" };
-            command.env("WARPLINE_DEVICE", device).env("OMP_TARGET_OFFLOAD", policy);
-            // Spinning threads would starve the other tests.
-            command.env("KMP_BLOCKTIME", "0").envs(self.program.environment.iter().cloned());
-            command
-        };
         for seed in 0..=seeds {
-            let mut command = start();
+            let mut command = self.start(executable, device);
             let mut place = format!("on {device}");
             if seed > 0 {
                 command.env("WARPLINE_SIM_SEED", seed.to_string());
@@ -182,25 +192,33 @@ impl Build {
             }
             self.program.judge(&run_with_limit(&command, LIMIT)?).context(place)?;
         }
-        let is_last_level = self.program.levels.last() == Some(&self.level);
-        if device == "sim" && is_last_level && self.program.status == 0 {
-            self.run_checked(start()).context("under the checker")?;
-        }
         Ok(())
     }
 
     /// The simulator orders memory more strongly than a GPU, so only this finds a missing fence.
-    fn run_checked(&self, mut command: Command) -> Result<()> {
+    /// A finding counts if it is still there when no thread loads a value that it does not use.
+    fn check(&self, objects: &[PathBuf], executable: &Path, flags: &[&str]) -> Result<()> {
+        if self.findings(executable)?.is_empty() {
+            return Ok(());
+        }
+        let link =
+            self.link(objects, executable, &[flags, &["-fno-speculative-loads"]].concat())?;
+        ensure!(link.succeeded(), "the link for the checker failed: {link}");
+        let findings = self.findings(executable)?;
+        let report = warpline_report::render(&findings, Format::Text, false);
+        ensure!(findings.is_empty(), "under the checker: {report}");
+        Ok(())
+    }
+
+    fn findings(&self, executable: &Path) -> Result<Vec<Finding>> {
         let saved = tempfile::NamedTempFile::new()?;
-        run_with_limit(command.env("WARPLINE_CHECK", saved.path()), LIMIT)?;
+        run_with_limit(self.start(executable, "sim").env("WARPLINE_CHECK", saved.path()), LIMIT)?;
         let mut findings =
             Finding::decode_all(&fs::read_to_string(saved.path())?).map_err(anyhow::Error::msg)?;
         findings.retain(|it| {
             matches!(it.kind, Kind::DataRace | Kind::DivergentBarrier | Kind::Deadlock)
         });
-        findings.retain(|it| !self.program.findings.iter().any(|kind| kind == it.kind.name()));
-        ensure!(findings.is_empty(), "{}", warpline_report::render(&findings, Format::Text, false));
-        Ok(())
+        Ok(findings)
     }
 
     /// Passes the executable's PTX through NVIDIA's assembler.

@@ -1,7 +1,5 @@
 // Serial code with every shape of control flow around its parallel regions, against a serial run.
 // seeds: 3
-// The optimiser lets all threads load `state` where only the main thread uses the value.
-// findings: data-race
 #include "check.h"
 
 enum { WIDTH = 40 };

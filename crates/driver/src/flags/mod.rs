@@ -78,6 +78,7 @@ pub struct DeviceFlags {
     pub cuda_mode: bool,
     /// Build host and device code for `warpline check`.
     pub checked: bool,
+    pub no_speculative_loads: bool,
     pub deterministic: bool,
 }
 
@@ -252,6 +253,7 @@ impl Parser {
             ("-fopenmp-force-generic", "") => self.invocation.device.force_generic = true,
             ("-fopenmp-deterministic", "") => self.invocation.device.deterministic = true,
             ("-fwarpline-check", "") => self.invocation.device.checked = true,
+            ("-fno-speculative-loads", "") => self.invocation.device.no_speculative_loads = true,
             ("-fopenmp-cuda-mode", "") => self.invocation.device.cuda_mode = true,
             ("-fno-openmp-cuda-mode", "") => self.invocation.device.cuda_mode = false,
             ("-save-temps" | "--save-temps" | "-###", _) => {

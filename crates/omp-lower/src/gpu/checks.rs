@@ -81,7 +81,6 @@ fn declared_name(local: Value) -> Option<String> {
 
 /// Runs before any pass, which would take small arrays apart and drop writes that nothing reads.
 pub fn pin_locals(program: &Program) {
-    keep_accesses(program);
     let pin = |after, local, role| {
         let builder = Builder::after(program.module, after);
         program.call(&builder, PIN, &[local, program.context().const_i64(role)]);
@@ -106,6 +105,9 @@ pub fn pin_locals(program: &Program) {
 /// Stops LLVM from loading what the source does not, which the checker would take for a race.
 /// Every function needs the attribute, or it is not inlined into those that have it.
 pub fn keep_accesses(program: &Program) {
+    if !program.options.checked && !program.options.no_speculative_loads {
+        return;
+    }
     for function in program.module.definitions() {
         function.add_attribute(Function, "sanitize_thread");
     }

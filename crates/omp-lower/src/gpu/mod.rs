@@ -60,6 +60,8 @@ pub struct LinkOptions {
     pub deterministic: bool,
     /// Build for `warpline check`: add annotations, and keep each access that the source makes.
     pub checked: bool,
+    /// Optimise, but add no load that the checker could take for a race.
+    pub no_speculative_loads: bool,
     /// Keep the optimised LLVM IR in [`Image::llvm`].
     pub keep_llvm: bool,
 }
@@ -86,6 +88,7 @@ pub fn link(units: &[(&str, &[u8])], options: &LinkOptions) -> Result<Image, Err
     if options.checked {
         checks::pin_locals(&program);
     }
+    checks::keep_accesses(&program);
     retarget::retarget(&program)?;
     let mut plans: Vec<Plan> = program.kernels().into_iter().map(Plan::survey).collect();
     expose_structure(&program, &declarations.indirect_functions)?;

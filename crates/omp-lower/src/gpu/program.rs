@@ -77,9 +77,7 @@ impl<'a, 'ctx> Program<'a, 'ctx> {
         for function in self.module.definitions() {
             retarget::drop_target_attributes(function);
         }
-        if self.options.checked {
-            super::checks::keep_accesses(self);
-        }
+        super::checks::keep_accesses(self);
         for global in self.module.functions().into_iter().chain(self.module.variables()) {
             if global.linkage() == Linkage::LinkOnceOdr {
                 global.set_linkage(Linkage::Internal);
