@@ -9,10 +9,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use warpline_abi::image::ZEROED_SCRATCH_BYTES;
+use warpline_abi::mailbox::{self, Call, Reply};
 use warpline_abi::markers::{
     Cancellable, ElementClass, ReductionOperator, ReductionScope, Schedule,
 };
 use warpline_abi::markers::{MOST_SCANNED_BYTES, loop_flags, task_flags};
+use warpline_abi::offload::{Action, HOST_DEVICE};
 use warpline_toolchain::{LLVM_VARIABLE, Toolchain};
 
 #[allow(dead_code)]
@@ -94,6 +96,21 @@ fn write_constants() {
         ("TASK_OFFLOAD", task_flags::OFFLOAD.into()),
         ("TASK_HAS_CLEANUP", task_flags::HAS_CLEANUP.into()),
         ("CANCEL_PARALLEL", Cancellable::Parallel as u64),
+        ("ACTION_TARGET", Action::Target as u64),
+        ("HOST_DEVICE", HOST_DEVICE as u64),
+        ("MAILBOX_TURN", mailbox::TURN as u64),
+        ("MAILBOX_MESSAGE", mailbox::MESSAGE as u64),
+        ("MAILBOX_OPERANDS", mailbox::OPERANDS as u64),
+        ("MAILBOX_PAYLOAD", mailbox::PAYLOAD as u64),
+        ("CALL_REQUEST", Call::Request as u64),
+        ("CALL_ITEM", Call::Item as u64),
+        ("CALL_ARGUMENT", Call::Argument as u64),
+        ("CALL_SET_KERNEL", Call::SetKernel as u64),
+        ("CALL_EXECUTE", Call::Execute as u64),
+        ("REPLY_RETURN", Reply::Return as u64),
+        ("REPLY_READ_TEXT", Reply::ReadText as u64),
+        ("REPLY_WRITE", Reply::Write as u64),
+        ("REPLY_STOP", Reply::Stop as u64),
     ];
     let header = constants.map(|(name, value)| format!("#define {name} {value}u\n")).concat();
     fs::write(out_folder().join("constants.h"), header).expect("OUT_DIR is writable");

@@ -52,6 +52,8 @@ choices! {
         TeamStack = 4,
         /// The bytes that [`KernelFacts::thread_stack`] came to.
         ThreadStack = 5,
+        /// The address of a [`crate::mailbox`] that the host serves while the kernel runs.
+        Mailbox = 6,
     }
 }
 

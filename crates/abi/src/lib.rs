@@ -8,6 +8,7 @@ mod table;
 pub mod check;
 pub mod device_code;
 pub mod image;
+pub mod mailbox;
 pub mod markers;
 pub mod offload;
 pub mod outline;

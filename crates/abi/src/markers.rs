@@ -137,6 +137,9 @@ functions! {
         Free = "void" free "void *memory, unsigned long allocator";
         /// Prints the `error` directive's message, and ends the program if it is `fatal`.
         Error = "void" error "const char *message, int fatal";
+        /// Starts the request of `target device(ancestor: 1)`, for the host. Device code goes on with it
+        /// through `Item`, `Argument`, `SetKernel` and `Execute` of [`crate::offload::Entry`].
+        ReverseRequest = "void *" reverse_request "const char *file, int line";
         /// States a [`Declaration`]. These stand in one external function of each unit that nothing calls.
         Declare = "void" declare "int kind, void *symbol, void *detail";
     }

@@ -100,6 +100,8 @@ pub mod flags {
     /// It is a member pointer that another item follows. It is mapped only if the directive newly maps
     /// other members of its structure, so that a later implicit map of that structure reaches it.
     pub const WITH_SIBLINGS: u32 = 1024;
+    /// The argument is a firstprivate copy that the host has constructed, and stands for no variable.
+    pub const OWNED: u32 = 2048;
     /// The bits from here up hold an argument's [`super::Passing`].
     pub const PASSING_SHIFT: u32 = 16;
 }

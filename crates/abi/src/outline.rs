@@ -45,5 +45,7 @@ choices! {
         Kernel = 1,
         /// An ordinary function with no captures, for C, which cannot define one inside another.
         Function = 2,
+        /// A kernel that only the host runs, for `device(ancestor: 1)`.
+        HostKernel = 3,
     }
 }

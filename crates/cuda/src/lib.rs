@@ -8,6 +8,7 @@ mod context;
 mod driver;
 mod error;
 mod module;
+mod pinned;
 mod stream;
 pub mod sys;
 
@@ -15,4 +16,5 @@ pub use context::{Buffer, Context};
 pub use driver::{Device, Driver, LoadError};
 pub use error::{Error, Result};
 pub use module::{Function, Global, Module};
+pub use pinned::PinnedWords;
 pub use stream::{Event, LaunchShape, Stream};

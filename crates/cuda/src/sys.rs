@@ -110,6 +110,7 @@ pub const CU_JIT_ERROR_LOG_BUFFER: c_uint = 5;
 /// The option's value is the buffer's size itself, not its address.
 pub const CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES: c_uint = 6;
 
+pub const CU_MEMHOSTALLOC_DEVICEMAP: c_uint = 2;
 pub const CU_STREAM_NON_BLOCKING: c_uint = 1;
 pub const CU_EVENT_DEFAULT: c_uint = 0;
 
@@ -159,6 +160,10 @@ functions! {
     cuMemGetInfo = c"cuMemGetInfo_v2"(free: *mut usize, total: *mut usize);
     cuMemAlloc = c"cuMemAlloc_v2"(address: *mut CUdeviceptr, bytes: usize);
     cuMemFree = c"cuMemFree_v2"(address: CUdeviceptr);
+    cuMemHostAlloc = c"cuMemHostAlloc"(pointer: *mut *mut c_void, bytes: usize, flags: c_uint);
+    cuMemHostGetDevicePointer = c"cuMemHostGetDevicePointer_v2"(
+        address: *mut CUdeviceptr, pointer: *mut c_void, flags: c_uint);
+    cuMemFreeHost = c"cuMemFreeHost"(pointer: *mut c_void);
     cuMemcpyHtoDAsync = c"cuMemcpyHtoDAsync_v2"(
         destination: CUdeviceptr, source: *const c_void, bytes: usize, stream: CUstream);
     cuMemcpyDtoHAsync = c"cuMemcpyDtoHAsync_v2"(

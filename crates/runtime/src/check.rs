@@ -110,6 +110,10 @@ impl Observer for Checker {
         transfer: &Transfer<'_>,
         location: Location<'_>,
     ) -> Result<()> {
+        self.copied_by_kernel(transfer, location)
+    }
+
+    fn copied_by_kernel(&self, transfer: &Transfer<'_>, location: Location<'_>) -> Result<()> {
         let to_device = transfer.direction == Direction::ToDevice;
         host::copied(transfer.host.clone(), transfer.device, to_device, source_line(location));
         save_findings()

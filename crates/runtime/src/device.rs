@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, RwLock};
-use warpline_cuda::{Buffer, Context, Stream, sys};
+use warpline_cuda::{Buffer, Context, PinnedWords, Stream, sys};
 
 /// The share of a device's memory that the pool may keep while the program does not use it.
 const POOL_SHARE: usize = 4;
@@ -50,6 +50,7 @@ pub struct Device {
 pub(crate) struct Queue {
     pub(crate) stream: Stream,
     pub(crate) scratch: Option<Buffer>,
+    pub(crate) mailbox: Option<PinnedWords>,
 }
 
 impl Device {
@@ -142,7 +143,7 @@ impl Device {
         let idle = lock(&self.idle_queues).pop();
         let queue = match idle {
             Some(queue) => queue,
-            None => Queue { stream: self.context.create_stream()?, scratch: None },
+            None => Queue { stream: self.context.create_stream()?, scratch: None, mailbox: None },
         };
         Ok(BorrowedQueue { device: self, queue: Some(queue) })
     }

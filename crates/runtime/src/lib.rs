@@ -19,6 +19,7 @@ mod profile;
 mod program;
 mod progress;
 mod request;
+mod reverse;
 mod runtime;
 mod settings;
 

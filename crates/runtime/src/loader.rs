@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ffi::{CStr, CString};
 use std::ops::Range;
 use std::sync::{Arc, PoisonError, RwLockReadGuard, RwLockWriteGuard};
-use warpline_abi::image::{CONSTRUCTOR_KERNEL, Header, KernelFacts, Specialisation};
+use warpline_abi::image::{CONSTRUCTOR_KERNEL, Extra, Header, KernelFacts, Specialisation};
 use warpline_abi::markers::Declaration;
 use warpline_cuda::{Buffer, Function, Global, Module, sys};
 
@@ -33,6 +33,12 @@ pub(crate) struct Kernel {
     pub(crate) most_threads: u32,
     /// Its image's variables that must be brought up to date around each launch.
     pub(crate) replicas: Vec<Replica>,
+}
+
+impl Kernel {
+    pub(crate) fn calls_host(&self) -> bool {
+        self.facts.extras.contains(&Extra::Mailbox)
+    }
 }
 
 /// A variable of an image whose true value is kept somewhere else.

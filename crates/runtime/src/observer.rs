@@ -40,6 +40,11 @@ pub trait Observer: Send + Sync {
         Ok(())
     }
 
+    /// A running kernel has made a copy for reverse offload.
+    fn copied_by_kernel(&self, transfer: &Transfer<'_>, location: Location<'_>) -> Result<()> {
+        Ok(())
+    }
+
     fn before_launch(&self, device: &Device, stream: &Stream, launch: &Launch<'_>) -> Result<()> {
         Ok(())
     }

@@ -21,6 +21,8 @@ pub enum Purpose {
     Buffer,
     /// From `malloc` in a kernel.
     Heap,
+    /// From `cuMemHostAlloc`. The host uses it directly, so the checker cannot follow it.
+    Pinned,
     Variable {
         name: String,
         read_only: bool,
@@ -43,8 +45,8 @@ pub struct Allocation {
 impl Allocation {
     fn new(start: u64, size: u64, device: usize, purpose: Purpose) -> Option<Arc<Allocation>> {
         let storage = Storage::new(size as usize)?;
-        let is_zeroed = matches!(purpose, Purpose::Variable { .. });
-        let watch = match crate::check::language() {
+        let is_zeroed = matches!(purpose, Purpose::Variable { .. } | Purpose::Pinned);
+        let watch = match crate::check::language().filter(|_| purpose != Purpose::Pinned) {
             Some(_) => Some(Watch::new(size, is_zeroed)?),
             None => None,
         };
@@ -96,6 +98,7 @@ impl Allocation {
 pub fn describe(purpose: &Purpose, size: u64) -> String {
     match purpose {
         Purpose::Buffer => format!("an allocation of {size} bytes"),
+        Purpose::Pinned => format!("{size} bytes of pinned host memory"),
         Purpose::Heap => format!("a block of {size} bytes from malloc"),
         Purpose::Variable { name, .. } => format!("the variable `{name}` of {size} bytes"),
     }
@@ -124,6 +127,12 @@ pub fn live_allocations() -> Vec<Arc<Allocation>> {
     let table = SLOTS.read().unwrap_or_else(PoisonError::into_inner);
     let live = |slot: &Slot| if let Slot::Live(live) = slot { Some(live.clone()) } else { None };
     table.slots.iter().filter_map(live).collect()
+}
+
+/// The pinned allocation that starts at a host address.
+pub fn pinned_at(host: usize) -> Option<Arc<Allocation>> {
+    let mut allocations = live_allocations().into_iter();
+    allocations.find(|it| it.purpose == Purpose::Pinned && it.bytes().host_address() == host)
 }
 
 /// The allocation that holds all of these bytes.

@@ -70,6 +70,10 @@ impl<'a> Bytes<'a> {
         Bytes { address, size, storage: PhantomData }
     }
 
+    pub fn host_address(self) -> usize {
+        self.address
+    }
+
     /// The bytes from `offset` on.
     #[inline(always)]
     pub fn from(self, offset: usize) -> Bytes<'a> {

@@ -1,4 +1,5 @@
-// A requirement that cannot be met is refused with the reason.
-#pragma omp requires reverse_offload // error: reverse_offload
-
-int main(void) {}
+// A requirement that a directive needs must be stated.
+void work(int x) {
+#pragma omp target device(ancestor : 1) // error: needs `reverse_offload`
+  x++;
+}

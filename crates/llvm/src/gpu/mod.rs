@@ -171,6 +171,9 @@ pub trait GpuTarget {
     /// Lets other threads run while this one waits in a loop.
     fn pause(&self, builder: &Builder);
 
+    /// Orders this thread's accesses as the host sees them. It is no `fence`, whose scope is narrowed.
+    fn host_fence(&self, builder: &Builder);
+
     /// Rewrites an atomic instruction of `scope` into what the code generator compiles correctly.
     fn legalise_atomic<'ctx>(&self, module: &Module<'ctx>, atomic: Value<'ctx>, scope: Scope);
 

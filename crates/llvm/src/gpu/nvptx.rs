@@ -258,6 +258,10 @@ impl GpuTarget for Nvptx {
         builder.intrinsic("llvm.nvvm.read.ptx.sreg.globaltimer", &[], &[])
     }
 
+    fn host_fence(&self, builder: &Builder) {
+        builder.intrinsic("llvm.nvvm.membar.sys", &[], &[]);
+    }
+
     fn pause(&self, builder: &Builder) {
         builder.intrinsic("llvm.nvvm.nanosleep", &[], &[builder.context().const_i32(32)]);
     }

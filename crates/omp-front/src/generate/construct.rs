@@ -7,6 +7,7 @@ use warpline_omp_syntax::{
     ProcBindPolicy, ReductionModifier, SeverityLevel, check_nesting, split,
 };
 
+use super::reverse::is_reverse;
 use super::worksharing::Division;
 use super::{Generated, Generator, clause, unsupported};
 use crate::probe::ScopeKind;
@@ -134,6 +135,7 @@ impl<'a> Generator<'a> {
             return Ok(());
         };
         match leaf.kind {
+            Target if is_reverse(&self.directive) => self.reverse_offload(leaf),
             Target => self.target(leaf, inner),
             TargetData | TargetEnterData | TargetExitData | TargetUpdate => {
                 self.data_directive(leaf)

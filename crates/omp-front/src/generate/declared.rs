@@ -151,6 +151,10 @@ impl<'a> Declared<'a> {
             || self.variables.get(&id) == Some(&Declaration::ThreadPrivate)
     }
 
+    pub fn is_host_only(&self, id: VariableId) -> bool {
+        self.variables.get(&id) == Some(&Declaration::HostOnly)
+    }
+
     pub fn is_linked(&self, id: VariableId) -> bool {
         self.variables.get(&id) == Some(&Declaration::Link)
     }

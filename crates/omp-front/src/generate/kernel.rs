@@ -14,6 +14,7 @@ use super::allocate::is_predefined_allocator;
 use super::mapping::DIRECTIONS;
 use super::mapping::{Item, Request, mapping_of};
 use super::passing::{Listing, is_firstprivate};
+use super::reverse::is_reverse;
 use super::sharing::{Named, is_in_category};
 use super::writer::quoted;
 use super::{Generated, Generator, clause};
@@ -120,7 +121,8 @@ impl Generator<'_> {
             );
         }
 
-        let kernel = self.outline(block, Role::Kernel, |this| {
+        let role = if is_reverse(&self.directive) { Role::HostKernel } else { Role::Kernel };
+        let kernel = self.outline(block, role, |this| {
             for Argument { name, flags, address, size } in &arguments {
                 statement!(this, Outline::Bind, quoted(name), flags, address, size);
             }
@@ -213,6 +215,9 @@ impl Generator<'_> {
         else {
             return false;
         };
+        if !listing.is_mapped() && self.is_named_only_by_host(id) {
+            return true;
+        }
         if self.declared.is_linked(id) && !listing.is_mapped() {
             self.add_item(request, &self.whole(named, &(DIRECTIONS | flags::IMPLICIT).to_string()));
         }

@@ -4,8 +4,7 @@ use warpline_abi::markers::{ReductionScope, task_flags};
 use warpline_abi::offload::{Action, DEFAULT_DEVICE, Entry, HOST_DEVICE};
 
 use warpline_omp_syntax::{
-    Clause, ClauseKind, ClauseName, DeviceModifier, DeviceType, Directive, DirectiveKind, Expr,
-    Leaf, split,
+    Clause, ClauseKind, ClauseName, DeviceType, Directive, DirectiveKind, Expr, Leaf, split,
 };
 
 use super::construct::team_bounds;
@@ -24,11 +23,9 @@ impl<'a> Generator<'a> {
         let is_for_host =
             clause!(clauses, ClauseKind::DeviceType { device_type: DeviceType::Host } => ())
                 .is_some();
-        let device = match clause!(clauses, ClauseKind::Device { modifier, device } => (modifier, device))
-        {
+        let device = match clause!(clauses, ClauseKind::Device { device, .. } => device) {
             _ if is_for_host => format!("{HOST_DEVICE}l"),
-            Some((DeviceModifier::Ancestor, _)) => format!("{HOST_DEVICE}l"),
-            Some((_, device)) => format!("(long){}", self.value(device)),
+            Some(device) => format!("(long){}", self.value(device)),
             None => format!("{DEFAULT_DEVICE}l"),
         };
         format!("({} ? {device} : {HOST_DEVICE}l)", self.value_or(condition, "1"))
@@ -36,8 +33,9 @@ impl<'a> Generator<'a> {
 
     fn request(&mut self, leaf: &Leaf, action: Action) -> Generated<String> {
         if self.frames.iter().any(|frame| frame.kind == DirectiveKind::Target) {
-            return Err(self
-                .error(format!("`{}` cannot stand inside a target region", leaf.kind.spelling())));
+            let error = self
+                .error(format!("`{}` cannot stand inside a target region", leaf.kind.spelling()));
+            return Err(error.note("only `target device(ancestor: 1)` can"));
         }
         if self.nowait(&leaf.clauses).is_none() || action == Action::Data {
             self.wait_for_dependences(&leaf.clauses)?;
@@ -183,10 +181,22 @@ impl<'a> Generator<'a> {
         let ([fewest, most, limit], threads) = (shape, self.threads_hint(inner));
         statement!(self, Entry::Shape, request, fewest, most, limit, threads);
         self.trip_count_hint(&request);
+        self.finish_launch(leaf, inner, &request, values, may_defer)
+    }
+
+    /// Gives a request its data and its kernel, and carries it out.
+    pub(super) fn finish_launch(
+        &mut self,
+        leaf: &Leaf,
+        inner: &[Leaf],
+        request: &str,
+        values: &[String],
+        may_defer: bool,
+    ) -> Generated {
         let owned = self.source.is_cxx().then(|| self.define("__omp_owned *", "owned", "0"));
         let owned = owned.as_deref();
-        self.scoped(|this| this.kernel(leaf, inner, &request, values, owned.unwrap_or_default()))?;
-        self.scoped(|this| this.execute(leaf, &request, owned, may_defer))
+        self.scoped(|this| this.kernel(leaf, inner, request, values, owned.unwrap_or_default()))?;
+        self.scoped(|this| this.execute(leaf, request, owned, may_defer))
     }
 
     /// The `teams` of the current target region, under the condition that it is chosen on a device.

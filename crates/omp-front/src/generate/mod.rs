@@ -37,6 +37,7 @@ mod private;
 mod private_original;
 mod reduction;
 mod restrictions;
+mod reverse;
 mod scan;
 mod sharing;
 mod synchronise;
@@ -276,8 +277,11 @@ impl Generator<'_> {
         }
         let place = self.source.place(self.source.offset(self.site.tokens.start));
         let place = [place.file(), format!(":{}", place.line).into_bytes()].concat();
-        let directive =
-            if role == Role::Kernel { self.site.text.clone() } else { self.directive.name() };
+        let directive = if matches!(role, Role::Kernel | Role::HostKernel) {
+            self.site.text.clone()
+        } else {
+            self.directive.name()
+        };
         let result = self.scoped(|this| {
             statement!(this, Outline::Body, block, role as u32, quoted(directive), quoted(place));
             inside(this)

@@ -199,7 +199,11 @@ impl Generator<'_> {
                 // The host's version uses the owned copy itself, and only in a mapped lambda are the
                 // captured pointers translated.
                 _ if is_first && let Some(is_owned) = self.is_owned(named) => {
-                    format!("({is_owned} ? {} : {})", mapped(flags::TO), by(Passing::Copy))
+                    format!(
+                        "({is_owned} ? {} : {})",
+                        mapped(flags::TO | flags::OWNED),
+                        by(Passing::Copy)
+                    )
                 }
                 _ if is_first => by(Passing::Copy),
                 (_, MappingBehaviour::None)

@@ -18,9 +18,6 @@ pub fn check(directive: &Directive) -> Generated {
             Transparent { .. } if has(DirectiveKind::Taskloop) => "`transparent` on `taskloop`",
             Enter { automap: true, .. } => "`automap`",
 
-            ReverseOffload {} => {
-                "`reverse_offload`, for which a kernel would have to call the host,"
-            }
             _ => continue,
         };
         return Err(Diagnostic::error(format!("{refused} is not supported")).at(clause.span));

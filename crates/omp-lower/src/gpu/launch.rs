@@ -116,7 +116,16 @@ pub fn start_kernel(program: &Program, plan: &mut Plan) {
     if facts.scratch_per_team > 0 || facts.team_stack > 0 {
         facts.extras.extend([Extra::Scratch, Extra::TeamStack, Extra::ThreadStack]);
     }
-    let type_of = |extra| if extra == Extra::Scratch { context.pointer() } else { context.i64() };
+    if reachable_instructions(old)
+        .into_iter()
+        .any(|it| marker_of(it) == Some(Marker::ReverseRequest))
+    {
+        facts.extras.push(Extra::Mailbox);
+    }
+    let type_of = |extra| match extra {
+        Extra::Scratch | Extra::Mailbox => context.pointer(),
+        _ => context.i64(),
+    };
     let first_extra = old.parameters().len();
     let kernel =
         append_parameters(old, &facts.extras.iter().copied().map(type_of).collect::<Vec<_>>());
@@ -134,6 +143,7 @@ pub fn start_kernel(program: &Program, plan: &mut Plan) {
         context.const_i64(facts.scratch_per_team),
         extra(Extra::TeamStack),
         extra(Extra::ThreadStack),
+        extra(Extra::Mailbox),
     ];
     program.call(&program.after_locals(kernel), "__gpu_start_kernel", &arguments);
     program.target.make_kernel(kernel, plan.launch_bound);

@@ -46,6 +46,10 @@ fn expand<'ctx>(
             target.barrier(builder);
             call
         }
+        "host_fence" => {
+            target.host_fence(builder);
+            call
+        }
         "pause" => {
             target.pause(builder);
             call

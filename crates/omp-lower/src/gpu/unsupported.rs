@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 use warpline_abi::markers::{Marker, PLACE_ATTRIBUTE};
+use warpline_abi::offload::Entry;
 use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::{Opcode, Type, TypeKind, Value};
 
@@ -156,6 +157,10 @@ fn examine_missing(
         None if symbol == Marker::TaskEvent.name() => finding(
             "`detach` cannot run on a GPU, where a task is complete when its block ends",
             "",
+        ),
+        None if Entry::from_name(&symbol).is_some() => finding(
+            "a device directive cannot run on a GPU",
+            "only `target device(ancestor: 1)` may stand in device code",
         ),
         None if symbol == "__dynamic_cast" => {
             finding("`dynamic_cast` cannot run on a GPU", "use a virtual function")

@@ -15,11 +15,12 @@ pub fn describe<'ctx>(
     declarations: &Declarations<'ctx>,
 ) {
     let context = module.context();
-    for Launch { kernel, requests } in launches {
+    for Launch { kernel, requests, handle } in launches {
         kernel.set_linkage(Linkage::Internal);
         let fields = [module.add_c_string(kernel.name()), thunk(module, *kernel)];
         let description = module.add_constant("warpline.kernel", context.const_structure(&fields));
         requests.iter().for_each(|request| request.set_operand(1, description));
+        handle.iter().for_each(|handle| handle.set_initializer(description));
     }
     if launches.is_empty() && declarations.globals.is_empty() && declarations.requirements == 0 {
         return;

@@ -119,6 +119,20 @@ impl<'ctx> Declarations<'ctx> {
         }
     }
 
+    /// Adds a variable from which device code can read an address of the host's.
+    pub fn add_host_address(
+        &mut self,
+        module: &Module<'ctx>,
+        name: &str,
+        address: Value<'ctx>,
+    ) -> Value<'ctx> {
+        let variable = module.add_variable(&format!("host_address_of_{name}"), address.ty(), 0);
+        variable.set_initializer(address);
+        variable.set_linkage(Linkage::Internal);
+        self.add(module, Declaration::HostValue, variable, module.context().null());
+        variable
+    }
+
     fn add(
         &mut self,
         module: &Module<'ctx>,
@@ -137,14 +151,7 @@ impl<'ctx> Declarations<'ctx> {
                 }
             }
             Declaration::Indirect | Declaration::VirtualTable => {
-                detail = module.add_variable(
-                    &format!("host_address_of_{}", symbol.name()),
-                    symbol.ty(),
-                    0,
-                );
-                detail.set_initializer(symbol);
-                detail.set_linkage(Linkage::Internal);
-                self.add(module, Declaration::HostValue, detail, module.context().null());
+                detail = self.add_host_address(module, &symbol.name(), symbol);
             }
             Declaration::ThreadPrivate => {
                 symbol.set_thread_local(true);

@@ -9,7 +9,7 @@ use warpline_abi::outline::Outline;
 use warpline_llvm::{AttributePlace, Builder, Linkage, Module, Value};
 
 use super::block::{Block, Loads};
-use super::{Launch, Mentions, fingerprint, is_call_of, plain_name};
+use super::{Declarations, Launch, Mentions, fingerprint, is_call_of, plain_name};
 use crate::Error;
 
 /// How much of the user's function's name a kernel's name keeps.
@@ -94,7 +94,23 @@ pub fn make<'ctx>(
             name.replace_and_erase(context.null());
         }
     }
-    Ok(Launch { kernel, requests })
+    Ok(Launch { kernel, requests, handle: None })
+}
+
+/// Makes a kernel one that no device has, and that device code can name to the host.
+pub fn keep_on_host<'ctx>(
+    module: &Module<'ctx>,
+    launch: Launch<'ctx>,
+    declarations: &mut Declarations<'ctx>,
+) -> Launch<'ctx> {
+    let (kernel, null) = (launch.kernel, module.context().null());
+    kernel.remove_string_attribute(AttributePlace::Function, KERNEL_ATTRIBUTE);
+    kernel.set_linkage(Linkage::Internal);
+    let handle = declarations.add_host_address(module, &kernel.name(), null);
+    for &request in &launch.requests {
+        request.set_operand(1, Builder::before(module, request).load(null.ty(), handle));
+    }
+    Launch { handle: Some(handle), ..launch }
 }
 
 fn unmappable(block: &Block, name: &str) -> Error {

@@ -19,6 +19,8 @@ use crate::Error;
 pub struct Launch<'ctx> {
     pub kernel: Value<'ctx>,
     pub requests: Vec<Value<'ctx>>,
+    /// If device code asks the host to run it: the variable that holds the host's name for it.
+    pub handle: Option<Value<'ctx>>,
 }
 
 /// The calls that refer to blocks, by the block's number.
@@ -59,6 +61,10 @@ pub fn normalise<'ctx>(
         match block.role {
             Role::Kernel => {
                 launches.push(kernel::make(module, block, unit, &mut names, &mut tests)?)
+            }
+            Role::HostKernel => {
+                let launch = kernel::make(module, block, unit, &mut names, &mut tests)?;
+                launches.push(kernel::keep_on_host(module, launch, &mut declarations));
             }
             Role::Region | Role::Function => block.make_region(module, &mut names)?,
         }

@@ -31,6 +31,7 @@ uint32_t __gpu_shuffle_up(Mask lanes, uint32_t word, uint32_t distance);
 uint64_t __gpu_shuffle_long_down(Mask lanes, uint64_t bits, uint32_t distance);
 uint64_t __gpu_nanoseconds(void);
 void __gpu_pause(void);
+void __gpu_host_fence(void);
 float __gpu_approximate_exp2(float);
 /* These take subnormal numbers as zero. */
 float __gpu_flushed_exp2(float);
@@ -50,6 +51,7 @@ enum Waiting : uint8_t {
  * constant or a register, and those that nothing reads vanish. A region saves it and restores it. */
 typedef struct {
   char *scratch;
+  void *mailbox;
   /* The stack for locals that other threads can reach, and this thread's own in a parallel region. */
   char *stack_top, *stack_end, *thread_stack;
   uint64_t thread_stack_bytes;

@@ -8,7 +8,8 @@
 /* The scratch memory of a launch ends with the stacks: for each team its own, then its threads'. */
 INLINE void __gpu_start_kernel(uint32_t mode, uint64_t thread_limit, uint64_t device_number,
                                uint64_t device_count, char *scratch, uint64_t scratch_per_team,
-                               uint64_t team_stack_bytes, uint64_t thread_stack_bytes) {
+                               uint64_t team_stack_bytes, uint64_t thread_stack_bytes,
+                               void *mailbox) {
   bool threads_are_teams = mode == MODE_THREADS_ARE_TEAMS;
   uint32_t teams_in_block = threads_are_teams ? __gpu_team_size() : 1;
   uint64_t stack_bytes = team_stack_bytes + thread_stack_bytes * __gpu_team_size();
@@ -16,6 +17,7 @@ INLINE void __gpu_start_kernel(uint32_t mode, uint64_t thread_limit, uint64_t de
                 stack_bytes * __gpu_team_index();
   *self = (Thread){
       .scratch = scratch,
+      .mailbox = mailbox,
       .stack_top = stack,
       .stack_end = stack + team_stack_bytes,
       .thread_stack = stack + team_stack_bytes,

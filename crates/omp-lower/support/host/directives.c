@@ -1,4 +1,4 @@
-/* The host's `allocate` and `error` directives. */
+/* The host's `allocate` and `error` directives, and reverse offload from the host itself. */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,3 +17,9 @@ void *__warpline_allocate(unsigned long alignment, unsigned long size, unsigned 
 }
 
 void __warpline_free(void *memory, unsigned long allocator) { omp_free(memory, allocator); }
+
+void *__warpline_request(int action, long device, const char *file, int line);
+
+void *__warpline_reverse_request(const char *file, int line) {
+  return __warpline_request(ACTION_TARGET, HOST_DEVICE, file, line);
+}

@@ -68,16 +68,9 @@ impl Device {
     ) -> Result<Entered<'a>> {
         let ticket = table.issue_ticket();
         let mut created = Vec::new();
-        for block in self.blocks(table, items)? {
-            let existing = table.overlapping(block.range.clone()).next();
-            match existing {
-                Some(mapping) if mapping.contains(&block.range) => {}
-                Some(mapping) => return Err(mapping.conflict(block.item, &block.range)),
-                None => {
-                    created.push(block.range.start);
-                    self.create(table, &block, location)?;
-                }
-            }
+        for (range, item) in self.absent_blocks(table, items)? {
+            created.push(range.start);
+            self.create(table, &range, item, location)?;
         }
 
         let mut plan = Plan::default();
@@ -114,6 +107,23 @@ impl Device {
             }
         }
         Ok(Entered { ticket, transfers: plan.into_transfers(table), created, busy })
+    }
+
+    /// The ranges that need new storage, in order, each with the item that names it.
+    pub(crate) fn absent_blocks<'i, 'a>(
+        &self,
+        table: &Table,
+        items: &'i [Item<'a>],
+    ) -> Result<Vec<(Range<usize>, &'i Item<'a>)>> {
+        let mut absent = Vec::new();
+        for Block { range, item } in self.blocks(table, items)? {
+            match table.overlapping(range.clone()).next() {
+                Some(mapping) if mapping.contains(&range) => {}
+                Some(mapping) => return Err(mapping.conflict(item, &range)),
+                None => absent.push((range, item)),
+            }
+        }
+        Ok(absent)
     }
 
     /// The ranges that the items need, in order and without overlap. Members of one structure keep
@@ -176,8 +186,13 @@ impl Device {
         }
     }
 
-    fn create(&self, table: &mut Table, block: &Block, location: Location<'_>) -> Result<()> {
-        let Block { range, item } = block;
+    fn create(
+        &self,
+        table: &mut Table,
+        range: &Range<usize>,
+        item: &Item<'_>,
+        location: Location<'_>,
+    ) -> Result<()> {
         let (device, storage) = match table.linked_address(range) {
             Some(address) => (address, None),
             None => {
@@ -194,10 +209,7 @@ impl Device {
             }
         };
         let lifetime = Lifetime::Counted { references: 0, storage };
-        let name = item.name.to_string_lossy().into_owned();
-        let mut mapping = Mapping::new(range.clone(), device, lifetime, name, location);
-        mapping.base = item.base;
-        mapping.has_end_pointer |= item.is_section();
+        let mut mapping = Mapping::for_item(range.clone(), device, lifetime, item, location);
         mapping.attachments = table.remembered_within(range);
         table.insert(mapping);
         Ok(())

@@ -23,6 +23,8 @@ pub struct Modifiers {
     pub in_place: bool,
     /// The item only widens a new block of its siblings, and has no reference of its own.
     pub with_siblings: bool,
+    /// The host's storage is only the first value of a firstprivate variable.
+    pub owned: bool,
 }
 
 impl Modifiers {
@@ -38,6 +40,7 @@ impl Modifiers {
             member: has(flags::MEMBER),
             in_place: has(flags::SELF),
             with_siblings: has(flags::WITH_SIBLINGS),
+            owned: has(flags::OWNED),
         }
     }
 }

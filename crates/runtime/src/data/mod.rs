@@ -16,7 +16,7 @@ mod update;
 pub(crate) use enter::{Entered, Scope};
 pub use item::{Item, Modifiers};
 pub use table::Mapping;
-pub(crate) use table::{Lifetime, POINTER_SIZE, Table, Ticket};
+pub(crate) use table::{Attachment, Lifetime, POINTER_SIZE, Table, Ticket};
 pub(crate) use transfer::{Batch, Plan};
 pub use transfer::{Direction, Transfer};
 

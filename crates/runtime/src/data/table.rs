@@ -79,6 +79,23 @@ impl Mapping {
         }
     }
 
+    /// A mapping that is made for a list item, and perhaps others beside it.
+    pub(crate) fn for_item(
+        host: Range<usize>,
+        device: u64,
+        lifetime: Lifetime,
+        item: &Item<'_>,
+        origin: Location<'_>,
+    ) -> Self {
+        let mapping =
+            Self::new(host, device, lifetime, item.name.to_string_lossy().into_owned(), origin);
+        Self {
+            base: item.base,
+            has_end_pointer: mapping.has_end_pointer || item.is_section(),
+            ..mapping
+        }
+    }
+
     /// The device address for a host address, which may lie outside the mapping, as a base can.
     pub fn translate(&self, address: usize) -> u64 {
         self.device.wrapping_add(address.wrapping_sub(self.host.start) as u64)
@@ -149,6 +166,8 @@ impl Mapping {
 pub(crate) struct Table {
     /// By the start of their host ranges, which never overlap.
     mappings: BTreeMap<usize, Mapping>,
+    /// The device and the host address at which each mapping starts.
+    by_device: BTreeSet<(u64, usize)>,
     /// For each remembered pointer's address, the start of its mapping and what attaches it.
     remembered: BTreeMap<usize, (usize, Attachment)>,
     /// The device addresses of `declare target link` variables, by their host addresses.
@@ -165,11 +184,13 @@ impl Table {
     }
 
     pub(crate) fn insert(&mut self, mapping: Mapping) {
+        self.by_device.insert((mapping.device, mapping.host.start));
         self.mappings.insert(mapping.host.start, mapping);
     }
 
     pub(crate) fn remove(&mut self, start: usize) -> Option<Mapping> {
         let mapping = self.mappings.remove(&start)?;
+        self.by_device.remove(&(mapping.device, start));
         for pointer in &mapping.remembered_pointers {
             if self.remembered.get(pointer).is_some_and(|&(target, _)| target == start) {
                 self.remembered.remove(pointer);
@@ -220,6 +241,22 @@ impl Table {
     pub(crate) fn overlapping(&self, range: Range<usize>) -> impl Iterator<Item = &Mapping> {
         let below_end = self.mappings.range(..range.end).rev().map(|(_, mapping)| mapping);
         below_end.take_while(move |mapping| mapping.host.end > range.start)
+    }
+
+    /// Makes the mapping at a host address one that [`Self::near_on_device`] does not find.
+    pub(crate) fn hide_original(&mut self, address: usize) {
+        if let Some(key) = self.containing(address).map(|it| (it.device, it.host.start)) {
+            self.by_device.remove(&key);
+        }
+    }
+
+    /// The mappings that start in a range of device addresses, and the nearest on either side.
+    pub(crate) fn near_on_device(&self, range: Range<u64>) -> impl Iterator<Item = &Mapping> {
+        let (start, end) = ((range.start, usize::MAX), (range.end, usize::MAX));
+        let (below, above) =
+            (self.by_device.range(..start).next_back(), self.by_device.range(end..).next());
+        let all = below.into_iter().chain(self.by_device.range(start..end)).chain(above);
+        all.filter_map(|(_, host)| self.mappings.get(host))
     }
 
     /// The mapping that a pointer stands for: the one it points into, or else a neighbour whose

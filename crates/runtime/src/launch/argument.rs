@@ -2,6 +2,7 @@
 
 use crate::data::{POINTER_SIZE, Table};
 use crate::{Item, Modifiers, host_memory};
+use std::convert::Infallible;
 use std::ffi::CStr;
 use warpline_abi::offload::Passing;
 
@@ -23,31 +24,45 @@ pub struct Argument {
 }
 
 impl Argument {
+    pub(crate) fn new(name: &'static CStr, flags: u32, address: usize, size: usize) -> Self {
+        let passing = Passing::from_flags(flags).unwrap_or(Passing::Unused);
+        let modifiers = Modifiers::from_flags(flags);
+        Self { name, passing, modifiers, address, size, value: 0, copy: vec![] }
+    }
+
     /// Reads what the variable holds now, if the kernel is to get that.
     ///
     /// # Safety
     /// The variable must be readable, unless only its address is passed.
     pub unsafe fn capture(name: &'static CStr, flags: u32, address: usize, size: usize) -> Self {
-        let passing = Passing::from_flags(flags).unwrap_or(Passing::Unused);
-        let modifiers = Modifiers::from_flags(flags);
-        let mut argument = Self { name, passing, modifiers, address, size, value: 0, copy: vec![] };
-        if size == 0
-            || matches!(passing, Passing::Unused | Passing::Address | Passing::DeviceAddress)
-        {
-            return argument;
-        }
-        // SAFETY: the caller vouches for the variable, and it has a size.
-        let bytes = unsafe { host_memory::bytes(&(address..address + size)) };
-        if passing == Passing::Copy {
-            argument.copy = vec![0; size + COPY_ALIGNMENT];
-            argument.copy_mut().copy_from_slice(bytes);
-        } else {
-            let mut value = [0; 8];
-            let length = size.min(value.len());
-            value[..length].copy_from_slice(&bytes[..length]);
-            argument.value = u64::from_ne_bytes(value);
-        }
+        let mut argument = Self::new(name, flags, address, size);
+        let Ok(()) = argument.fill::<Infallible>(|bytes| {
+            // SAFETY: the caller vouches for the variable, and it has a size.
+            bytes.copy_from_slice(unsafe { host_memory::bytes(&(address..address + bytes.len())) });
+            Ok(())
+        });
         argument
+    }
+
+    /// Has `read` give the variable's first bytes, if the kernel is to get any.
+    pub(crate) fn fill<E>(
+        &mut self,
+        read: impl FnOnce(&mut [u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        match self.passing {
+            _ if self.size == 0 => {}
+            Passing::Unused | Passing::Address | Passing::DeviceAddress => {}
+            Passing::Copy => {
+                self.copy = vec![0; self.size + COPY_ALIGNMENT];
+                read(self.copy_mut())?;
+            }
+            Passing::Value | Passing::Pointer | Passing::DevicePointer => {
+                let mut value = [0; size_of::<u64>()];
+                read(&mut value[..self.size.min(size_of::<u64>())])?;
+                self.value = u64::from_ne_bytes(value);
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn copy_mut(&mut self) -> &mut [u8] {
@@ -107,8 +122,23 @@ impl Argument {
         })
     }
 
+    /// What the kernel gets, given the item that [`Self::bind`] chose. A private copy is still the host's.
+    pub(crate) fn parameter(
+        &mut self,
+        table: &Table,
+        items: &[Item<'_>],
+        binding: Option<usize>,
+    ) -> u64 {
+        if self.passing == Passing::Copy {
+            self.attach_within_copy(table, items);
+        }
+        let translated =
+            |index: usize| Some(table.holding(&items[index])?.translate(items[index].base));
+        binding.and_then(translated).unwrap_or_else(|| self.host_value())
+    }
+
     /// Attaches the pointers inside a private copy, such as a closure's captures.
-    pub(crate) fn attach_within_copy(&mut self, table: &Table, items: &[Item<'_>]) {
+    fn attach_within_copy(&mut self, table: &Table, items: &[Item<'_>]) {
         for item in items {
             let offset = item.base_pointer.and_then(|pointer| pointer.checked_sub(self.address));
             if let Some(offset) = offset

@@ -14,6 +14,7 @@ use crate::loader::Kernel;
 use crate::{Bytes, Device, Error, Item, KernelName, Location, Result, Transfer, lock};
 use std::ffi::c_void;
 use warpline_abi::image::{Division, Extra, ZEROED_SCRATCH_BYTES};
+use warpline_abi::mailbox;
 use warpline_abi::offload::Passing;
 use warpline_cuda::{Buffer, Function, LaunchShape, Stream, sys};
 
@@ -80,25 +81,16 @@ impl Device {
         let mut parameters = Vec::with_capacity(bindings.len() + 4);
         let mut reached = Vec::with_capacity(bindings.len());
         for (argument, binding) in region.arguments.iter_mut().zip(bindings) {
-            let found = binding.and_then(|index| Some((table.holding(&items[index])?, index)));
-            parameters.push(match found {
-                Some((mapping, index)) => mapping.translate(items[index].base),
-                None => argument.host_value(),
-            });
-            match argument.passing {
-                Passing::Unused | Passing::Value => {}
-                Passing::Copy => argument.attach_within_copy(&table, items),
-                _ => {
-                    // A kernel may also reach a `declare target` variable by its name.
-                    let is_nameless =
-                        |it: &&Mapping| it.is_counted() && table.linked_address(&it.host).is_none();
-                    reached.push(
-                        found
-                            .map(|(mapping, _)| mapping)
-                            .filter(is_nameless)
-                            .map(|it| it.host.start),
-                    );
-                }
+            parameters.push(argument.parameter(&table, items, binding));
+            if argument.modifiers.owned {
+                table.hide_original(argument.address);
+            }
+            if !matches!(argument.passing, Passing::Unused | Passing::Value | Passing::Copy) {
+                // A kernel may also reach a `declare target` variable by its name.
+                let is_nameless =
+                    |it: &&Mapping| it.is_counted() && table.linked_address(&it.host).is_none();
+                let found = binding.and_then(|index| table.holding(&items[index]));
+                reached.push(found.filter(is_nameless).map(|it| it.host.start));
             }
         }
         reached.sort_unstable();
@@ -147,13 +139,17 @@ impl Device {
             arguments: region.arguments,
             parameters: &prepared.parameters,
         };
-        // SAFETY: the caller vouches for the arguments.
-        unsafe { self.start_kernel(stream, function, &launch) }?;
-        // A copy that follows a faulty kernel fails too, so the wait is asked first for the cause.
-        // SAFETY: the caller vouches for the items.
-        let queued = unsafe { batch.queue(prepared.copies_back.take().unwrap_or_default()) };
-        stream.synchronize().map_err(|error| self.kernel_failure(&error))?;
-        queued?;
+        let copies_back = prepared.copies_back.take().unwrap_or_default();
+        // SAFETY: the caller vouches for the items and the arguments.
+        unsafe {
+            self.serve_during(kernel, queue.mailbox.as_ref(), || {
+                self.start_kernel(stream, function, &launch)?;
+                // A copy that follows a faulty kernel fails too, so the wait is asked first for the cause.
+                let queued = batch.queue(copies_back);
+                stream.synchronize().map_err(|error| self.kernel_failure(&error))?;
+                queued
+            })
+        }?;
         batch.complete()?;
         for observer in self.observers() {
             observer.after_launch(self, stream, &launch)?;
@@ -175,6 +171,13 @@ impl Device {
         for &extra in &kernel.facts.extras {
             parameters.push(match extra {
                 Extra::Scratch => self.scratch(queue, kernel, shape, stacks)?,
+                Extra::Mailbox => match &queue.mailbox {
+                    Some(mailbox) => mailbox.address(),
+                    None => queue
+                        .mailbox
+                        .insert(self.context.allocate_pinned(mailbox::WORDS)?)
+                        .address(),
+                },
                 Extra::TeamStack => stacks.team,
                 Extra::ThreadStack => stacks.thread,
                 Extra::ThreadLimit => match wishes.thread_limit {
@@ -202,10 +205,14 @@ impl Device {
             parameters: &parameters,
         };
         // SAFETY: this kernel has no parameters but its extras.
-        unsafe { self.start_kernel(&queue.stream, &kernel.function, &launch) }?;
-        queue.stream.synchronize().map_err(|error| {
-            Error::driver("cannot construct the `declare target` variables", &error)
-        })?;
+        unsafe {
+            self.serve_during(kernel, queue.mailbox.as_ref(), || {
+                self.start_kernel(&queue.stream, &kernel.function, &launch)?;
+                queue.stream.synchronize().map_err(|error| {
+                    Error::driver("cannot construct the `declare target` variables", &error)
+                })
+            })
+        }?;
         self.observers().iter().try_for_each(|it| it.after_launch(self, &queue.stream, &launch))
     }
 

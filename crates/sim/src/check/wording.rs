@@ -90,6 +90,7 @@ impl Subject {
             Purpose::Variable { name, .. } => (source_name(name), ""),
             Purpose::Heap => (String::new(), "a block from `malloc` or `new`"),
             Purpose::Buffer => (String::new(), "device memory"),
+            Purpose::Pinned => (String::new(), "pinned host memory"),
         };
         let start = crate::address::start_of_slot(address);
         let description =

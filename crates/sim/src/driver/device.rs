@@ -10,7 +10,7 @@ use super::{ACCEPTS_HOST_ADDRESSES, COUNTERS, Failure, Result, failure, lock};
 use crate::counters::KernelCounters;
 use crate::execute::{self, Conditions, Launch};
 use crate::limits;
-use crate::memory::{self, Allocation, Memory};
+use crate::memory::{self, Allocation, Memory, Purpose};
 use crate::program::{Kernel, Program};
 use crate::settings::Settings;
 
@@ -157,6 +157,10 @@ impl Device {
     ) -> Result {
         let kernel = &program.kernels[name];
         check_shape(name, kernel, shape)?;
+        let is_pinned = |word: &[u8; 8]| {
+            memory::holding(u64::from_le_bytes(*word), 1)
+                .is_some_and(|it| it.purpose == Purpose::Pinned)
+        };
         let conditions = Conditions {
             memory: &self.memory,
             multiprocessors: self.settings.multiprocessors,
@@ -164,6 +168,7 @@ impl Device {
             seed: self.settings.seed,
             stack_size: self.stack_size.load(Relaxed),
             accepts_host_addresses: ACCEPTS_HOST_ADDRESSES.load(Relaxed),
+            may_wait_for_host: parameters.as_chunks().0.iter().any(is_pinned),
             counts: lock(&COUNTERS).is_some(),
             number: self.launches.fetch_add(1, Relaxed),
         };

@@ -62,6 +62,11 @@ unsafe fn host_range<'a>(pointer: *const c_void, size: usize) -> Result<Bytes<'a
     Ok(unsafe { Bytes::of_host(pointer.expose_provenance(), size) })
 }
 
+fn pinned_address(pointer: *mut c_void) -> Result<u64> {
+    let allocation = memory::pinned_at(pointer.addr());
+    Ok(allocation.ok_or_else(|| invalid(format!("{pointer:p} is not pinned memory")))?.start)
+}
+
 /// The parameters of a launch as one block: from a pointer to each, or from the buffer in `extra`.
 ///
 /// # Safety
@@ -186,6 +191,21 @@ functions! {
             return Ok(());
         }
         Err(invalid(format!("cannot free {address:#x}: {}", memory::describe_address(address))))
+    }
+    fn cuMemHostAlloc(pointer: *mut *mut c_void, bytes: usize, flags: c_uint) {
+        if flags != sys::CU_MEMHOSTALLOC_DEVICEMAP {
+            return Err(invalid("the simulator pins host memory only to map it"));
+        }
+        let allocation = simulator.current()?.memory.allocate(bytes as u64, Purpose::Pinned);
+        let allocation = allocation.ok_or_else(|| failure(sys::CUDA_ERROR_OUT_OF_MEMORY, ""))?;
+        Out(pointer).set(std::ptr::with_exposed_provenance_mut(allocation.bytes().host_address()))
+    }
+    fn cuMemHostGetDevicePointer(address: *mut u64, pointer: *mut c_void, _flags: c_uint) {
+        Out(address).set(pinned_address(pointer)?)
+    }
+    fn cuMemFreeHost(pointer: *mut c_void) {
+        let is_freed = simulator.current()?.memory.free(pinned_address(pointer)?, &Purpose::Pinned);
+        is_freed.then_some(()).ok_or_else(|| invalid("another context has pinned this memory"))
     }
     fn cuMemcpyHtoDAsync(destination: u64, source: *const c_void, bytes: usize, stream: CUstream) {
         simulator.on_stream(stream)?;

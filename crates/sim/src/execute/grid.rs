@@ -165,7 +165,9 @@ impl Grid<'_> {
                 let since = *stuck_since.get_or_insert_with(Instant::now);
                 let shares_memory = self.launch.conditions.accepts_host_addresses;
                 let patience = if shares_memory { STUCK_TIME_WITH_HOST_MEMORY } else { STUCK_TIME };
-                if self.report(thread, Some(true)) && since.elapsed() > patience {
+                let is_hopeless =
+                    !self.launch.conditions.may_wait_for_host && since.elapsed() > patience;
+                if self.report(thread, Some(true)) && is_hopeless {
                     let message = "deadlock: every thread waits for a change that none will make";
                     return Err(resident[0].deadlock(self.launch, message));
                 }

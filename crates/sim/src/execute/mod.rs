@@ -41,6 +41,8 @@ pub struct Conditions<'a> {
     pub seed: Option<u64>,
     pub stack_size: u64,
     pub accepts_host_addresses: bool,
+    /// It is given pinned memory, which the host may change at any time.
+    pub may_wait_for_host: bool,
     pub counts: bool,
     /// How many launches came before this one.
     pub number: u64,

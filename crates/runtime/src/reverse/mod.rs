@@ -1,0 +1,157 @@
+//! Reverse offload: running on the host the `target device(ancestor: 1)` regions of a kernel.
+//!
+//! The kernel builds each request through the calls that host code would make, and a thread serves
+//! those while the launching thread waits for the kernel. It makes no call to the driver, since any of
+//! those might wait for the kernel too.
+
+mod environment;
+mod mailbox;
+
+use self::environment::Environment;
+use self::mailbox::Mailbox;
+use crate::loader::Kernel;
+use crate::{Argument, Device, Error, Item, Location, Modifiers, Result};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use warpline_abi::mailbox::{Call, Reply, TURN};
+use warpline_abi::offload;
+use warpline_cuda::PinnedWords;
+
+/// The usual stack of a program's main thread.
+const STACK_SIZE: usize = 8 << 20;
+
+/// A region that a thread of the kernel is preparing. Its addresses are the device's.
+struct Region {
+    location: Location<'static>,
+    items: Vec<Item<'static>>,
+    arguments: Vec<Argument>,
+    body: Option<unsafe extern "C" fn(*const u64)>,
+}
+
+struct Server<'a> {
+    device: &'a Device,
+    kernel: &'a Kernel,
+    mailbox: Mailbox<'a>,
+    regions: HashMap<usize, Region>,
+    last_handle: usize,
+}
+
+impl Device {
+    /// Calls `run`, which launches a kernel and waits for it, and meanwhile serves its mailbox.
+    ///
+    /// # Safety
+    /// The kernel must make its calls as compiled code does, and the host's storage of what is mapped
+    /// must be alive.
+    pub(crate) unsafe fn serve_during(
+        &self,
+        kernel: &Kernel,
+        mailbox: Option<&PinnedWords>,
+        run: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let Some(words) = mailbox.filter(|_| kernel.calls_host()).map(PinnedWords::words) else {
+            return run();
+        };
+        let has_kernel_ended = AtomicBool::new(false);
+        let mailbox = Mailbox::new(words, &has_kernel_ended);
+        let server =
+            Server { device: self, kernel, mailbox, regions: HashMap::new(), last_handle: 0 };
+        words[TURN].store(0, Relaxed);
+        std::thread::scope(|scope| {
+            // SAFETY: the caller vouches for the kernel.
+            let serve = || unsafe { server.serve() };
+            let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
+            let thread = thread.spawn_scoped(scope, serve).map_err(|error| {
+                Error::new(format!("cannot start a thread for reverse offload: {error}"))
+            })?;
+            let outcome = run();
+            has_kernel_ended.store(true, Relaxed);
+            thread.thread().unpark();
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)).and(outcome)
+        })
+    }
+}
+
+impl Server<'_> {
+    /// Returns an error only if it has stopped the kernel for it.
+    ///
+    /// # Safety
+    /// As for [`Device::serve_during`].
+    unsafe fn serve(mut self) -> Result<()> {
+        while self.mailbox.wait_for_turn() {
+            // SAFETY: the caller vouches for the kernel.
+            match unsafe { self.answer() } {
+                Ok(result) => self.mailbox.reply(Reply::Return, [result, 0]),
+                Err(error) if self.mailbox.wait_for_turn() => {
+                    self.mailbox.reply(Reply::Stop, [0; 2]);
+                    return Err(error);
+                }
+                Err(_) => break,
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`Device::serve_during`].
+    unsafe fn answer(&mut self) -> Result<usize> {
+        let unknown = || Error::new("the kernel names a request that it has not made");
+        match self.mailbox.call()? {
+            (Call::Request, [file, line, ..]) => {
+                let location =
+                    Location::Directive { file: self.mailbox.text(file)?, line: line as u32 };
+                let region = Region { location, items: vec![], arguments: vec![], body: None };
+                self.last_handle += 1;
+                self.regions.insert(self.last_handle, region);
+                return Ok(self.last_handle);
+            }
+            (Call::Item, [handle, name, flags, begin, size, base, pointer]) => {
+                let (name, modifiers) =
+                    (self.mailbox.text(name)?, Modifiers::from_flags(flags as u32));
+                let base_pointer = (pointer != 0).then_some(pointer);
+                let item = Item { name, base, begin, size, base_pointer, modifiers };
+                self.regions.get_mut(&handle).ok_or_else(unknown)?.items.push(item);
+            }
+            (Call::Argument, [handle, name, flags, address, size, ..]) => {
+                let name = self.mailbox.text(name)?;
+                let mut argument = Argument::new(name, flags as u32, address, size);
+                argument.fill(|bytes| self.mailbox.read(bytes, address))?;
+                self.regions.get_mut(&handle).ok_or_else(unknown)?.arguments.push(argument);
+            }
+            (Call::SetKernel, [handle, description, ..]) => {
+                // SAFETY: compiled code passes on the address that the loader gave the image.
+                let body = unsafe { (*(description as *const offload::Kernel)).host };
+                self.regions.get_mut(&handle).ok_or_else(unknown)?.body = Some(body);
+            }
+            (Call::Execute, [handle, ..]) => {
+                let mut region = self.regions.remove(&handle).ok_or_else(unknown)?;
+                // SAFETY: the caller vouches for the kernel, which made the region.
+                unsafe { self.run(&mut region) }.map_err(|error| error.at(region.location))?;
+            }
+        }
+        Ok(0)
+    }
+
+    /// # Safety
+    /// As for [`Device::serve_during`].
+    unsafe fn run(&self, region: &mut Region) -> Result<()> {
+        let Region { location, items, arguments, body } = region;
+        let body = body.ok_or_else(|| Error::new("the target region has no code"))?;
+        if self.device.has_unified_memory() {
+            let message = "reverse offload is not supported with `unified_shared_memory`";
+            return Err(Error::new(message));
+        }
+        let listed = items.len();
+        let bindings: Vec<_> = arguments.iter().map(|it| it.bind(items, listed)).collect();
+        let mut environment = Environment::new(self.device, &self.mailbox, *location);
+        // SAFETY: the caller vouches for the host's storage, and the arguments are the body's.
+        unsafe {
+            environment.enter(items, &self.kernel.replicas)?;
+            let value = |(argument, binding): (&mut Argument, _)| {
+                argument.parameter(environment.table(), items, binding)
+            };
+            let values: Vec<_> = arguments.iter_mut().zip(bindings).map(value).collect();
+            body(values.as_ptr());
+            environment.exit(items)
+        }
+    }
+}
