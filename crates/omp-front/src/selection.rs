@@ -45,6 +45,12 @@ impl Condition {
         self.code().replace(&Self::OnDevice.code(), "1")
     }
 
+    /// The same, but as on the host wherever `test` holds.
+    pub fn on_host_if(self, test: &str) -> Self {
+        let is_device = Self::OnDevice.code();
+        Self::When(self.code().replace(&is_device, &format!("(!{test} && {is_device})")))
+    }
+
     pub fn and(self, other: Self) -> Self {
         use Condition::*;
         match (self, other) {
@@ -78,6 +84,7 @@ pub struct Context<'a> {
     pub requirements: &'a [ClauseName],
     /// Turns the user's expression into code for this place.
     pub expression: &'a dyn Fn(&Expr) -> String,
+    pub score: &'a dyn Fn(&Expr) -> Option<u64>,
 }
 
 pub fn selector_of(directive: &Directive) -> Option<&ContextSelector> {
@@ -100,7 +107,7 @@ impl Context<'_> {
         let mut next_construct = 0;
         let depth = self.constructs.len().min(32);
         for each in &selector.selectors {
-            score += each.score.as_ref().and_then(Expr::literal).unwrap_or(0);
+            score += each.score.as_ref().and_then(self.score).unwrap_or(0).min(u32::MAX.into());
             match (each.set, each.name.as_str()) {
                 (TraitSet::Construct, name) => {
                     let later = &self.constructs[next_construct..];
@@ -211,7 +218,12 @@ impl VariantBlocks {
             let mut fixed = selector.clone();
             fixed.selectors.retain(|each| each.set != TraitSet::Construct);
             let expression = &|value: &Expr| value.text.clone();
-            let context = Context { constructs: &[], requirements: &requirements, expression };
+            let context = Context {
+                constructs: &[],
+                requirements: &requirements,
+                expression,
+                score: &|_| None,
+            };
             if blocks.is_elided(site.tokens.start) {
                 continue;
             } else if context.matches(&fixed).0 == Condition::Never {

@@ -1,7 +1,3 @@
-int wide(int lanes);
-#pragma omp declare variant(wide) match(user = {condition(lanes > 4)}) // error: uses the function's `lanes`
-int width(int lanes);
-
 void on_device(int *data);
 #pragma omp declare variant(on_device) match(construct = {dispatch}) adjust_args(need_device_ptr : dta) // error: `dta` is not a parameter of `fill`
 void fill(int *data);

@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use warpline_omp_syntax::{DirectiveKind, Expr};
+use warpline_omp_syntax::{ContextSelector, DirectiveKind, Expr, TraitSet};
 
 use super::Generator;
+use super::chooser::{BITS_IN_DIGIT, chooser_name, use_of_parameters};
 use super::dispatch::Dispatch;
 use super::variant::Variant;
 use super::writer::quoted;
-use crate::probe::Callee;
+use crate::probe::{Callee, FunctionDeclaration};
 use crate::selection::{Condition, Context};
 
 /// A part of the text that replaces a call.
@@ -21,6 +22,8 @@ pub enum Piece {
 
 /// A call among some words, which are the source's tokens or those of a directive's expression.
 pub struct Call<'a> {
+    /// Its place in the source, or that of its directive.
+    token: usize,
     start: usize,
     name_at: usize,
     /// How many pairs stand around the callee.
@@ -29,9 +32,11 @@ pub struct Call<'a> {
     is_qualified: bool,
     /// Between the parentheses.
     pub arguments: Range<usize>,
-    pub variants: Vec<&'a Variant>,
+    pub variants: Vec<&'a Variant<'a>>,
     /// Why it cannot be known whether those are the variants of the function that is called.
     doubt: Option<String>,
+    /// The declaration whose chooser picks among the variants, if one does.
+    chooser: Option<&'a FunctionDeclaration>,
 }
 
 impl Call<'_> {
@@ -70,16 +75,24 @@ impl<'a> Generator<'a> {
                     "cannot tell which `{name}` this calls, and they do not have the same variants"
                 )
             });
+            let chooser_of = |variant: &Variant<'a>| {
+                let is_declared = |base: &&FunctionDeclaration| base.function.is_member || base.token < token;
+                variant.choice.map(|choice| choice.base).filter(is_declared)
+            };
+            let chooser = chooser_of(variants[0]).filter(|first| {
+                variants.iter().all(|it| chooser_of(it).is_some_and(|base| base.token == first.token))
+            });
+            let needs_chooser = |it: &&Variant| it.choice.is_some() && use_of_parameters(&it.selector, it.declaration).is_some();
+            let doubt = doubt.or((chooser.is_none() && variants.iter().any(needs_chooser)).then(|| {
+                format!("a selector uses the parameters of `{name}`, so all the variants that this may call must be declared on one function, before the call")
+            }));
             let parentheses = (name_at..open).rev().take_while(|&at| word(at) == ")").count();
-            Some(Call {
-                start: within.start,
+            Some(Call { token, start: within.start,
                 name_at,
                 parentheses,
                 is_qualified: callee.name_at > 0 && matches!(word(name_at - 1), "::" | "template"),
                 arguments: open + 1..close,
-                variants,
-                doubt,
-            })
+                variants, doubt, chooser })
         })
     }
 
@@ -116,13 +129,31 @@ impl<'a> Generator<'a> {
         found
     }
 
-    /// When a variant applies here, and its score.
-    fn rate(&self, variant: &Variant, dispatch: Option<&Dispatch>) -> (Condition, u64) {
+    pub(super) fn match_variant(
+        &self,
+        selector: &ContextSelector,
+        constructs: &[DirectiveKind],
+    ) -> (Condition, u64) {
+        let expression = &|value: &Expr| format!("({})", self.code_without_variants(&value.text));
+        let (requirements, score) =
+            (&self.declared.requirements, &|score: &Expr| self.facts.score(score));
+        Context { constructs, requirements, expression, score }.matches(selector)
+    }
+
+    /// When a variant applies here, as far as the call must test that, and its score.
+    fn rate(
+        &self,
+        variant: &Variant,
+        call: &Call,
+        dispatch: Option<&Dispatch>,
+    ) -> (Condition, u64) {
+        let mut tested = variant.selector.clone();
+        tested.selectors.retain(|each| call.chooser.is_none() || each.set == TraitSet::Construct);
         let rate = |constructs: &[DirectiveKind]| {
-            let expression =
-                &|value: &Expr| format!("({})", self.code_without_variants(&value.text));
-            Context { constructs, requirements: &self.declared.requirements, expression }
-                .matches(&variant.selector)
+            (
+                self.match_variant(&tested, constructs).0,
+                self.match_variant(&variant.selector, constructs).1,
+            )
         };
         let mut constructs = self.constructs();
         let (mut condition, mut score) = rate(&constructs);
@@ -134,12 +165,35 @@ impl<'a> Generator<'a> {
             }
             condition = condition.and(Condition::When(dispatch.uses_variants.clone()));
         }
+        // An initialiser outside any function may have to be a constant, which is then the host's.
+        let is_outside = || !self.facts.functions.iter().any(|it| it.tokens.contains(&call.token));
+        if self.source.is_cxx() && condition != Condition::Never && is_outside() {
+            condition = condition.on_host_if("__builtin_is_constant_evaluated()");
+        }
         (condition, score)
     }
 
+    /// A using-declaration of a function does not bring its chooser, so that is named in full.
+    fn name_of_chooser(&self, call: &Call, base: &FunctionDeclaration) -> [Piece; 2] {
+        let full = base
+            .qualified_name
+            .as_ref()
+            .filter(|_| self.source.is_cxx() && !base.function.is_member);
+        let scope =
+            full.map(|full| format!("::{}", &full[..full.rfind("::").map_or(0, |at| at + 2)]));
+        let kept = if scope.is_some() { call.start + call.parentheses } else { call.name_at };
+        [
+            Piece::Words(call.start..kept),
+            Piece::Code(scope.unwrap_or_default() + &chooser_name(base)),
+        ]
+    }
+
     pub(super) fn choice_of_calls(&self, call: &Call, dispatch: Option<&Dispatch>) -> Vec<Piece> {
-        let mut choices: Vec<_> =
-            call.variants.iter().map(|variant| (self.rate(variant, dispatch), variant)).collect();
+        let mut choices: Vec<_> = call
+            .variants
+            .iter()
+            .map(|variant| (self.rate(variant, call, dispatch), variant))
+            .collect();
         choices.retain(|((condition, _), _)| *condition != Condition::Never);
         choices.sort_by_key(|&((_, score), _)| Reverse(score));
         let code = |text: &str| Piece::Code(text.to_owned());
@@ -147,6 +201,26 @@ impl<'a> Generator<'a> {
         let mut pieces = vec![code("(")];
         if let Some(doubt) = call.doubt.as_ref().filter(|_| !choices.is_empty()) {
             pieces.push(Piece::Code(format!("({{ _Static_assert(0, {}); }}),", quoted(doubt))));
+        }
+        if let Some(base) = call.chooser {
+            let digit =
+                |(place, ((condition, _), variant)): (usize, &((Condition, u64), &&Variant))| {
+                    let digit = variant.choice.map_or(0, |choice| choice.digit);
+                    format!(
+                        " | ({} ? {digit}ul : 0) << {}",
+                        condition.code(),
+                        place * BITS_IN_DIGIT
+                    )
+                };
+            let order: String = choices.iter().enumerate().map(digit).collect();
+            let comma = if call.arguments.is_empty() { "" } else { "," };
+            pieces.extend(self.name_of_chooser(call, base));
+            pieces.extend([
+                Piece::Words(call.name_at + 1..open),
+                Piece::Code(format!("(0ul{order}{comma}")),
+            ]);
+            pieces.extend([Piece::Words(call.arguments.clone()), code("))")]);
+            return pieces;
         }
         for ((condition, _), variant) in choices {
             pieces.push(Piece::Code(format!("{} ?", condition.code())));

@@ -76,6 +76,7 @@ impl<'a> Generator<'a> {
     /// Writes the current site as `directive`, which is its own or a variant of a metadirective.
     pub(super) fn resolved(&mut self, directive: &Directive) -> Generated {
         unsupported::check(directive)?;
+        unsupported::check_scores(directive, self.facts)?;
         let scopes = self.facts.scopes_at(self.site.tokens.start);
         let is_in_function = scopes.last().is_some_and(|scope| {
             matches!(scope.kind, ScopeKind::Function { .. } | ScopeKind::Lambda)

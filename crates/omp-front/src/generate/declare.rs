@@ -46,6 +46,10 @@ impl Generator<'_> {
             let attribute = format!("[[clang::annotate({})]]", quoted(RESIDENT_ANNOTATION));
             self.edit(token..token + 1, format!("{} {attribute}", source.word(token)));
         }
+        for (base, variants) in self.declared.variants.with_choosers() {
+            self.add_chooser(base, &variants);
+        }
+        self.list_parts_of_closed_classes();
         self.make_thread_local();
         self.reserve_for_directives();
     }

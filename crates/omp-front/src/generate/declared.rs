@@ -16,7 +16,7 @@ use warpline_omp_syntax::{
 pub struct Declared<'a> {
     /// Every `declare reduction`, `declare induction` and `declare mapper`.
     pub callbacks: Vec<&'a Site>,
-    pub variants: Variants,
+    pub variants: Variants<'a>,
     pub requirements: Vec<ClauseName>,
     pub atomic_order: Option<MemoryOrder>,
     variables: BTreeMap<VariableId, Declaration>,
@@ -69,7 +69,7 @@ impl<'a> Declared<'a> {
     pub fn gather(
         source: &Source,
         sites: &'a Sites,
-        facts: &Facts,
+        facts: &'a Facts,
         blocks: &VariantBlocks,
     ) -> Self {
         let live = || {

@@ -127,7 +127,7 @@ impl Generator<'_> {
         let appended = dispatch.given.iter().cloned().chain(made).take(variant.appended.len());
         let is_variadic = variant.is_variadic();
         let at = if is_variadic {
-            variant.named_parameters.min(arguments.len())
+            variant.declaration.parameters.len().min(arguments.len())
         } else {
             arguments.len()
         };

@@ -34,6 +34,13 @@ pub struct Progression {
     pub start: String,
 }
 
+/// The variables that hold how many of a nest's numbers have been passed, and how many of those were
+/// iterations of the user's loops.
+pub struct Tally {
+    passed: String,
+    real: String,
+}
+
 /// The types of the variable and of the step, from `(variable, step)` or one type for both.
 fn type_pair(text: &str) -> (String, String) {
     let words = words_of(text);
@@ -122,22 +129,37 @@ impl Generator<'_> {
         Ok(Some(Progression { law, step, start: self.define(&own_type, "start", &named.code) }))
     }
 
-    /// The numbers of the iterations do not count them where some are skipped.
-    pub(super) fn refuse_progressions_over_gaps(
-        &self,
-        nest: &Nest,
-        privates: &Privates,
-    ) -> Generated {
-        if nest.has_gaps && privates.variables.iter().any(|private| private.progression.is_some()) {
-            return Err(
-                self.error("`linear` and `induction` need a rectangular nest that is not tiled")
-            );
-        }
-        Ok(())
+    /// Where a nest has gaps, an iteration's number does not count those before it. Then this declares
+    /// the variables with which the thread or task counts them as it goes.
+    pub(super) fn start_tally(&mut self, nest: &Nest, privates: &Privates) -> Option<Tally> {
+        let is_needed =
+            nest.has_gaps && privates.variables.iter().any(|private| private.progression.is_some());
+        is_needed.then(|| {
+            let [passed, real] =
+                ["passed", "real"].map(|purpose| self.define("unsigned long", purpose, "0"));
+            Tally { passed, real }
+        })
     }
 
-    /// Sets each `linear` or `induction` variable to its value after `iterations` iterations.
-    pub(super) fn advance(&mut self, privates: &Privates, iterations: &str) {
+    /// Sets each `linear` or `induction` variable to its value before the iteration with this number.
+    /// With a tally, the numbers must not decrease.
+    pub(super) fn advance(
+        &mut self,
+        nest: &Nest,
+        privates: &Privates,
+        tally: Option<&Tally>,
+        number: &str,
+    ) {
+        let Some(Tally { passed, real }) = tally else { return self.take_steps(privates, number) };
+        code!(self, "for (; {passed} < (unsigned long){number}; {passed}++) {{");
+        let is_real = self.define("int", "is_real", "0");
+        let (counters, tests) = (nest.counters_at(passed), nest.prologue.join(" "));
+        code!(self, "{counters} {tests} {is_real} = 1; {}", "}".repeat(nest.prologue.len()));
+        code!(self, "{real} += {is_real}; }}");
+        self.take_steps(privates, real);
+    }
+
+    fn take_steps(&mut self, privates: &Privates, iterations: &str) {
         for Private { local, progression, .. } in &privates.variables {
             let Some(Progression { law, step, start }) = progression else { continue };
             match law {

@@ -100,7 +100,13 @@ impl Generator<'_> {
             }
         }
         self.dependent_arguments(leaf, &clauses, &mut arguments)?;
+        let (apart, members): (Vec<_>, Vec<_>) =
+            members.into_iter().partition(|(named, _)| self.is_of_virtual_base(named));
         self.this_argument(request, &clauses, &members, block, &mut arguments)?;
+        for (named, listing) in &apart {
+            let is_used = call!(Outline::IsUsed, block, arguments.len());
+            arguments.push(self.member_argument(request, named, *listing, &is_used)?);
+        }
         arguments.extend(values.iter().map(|name| Argument {
             name: "a clause's value".into(),
             flags: Passing::Value.flags().to_string(),
@@ -366,7 +372,7 @@ impl Generator<'_> {
         );
     }
 
-    fn variable_argument(
+    pub(super) fn variable_argument(
         &mut self,
         named: &Named,
         listing: Listing,

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::Generator;
+use super::induction::Tally;
 use super::nest::{Body, Nest};
 use super::private::Privates;
 use super::worksharing::Division;
@@ -11,8 +12,13 @@ use warpline_omp_syntax::{Clause, ClauseKind, ClauseName, DirectiveKind, ListIte
 
 impl Generator<'_> {
     /// Gives the `lastprivate` originals the values that they would have after a serial loop.
-    pub(super) fn finish_last_iteration(&mut self, nest: &Nest, privates: &Privates) {
-        self.advance(privates, &nest.total());
+    pub(super) fn finish_last_iteration(
+        &mut self,
+        nest: &Nest,
+        privates: &Privates,
+        tally: Option<&Tally>,
+    ) {
+        self.advance(nest, privates, tally, &nest.total());
         for (counter, last) in &nest.outer_counters {
             if let Some(private) =
                 privates.variables.iter().find(|private| private.named.id == counter.id)

@@ -161,9 +161,12 @@ impl<'a> Generator<'a> {
         name: (DirectiveKind, &str),
         element: &str,
     ) -> Option<String> {
-        // With the use among its arguments, no earlier instance hides a later declaration.
-        let (number, place) = (self.name_number(name)?, self.site.tokens.start);
-        Some(format!("{template}<{number}, {place}, {element}>"))
+        Some(format!("{template}<{}, {element}>", self.look_up_key(name)?))
+    }
+
+    /// With the use among a template's arguments, no earlier instance hides a later declaration.
+    fn look_up_key(&self, name: (DirectiveKind, &str)) -> Option<String> {
+        Some(format!("{}, {}", self.name_number(name)?, self.site.tokens.start))
     }
 
     pub(super) fn user_operators(
@@ -214,6 +217,11 @@ impl<'a> Generator<'a> {
             function: format!("{found}::map"),
         });
         self.found(name.0, name.1).into_iter().map(mapper).chain(by_type).collect()
+    }
+
+    /// The template arguments with which the prelude looks up a default mapper, if it can find any.
+    pub(super) fn default_mapper_key(&self) -> Option<String> {
+        self.look_up_key((DirectiveKind::DeclareMapper, ""))
     }
 
     pub(super) fn has_mappers(&self, wanted: Option<&Expr>) -> bool {

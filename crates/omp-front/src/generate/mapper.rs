@@ -64,7 +64,7 @@ impl<'a> Generator<'a> {
     fn mapped_members(&self, class: ClassId) -> Vec<Path<'a>> {
         let (fields, mut paths) = (self.fields_of(class), Vec::new());
         for &(field, owner) in &fields {
-            if field.is_reference || field.shapes.contains(&Shape::Pointer) {
+            if !field.is_held() {
                 continue;
             }
             let inner = match self.has_default_mapper(field.class) {
@@ -166,6 +166,12 @@ impl<'a> Generator<'a> {
         item: &Item,
         class: Option<ClassId>,
     ) -> Generated {
+        if self.source.is_cxx() && !class.is_some_and(|class| self.is_described(class)) {
+            return self.scoped(|this| {
+                this.add_members_by_type(request, item);
+                Ok(())
+            });
+        }
         for path in class.map(|class| self.mapped_members(class)).unwrap_or_default() {
             self.scoped(|this| {
                 let element = this.innermost_element(&item.first);

@@ -398,7 +398,11 @@ impl Generator<'_> {
                 format!("(void *)&typeid({class})"),
                 0
             );
-            code!(self, "if (__is_polymorphic({class})) {declaration};");
+            // No trait tells of virtual bases, whose offsets are in the table too.
+            code!(
+                self,
+                "if (__is_class({class}) && !__is_trivially_copyable({class})) {declaration};"
+            );
         }
     }
 

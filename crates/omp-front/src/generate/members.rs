@@ -15,6 +15,41 @@ use super::{Generated, Generator};
 use crate::probe::{ScopeKind, Shape, any_in};
 
 impl Generator<'_> {
+    pub(super) fn is_of_virtual_base(&self, member: &Named) -> bool {
+        let mut uses = self.facts.references_in(&self.site.body).iter();
+        uses.any(|used| {
+            Some(used.variable) == member.id
+                && self.facts.virtual_base_members.binary_search(&used.token).is_ok()
+        })
+    }
+
+    /// Passes a member by itself. Only the host's virtual table tells where one of a virtual base lies.
+    pub(super) fn member_argument(
+        &mut self,
+        request: Request,
+        named: &Named,
+        listing: Listing,
+        is_used: &str,
+    ) -> Generated<Argument> {
+        code!(self, "if ({is_used}) {{");
+        if !listing.is_mapped() {
+            let item = self.whole(named, &(DIRECTIONS | flags::IMPLICIT).to_string());
+            self.add_with_mappers(request, &item, None, self.class_after(&named.variable, &[]))?;
+        }
+        self.attach_member(request, named, listing);
+        self.write("}");
+        let flags = Passing::Address.flags() | flags::IMPLICIT;
+        Ok(self.variable_argument(named, listing, flags.to_string(), false))
+    }
+
+    fn attach_member(&mut self, request: Request, named: &Named, listing: Listing) {
+        if matches!(named.variable.shape(), Shape::Pointer | Shape::Dependent)
+            && !listing.is_mapped_in_part
+        {
+            self.attach(request, &quoted(&named.spelling), &named.code);
+        }
+    }
+
     /// Maps the data members that the region uses, or all of the object if it uses `this` itself.
     pub(super) fn this_argument(
         &mut self,
@@ -61,7 +96,7 @@ impl Generator<'_> {
             self.add_with_mappers(request, &this, None, class)?;
         }
         for (named, listing) in members {
-            let (code, name) = (&named.code, quoted(&named.spelling));
+            let code = &named.code;
             let is_covered = !named.variable.is_reference && (is_whole || is_listed);
             if !listing.is_mapped() && !is_covered {
                 let item = if named.variable.is_reference {
@@ -79,11 +114,7 @@ impl Generator<'_> {
                     self.class_after(&named.variable, &[]),
                 )?;
             }
-            if matches!(named.variable.shape(), Shape::Pointer | Shape::Dependent)
-                && !listing.is_mapped_in_part
-            {
-                self.attach(request, &name, code);
-            }
+            self.attach_member(request, named, *listing);
         }
         let dependent =
             self.facts.dependent_members.iter().filter(|(token, _)| self.site.body.contains(token));

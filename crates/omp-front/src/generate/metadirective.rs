@@ -29,7 +29,12 @@ impl Generator<'_> {
             return vec![(Condition::Always, Some(directive))];
         }
         let expression = &|value: &Expr| self.value(value);
-        let context = Context { constructs, requirements: &self.declared.requirements, expression };
+        let context = Context {
+            constructs,
+            requirements: &self.declared.requirements,
+            expression,
+            score: &|score| self.facts.score(score),
+        };
         let mut rated = Vec::new();
         for clause in &directive.clauses {
             if let ClauseKind::When { selector, variant } = &clause.kind {

@@ -310,10 +310,8 @@ impl Generator<'_> {
     }
 
     /// Writes one iteration, where the counters of the nest's dimensions have been declared.
-    /// `first` is written where the user's counters are declared too.
-    pub(super) fn iteration(&mut self, nest: &Nest, first: impl FnOnce(&mut Self)) {
+    pub(super) fn iteration(&mut self, nest: &Nest) {
         self.write(&nest.prologue.join(" "));
-        first(self);
         self.finish_iteration(nest);
     }
 
@@ -343,10 +341,7 @@ impl Generator<'_> {
                 nest.heads.iter().for_each(|(head, _)| drop(self.edits.remove(&head.start)));
             }
             Body::Sequence(parts) => {
-                for part in parts {
-                    self.write(&part.prologue.join(" "));
-                    self.finish_iteration(part);
-                }
+                parts.iter().for_each(|part| self.iteration(part));
             }
         }
         self.frames.pop();

@@ -160,6 +160,38 @@ using __omp_found_reducer = __omp_callbacks<Element, decltype(__omp_found<Name, 
 template <int Name, int Place, class Element>
 using __omp_found_mapper = __omp_callbacks<Element, decltype(__omp_found<Name, Place, __omp_exactly<Element>>(0))>;
 
+// Applies the default mappers of an object's members, at any depth. A class lists its parts in its own
+// `__omp_parts`, or else a structured binding takes it apart.
+
+template <int Name, int Place> struct __omp_member_mapper {
+  void *request, *flags;
+
+  template <class T> void inside(const T &object) { parts(const_cast<T &>(object), 0); }
+
+  template <class T> auto parts(T &object, int) -> decltype(T::__omp_parts(object, (T **)0, *this)) {
+    T::__omp_parts(object, (T **)0, *this);
+  }
+  template <class T> auto parts(T &object, long) -> decltype((void)__builtin_structured_binding_size(T)) {
+    if constexpr (__is_class(T) && !__omp_is_closure<T>()) {
+      auto &[... members] = object;
+      (member<decltype(members)>(members), ...);
+    }
+  }
+  template <class T> void parts(T &, ...) {}
+
+  template <class Declared, class T> void member(const T &value) {
+    typedef __remove_cv(__remove_all_extents(T)) Element;
+    if constexpr (!__is_reference(Declared) && __is_class(Element) && !__is_unbounded_array(T)) {
+      typedef __omp_found_mapper<Name, Place, Element> Found;
+      Element *elements = (Element *)__builtin_addressof(value);
+      for (unsigned long index = 0; index < sizeof(T) / sizeof(Element); index++) {
+        if constexpr (__is_same(typename Found::type, Element)) Found::map(request, elements + index, flags);
+        else parts(elements[index], 0);
+      }
+    }
+  }
+};
+
 // The firstprivate objects of a target region that are more than their bytes. They form a list, which
 // is released when the region has run, perhaps after its creator has returned.
 

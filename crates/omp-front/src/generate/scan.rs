@@ -7,6 +7,7 @@
 use warpline_abi::markers::{MOST_SCANNED_BYTES, Marker, ReductionScope, loop_flags};
 use warpline_omp_syntax::{Clause, ClauseKind, ClauseName, DirectiveKind, ReductionModifier};
 
+use super::induction::Tally;
 use super::nest::{Body, Nest};
 use super::private::Privates;
 use super::reduction::Reduction;
@@ -168,17 +169,18 @@ impl Generator<'_> {
     fn scan_iteration(
         &mut self,
         scan: &Scan,
-        privates: &Privates,
+        (privates, tally): (&Privates, Option<&Tally>),
         number: &str,
         inside: impl FnOnce(&mut Self) -> Generated,
     ) -> Generated {
         self.scoped(|this| {
             let nest = &scan.nest;
+            this.advance(nest, privates, tally, number);
             this.write(&nest.counters_at(number));
             this.open(&nest.prologue.join(" "), &"}".repeat(nest.prologue.len()));
             this.enter(DirectiveKind::Simd);
             this.use_own_counters(nest);
-            this.advance(privates, number);
+
             inside(this)
         })
     }
@@ -189,10 +191,10 @@ impl Generator<'_> {
         let mut others = scan.others.clone();
         others.retain(|it| !matches!(it.kind, ClauseKind::Lastprivate { conditional: true, .. }));
         let privates = self.privatise(&others)?;
-        self.refuse_progressions_over_gaps(&scan.nest, &privates)?;
+        let tally = self.start_tally(&scan.nest, &privates);
         let (number, total) = (self.fresh("number"), scan.nest.total());
         code!(self, "for (unsigned long {number} = 0; {number} < {total}; {number}++)");
-        self.scan_iteration(scan, &privates, &number, |this| {
+        self.scan_iteration(scan, (&privates, tally.as_ref()), &number, |this| {
             this.copy(scan.initialisation.clone());
             for is_input in [scan.is_inclusive, !scan.is_inclusive] {
                 this.scoped(|this| match is_input {
@@ -206,7 +208,7 @@ impl Generator<'_> {
             Ok(())
         })?;
         code!(self, "if ({total}) {{");
-        self.finish_last_iteration(&scan.nest, &privates);
+        self.finish_last_iteration(&scan.nest, &privates, tally.as_ref());
         self.write("}");
         self.reduce(&privates.reductions, ReductionScope::Thread)
     }
@@ -246,7 +248,7 @@ impl Generator<'_> {
         })?;
 
         code!(self, "if ({total} && ({total} - 1) / {most} % {threads} == {thread}) {{");
-        self.finish_last_iteration(&scan.nest, &privates);
+        self.finish_last_iteration(&scan.nest, &privates, None);
         self.write("}");
         for Reduction { copy, original, element, .. } in &carries {
             let writes = if has_private { "1".to_owned() } else { format!("!{thread}") };
@@ -293,7 +295,7 @@ impl Generator<'_> {
             .collect();
 
         self.write(&each_iteration);
-        self.scan_iteration(scan, privates, &number, |this| {
+        self.scan_iteration(scan, (privates, None), &number, |this| {
             this.write(if scan.is_inclusive { "" } else { &keep });
             this.copy(scan.initialisation.clone());
             this.input_phase(scan)?;
@@ -305,7 +307,7 @@ impl Generator<'_> {
             statement!(self, Marker::Scan, combiner, sum.original, sum.copy, size);
         }
         self.write(&each_iteration);
-        self.scan_iteration(scan, privates, &number, |this| {
+        self.scan_iteration(scan, (privates, None), &number, |this| {
             this.phase(scan, |this, seen| {
                 for (each @ Reduction { copy, original, element, .. }, slot) in
                     seen.iter().zip(&slots)

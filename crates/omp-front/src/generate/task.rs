@@ -238,7 +238,7 @@ impl Generator<'_> {
             self.imply_last_counters(&kinds, &mut all, &nest);
         }
         let (clauses, mut copied, mut privates) = self.task_data(DirectiveKind::Taskloop, &all)?;
-        self.refuse_progressions_over_gaps(&nest, &privates)?;
+
         copied
             .retain(|named| !nest.outer_counters.iter().any(|(counter, _)| counter.id == named.id));
         let [start, end, made] =
@@ -253,18 +253,19 @@ impl Generator<'_> {
         );
         self.create_task(&scheduling, &copied, |this| {
             this.task_body(&clauses, &mut privates, |this, privates| {
-                let number = this.fresh("number");
+                let (number, tally) = (this.fresh("number"), this.start_tally(&nest, privates));
                 code!(
                     this,
                     "for (unsigned long {number} = {start}; {number} < {end}; {number}++) {{ {}",
                     nest.counters_at(&number)
                 );
-                this.iteration(&nest, |this| this.advance(privates, &number));
+                this.advance(&nest, privates, tally.as_ref(), &number);
+                this.iteration(&nest);
                 code!(
                     this,
                     "}} if ((long){start} <= {last_number} && {last_number} < (long){end}) {{"
                 );
-                this.finish_last_iteration(&nest, privates);
+                this.finish_last_iteration(&nest, privates, tally.as_ref());
                 this.write("}");
             })
         })

@@ -57,7 +57,7 @@ impl Generator<'_> {
         self.scoped(|this| {
             let mut nest = nest(this)?;
             nest.keep_dimensions(0);
-            this.iteration(&nest, |_| {});
+            this.iteration(&nest);
             for (counter, last) in &nest.outer_counters {
                 code!(this, "{} = {last};", counter.code);
             }

@@ -4,6 +4,7 @@ use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{ClauseKind, Directive, DirectiveKind};
 
 use super::Generated;
+use crate::probe::Facts;
 
 pub fn check(directive: &Directive) -> Generated {
     use ClauseKind::*;
@@ -23,4 +24,18 @@ pub fn check(directive: &Directive) -> Generated {
         return Err(Diagnostic::error(format!("{refused} is not supported")).at(clause.span));
     }
     Ok(())
+}
+
+/// The order of the choices is fixed before any template is instantiated.
+pub fn check_scores(directive: &Directive, facts: &Facts) -> Generated {
+    let selectors = directive.clauses.iter().flat_map(|clause| match &clause.kind {
+        ClauseKind::When { selector, .. } | ClauseKind::Match { selector } => {
+            &selector.selectors[..]
+        }
+        _ => &[],
+    });
+    let mut scores = selectors.filter_map(|each| each.score.as_ref());
+    scores.find(|score| facts.score(score).is_none()).map_or(Ok(()), |score| {
+        Err(Diagnostic::error("a score must be a known constant, and not negative").at(score.span))
+    })
 }

@@ -1,13 +1,14 @@
 //! `declare variant`: which variants each function has, and which of them a call may mean.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{
     AdjustOperation, Argument, ClauseKind, ContextSelector, Directive, DirectiveKind, Expr,
-    InteropType, TraitSet,
+    InteropType,
 };
 
+use super::chooser::{self, Choice};
 use super::copy::words_of;
 use super::{Generated, Generator, clause};
 use crate::probe::{Callee, Facts, Function, FunctionDeclaration, ScopeKind};
@@ -15,7 +16,7 @@ use crate::selection::{self, VariantBlocks};
 use crate::sites::{Site, Sites};
 use crate::source::{Source, Tokens};
 
-pub struct Variant {
+pub struct Variant<'a> {
     /// Code for the function to call instead.
     pub name: String,
     /// Whether `name` takes the place of the base's name only, and keeps its object or qualifiers.
@@ -27,30 +28,36 @@ pub struct Variant {
     pub adjustments: Vec<(usize, AdjustOperation)>,
     /// The interop objects that `dispatch` passes after the `named_parameters`.
     pub appended: Vec<InteropType>,
-    pub named_parameters: usize,
-    /// The base function or, for one that a block defines, the variant, which has the base's type.
-    like: Function,
+    /// Of the base function or, for one that a block defines, the variant, which has the base's type.
+    pub declaration: &'a FunctionDeclaration,
+    /// Whether it is a template that gets the base function's template arguments.
+    pub takes_template_arguments: bool,
+    /// Present if its base function has a chooser.
+    pub choice: Option<Choice<'a>>,
+    /// Why its base function can have none.
+    obstacle: Option<&'static str>,
     /// The definition in a block, inside which it does not apply.
     definition: Option<Tokens>,
 }
 
-impl Variant {
+impl Variant<'_> {
     pub fn is_variadic(&self) -> bool {
-        self.like.signature.contains(", ...)")
+        self.declaration.function.signature.contains(", ...)")
     }
 
     fn replaces(&self, function: &Function) -> bool {
         match self.definition {
             Some(_) => {
-                function.signature == self.like.signature && function.scope == self.like.scope
+                function.signature == self.declaration.function.signature
+                    && function.scope == self.declaration.function.scope
             }
-            None => function.first_declared == self.like.first_declared,
+            None => function.first_declared == self.declaration.function.first_declared,
         }
     }
 }
 
 /// The variants of each base function's name.
-pub struct Variants(HashMap<String, Vec<Variant>>);
+pub struct Variants<'a>(HashMap<String, Vec<Variant<'a>>>);
 
 /// The first function that is declared after a directive.
 fn function_after(facts: &Facts, token: usize) -> Option<&FunctionDeclaration> {
@@ -76,7 +83,7 @@ fn adjustments<'d>(
     base: &FunctionDeclaration,
 ) -> Vec<(&'d Expr, Option<usize>, AdjustOperation)> {
     let position = |item: &Expr| {
-        let by_name = base.parameters.iter().position(|each| *each == item.text);
+        let by_name = base.parameters.iter().position(|each| each.name == item.text);
         by_name.or(item.literal().and_then(|number| (number as usize).checked_sub(1)))
     };
     let mut found = Vec::new();
@@ -88,10 +95,10 @@ fn adjustments<'d>(
     found
 }
 
-impl Variant {
+impl<'a> Variant<'a> {
     fn of_site(
         site: &Site,
-        base: &FunctionDeclaration,
+        base: &'a FunctionDeclaration,
         source: &Source,
         facts: &Facts,
     ) -> Option<Self> {
@@ -101,7 +108,8 @@ impl Variant {
         let (mut name, mut arguments) =
             name.split_at(name.find('<').filter(|_| name.ends_with('>')).unwrap_or(name.len()));
         // The call gives or deduces the base's template arguments.
-        if words_of(arguments).concat() == format!("<{}>", base.template_parameters.join(",")) {
+        let own: Vec<_> = base.template_parameters.iter().map(|each| &*each.name).collect();
+        if words_of(arguments).concat() == format!("<{}>", own.join(",")) {
             arguments = "";
         }
         let (mut qualified, mut class) = (None, None);
@@ -116,6 +124,10 @@ impl Variant {
         } else if source.is_cxx() {
             qualified = from_global_namespace(name, base, facts);
         }
+        let plain = name.rsplit("::").next().unwrap_or(name).trim();
+        let is_template = |it: &FunctionDeclaration| {
+            it.function.name == plain && !it.template_parameters.is_empty()
+        };
         let adjustments = adjustments(directive, base).into_iter();
         let appended = clause!(directive.clauses, ClauseKind::AppendArgs { interops } => interops);
         Some(Variant {
@@ -125,15 +137,23 @@ impl Variant {
             selector: selection::selector_of(directive)?.clone(),
             adjustments: adjustments.filter_map(|(_, at, how)| Some((at?, how))).collect(),
             appended: appended.cloned().unwrap_or_default(),
-            named_parameters: base.parameters.len(),
-            like: base.function.clone(),
+            declaration: base,
+            takes_template_arguments: arguments.is_empty()
+                && facts.functions.iter().any(is_template),
+            choice: None,
+            obstacle: None,
             definition: None,
         })
     }
 }
 
-impl Variants {
-    pub fn gather(source: &Source, sites: &Sites, facts: &Facts, blocks: &VariantBlocks) -> Self {
+impl<'a> Variants<'a> {
+    pub fn gather(
+        source: &Source,
+        sites: &Sites,
+        facts: &'a Facts,
+        blocks: &VariantBlocks,
+    ) -> Self {
         let mut variants: HashMap<String, Vec<Variant>> = HashMap::new();
         for site in &sites.all {
             if site.directive.kind() == DirectiveKind::DeclareVariant
@@ -144,6 +164,7 @@ impl Variants {
                 known.extend(Variant::of_site(site, base, source, facts));
             }
         }
+        variants.values_mut().for_each(|namesakes| plan_choosers(source, namesakes));
         for (&token, variant) in &blocks.variants {
             let Some(own) = facts.functions.iter().find(|function| function.token == token) else {
                 continue;
@@ -155,12 +176,44 @@ impl Variants {
                 selector: variant.selector.clone(),
                 adjustments: Vec::new(),
                 appended: Vec::new(),
-                named_parameters: own.parameters.len(),
-                like: own.function.clone(),
+                declaration: own,
+                takes_template_arguments: false,
+                choice: None,
+                obstacle: None,
                 definition: Some(own.tokens.clone()),
             });
         }
         Variants(variants)
+    }
+
+    /// The variants of each function that has a chooser, with the declaration that it follows.
+    pub fn with_choosers(&self) -> Vec<(&'a FunctionDeclaration, Vec<&Variant<'a>>)> {
+        let mut found = BTreeMap::new();
+        for variant in self.0.values().flatten() {
+            if let Some(Choice { base, .. }) = variant.choice {
+                found.entry(base.token).or_insert((base, Vec::new())).1.push(variant);
+            }
+        }
+        found.into_values().collect()
+    }
+}
+
+/// Gives a chooser to each of the functions of one name that wants one and can have it.
+fn plan_choosers(source: &Source, namesakes: &mut [Variant]) {
+    let mut by_function: HashMap<usize, Vec<&mut Variant>> = HashMap::new();
+    for variant in namesakes {
+        by_function.entry(variant.declaration.function.first_declared).or_default().push(variant);
+    }
+    for variants in by_function.into_values() {
+        let is_wanted = variants.iter().any(|it| chooser::wants_chooser(source, it));
+        let Some(base) = variants.last().map(|it| it.declaration).filter(|_| is_wanted) else {
+            continue;
+        };
+        let obstacle = chooser::obstacle(source, base, &variants);
+        for (variant, digit) in variants.into_iter().zip(1..) {
+            variant.choice = obstacle.is_none().then_some(Choice { base, digit });
+            variant.obstacle = obstacle;
+        }
     }
 }
 
@@ -173,20 +226,20 @@ impl<'a> Generator<'a> {
                 "a virtual function, a constructor, a destructor or an operator cannot have variants",
             ));
         }
-        let selectors = selection::selector_of(directive).map_or(&[][..], |all| &all.selectors);
-        let evaluated =
-            selectors.iter().filter(|each| each.set == TraitSet::User || each.name == "device_num");
-        for expression in evaluated.flat_map(|each| &each.properties) {
-            let mut own = base.parameters.iter().chain(&base.template_parameters);
-            let words = words_of(&expression.text);
-            let name = own.find(|name| words.contains(&name.as_str())).map(String::as_str);
-            if let Some(name) = name.or(words.contains(&"this").then_some("this")) {
-                let message =
-                    format!("a selector that uses the function's `{name}` is not supported");
-                let error = Diagnostic::error(message).at(expression.span);
-                return Err(error.help("test it in the function, or around the call"));
-            }
+        let selector = selection::selector_of(directive);
+        let mut variants =
+            self.declared.variants.0.get(self.source.word(base.token)).into_iter().flatten();
+        if let Some(expression) = selector.and_then(|it| chooser::use_of_parameters(it, base))
+            && let Some(obstacle) =
+                variants.find(|it| it.replaces(&base.function)).and_then(|it| it.obstacle)
+        {
+            let message = format!(
+                "a selector that uses the function's parameters is not supported {obstacle}"
+            );
+            let error = Diagnostic::error(message).at(expression.span);
+            return Err(error.help("test it in the function, or around the call"));
         }
+        let selectors = selector.map_or(&[][..], |all| &all.selectors);
         let is_for_dispatch = selectors.iter().any(|each| each.name == "dispatch");
         for clause in directive.clauses.iter().filter(|_| !is_for_dispatch) {
             if matches!(clause.kind, ClauseKind::AdjustArgs { .. } | ClauseKind::AppendArgs { .. })
@@ -211,11 +264,11 @@ impl<'a> Generator<'a> {
         callee: &Callee,
         is_of_object: bool,
         token: usize,
-    ) -> Vec<&'a Variant> {
+    ) -> Vec<&'a Variant<'a>> {
         let applies = |variant: &&Variant| {
             let may_replace = match &callee.function {
                 Some(function) => variant.replaces(function),
-                None => !is_of_object || variant.like.is_member,
+                None => !is_of_object || variant.declaration.function.is_member,
             };
             may_replace && !variant.definition.as_ref().is_some_and(|own| own.contains(&token))
         };

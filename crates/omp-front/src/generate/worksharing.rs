@@ -112,8 +112,8 @@ impl Generator<'_> {
         {
             statement!(self, Marker::Barrier);
         }
-        let flags = self.loop_flags(&division, &privates, is_doacross);
-        self.refuse_progressions_over_gaps(&nest, &privates)?;
+        let tally = self.start_tally(&nest, &privates);
+        let flags = self.loop_flags(&division, &privates, is_doacross, tally.is_some());
         let is_last = self.define("int", "is_last", "0");
         let needs_last = privates.variables.iter().any(|private| private.is_last);
         let last_number = (needs_last && nest.has_gaps).then(|| self.last_real_iteration(&nest));
@@ -153,7 +153,8 @@ impl Generator<'_> {
                 this.frame().on_cancel = Some(format!("{{ {cancelled} = 1; goto {end}; }}"));
                 this.open(&format!("if (!{cancelled}) {{"), &format!("}} {end}:;"));
             }
-            this.iteration(&nest, |this| this.advance(&privates, &number));
+            this.advance(&nest, &privates, tally.as_ref(), &number);
+            this.iteration(&nest);
             Ok(())
         })?;
         let operands = nest.dimensions.iter().map(|each| {
@@ -181,7 +182,7 @@ impl Generator<'_> {
 
         if needs_last {
             code!(self, "if ({is_last}) {{");
-            self.finish_last_iteration(&nest, &privates);
+            self.finish_last_iteration(&nest, &privates, tally.as_ref());
             self.write("}");
         }
         self.write_back_latest(&privates, &stamps, &division);
@@ -230,6 +231,7 @@ impl Generator<'_> {
         division: &Division,
         privates: &Privates,
         is_doacross: bool,
+        has_tally: bool,
     ) -> String {
         let clauses = &division.clauses;
         let mut flags = division.flags;
@@ -263,7 +265,8 @@ impl Generator<'_> {
             _ => "0".to_owned(),
         };
         let are_scalars: String = copied.map(|named| format!("{} && ", is_scalar(named))).collect();
-        let is_in_memory = privates.reductions.iter().any(|reduction| reduction.is_array())
+        let is_in_memory = has_tally
+            || privates.reductions.iter().any(|reduction| reduction.is_array())
             || privates.variables.iter().any(|private| private.is_conditional);
         let is_concurrent = division.has(loop_flags::SIMD)
             || clauses.iter().any(|clause| clause.name() == ClauseName::Order);

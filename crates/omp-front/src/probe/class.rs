@@ -2,12 +2,15 @@
 
 #![allow(non_upper_case_globals)]
 
+use std::collections::HashSet;
+
 use clang_sys::*;
 
-use super::facts::{Class, ClassId, Field};
+use super::facts::{Class, ClassId, ClosedClass, Field, Shape};
 use super::libclang::{Cursor, Type};
 use super::variable::shapes;
 use super::visit::Visitor;
+use crate::source::Tokens;
 
 /// The classes that have a number and no description yet.
 type Pending<'unit> = Vec<(ClassId, Cursor<'unit>)>;
@@ -29,7 +32,67 @@ fn fields(class: Cursor) -> Vec<Cursor> {
     }
 }
 
+fn bases(class: Cursor) -> Vec<Cursor> {
+    class.children().into_iter().filter(|it| it.kind() == CXCursor_CXXBaseSpecifier).collect()
+}
+
+/// Whether a class has the members of `owner` from a virtual base.
+pub fn inherits_virtually(class: Cursor, owner: Cursor) -> bool {
+    let place = |class: Cursor| class.pattern().canonical().offset();
+    let (mut pending, mut seen) = (vec![(class, false)], HashSet::new());
+    while let Some((class, is_virtual)) = pending.pop() {
+        if is_virtual && place(class) == place(owner) {
+            return true;
+        } else if seen.insert((place(class), is_virtual)) {
+            let own = Some(bases(class)).filter(|own| !own.is_empty());
+            let own = own.unwrap_or_else(|| bases(class.pattern().definition())).into_iter();
+            pending.extend(own.map(|base| {
+                (base.canonical_type().declaration(), is_virtual || base.is_virtual_base())
+            }));
+        }
+    }
+    false
+}
+
 impl Visitor<'_> {
+    /// Notes a class's definition, if it is closed and may be given a member template.
+    pub(super) fn note_closed_class(&mut self, class: Cursor, tokens: &Tokens) {
+        let (source, end, name) =
+            (self.source, tokens.end - 1, self.source.word(self.token(class.offset())));
+        let is_field = |it: &Cursor| it.kind() == CXCursor_FieldDecl;
+        let fields: Vec<_> = class.children().into_iter().filter(is_field).collect();
+        let is_closed = !bases(class).is_empty() || fields.iter().any(|field| !field.is_public());
+        let is_own = source.word(end) == "}" && !source.place(source.offset(end)).is_system;
+        if !is_closed
+            || !is_own
+            || class.kind() == CXCursor_UnionDecl
+            || name != class.name()
+            || class.semantic_parent().kind() == CXCursor_LinkageSpec
+        {
+            return;
+        }
+        let may_be_class = |field: &&Cursor| {
+            let shapes = shapes(field.canonical_type()).0;
+            matches!(
+                shapes.iter().find(|&&shape| shape != Shape::Array),
+                Some(Shape::Class | Shape::Dependent)
+            ) && !field.is_bit_field()
+        };
+        let without_keywords = |base: Cursor| {
+            let mut tokens = self.tokens(base);
+            while matches!(
+                source.word(tokens.start),
+                "public" | "protected" | "private" | "virtual"
+            ) {
+                tokens.start += 1;
+            }
+            tokens
+        };
+        let members = fields.iter().filter(may_be_class).map(|field| field.name()).collect();
+        let bases = bases(class).into_iter().map(without_keywords).collect();
+        self.facts.closed_classes.push(ClosedClass { name: name.to_owned(), end, members, bases });
+    }
+
     /// The class that is left of a type without its references, pointers and array dimensions.
     pub(super) fn class_in(&mut self, whole: Type) -> Option<ClassId> {
         self.wants_classes.then_some(())?;
@@ -41,11 +104,15 @@ impl Visitor<'_> {
         let mut pending = Pending::new();
         let id = self.number_class(declaration, &mut pending);
         while let Some((ClassId(index), class)) = pending.pop() {
-            let bases =
-                class.children().into_iter().filter(|it| it.kind() == CXCursor_CXXBaseSpecifier);
-            let bases = bases.map(|base| base.canonical_type().declaration());
-            self.facts.classes[index].bases =
-                bases.filter_map(|base| self.number_class(base, &mut pending)).collect();
+            let is_dependent =
+                |part: Cursor| shapes(part.canonical_type()).0.last() == Some(&Shape::Dependent);
+            let declared = bases(class).into_iter().map(|base| base.canonical_type().declaration());
+            let known: Vec<_> =
+                declared.filter_map(|base| self.number_class(base, &mut pending)).collect();
+            self.facts.classes[index].has_unknown_parts = bases(class.pattern()).len()
+                > known.len()
+                || bases(class).into_iter().chain(fields(class)).any(is_dependent);
+            self.facts.classes[index].bases = known;
             self.facts.classes[index].fields = self.describe_fields(class, &mut pending);
         }
         id

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use warpline_omp_syntax::Expr;
+
 use crate::source::Tokens;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -79,6 +81,20 @@ pub struct Class {
     /// With those of its anonymous structures. A union has none.
     pub fields: Vec<Field>,
     pub bases: Vec<ClassId>,
+    /// Whether it has members or bases of which only the compiler will know the types.
+    pub has_unknown_parts: bool,
+}
+
+/// The definition of a class that has bases or hidden members, and so cannot be taken apart by a
+/// structured binding.
+#[derive(Debug)]
+pub struct ClosedClass {
+    pub name: String,
+    /// Its closing brace.
+    pub end: usize,
+    /// Those that may be of a class.
+    pub members: Vec<String>,
+    pub bases: Vec<Tokens>,
 }
 
 /// A data member that is of a class, or leads to one.
@@ -91,6 +107,13 @@ pub struct Field {
     pub class: ClassId,
     /// If it is not public: its offset and its size, by which it can still be reached.
     pub bytes: Option<(u64, u64)>,
+}
+
+impl Field {
+    /// Whether objects of its class lie inside the object that has it.
+    pub fn is_held(&self) -> bool {
+        !self.is_reference && !self.shapes.contains(&Shape::Pointer)
+    }
 }
 
 impl Variable {
@@ -172,11 +195,24 @@ pub struct FunctionDeclaration {
     pub tokens: Tokens,
     /// Its name.
     pub token: usize,
-    pub parameters: Vec<String>,
-    pub template_parameters: Vec<String>,
+    pub parameters: Vec<Parameter>,
+    pub template_parameters: Vec<Parameter>,
+    /// Whether it is declared inside a function.
+    pub is_local: bool,
     pub qualified_name: Option<String>,
     /// Whether it is virtual, a constructor, a destructor or an operator.
     pub is_special: bool,
+}
+
+/// Of a function or a template.
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    /// Empty if it has none.
+    pub name: String,
+    /// Where the name stands, or would.
+    pub token: usize,
+    pub tokens: Tokens,
+    pub is_pack: bool,
 }
 
 /// The words that name a function in an expression, with any object, qualifiers and template
@@ -211,6 +247,10 @@ pub struct Jump {
 pub struct Facts {
     pub variables: Vec<Variable>,
     pub classes: Vec<Class>,
+    /// The user's own, if the unit is C++ and has mappers.
+    pub closed_classes: Vec<ClosedClass>,
+    /// The uses of data members that `*this` has from a virtual base, in order.
+    pub virtual_base_members: Vec<usize>,
     /// The class of each `declare mapper`, by the directive's first token.
     pub mapper_classes: HashMap<usize, ClassId>,
     /// In the order of the text.
@@ -255,6 +295,11 @@ impl Facts {
         references
             .find(|reference| is_name(&reference.spelling))
             .map(|reference| reference.variable)
+    }
+
+    /// The value of a selector's `score`, if it is known.
+    pub fn score(&self, score: &Expr) -> Option<u64> {
+        score.literal().or_else(|| Some(self.constants.get(&score.span.start)? - 1))
     }
 
     pub fn scopes_at(&self, site_start: usize) -> &[Scope] {

@@ -5,7 +5,7 @@
 use clang_sys::*;
 use warpline_omp_syntax::lexer::Lexer;
 
-use super::facts::{Callee, ClauseCallee, Function, FunctionDeclaration};
+use super::facts::{Callee, ClauseCallee, Function, FunctionDeclaration, Parameter};
 use super::libclang::Cursor;
 use super::visit::{Visitor, qualified_name};
 use crate::source::Tokens;
@@ -28,13 +28,25 @@ impl Visitor<'_> {
         }
     }
 
-    pub(super) fn function_declaration(&mut self, cursor: Cursor, tokens: Tokens, token: usize) {
+    pub(super) fn function_declaration(
+        &mut self,
+        cursor: Cursor,
+        tokens: Tokens,
+        token: usize,
+        is_local: bool,
+    ) {
         let children = cursor.children();
         let names = |kinds: &[CXCursorKind]| {
             let wanted = children.iter().filter(|child| kinds.contains(&child.kind()));
-            wanted.map(|child| child.name()).collect()
+            let described = wanted.map(|&child| {
+                let token = self.token(child.offset());
+                let is_pack = self.source.word(token.wrapping_sub(1)) == "...";
+                Parameter { name: child.name(), token, tokens: self.tokens(child), is_pack }
+            });
+            described.collect()
         };
-        self.facts.functions.push(FunctionDeclaration {
+        let declaration = FunctionDeclaration {
+            is_local,
             function: self.identify(cursor),
             tokens,
             token,
@@ -42,12 +54,14 @@ impl Visitor<'_> {
             template_parameters: names(&[
                 CXCursor_TemplateTypeParameter,
                 CXCursor_NonTypeTemplateParameter,
+                CXCursor_TemplateTemplateParameter,
             ]),
             qualified_name: qualified_name(cursor),
             is_special: cursor.is_virtual()
                 || matches!(cursor.kind(), CXCursor_Constructor | CXCursor_Destructor)
                 || self.source.is_cxx() && self.source.word(token) == "operator",
-        });
+        };
+        self.facts.functions.push(declaration);
     }
 
     pub(super) fn callee(&mut self, cursor: Cursor, tokens: Tokens) {

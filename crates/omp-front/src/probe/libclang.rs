@@ -71,6 +71,8 @@ library! {
     clang_EvalResult_dispose(CXEvalResult);
     clang_CXXMethod_isStatic(CXCursor) -> c_uint;
     clang_CXXMethod_isVirtual(CXCursor) -> c_uint;
+    clang_isVirtualBase(CXCursor) -> c_uint;
+    clang_getCursorDefinition(CXCursor) -> CXCursor;
     clang_getCanonicalType(CXType) -> CXType;
     clang_getUnqualifiedType(CXType) -> CXType;
     clang_getTypeSpelling(CXType) -> CXString;
@@ -265,6 +267,14 @@ impl<'unit> Cursor<'unit> {
 
     pub fn is_virtual(self) -> bool {
         call!(clang_CXXMethod_isVirtual(self.0)) != 0
+    }
+
+    pub fn is_virtual_base(self) -> bool {
+        call!(clang_isVirtualBase(self.0)) != 0
+    }
+
+    pub fn definition(self) -> Self {
+        Cursor(call!(clang_getCursorDefinition(self.0)), PhantomData)
     }
 
     pub fn canonical_type(self) -> Type<'unit> {

@@ -3,10 +3,11 @@
 use std::fmt::Write;
 
 use warpline_omp_syntax::{
-    Argument, Association, ClauseKind, Directive, DirectiveKind, Doacross, Expr, IteratorRange,
-    ListItem, Step, TraitSet,
+    Argument, Association, ClauseKind, ContextSelector, Directive, DirectiveKind, Doacross, Expr,
+    IteratorRange, ListItem, Step, TraitSet,
 };
 
+use crate::selection::selector_of;
 use crate::sites::Site;
 
 /// Starts the name of an enumerator that holds a clause's constant. The expression's offset follows.
@@ -24,7 +25,11 @@ pub fn stand_in(site: &Site) -> String {
         // This binds to the next statement, and leaves no `else` dangling.
         _ if !site.body.is_empty() => format!("if (({{{code} 0;}})); else "),
         Association::Declarative => declarative(site),
-        Association::Declaration | Association::Delimited => String::new(),
+        Association::Declaration | Association::Delimited => {
+            let mut scores = Mentions::default();
+            selector_of(directive).into_iter().for_each(|selector| scores.scores(selector));
+            scores.code
+        }
         _ if matches!(directive.kind(), DirectiveKind::Error | DirectiveKind::Nothing) => {
             String::new()
         }
@@ -68,6 +73,14 @@ impl Mentions {
         for expression in expressions.into_iter().filter(|each| each.literal().is_none()) {
             let offset = expression.span.start;
             let _ = write!(self.code, "enum {{ {CONSTANT_PREFIX}{offset} = ({expression}) }};");
+        }
+    }
+
+    /// Each is one too large, since a constant that is not known reads as 0.
+    fn scores(&mut self, selector: &ContextSelector) {
+        let scores = selector.selectors.iter().filter_map(|each| each.score.as_ref());
+        for score in scores.filter(|score| score.literal().is_none()) {
+            self.constants([&Expr { text: format!("({score}) + 1"), span: score.span }]);
         }
     }
 
@@ -185,6 +198,7 @@ impl Mentions {
                 };
                 let selectors = selector.selectors.iter().filter(has_value);
                 self.expressions(selectors.flat_map(|each| &each.properties));
+                self.scores(selector);
                 self.directive(variant);
             }
             _ => {}

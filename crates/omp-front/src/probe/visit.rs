@@ -8,6 +8,7 @@ use clang_sys::*;
 use warpline_omp_syntax::lexer::TokenKind;
 use warpline_omp_syntax::{Association, ClauseName, DirectiveKind};
 
+use super::class::inherits_virtually;
 use super::facts::{ClassId, Facts, Global, Jump, Reference, Scope, ScopeKind, VariableId};
 use super::libclang::Cursor;
 use super::mention::{CONSTANT_PREFIX, MAPPER_PREFIX};
@@ -39,13 +40,15 @@ pub fn gather(source: &Source, sites: &Sites, text: &ProbeText, root: Cursor) ->
     facts.references.sort_by_key(|reference| reference.token);
     facts.uses_of_this.sort_unstable();
     facts.bit_fields.sort_unstable();
+    facts.virtual_base_members.sort_unstable();
     facts.jumps.sort_by_key(|jump| jump.token);
     facts
 }
 
-/// Where each kind of jump would go from a statement.
+/// What lies around a statement: where each kind of jump would go from it, and the class of `this`.
 #[derive(Clone, Copy, Default)]
-struct Exits {
+struct Surroundings<'unit> {
+    class: Option<Cursor<'unit>>,
     function: usize,
     breakable: usize,
     repeated: usize,
@@ -74,7 +77,7 @@ impl Visitor<'_> {
         self.source.token_at(self.text.original(offset))
     }
 
-    fn tokens(&self, cursor: Cursor) -> Tokens {
+    pub(super) fn tokens(&self, cursor: Cursor) -> Tokens {
         let extent = cursor.extent();
         self.token(extent.start)..self.token(extent.end.saturating_sub(1)) + 1
     }
@@ -85,16 +88,16 @@ impl Visitor<'_> {
 
     /// Keeps its own stack, since a long expression or `else if` chain is as deep as it is long.
     fn walk(&mut self, root: Cursor) {
-        let mut pending = vec![(root, Exits::default())];
-        while let Some((cursor, mut exits)) = pending.pop() {
-            if self.visit(cursor, &mut exits) {
-                pending.extend(cursor.children().into_iter().rev().map(|child| (child, exits)));
+        let mut pending = vec![(root, Surroundings::default())];
+        while let Some((cursor, mut around)) = pending.pop() {
+            if self.visit(cursor, &mut around) {
+                pending.extend(cursor.children().into_iter().rev().map(|child| (child, around)));
             }
         }
     }
 
     /// Returns whether to visit the children.
-    fn visit(&mut self, cursor: Cursor, exits: &mut Exits) -> bool {
+    fn visit<'u>(&mut self, cursor: Cursor<'u>, around: &mut Surroundings<'u>) -> bool {
         let kind = cursor.kind();
         if kind == CXCursor_TranslationUnit {
             return true;
@@ -102,7 +105,7 @@ impl Visitor<'_> {
         let tokens = self.tokens(cursor);
         let at = self.token(cursor.offset());
         let has_sites = !self.sites.within(&tokens).is_empty();
-        let is_in_function = exits.function != 0;
+        let is_in_function = around.function != 0;
         if is_in_function {
             self.explained.insert(at);
         }
@@ -119,7 +122,15 @@ impl Visitor<'_> {
             | CXCursor_ClassTemplate
             | CXCursor_ClassTemplatePartialSpecialization => {
                 self.enter(&tokens, ScopeKind::Class(cursor.name()));
-                return has_sites || is_in_function || self.wants_globals || self.wants_functions;
+                let may_be_closed = self.wants_classes && self.source.is_cxx() && !is_in_function;
+                if may_be_closed {
+                    self.note_closed_class(cursor, &tokens);
+                }
+                return has_sites
+                    || is_in_function
+                    || self.wants_globals
+                    || self.wants_functions
+                    || may_be_closed;
             }
             CXCursor_FunctionDecl
             | CXCursor_CXXMethod
@@ -127,11 +138,14 @@ impl Visitor<'_> {
             | CXCursor_Destructor
             | CXCursor_ConversionFunction
             | CXCursor_FunctionTemplate => {
-                exits.function = tokens.start.max(1);
-                return self.function(cursor, tokens, at) || has_sites || is_in_function;
+                around.function = tokens.start.max(1);
+                around.class = cursor.has_this().then(|| cursor.semantic_parent());
+                return self.function(cursor, tokens, at, is_in_function)
+                    || has_sites
+                    || is_in_function;
             }
             CXCursor_LambdaExpr => {
-                exits.function = tokens.start;
+                around.function = tokens.start;
                 self.enter(&tokens, ScopeKind::Lambda);
             }
             CXCursor_UnexposedDecl if is_in_function => {
@@ -146,19 +160,24 @@ impl Visitor<'_> {
             }
             CXCursor_EnumConstantDecl => self.constant(cursor),
             CXCursor_DeclRefExpr => self.name(cursor, tokens.clone()),
-            CXCursor_MemberRefExpr => return self.member(cursor, tokens, at),
+            CXCursor_MemberRefExpr => return self.member(cursor, tokens, at, around.class),
             CXCursor_CXXThisExpr => self.facts.uses_of_this.push(at),
             CXCursor_ForStmt | CXCursor_WhileStmt | CXCursor_DoStmt | CXCursor_CXXForRangeStmt => {
-                (exits.breakable, exits.repeated) = (tokens.start, tokens.start);
+                (around.breakable, around.repeated) = (tokens.start, tokens.start);
             }
-            CXCursor_SwitchStmt => exits.breakable = tokens.start,
-            CXCursor_BreakStmt => self.jump(at, exits.breakable),
-            CXCursor_ContinueStmt => self.jump(at, exits.repeated),
-            CXCursor_ReturnStmt => self.jump(at, exits.function),
+            CXCursor_SwitchStmt => around.breakable = tokens.start,
+            CXCursor_BreakStmt => self.jump(at, around.breakable),
+            CXCursor_ContinueStmt => self.jump(at, around.repeated),
+            CXCursor_ReturnStmt => self.jump(at, around.function),
             CXCursor_GotoStmt => self.jump(at, self.token(cursor.referenced().offset())),
             _ => {}
         }
-        has_sites || is_in_function || self.sites.starting_at(tokens.start).is_some()
+        let may_call = || {
+            self.wants_functions
+                && self.source.is_cxx()
+                && !self.source.place(self.source.offset(at)).is_system
+        };
+        has_sites || is_in_function || self.sites.starting_at(tokens.start).is_some() || may_call()
     }
 
     fn jump(&mut self, token: usize, target: usize) {
@@ -202,7 +221,7 @@ impl Visitor<'_> {
     }
 
     /// Returns whether its calls are wanted.
-    fn function(&mut self, cursor: Cursor, tokens: Tokens, at: usize) -> bool {
+    fn function(&mut self, cursor: Cursor, tokens: Tokens, at: usize, is_local: bool) -> bool {
         if !self.sites.within(&tokens).is_empty() {
             self.enter_namespaces_of(cursor, &tokens);
             let has_this = cursor.has_this();
@@ -213,7 +232,7 @@ impl Visitor<'_> {
             self.enter(&tokens, ScopeKind::Function { has_this, class, class_id });
         }
         if self.wants_functions {
-            self.function_declaration(cursor, tokens, at);
+            self.function_declaration(cursor, tokens, at, is_local);
         }
         self.wants_functions && !self.source.place(self.source.offset(at)).is_system
     }
@@ -291,7 +310,7 @@ impl Visitor<'_> {
     }
 
     /// Returns whether to visit the object.
-    fn member(&mut self, cursor: Cursor, tokens: Tokens, at: usize) -> bool {
+    fn member(&mut self, cursor: Cursor, tokens: Tokens, at: usize, class: Option<Cursor>) -> bool {
         let declaration = cursor.referenced();
         if declaration.is_bit_field() {
             self.facts.bit_fields.push(at);
@@ -322,6 +341,9 @@ impl Visitor<'_> {
             && !declaration.is_bit_field()
         {
             self.reference(cursor, tokens.start);
+            if class.is_some_and(|class| inherits_virtually(class, declaration.semantic_parent())) {
+                self.facts.virtual_base_members.push(tokens.start);
+            }
         } else if declaration.kind() != CXCursor_VarDecl {
             self.facts.uses_of_this.push(at);
             let is_known =

@@ -1,0 +1,54 @@
+//! Finds the members that have mappers in a class that only a template's instance knows.
+//!
+//! The prelude takes such an object apart with a structured binding. A class that C++ cannot take
+//! apart is given a function that lists its parts.
+
+use super::Generator;
+use super::mapping::{Item, Request};
+use crate::probe::ClassId;
+
+impl Generator<'_> {
+    /// Whether all the members of a class, and theirs, are known here.
+    pub(super) fn is_described(&self, class: ClassId) -> bool {
+        let class = &self.facts.classes[class.0];
+        let held = class.fields.iter().filter(|field| field.is_held()).map(|field| field.class);
+        !class.has_unknown_parts
+            && held.chain(class.bases.iter().copied()).all(|part| self.is_described(part))
+    }
+
+    /// Adds the items of the members' mappers, as far as argument-dependent look-up finds those.
+    pub(super) fn add_members_by_type(&mut self, request: Request, item: &Item) {
+        let Some(arguments) = self.default_mapper_key() else { return };
+        let element = self.innermost_element(&item.first);
+        let each = self.each_element(&item.first, &item.size, &element);
+        let visitor = format!("{{ {}, (void *)(unsigned long)({}) }}", request.name, item.flags);
+        let visitor =
+            self.define(&format!("__omp_member_mapper<{arguments}>"), "visitor", &visitor);
+        code!(self, "{visitor}.inside({each});");
+    }
+
+    pub(super) fn list_parts_of_closed_classes(&mut self) {
+        for class in &self.facts.closed_classes {
+            let (name, source) = (&class.name, self.source);
+            let mut parts = String::new();
+            for member in &class.members {
+                parts += &format!(
+                    "__omp_visit.template member<decltype(__omp_self.{member})>(__omp_self.{member});"
+                );
+            }
+            for base in &class.bases {
+                let visit = format!(
+                    "__omp_visit.inside(({} &)__omp_self)",
+                    self.code_for_tokens(base.clone())
+                );
+                let is_pack = source.word(base.end) == "...";
+                parts += &if is_pack { format!("({visit}, ...);") } else { format!("{visit};") };
+            }
+            let function = format!(
+                "public: template <class __omp_visitor> \
+                 static void __omp_parts({name} &__omp_self, {name} **, __omp_visitor &__omp_visit) {{ {parts} }}"
+            );
+            self.edit(class.end..class.end + 1, format!("{function} }}"));
+        }
+    }
+}
