@@ -1,5 +1,6 @@
 //! Copies the user's text, with directives replaced and names changed where a construct needs it.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use warpline_diagnostics::Diagnostic;
@@ -8,7 +9,7 @@ use warpline_omp_syntax::lexer::{Lexer, TokenKind};
 
 use super::call::{Call, Piece};
 use super::{Generated, Generator};
-use crate::probe::VariableId;
+use crate::probe::{Reference, Storage, VariableId};
 use crate::source::Tokens;
 
 /// While it is in force, these words are written as `replacement`, unless they name a member of
@@ -164,6 +165,24 @@ impl Generator<'_> {
         self.copy(self.site.body.clone());
     }
 
+    /// What replaces the bracket that ends a lambda's captures, if it uses a static variable or a member
+    /// for which a local stands. It would not have copied those, so it captures the local by reference.
+    fn more_captures(&self, bracket: usize) -> Option<String> {
+        let lambda = self.facts.lambdas.get(&bracket)?;
+        let given = self.source.split(self.source.inside(lambda.start), ",");
+        let uses = self.facts.references_in(&(bracket..lambda.end)).iter();
+        let uses =
+            uses.filter(|used| self.facts.variable(used.variable).storage != Storage::Automatic);
+        let local =
+            |used: &Reference| self.renames.iter().rfind(|it| it.variable == Some(used.variable));
+        let captures: BTreeSet<_> =
+            uses.filter_map(local).map(|it| format!("&{}", it.replacement)).collect();
+        let has_all = given.first().is_some_and(|first| self.source.words(first.clone()) == ["&"]);
+        let comma = if bracket > lambda.start + 1 { "," } else { "" };
+        (!captures.is_empty() && !has_all)
+            .then(|| format!("{comma} {} ]", Vec::from_iter(captures).join(", ")))
+    }
+
     fn copy_call(&mut self, call: &Call, offset: usize) {
         let dispatch = self.dispatch.as_ref().filter(|dispatch| dispatch.call_end == call.end());
         for piece in self.choice_of_calls(call, dispatch) {
@@ -185,7 +204,8 @@ impl Generator<'_> {
                 Some(edit) => Some((edit.end, edit.replacement.clone())),
                 None => (self.renamed(before, |index| source.word(at + index), Some(at)))
                     .filter(|&(length, text)| length > 1 || text != source.word(at))
-                    .map(|(length, text)| (at + length, text.to_owned())),
+                    .map(|(length, text)| (at + length, text.to_owned()))
+                    .or_else(|| Some((at + 1, self.more_captures(at)?))),
             };
             let call = self.source_call_at(at..tokens.end);
             if replacement.is_none() && site.is_none() && call.is_none() {

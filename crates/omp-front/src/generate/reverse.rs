@@ -8,7 +8,7 @@ use warpline_omp_syntax::{
 
 use super::writer::quoted;
 use super::{Generated, Generator, clause};
-use crate::probe::VariableId;
+use crate::probe::{Storage, VariableId};
 use crate::sites::Site;
 
 fn ancestor(directive: &Directive) -> Option<&Expr> {
@@ -32,6 +32,15 @@ impl Generator<'_> {
         let request = self.define("void *", "request", &request);
         let mut leaf = leaf.clone();
         leaf.clauses.retain(|clause| clause.name() != ClauseName::Nowait);
+        for clause in &mut leaf.clauses {
+            if let ClauseKind::Map { modifiers, items, .. } = &mut clause.kind
+                && !modifiers.always
+            {
+                items.retain(|item| {
+                    !self.root_id(item).is_some_and(|id| self.is_only_the_hosts(id))
+                });
+            }
+        }
         self.finish_launch(&leaf, &[], &request, &[], false)
     }
 
@@ -70,6 +79,13 @@ impl Generator<'_> {
         } else {
             return Ok(());
         })
+    }
+
+    /// Whether device code has no name for a variable, which is then present on the host as it is.
+    fn is_only_the_hosts(&self, id: VariableId) -> bool {
+        self.facts.variable(id).storage == Storage::Static
+            && !self.is_privatised(id)
+            && !self.declared.is_on_device(id)
     }
 
     /// Whether the current region's uses of a static variable all mean the host's own.

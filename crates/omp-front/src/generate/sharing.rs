@@ -108,10 +108,21 @@ impl<'a> Generator<'a> {
         latest.map_or(spelling, |rename| &rename.replacement).to_owned()
     }
 
+    /// The name of a global that serves at the directive, if a declaration in the construct may be
+    /// what lets the statement spell it as it does.
+    fn full_name(&self, id: VariableId, spelling: &str) -> Option<String> {
+        let name =
+            self.facts.variable(id).qualified_name.as_ref().filter(|_| !spelling.contains('<'))?;
+        let declares = |token| matches!(self.source.word(token), "using" | "namespace" | "typedef");
+        self.site.body.clone().any(declares).then(|| format!("::{name}"))
+    }
+
     pub(super) fn named(&self, reference: &Reference) -> Named {
+        let outside = self.full_name(reference.variable, &reference.spelling);
         Named {
             spelling: reference.spelling.clone(),
-            code: self.code_of(Some(reference.variable), &reference.spelling),
+            code: self
+                .code_of(Some(reference.variable), outside.as_ref().unwrap_or(&reference.spelling)),
             id: Some(reference.variable),
             variable: self.facts.variable(reference.variable).clone(),
         }
@@ -142,7 +153,10 @@ impl<'a> Generator<'a> {
             || (named.variable.storage == Storage::Member
                 || spellings.iter().any(|it| it == plain))
                 && !self.has_namesake(plain, named.id);
-        let local = if may_keep_name { plain.to_owned() } else { self.fresh("variable") };
+        let may_be_hidden =
+            named.id.is_some_and(|id| self.full_name(id, &named.spelling).is_some());
+        let local =
+            if may_keep_name && !may_be_hidden { plain.to_owned() } else { self.fresh("variable") };
         if named.variable.storage == Storage::Member {
             spellings.extend([format!("this->{plain}"), format!("(*this).{plain}")]);
         }

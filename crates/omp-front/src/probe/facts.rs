@@ -66,6 +66,8 @@ pub struct Variable {
     pub is_pack: bool,
     /// The class that is left when `shapes` are taken away, if the unit has mappers.
     pub class: Option<ClassId>,
+    /// In C++, its name from the global namespace, if it has one.
+    pub qualified_name: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -262,6 +264,8 @@ pub struct Facts {
     /// The accesses to bit-fields, in order.
     pub bit_fields: Vec<usize>,
     pub jumps: Vec<Jump>,
+    /// By the bracket that ends their captures.
+    pub lambdas: HashMap<usize, Tokens>,
     /// For each site that is not at file scope, by its first token: its scopes, outermost first.
     pub scopes: HashMap<usize, Vec<Scope>>,
     pub globals: Vec<Global>,

@@ -72,6 +72,7 @@ library! {
     clang_CXXMethod_isStatic(CXCursor) -> c_uint;
     clang_CXXMethod_isVirtual(CXCursor) -> c_uint;
     clang_isVirtualBase(CXCursor) -> c_uint;
+    clang_getCursorUSR(CXCursor) -> CXString;
     clang_getCursorDefinition(CXCursor) -> CXCursor;
     clang_getCanonicalType(CXType) -> CXType;
     clang_getUnqualifiedType(CXType) -> CXType;
@@ -231,6 +232,11 @@ impl<'unit> Cursor<'unit> {
 
     pub fn name(self) -> String {
         take_string(call!(clang_getCursorSpelling(self.0)))
+    }
+
+    /// A text that tells it from all else, the other instances of its template included.
+    pub fn identity(self) -> String {
+        take_string(call!(clang_getCursorUSR(self.0)))
     }
 
     pub fn referenced(self) -> Self {

@@ -39,7 +39,9 @@ pub fn describe(
     };
     let is_const = own_type.is_const() && !has_decayed;
     let is_constexpr = (start..declared_at).any(|token| source.word(token) == "constexpr");
-    let is_constant = is_const && declaration.kind() == CXCursor_VarDecl && !is_reference && {
+    // An instance of a variable template has no kind of its own.
+    let is_variable = declaration.kind() == CXCursor_VarDecl || storage == Storage::Static;
+    let is_constant = is_const && is_variable && !is_reference && {
         let is_scalar = matches!(shapes[0], Shape::Integer | Shape::OtherScalar);
         let is_static = storage == Storage::Static;
         // Only an `inline` member's initialiser in the class may be left to run time.
@@ -73,6 +75,7 @@ pub fn describe(
         is_numeric: !has_decayed && is_numeric(own_type),
         is_pack: declared_at > 0 && source.word(declared_at - 1) == "...",
         class: None,
+        qualified_name: None,
     }
 }
 

@@ -61,7 +61,7 @@ pub(super) struct Visitor<'a> {
     wants_globals: bool,
     pub(super) wants_functions: bool,
     pub(super) facts: Facts,
-    /// By the offset of the first declaration and the type, since template instances share the former.
+    /// By the offset of the first declaration, and what tells apart the template instances that share it.
     variables: HashMap<(usize, String), VariableId>,
     pub(super) wants_classes: bool,
     /// By their spelling and their first declaration.
@@ -147,6 +147,7 @@ impl Visitor<'_> {
             CXCursor_LambdaExpr => {
                 around.function = tokens.start;
                 self.enter(&tokens, ScopeKind::Lambda);
+                self.facts.lambdas.insert(self.source.partner(tokens.start), tokens.clone());
             }
             CXCursor_UnexposedDecl if is_in_function => {
                 self.declaration(cursor, tokens.start, at, true)
@@ -268,9 +269,15 @@ impl Visitor<'_> {
 
     fn variable(&mut self, declaration: Cursor) -> VariableId {
         let first = declaration.canonical().offset();
-        let is_instance = declaration.semantic_parent().canonical_type().kind() == CXType_Record;
-        let owner = is_instance.then(|| declaration.semantic_parent().canonical_type().spelling());
-        let key = (first, owner.unwrap_or_default());
+        let owner = declaration.semantic_parent().canonical_type();
+        let instance = match owner.kind() {
+            _ if self.source.is_cxx() && declaration.has_static_storage() => {
+                declaration.canonical().identity()
+            }
+            CXType_Record => owner.spelling(),
+            _ => String::new(),
+        };
+        let key = (first, instance);
         if let Some(&id) = self.variables.get(&key) {
             // `extern int a[];` may be completed later.
             if self.facts.variable(id).shape() != super::Shape::IncompleteArray {
@@ -280,6 +287,9 @@ impl Visitor<'_> {
         let position = (self.tokens(declaration.canonical()).start, self.token(first));
         let mut variable = describe(self.source, declaration, position);
         variable.class = self.class_in(declaration.canonical_type());
+        if self.source.is_cxx() && declaration.has_static_storage() {
+            variable.qualified_name = qualified_name(declaration);
+        }
         let id = *self.variables.entry(key).or_insert(VariableId(self.facts.variables.len()));
         match self.facts.variables.get_mut(id.0) {
             Some(known) => *known = variable,

@@ -151,7 +151,12 @@ impl Device {
         }
         blocks.sort_by_key(|block| (block.range.start, usize::MAX - block.range.end));
         blocks.dedup_by(|next, block| {
-            let overlaps = next.range.start < block.range.end;
+            // A flexible array member lies just past the end of its structure.
+            let is_tail = next.item.modifiers.member
+                && next.item.base == block.range.start
+                && next.range.start < block.range.end + HOST_ALIGNMENT
+                && table.overlapping(hull(&block.range, &next.range)).next().is_none();
+            let overlaps = next.range.start < block.range.end || is_tail;
             if overlaps {
                 block.range.end = block.range.end.max(next.range.end);
             }

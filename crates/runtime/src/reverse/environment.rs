@@ -100,6 +100,9 @@ impl<'a> Environment<'a> {
             for item in items.iter().filter(|item| item.modifiers.to) {
                 for (on_device, on_host) in copied_parts(&self.table, item) {
                     item.check_not_null()?;
+                    if item.modifiers.always && host_memory::is_read_only(on_host.start) {
+                        continue;
+                    }
                     let bytes = host_memory::bytes_mut(&on_host);
                     self.mailbox.read(bytes, on_device.start)?;
                     if item.modifiers.from {
@@ -183,11 +186,10 @@ impl<'a> Environment<'a> {
         let attachment = Attachment { host_value: item.base, device_value: value, presumed: false };
         holder.attachments.insert(pointer, attachment);
         let slot = translated(holder, slot);
-        // SAFETY: it lies in the holder, for which the caller vouches. A constant is only read, as it
-        // has the right value already.
+        // SAFETY: it lies in the holder, for which the caller vouches, and a constant is only read.
         unsafe {
             let before = host_memory::bytes(&slot).to_vec();
-            if before != value.to_ne_bytes() {
+            if before != value.to_ne_bytes() && !host_memory::is_read_only(slot.start) {
                 host_memory::bytes_mut(&slot).copy_from_slice(&value.to_ne_bytes());
                 self.displaced.push((slot, before));
             }
