@@ -11,6 +11,22 @@ struct Limits {
 };
 } // namespace physics
 
+template <class T> struct Size {
+  static inline int bytes = sizeof(T);
+};
+
+struct Part {
+  int value;
+};
+struct Left : Part {};
+struct Right : Part {};
+struct Pair : Left, Right {
+  void copy() {
+#pragma omp target
+    Right::value = Left::value;
+  }
+};
+
 struct Counter {
   int count = 1;
   int private_count() {
@@ -55,4 +71,14 @@ int main() {
     cells[1] = steps;
   }
   CHECK(order[0] == 5 && order[1] == 6 && order[2] == 8 && physics::cells[0] == 7 && physics::cells[1] == 5);
+
+  using T = char;
+#pragma omp target
+  {
+    using T = long;
+    order[0] = Size<T>::bytes;
+  }
+  Pair pair = {{3}, {0}};
+  pair.copy();
+  CHECK(order[0] == 8 && pair.Right::value == 3);
 }

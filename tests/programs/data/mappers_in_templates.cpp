@@ -41,6 +41,18 @@ template <class T, class... Bases> struct Holder : Bases... {
   }
 };
 
+// Classes that have nothing to do with the mapper stay as they are.
+template <class T> struct IsNumber : std::is_arithmetic<T>::type {
+  int count;
+};
+extern "C" {
+struct Outer {
+  class Inner {
+    Vector hidden;
+  };
+};
+}
+
 int main() {
   double values[8] = {0};
   Vector each[8], nowhere = {1, (double *)8};

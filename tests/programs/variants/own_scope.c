@@ -20,7 +20,15 @@ static void add_twice(int *total, int device) { *total += 2; }
 #pragma omp declare variant(add_twice) match(target_device = {device_num(device), kind(gpu)})
 static void add(int *total, int device) { *total += 1; }
 
+// A caller's own names hide neither a selector's nor a variant's.
+static int is_on = 1;
+static int switched(void) { return 1; }
+#pragma omp declare variant(switched) match(user = {condition(is_on)})
+static int plain(void) { return 0; }
+static int caller(int is_on, int switched) { return plain(); }
+
 int main(void) {
+  CHECK_EQUAL(caller(0, 0), 1);
   int n = 9, count = 1000;
   CHECK_EQUAL(kind(n++, 0, 0), 1);
   CHECK_EQUAL(kind(n++, 0, 0), 0);

@@ -52,7 +52,18 @@ struct Placed {
   int where = place();
 };
 
+// Look-up in a template may find another function of the name.
+struct Unrelated {
+  static constexpr auto sign = [](int) { return 6; };
+};
+template <class T, class U> int dependent(U value) { return T::sign(value); }
+
+template <class T> int of_class(T value) { return value.field; }
+#pragma omp declare variant(of_class) match(user = {condition(__is_class(T))})
+template <class T> int describe(T) { return 0; }
+
 int main() {
+  CHECK(dependent<Unrelated>(-1) == 6 && describe(1) == 0);
   int where = -1;
 #pragma omp target map(where)
   where = Placed().where;

@@ -62,7 +62,10 @@ impl<'a> Generator<'a> {
             let name = word(name_at);
             let is_of_object =
                 callee.name_at > 0 && matches!(word(name_at - 1), "." | "->" | "template");
-            let variants = self.variants_of(name, callee, is_of_object, token);
+            let mut variants = self.variants_of(name, callee, is_of_object, token);
+            if callee.function.is_none() && callee.name_at > 1 && word(name_at - 1) == "::" {
+                variants.retain(|variant| variant.may_be_in(word(name_at - 2)));
+            }
             variants.first()?;
             let mut depth = 0;
             let close = (open..within.end).find(|&at| {
@@ -80,7 +83,7 @@ impl<'a> Generator<'a> {
                 variant.choice.map(|choice| choice.base).filter(is_declared)
             };
             let chooser = chooser_of(variants[0]).filter(|first| {
-                variants.iter().all(|it| chooser_of(it).is_some_and(|base| base.token == first.token))
+                is_sure && variants.iter().all(|it| chooser_of(it).is_some_and(|base| base.token == first.token))
             });
             let needs_chooser = |it: &&Variant| it.choice.is_some() && use_of_parameters(&it.selector, it.declaration).is_some();
             let doubt = doubt.or((chooser.is_none() && variants.iter().any(needs_chooser)).then(|| {
@@ -149,11 +152,11 @@ impl<'a> Generator<'a> {
     ) -> (Condition, u64) {
         let mut tested = variant.selector.clone();
         tested.selectors.retain(|each| call.chooser.is_none() || each.set == TraitSet::Construct);
-        let rate = |constructs: &[DirectiveKind]| {
-            (
-                self.match_variant(&tested, constructs).0,
-                self.match_variant(&variant.selector, constructs).1,
-            )
+        let rate = |constructs: &[DirectiveKind]| match self
+            .match_variant(&variant.selector, constructs)
+        {
+            (Condition::Never, score) => (Condition::Never, score),
+            (_, score) => (self.match_variant(&tested, constructs).0, score),
         };
         let mut constructs = self.constructs();
         let (mut condition, mut score) = rate(&constructs);
@@ -202,7 +205,7 @@ impl<'a> Generator<'a> {
         if let Some(doubt) = call.doubt.as_ref().filter(|_| !choices.is_empty()) {
             pieces.push(Piece::Code(format!("({{ _Static_assert(0, {}); }}),", quoted(doubt))));
         }
-        if let Some(base) = call.chooser {
+        if let Some(base) = call.chooser.filter(|_| !choices.is_empty()) {
             let digit =
                 |(place, ((condition, _), variant)): (usize, &((Condition, u64), &&Variant))| {
                     let digit = variant.choice.map_or(0, |choice| choice.digit);

@@ -11,7 +11,7 @@ use warpline_omp_syntax::{ContextSelector, Expr, TraitSet};
 use super::Generator;
 use super::copy::words_of;
 use super::variant::Variant;
-use crate::probe::{FunctionDeclaration, Parameter};
+use crate::probe::{Facts, FunctionDeclaration, Parameter, Storage};
 use crate::selection::Condition;
 use crate::source::{Source, Tokens};
 
@@ -48,12 +48,21 @@ pub fn use_of_parameters<'s>(
     expressions(selector).find(|expression| words_of(&expression.text).iter().any(is_own))
 }
 
-/// Whether a selector may mean something else at a call, or a call may leave arguments to the base.
-pub fn wants_chooser(source: &Source, variant: &Variant) -> bool {
+/// Whether a call that named the variant itself could go wrong. Only a use of parameters is worth
+/// moving an object once more.
+pub fn wants_chooser(source: &Source, facts: &Facts, variant: &Variant) -> bool {
     let (selector, base) = (&variant.selector, variant.declaration);
-    base.parameters.iter().any(|parameter| source.find(parameter.tokens.clone(), "=").is_some())
-        || use_of_parameters(selector, base).is_some()
-        || base.function.scope != 0 && expressions(selector).next().is_some()
+    let has_default = |it: &Parameter| source.find(it.tokens.clone(), "=").is_some();
+    let words = expressions(selector).flat_map(|expression| words_of(&expression.text));
+    let may_be_hidden = |word: &str| {
+        let mut namesakes = facts.variables.iter().filter(|it| source.word(it.declared_at) == word);
+        namesakes.any(|it| it.storage != Storage::Static || it.declared_at > base.token)
+    };
+    let depends_on_scope = base.function.scope != 0 && expressions(selector).next().is_some()
+        || words.chain([&*variant.name]).any(may_be_hidden)
+        || base.parameters.iter().any(has_default);
+    use_of_parameters(selector, base).is_some()
+        || depends_on_scope && !base.parameters.iter().any(|it| it.is_object)
 }
 
 /// What keeps the variants of a function from having a chooser after this declaration.
@@ -65,7 +74,10 @@ pub fn obstacle(
     let is_dispatched = |it: &&mut Variant| !it.adjustments.is_empty() || !it.appended.is_empty();
     let mut selectors = variants.iter().flat_map(|variant| &variant.selector.selectors);
     let is_friend = source.find(base.tokens.start..base.token, "friend").is_some();
-    let is_plain = source.word(base.token + 1) == "(" && source.word(base.token - 1) != "::";
+    let is_plain = source.word(base.token + 1) == "("
+        && source.word(base.token - 1) != "::"
+        && source.find(base.tokens.clone(), "try").is_none()
+        && base.parameters.iter().all(|it| it.name != base.function.name);
     Some(if variants.iter().any(is_dispatched) {
         "with `adjust_args` or `append_args`"
     } else if variants.iter().any(|variant| variant.is_variadic()) {
@@ -144,8 +156,15 @@ impl Generator<'_> {
             if let Some(Choice { digit, .. }) =
                 variant.choice.filter(|_| condition != Condition::Never)
             {
-                let test = format!("{ORDER} % {RADIX} == {digit} && {}", condition.code());
-                cases += &format!("if ({test}) return {name}{given}({arguments});");
+                let test = condition.code();
+                // A template that a constant condition rules out need not be valid.
+                if source.is_cxx() {
+                    cases +=
+                        &format!("if constexpr (__builtin_constant_p({test}) ? !!{test} : true)");
+                }
+                cases += &format!(
+                    "if ({ORDER} % {RADIX} == {digit} && {test}) return {name}{given}({arguments});"
+                );
             }
         }
         let body = format!(

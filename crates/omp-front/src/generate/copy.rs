@@ -73,8 +73,11 @@ impl Generator<'_> {
             rename.words.iter().enumerate().all(|(index, wanted)| word(index) == wanted)
                 && rename.variable.is_none_or(means)
         };
-        let rename =
-            self.renames.iter().rfind(matches).filter(|_| !matches!(before, "." | "->" | "::"))?;
+        let rename = self
+            .renames
+            .iter()
+            .rfind(matches)
+            .filter(|_| !matches!(before, "." | "->" | "::" | "using"))?;
         Some((rename.words.len(), &rename.replacement))
     }
 

@@ -87,6 +87,7 @@ impl Generator<'_> {
             {
                 members.push((named, listing));
             } else if is_local || !self.is_on_device(request, &named, listing) {
+                self.check_spelling(reference)?;
                 let is_used = call!(Outline::IsUsed, block, arguments.len());
                 let passing = self.passing(leaf, &named, listing)?;
                 let passing = self.define_constant(&passing);

@@ -61,7 +61,7 @@ impl<'a> Generator<'a> {
     }
 
     /// The outermost members inside a class that have default mappers.
-    fn mapped_members(&self, class: ClassId) -> Vec<Path<'a>> {
+    pub(super) fn mapped_members(&self, class: ClassId) -> Vec<Path<'a>> {
         let (fields, mut paths) = (self.fields_of(class), Vec::new());
         for &(field, owner) in &fields {
             if !field.is_held() {

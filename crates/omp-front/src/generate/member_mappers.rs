@@ -27,28 +27,31 @@ impl Generator<'_> {
         code!(self, "{visitor}.inside({each});");
     }
 
+    fn may_hold_mapped(&self, class: Option<ClassId>) -> bool {
+        class.is_none_or(|class| {
+            !self.is_described(class)
+                || self.has_default_mapper(class)
+                || !self.mapped_members(class).is_empty()
+        })
+    }
+
     pub(super) fn list_parts_of_closed_classes(&mut self) {
         for class in &self.facts.closed_classes {
-            let (name, source) = (&class.name, self.source);
-            let mut parts = String::new();
-            for member in &class.members {
-                parts += &format!(
-                    "__omp_visit.template member<decltype(__omp_self.{member})>(__omp_self.{member});"
-                );
+            let is_wanted = |(_, class): &&(String, Option<ClassId>)| self.may_hold_mapped(*class);
+            let members = class.members.iter().filter(is_wanted).map(|(name, _)| {
+                format!("__omp_visit.template member<decltype(this->{name})>(this->{name});")
+            });
+            let bases = class.bases.iter().filter(is_wanted).map(|(name, _)| {
+                match name.strip_suffix("...") {
+                    Some(pack) => format!("(__omp_visit.inside(({pack} &)*this), ...);"),
+                    None => format!("__omp_visit.inside(({name} &)*this);"),
+                }
+            });
+            let parts: String = members.chain(bases).collect();
+            if !parts.is_empty() {
+                let head = "public: template <class __omp_visitor> void __omp_parts(__omp_visitor &__omp_visit)";
+                self.edit(class.end..class.end + 1, format!("{head} {{ {parts} }} }}"));
             }
-            for base in &class.bases {
-                let visit = format!(
-                    "__omp_visit.inside(({} &)__omp_self)",
-                    self.code_for_tokens(base.clone())
-                );
-                let is_pack = source.word(base.end) == "...";
-                parts += &if is_pack { format!("({visit}, ...);") } else { format!("{visit};") };
-            }
-            let function = format!(
-                "public: template <class __omp_visitor> \
-                 static void __omp_parts({name} &__omp_self, {name} **, __omp_visitor &__omp_visit) {{ {parts} }}"
-            );
-            self.edit(class.end..class.end + 1, format!("{function} }}"));
         }
     }
 }

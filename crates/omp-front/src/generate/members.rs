@@ -23,6 +23,17 @@ impl Generator<'_> {
         })
     }
 
+    /// A base class may occur twice, and then `Left::x` and `Right::x` are two members.
+    fn may_be_repeated(&self, member: &Named) -> bool {
+        let mut uses = self.facts.references_in(&self.site.body).iter();
+        uses.any(|used| {
+            Some(used.variable) == member.id
+                && used.spelling != member.spelling
+                && used.spelling.contains("::")
+                && member.spelling.contains("::")
+        })
+    }
+
     /// Passes a member by itself. Only the host's virtual table tells where one of a virtual base lies.
     pub(super) fn member_argument(
         &mut self,
@@ -88,7 +99,9 @@ impl Generator<'_> {
         let class = self.own_class();
         let is_whole = uses_whole
             || class.is_some_and(|class| self.has_default_mapper(class))
-            || members.iter().any(|(named, _)| named.variable.is_reference);
+            || members
+                .iter()
+                .any(|(named, _)| named.variable.is_reference || self.may_be_repeated(named));
         if is_whole {
             self.declare_virtual_table("*this");
         }

@@ -119,6 +119,20 @@ impl Generator<'_> {
         tests.fold(u8::from(!uses_this).to_string(), |all, each| format!("{all} && {each}"))
     }
 
+    /// The arguments of a variable template are looked up at the directive.
+    pub(super) fn check_spelling(&self, used: &Reference) -> Generated {
+        let arguments = used.spelling.find('<').filter(|_| used.spelling.ends_with('>'));
+        if arguments.is_some_and(|start| self.is_spelled_by_inner_name(&used.spelling[start..])) {
+            let message = format!(
+                "`{}` cannot be mapped through a name that the region declares",
+                used.spelling
+            );
+            let error = Diagnostic::error(message).at(self.source.span(self.tokens_of(used)));
+            return Err(error.help("move that declaration before the directive"));
+        }
+        Ok(())
+    }
+
     fn assigns_through(&self, named: &Named) -> bool {
         let mut uses = self.facts.references_in(&self.site.body).iter();
         named.variable.is_reference

@@ -168,8 +168,10 @@ template <int Name, int Place> struct __omp_member_mapper {
 
   template <class T> void inside(const T &object) { parts(const_cast<T &>(object), 0); }
 
-  template <class T> auto parts(T &object, int) -> decltype(T::__omp_parts(object, (T **)0, *this)) {
-    T::__omp_parts(object, (T **)0, *this);
+  template <class T> static void is_own(void (T::*)(__omp_member_mapper &), T *);
+  template <class T>
+  auto parts(T &object, int) -> decltype(is_own(&T::template __omp_parts<__omp_member_mapper>, (T *)0)) {
+    object.__omp_parts(*this);
   }
   template <class T> auto parts(T &object, long) -> decltype((void)__builtin_structured_binding_size(T)) {
     if constexpr (__is_class(T) && !__omp_is_closure<T>()) {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::lexer::TokenKind;
 use warpline_omp_syntax::{
     Association, BaseKind, Clause, ClauseKind, ClauseName, DataSharing, DirectiveKind, ListItem,
     Step, VariableCategory,
@@ -108,13 +109,27 @@ impl<'a> Generator<'a> {
         latest.map_or(spelling, |rename| &rename.replacement).to_owned()
     }
 
-    /// The name of a global that serves at the directive, if a declaration in the construct may be
-    /// what lets the statement spell it as it does.
-    fn full_name(&self, id: VariableId, spelling: &str) -> Option<String> {
-        let name =
-            self.facts.variable(id).qualified_name.as_ref().filter(|_| !spelling.contains('<'))?;
-        let declares = |token| matches!(self.source.word(token), "using" | "namespace" | "typedef");
-        self.site.body.clone().any(declares).then(|| format!("::{name}"))
+    /// Whether a declaration in the current construct may give a word of a spelling its meaning.
+    pub(super) fn is_spelled_by_inner_name(&self, spelling: &str) -> bool {
+        let (source, body, words) = (self.source, &self.site.body, words_of(spelling));
+        let is_name = |at: usize| {
+            source.kind(at) == Some(TokenKind::Identifier) && words.contains(&source.word(at))
+        };
+        body.clone().any(|at| match source.word(at) {
+            "using" if source.word(at + 1) == "namespace" => true,
+            "using" | "namespace" if source.word(at + 2) == "=" => is_name(at + 1),
+            "using" | "typedef" => {
+                source.find(at..body.end, ";").is_some_and(|end| is_name(end - 1))
+            }
+            _ => false,
+        })
+    }
+
+    /// The name of a global that serves at the directive, if its spelling may not.
+    pub(super) fn full_name(&self, id: VariableId, spelling: &str) -> Option<String> {
+        let name = self.facts.variable(id).qualified_name.as_ref()?;
+        let is_whole = !spelling.ends_with('>') && !name.contains('(');
+        (is_whole && self.is_spelled_by_inner_name(spelling)).then(|| format!("::{name}"))
     }
 
     pub(super) fn named(&self, reference: &Reference) -> Named {

@@ -45,6 +45,12 @@ impl Variant<'_> {
         self.declaration.function.signature.contains(", ...)")
     }
 
+    /// Whether a name with this last qualifier may be that of its base function.
+    pub fn may_be_in(&self, qualifier: &str) -> bool {
+        let scopes = self.declaration.qualified_name.as_ref().map(|name| words_of(name));
+        self.declaration.function.is_member || scopes.is_some_and(|all| all.contains(&qualifier))
+    }
+
     fn replaces(&self, function: &Function) -> bool {
         match self.definition {
             Some(_) => {
@@ -164,7 +170,7 @@ impl<'a> Variants<'a> {
                 known.extend(Variant::of_site(site, base, source, facts));
             }
         }
-        variants.values_mut().for_each(|namesakes| plan_choosers(source, namesakes));
+        variants.values_mut().for_each(|namesakes| plan_choosers(source, facts, namesakes));
         for (&token, variant) in &blocks.variants {
             let Some(own) = facts.functions.iter().find(|function| function.token == token) else {
                 continue;
@@ -199,13 +205,13 @@ impl<'a> Variants<'a> {
 }
 
 /// Gives a chooser to each of the functions of one name that wants one and can have it.
-fn plan_choosers(source: &Source, namesakes: &mut [Variant]) {
+fn plan_choosers(source: &Source, facts: &Facts, namesakes: &mut [Variant]) {
     let mut by_function: HashMap<usize, Vec<&mut Variant>> = HashMap::new();
     for variant in namesakes {
         by_function.entry(variant.declaration.function.first_declared).or_default().push(variant);
     }
     for variants in by_function.into_values() {
-        let is_wanted = variants.iter().any(|it| chooser::wants_chooser(source, it));
+        let is_wanted = variants.iter().any(|it| chooser::wants_chooser(source, facts, it));
         let Some(base) = variants.last().map(|it| it.declaration).filter(|_| is_wanted) else {
             continue;
         };

@@ -10,7 +10,6 @@ use super::facts::{Class, ClassId, ClosedClass, Field, Shape};
 use super::libclang::{Cursor, Type};
 use super::variable::shapes;
 use super::visit::Visitor;
-use crate::source::Tokens;
 
 /// The classes that have a number and no description yet.
 type Pending<'unit> = Vec<(ClassId, Cursor<'unit>)>;
@@ -56,41 +55,57 @@ pub fn inherits_virtually(class: Cursor, owner: Cursor) -> bool {
 
 impl Visitor<'_> {
     /// Notes a class's definition, if it is closed and may be given a member template.
-    pub(super) fn note_closed_class(&mut self, class: Cursor, tokens: &Tokens) {
-        let (source, end, name) =
-            (self.source, tokens.end - 1, self.source.word(self.token(class.offset())));
-        let is_field = |it: &Cursor| it.kind() == CXCursor_FieldDecl;
-        let fields: Vec<_> = class.children().into_iter().filter(is_field).collect();
-        let is_closed = !bases(class).is_empty() || fields.iter().any(|field| !field.is_public());
-        let is_own = source.word(end) == "}" && !source.place(source.offset(end)).is_system;
-        if !is_closed
-            || !is_own
-            || class.kind() == CXCursor_UnionDecl
-            || name != class.name()
-            || class.semantic_parent().kind() == CXCursor_LinkageSpec
-        {
+    pub(super) fn note_closed_class(&mut self, class: Cursor, end: usize) {
+        let source = self.source;
+        let (children, bases) = (class.children(), bases(class));
+        let fields: Vec<_> = children.iter().filter(|it| it.kind() == CXCursor_FieldDecl).collect();
+        let is_anonymous = |it: &Cursor| it.kind() == CXCursor_UnionDecl && it.name().contains('(');
+        let is_pack = |base: &Cursor| source.word(self.tokens(*base).end) == "...";
+        let is_closed = bases.len() + fields.len().min(1) > 1
+            || bases.iter().any(is_pack)
+            || bases.iter().chain(fields.iter().copied()).any(|part| !part.is_public())
+            || children.iter().any(is_anonymous);
+        let mut scopes = std::iter::successors(Some(class), |it| {
+            (it.kind() != CXCursor_TranslationUnit).then(|| it.semantic_parent())
+        });
+        let may_have_templates = source.word(end) == "}"
+            && !source.place(source.offset(end)).is_system
+            && class.kind() != CXCursor_UnionDecl
+            && source.word(self.token(class.offset())) == class.name()
+            && !scopes.any(|scope| scope.kind() == CXCursor_LinkageSpec);
+        if !is_closed || !may_have_templates {
             return;
         }
-        let may_be_class = |field: &&Cursor| {
+        let mut closed = ClosedClass { end, members: Vec::new(), bases: Vec::new() };
+        for field in fields.into_iter().filter(|field| !field.is_bit_field()) {
             let shapes = shapes(field.canonical_type()).0;
-            matches!(
-                shapes.iter().find(|&&shape| shape != Shape::Array),
-                Some(Shape::Class | Shape::Dependent)
-            ) && !field.is_bit_field()
-        };
-        let without_keywords = |base: Cursor| {
-            let mut tokens = self.tokens(base);
-            while matches!(
-                source.word(tokens.start),
-                "public" | "protected" | "private" | "virtual"
-            ) {
-                tokens.start += 1;
+            if let Some(Shape::Class | Shape::Dependent) =
+                shapes.iter().find(|&&it| it != Shape::Array)
+            {
+                closed.members.push((field.name(), self.class_in(field.canonical_type())));
             }
-            tokens
-        };
-        let members = fields.iter().filter(may_be_class).map(|field| field.name()).collect();
-        let bases = bases(class).into_iter().map(without_keywords).collect();
-        self.facts.closed_classes.push(ClosedClass { name: name.to_owned(), end, members, bases });
+        }
+        for base in bases {
+            let class = self.class_in(base.canonical_type());
+            closed.bases.extend(self.type_of_base(base).map(|name| (name, class)));
+        }
+        self.facts.closed_classes.push(closed);
+    }
+
+    /// Code for a base's type inside the class, with `...` after a pack, unless it is hard to name.
+    fn type_of_base(&self, base: Cursor) -> Option<String> {
+        let (own, tokens) = (base.canonical_type(), self.tokens(base));
+        if own.kind() == CXType_Record {
+            let name = own.spelling().replace("(anonymous namespace)::", "");
+            return (!name.contains('(') && own.declaration().is_public())
+                .then(|| format!("::{name}"));
+        }
+        let mut words = self.source.words(tokens.clone());
+        words.retain(|word| !matches!(*word, "public" | "protected" | "private" | "virtual"));
+        let is_template =
+            own.declaration().kind() == CXCursor_ClassTemplate && words.last() == Some(&">");
+        let dots = if self.source.word(tokens.end) == "..." { "..." } else { "" };
+        (words.len() == 1 || is_template).then(|| words.join(" ") + dots)
     }
 
     /// The class that is left of a type without its references, pointers and array dimensions.

@@ -87,16 +87,15 @@ pub struct Class {
     pub has_unknown_parts: bool,
 }
 
-/// The definition of a class that has bases or hidden members, and so cannot be taken apart by a
-/// structured binding.
+/// The definition of a class that a structured binding cannot take apart.
 #[derive(Debug)]
 pub struct ClosedClass {
-    pub name: String,
     /// Its closing brace.
     pub end: usize,
-    /// Those that may be of a class.
-    pub members: Vec<String>,
-    pub bases: Vec<Tokens>,
+    /// The names of its members and the types of its bases, each with its class unless that depends on a
+    /// template parameter.
+    pub members: Vec<(String, Option<ClassId>)>,
+    pub bases: Vec<(String, Option<ClassId>)>,
 }
 
 /// A data member that is of a class, or leads to one.
@@ -215,6 +214,8 @@ pub struct Parameter {
     pub token: usize,
     pub tokens: Tokens,
     pub is_pack: bool,
+    /// It is passed by value, and is known to be more than plain data.
+    pub is_object: bool,
 }
 
 /// The words that name a function in an expression, with any object, qualifiers and template

@@ -41,7 +41,15 @@ impl Visitor<'_> {
             let described = wanted.map(|&child| {
                 let token = self.token(child.offset());
                 let is_pack = self.source.word(token.wrapping_sub(1)) == "...";
-                Parameter { name: child.name(), token, tokens: self.tokens(child), is_pack }
+                let own = child.canonical_type();
+                let is_object = own.kind() == CXType_Record && !own.is_plain_old_data();
+                Parameter {
+                    is_object,
+                    name: child.name(),
+                    token,
+                    tokens: self.tokens(child),
+                    is_pack,
+                }
             });
             described.collect()
         };

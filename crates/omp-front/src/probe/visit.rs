@@ -124,7 +124,7 @@ impl Visitor<'_> {
                 self.enter(&tokens, ScopeKind::Class(cursor.name()));
                 let may_be_closed = self.wants_classes && self.source.is_cxx() && !is_in_function;
                 if may_be_closed {
-                    self.note_closed_class(cursor, &tokens);
+                    self.note_closed_class(cursor, tokens.end - 1);
                 }
                 return has_sites
                     || is_in_function
@@ -252,9 +252,9 @@ impl Visitor<'_> {
                 ),
             });
         }
-        if is_in_function && self.source.is_cxx() {
+        if is_in_function && (self.source.is_cxx() || self.wants_functions) {
             let variable = self.variable(cursor);
-            self.locals.push(variable);
+            self.locals.extend(self.source.is_cxx().then_some(variable));
         }
     }
 
