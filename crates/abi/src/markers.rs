@@ -316,5 +316,8 @@ choices! {
         /// with its host address, which those objects hold. The rewritten source names the class's
         /// `type_info` instead.
         VirtualTable = 10,
+        /// Under `unified_shared_memory`: device code uses the host's variable, whose address is in the
+        /// `HostValue` variable `detail`.
+        OnHost = 11,
     }
 }

@@ -13,7 +13,21 @@ struct node {
 int total = 100;
 static void add(int value) { total += value; }
 
+static int pool[4], *second = &pool[1], *const ends[] = {&pool[0], &pool[3]};
+#pragma omp declare target enter(pool)
+static int *cell(int index) { return &pool[index]; }
+static int sum(int end) { return pool[1] + *second + *ends[end]; }
+
+// A global is one place, by its name and through any pointer.
+static void check_globals(void) {
+  int *given = pool, *found, result;
+#pragma omp target map(from : found, result)
+  given[1] = 5, pool[3] = 2, found = cell(2), result = sum(given[1] == 5);
+  CHECK(found == &pool[2] && result == 12);
+}
+
 int main(void) {
+  check_globals();
   struct node last = {2, NULL}, *first = malloc(sizeof *first);
   *first = (struct node){1, &last};
   CHECK(omp_target_is_accessible(first, sizeof *first, 0));

@@ -5,7 +5,7 @@
 
 typedef struct {
   char text[5][24];
-  long answers[10];
+  long answers[13];
 } Results;
 
 static int sign(int x) { return (x > 0) - (x < 0); }
@@ -18,10 +18,10 @@ static void evaluate(const char *a, const char *b, size_t some, Results *out) {
   strncpy(out->text[2], a, some);
   memmove((char *)memcpy(out->text[3], a, 8) + some, out->text[3], 8);
   memmove(out->text[4], (char *)memcpy(out->text[4], a, 8) + some, 8);
-  long answers[10] = {
+  long answers[13] = {
       strlen(a), strnlen(a, some), sign(strcmp(a, b)), sign(strncmp(a, b, some)), sign(memcmp(a, b, 8)),
       offset(strchr(a, *b), a), offset(strrchr(a, *b), a), offset(memchr(a, *b, some), a),
-      offset(strstr(a, b), a), labs(*a - 100l)};
+      offset(strstr(a, b), a), labs(*a - 100l), strspn(a, b), strcspn(a, b), offset(strpbrk(a, b), a)};
   memcpy(out->answers, answers, sizeof answers);
 }
 

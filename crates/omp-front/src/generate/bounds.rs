@@ -99,6 +99,7 @@ impl Generator<'_> {
             type_name,
             is_generic: source.is_cxx() && shape != Shape::Integer,
             is_pointer: shape == Shape::Pointer,
+            may_wrap: shape == Shape::Integer && counted.relation == "!=",
         };
 
         let limits = [counted.first.clone(), counted.bound.clone()];
@@ -111,10 +112,10 @@ impl Generator<'_> {
             .iter()
             .any(|each| limits.iter().any(|limit| mentions(source, limit, &each.name)));
         let bounds = self.bounds(counted, &kind);
-        let first = kind.first_counter(&bounds.start);
+        let first = kind.first_counter(&bounds);
         let after = |count: &str| {
             kind.value(
-                &bounds.start,
+                &bounds,
                 &format!(
                     "(long)((unsigned long){first} + ({count}) * (unsigned long){})",
                     bounds.step
@@ -141,7 +142,7 @@ impl Generator<'_> {
         if is_rectangular {
             self.write(&bounds.setup);
             let counter = self.fresh("counter");
-            (value, last) = (kind.value(&bounds.start, &counter), after(&bounds.count));
+            (value, last) = (kind.value(&bounds, &counter), after(&bounds.count));
             let (count, step) = (bounds.count.clone(), bounds.step.clone());
             dimension = Dimension {
                 count,
@@ -272,6 +273,10 @@ impl Generator<'_> {
             ">" | ">=" => steps("-"),
             _ => format!("{step} > 0 ? {} : {}", steps(""), steps("-")),
         };
+        let steps = match kind.may_wrap {
+            true => format!("({type_name})-1 < 0 ? ({steps}) : ({type_name})({steps})"),
+            false => steps,
+        };
         setup += &format!(
             "unsigned long {count} = {step} && {start} {relation} {bound} ? ({unsigned})({steps}) : 0u;"
         );
@@ -334,11 +339,17 @@ struct CounterKind {
     /// C++ templates must tell which it is.
     is_generic: bool,
     is_pointer: bool,
+    /// An unsigned counter that is tested with `!=` may pass its type's end. So its marker counter counts
+    /// up from 0 or down from the greatest value.
+    may_wrap: bool,
 }
 
 impl CounterKind {
-    fn first_counter(&self, start: &str) -> String {
+    fn first_counter(&self, Bounds { start, step, .. }: &Bounds) -> String {
         match self {
+            Self { may_wrap: true, type_name, .. } => format!(
+                "(long)(({type_name})-1 < 0 ? {start} : ({type_name})({step} > 0 ? 0 : -1))"
+            ),
             Self { is_generic: true, type_name, .. } => {
                 format!("__omp_first({start}, __omp_is_integer<{type_name}>())")
             }
@@ -347,8 +358,15 @@ impl CounterKind {
         }
     }
 
-    fn value(&self, start: &str, counter: &str) -> String {
+    fn value(&self, bounds: &Bounds, counter: &str) -> String {
+        let start = &bounds.start;
         match self {
+            Self { may_wrap: true, type_name, .. } => {
+                let first = self.first_counter(bounds);
+                format!(
+                    "({type_name})(({type_name})-1 < 0 ? {counter} : (unsigned long){start} + {counter} - {first})"
+                )
+            }
             Self { is_generic: true, type_name, .. } => {
                 format!("__omp_at({start}, {counter}, __omp_is_integer<{type_name}>())")
             }

@@ -118,9 +118,8 @@ impl<'a> Declared<'a> {
             };
             for global in facts.globals.iter().filter(|global| contents.contains(&global.token)) {
                 let variable = facts.variable(global.variable);
-                let is_wanted = !variable.is_thread_local
-                    && !variable.is_reference
-                    && !declared.variables.contains_key(&global.variable);
+                let is_wanted =
+                    !variable.is_thread_local && !declared.variables.contains_key(&global.variable);
                 if is_wanted
                     && global.is_of_template
                     && !variable.is_const

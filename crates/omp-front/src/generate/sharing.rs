@@ -115,14 +115,19 @@ impl<'a> Generator<'a> {
         let is_name = |at: usize| {
             source.kind(at) == Some(TokenKind::Identifier) && words.contains(&source.word(at))
         };
-        body.clone().any(|at| match source.word(at) {
-            "using" if source.word(at + 1) == "namespace" => true,
-            "using" | "namespace" if source.word(at + 2) == "=" => is_name(at + 1),
-            "using" | "typedef" => {
-                source.find(at..body.end, ";").is_some_and(|end| is_name(end - 1))
-            }
-            _ => false,
-        })
+        let arguments = &words[words.iter().position(|&word| word == "<").unwrap_or(words.len())..];
+        let mut locals =
+            self.facts.variables.iter().map(|it| it.declared_at).filter(|at| body.contains(at));
+        !arguments.is_empty() && locals.any(|at| arguments.contains(&source.word(at)))
+            || body.clone().any(|at| match source.word(at) {
+                "struct" | "class" | "enum" => is_name(at + 1),
+                "using" if source.word(at + 1) == "namespace" => true,
+                "using" | "namespace" if source.word(at + 2) == "=" => is_name(at + 1),
+                "using" | "typedef" => {
+                    source.find(at..body.end, ";").is_some_and(|end| is_name(end - 1))
+                }
+                _ => false,
+            })
     }
 
     /// The name of a global that serves at the directive, if its spelling may not.

@@ -65,6 +65,17 @@ pub fn use_intrinsics(program: &Program) {
     }
 }
 
+/// The library converts its arguments to integers before it tests their range, as the hardware allows.
+/// To LLVM such a result is poison, for which it may delete the caller if the argument is a constant.
+pub fn define_conversions<'ctx>(program: &Program<'_, 'ctx>, function: Value<'ctx>) {
+    let converts = |it: &Value| matches!(it.opcode(), Some(Opcode::FPToSI | Opcode::FPToUI));
+    for conversion in function.instructions().into_iter().filter(converts) {
+        let users = conversion.users();
+        let frozen = Builder::after(program.module, conversion).freeze(conversion);
+        users.into_iter().for_each(|user| user.replace_operand(conversion, frozen));
+    }
+}
+
 /// Returns whether it wrote any call.
 pub fn call_library(program: &Program) -> bool {
     let mut has_changed = false;

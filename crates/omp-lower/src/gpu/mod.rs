@@ -14,6 +14,7 @@ mod escape;
 mod explain;
 mod generic;
 mod histograms;
+mod host_variables;
 mod indirect;
 mod launch;
 mod loops;

@@ -1,5 +1,7 @@
 //! The linked program, as every stage sees it.
 
+use std::collections::HashSet;
+
 use warpline_abi::markers::{KERNEL_ATTRIBUTE, Marker};
 use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::gpu::{AddressSpace, GpuTarget};
@@ -73,8 +75,12 @@ impl<'a, 'ctx> Program<'a, 'ctx> {
     }
 
     pub fn link_library(&self, bitcode: &[u8]) -> Result<(), Error> {
+        let own: HashSet<_> = self.module.definitions().into_iter().collect();
         self.module.link_on_demand(bitcode)?;
         for function in self.module.definitions() {
+            if !own.contains(&function) {
+                super::math::define_conversions(self, function);
+            }
             retarget::drop_target_attributes(function);
         }
         super::checks::keep_accesses(self);

@@ -63,7 +63,7 @@ impl<'ctx> Variable<'ctx> {
     }
 
     /// Whether a copy of an element's bytes is as good as the element. It is not if the combiner follows
-    /// pointers or manages memory.
+    /// pointers, manages memory or takes something out of `omp_in`.
     fn can_be_moved(&self) -> bool {
         let is_own = |pointer| {
             let is_own_object = |object: Value| {
@@ -78,7 +78,15 @@ impl<'ctx> Variable<'ctx> {
             }
             None => !instruction.is_call() || touches_no_shared_memory(instruction),
         };
+        let changes_input = |instruction: Value<'ctx>| {
+            let written = match instruction.accessed_pointer() {
+                Some(pointer) => Some(pointer).filter(|_| !instruction.is(Opcode::Load)),
+                None => is_intrinsic_call(instruction, "llvm.mem").then(|| instruction.operand(0)),
+            };
+            written.is_some_and(|it| underlying_objects(it).contains(&self.combine.parameter(1)))
+        };
         self.size <= MOST_SHUFFLED_BYTES
+            && !self.combine.instructions().into_iter().any(changes_input)
             && self.combine.instructions().into_iter().all(stays_inside)
     }
 

@@ -89,6 +89,17 @@ fn examine<'ctx>(
     if has_long_double(instruction.ty()) || operands.iter().any(|it| has_long_double(it.ty())) {
         return finding("a GPU has no `long double` or `__float128`", "use `double`");
     }
+    let converts = matches!(
+        instruction.opcode(),
+        Some(Opcode::SIToFP | Opcode::UIToFP | Opcode::FPToSI | Opcode::FPToUI)
+    );
+    if converts && [instruction, operands[0]].iter().any(|it| it.ty() == program.context().int(128))
+    {
+        return finding(
+            "a GPU cannot convert between `__int128` and floating point",
+            "convert each half",
+        );
+    }
     if matches!(instruction.opcode(), Some(Opcode::IndirectBr | Opcode::CallBr)) {
         return finding("a computed `goto` cannot run on a GPU", "use a `switch`");
     }

@@ -40,7 +40,7 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
 
     let mut declarations = Declarations::default();
     let (mut exported, mut allowed, mut placed) = (HashSet::new(), HashSet::new(), Vec::new());
-    let mut virtual_tables = Vec::new();
+    let (mut virtual_tables, mut on_host) = (Vec::new(), HashMap::new());
     for marker in program.markers(Marker::Declare) {
         let (symbol, detail) = (marker.operand(1).underlying_object(), marker.operand(2));
         match Declaration::from_number(constant_operand(marker, 0)?) {
@@ -58,6 +58,7 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
             }
             Some(Declaration::VirtualTable) if symbol.is_declaration() => {}
             Some(Declaration::VirtualTable) => virtual_tables.push((symbol, detail)),
+            Some(Declaration::OnHost) => drop(on_host.insert(symbol, detail)),
             Some(Declaration::HostOnly) => forbid(symbol, Forbidden::HostOnly, &mut declarations),
             Some(Declaration::DeviceLocal) => drop(allowed.insert(symbol)),
             Some(Declaration::GroupPrivate) => placed.push((symbol, AddressSpace::Shared)),
@@ -77,6 +78,9 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
         marker.erase();
     }
     super::indirect::translate_virtual_tables(program, &virtual_tables);
+    if !on_host.is_empty() {
+        super::host_variables::use_host_addresses(program, &on_host);
+    }
     super::constructors::add_kernel(
         program,
         constructors,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use warpline_abi::markers::{Declaration, LOCK_PREFIX, Marker};
 use warpline_abi::offload::requirements;
 use warpline_abi::outline::RESIDENT_ANNOTATION;
-use warpline_llvm::{Builder, Linkage, Module, Value};
+use warpline_llvm::{Builder, Linkage, Module, Opcode, Value};
 
 use super::plain_name;
 
@@ -36,12 +36,33 @@ fn take_annotated<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
     variables
 }
 
+fn reaches_writable(variable: Value) -> bool {
+    let (mut pending, mut seen) = (vec![variable], HashSet::new());
+    while let Some(value) = pending.pop() {
+        // The tables of C++ classes point to the library's, which no device code reads.
+        if value.is_function() || value.name().starts_with("_ZT") || !seen.insert(value) {
+            continue;
+        } else if value.is_variable() && !value.is_read_only() {
+            return true;
+        }
+        pending.extend(value.operands());
+    }
+    false
+}
+
+/// The `requires` clauses that a declaration states.
+fn required(&(kind, _, detail): &(Declaration, Value, Value)) -> u32 {
+    if kind == Declaration::Requires { detail.operand(0).as_u64().unwrap_or(0) as u32 } else { 0 }
+}
+
 impl<'ctx> Declarations<'ctx> {
     pub fn gather(module: &Module<'ctx>, unit: u64) -> Self {
         let mut found = Vec::new();
         for call in module.calls_of(Marker::Declare.name()).into_iter().rev() {
             let kind = call.operand(0).as_u64().and_then(Declaration::from_number);
             let mut symbol = Some(call.operand(1).underlying_object());
+            // The address of a reference is read from the variable that holds it.
+            symbol = symbol.map(|it| if it.is(Opcode::Load) { it.operand(0) } else { it });
             if kind == Some(Declaration::VirtualTable) {
                 symbol = symbol.and_then(|type_info| {
                     module.variable(&type_info.name().replacen("_ZTI", "_ZTV", 1))
@@ -52,8 +73,15 @@ impl<'ctx> Declarations<'ctx> {
         }
         let resident = |symbol| (Declaration::Resident, symbol, module.context().null());
         found.extend(take_annotated(module).into_iter().map(resident));
+        let requirements = found.iter().map(required).fold(0, |all, each| all | each);
+        let is_unified = requirements & requirements::UNIFIED_SHARED_MEMORY != 0;
+        found.retain(|&(kind, symbol, _)| match kind {
+            Declaration::Requires => true,
+            Declaration::Resident | Declaration::Link if is_unified => false,
+            _ => symbol.is_global(),
+        });
         let mut declarations =
-            Declarations { globals: Vec::new(), requirements: 0, all: Vec::new(), unit };
+            Declarations { globals: Vec::new(), requirements, all: Vec::new(), unit };
         for (kind, symbol, detail) in found {
             // A header may declare much that this unit neither defines nor uses.
             let is_needed =
@@ -65,6 +93,9 @@ impl<'ctx> Declarations<'ctx> {
             }
         }
         declarations.add_initialisers(module);
+        if is_unified {
+            declarations.leave_variables_on_host(module);
+        }
         declarations
     }
 
@@ -87,35 +118,20 @@ impl<'ctx> Declarations<'ctx> {
         }
     }
 
-    /// Under `unified_shared_memory`, pairs every writable variable that the unit's kernels can reach.
-    pub fn add_shared_variables(
-        &mut self,
-        module: &Module<'ctx>,
-        kernels: impl Iterator<Item = Value<'ctx>>,
-    ) {
-        if self.requirements & requirements::UNIFIED_SHARED_MEMORY == 0 {
-            return;
-        }
-        let mut pending: Vec<Value> = kernels.collect();
-        let mut seen: HashSet<Value> = self.all.iter().map(|&(_, symbol, _)| symbol).collect();
-        while let Some(value) = pending.pop() {
-            if !seen.insert(value) {
-                continue;
-            } else if value.is_function() {
-                pending.extend(
-                    value
-                        .instructions()
-                        .into_iter()
-                        .flat_map(Value::operands)
-                        .filter(|each| each.is_constant()),
-                );
-            } else if value.is_variable() && !value.is_read_only() {
-                if !value.is_thread_local() && !value.name().starts_with(LOCK_PREFIX) {
-                    self.add(module, Declaration::Resident, value, module.context().null());
-                }
-            } else {
-                pending.extend(value.operands());
-            }
+    /// Under `unified_shared_memory`, leaves on the host every variable that can change, or that points to one.
+    fn leave_variables_on_host(&mut self, module: &Module<'ctx>) {
+        let declared: HashSet<_> = self.all.iter().map(|&(_, symbol, _)| symbol).collect();
+        let is_apart = |variable: Value<'ctx>| {
+            variable.is_thread_local()
+                || [LOCK_PREFIX, "llvm."].iter().any(|prefix| variable.name().starts_with(prefix))
+                || declared.contains(&variable)
+        };
+        let is_known = |variable: Value| !variable.is_declaration() || variable.is_used();
+        let mut variables = module.variables();
+        variables.retain(|&it| is_known(it) && !is_apart(it) && reaches_writable(it));
+        for (index, variable) in variables.into_iter().enumerate() {
+            let holder = self.add_host_address(module, &index.to_string(), variable);
+            self.all.push((Declaration::OnHost, variable, holder));
         }
     }
 
@@ -159,9 +175,7 @@ impl<'ctx> Declarations<'ctx> {
                     symbol.set_linkage(Linkage::WeakAny);
                 }
             }
-            Declaration::Requires => {
-                self.requirements |= detail.operand(0).as_u64().unwrap_or(0) as u32
-            }
+
             _ => {}
         }
         self.all.push((kind, symbol, detail));

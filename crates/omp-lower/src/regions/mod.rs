@@ -81,7 +81,7 @@ pub fn normalise<'ctx>(
             None => {}
         }
     }
-    declarations.add_shared_variables(module, launches.iter().map(|launch| launch.kernel));
+
     Ok((launches, declarations))
 }
 

@@ -25,6 +25,9 @@ int vprintf(const char *format, const void *arguments);
 
 [[noreturn]] void __cxa_deleted_virtual(void) { __gpu_fail("a deleted function was called", "", 0); }
 
+/* libstdc++ counts references atomically unless this is set. */
+const char __libc_single_threaded = 0;
+
 /* Objects of static duration on a device are never destroyed. */
 int __cxa_atexit(void *, void *, void *) { return 0; }
 

@@ -73,6 +73,20 @@ char *strstr(const char *text, const char *part) {
   return nullptr;
 }
 
+static size_t span(const char *text, const char *set, bool is_in_set) {
+  size_t length = 0;
+  while (text[length] && (strchr(set, text[length]) != nullptr) == is_in_set) length++;
+  return length;
+}
+
+size_t strspn(const char *text, const char *set) { return span(text, set, true); }
+size_t strcspn(const char *text, const char *set) { return span(text, set, false); }
+
+char *strpbrk(const char *text, const char *set) {
+  text += strcspn(text, set);
+  return *text ? (char *)text : nullptr;
+}
+
 /* The forms that _FORTIFY_SOURCE calls, which also take the room at the destination. */
 
 static size_t fitting(size_t size, size_t room) {

@@ -137,8 +137,9 @@ impl Checker {
         let residence = event.context.team.residence;
         let orders = self.order.begin(&mut self.residents[residence].order, ordering);
         for lane in each_lane(event.part.lanes) {
+            // A byte's atomic update is one of its whole word, so all of a word is one location.
             let (thread, address) =
-                (event.context.warp.thread(lane), visit.base + event.part.offsets[lane]);
+                (event.context.warp.thread(lane), (visit.base + event.part.offsets[lane]) & !3);
             if orders && event.direction != Direction::Write {
                 self.order.strong_read(
                     &mut self.residents[residence].order,
