@@ -137,7 +137,7 @@ impl Device {
             self.place(loaded, serial, &mut binary.images, global)?;
         }
         binary.globals_placed = registered.globals.len();
-        if is_new && !self.has_unified_memory() {
+        if is_new {
             binary.images.iter().try_for_each(|image| self.construct_variables(image))?;
         }
         loaded.binaries.insert(serial, binary);

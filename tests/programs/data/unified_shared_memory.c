@@ -18,12 +18,25 @@ static int pool[4], *second = &pool[1], *const ends[] = {&pool[0], &pool[3]};
 static int *cell(int index) { return &pool[index]; }
 static int sum(int end) { return pool[1] + *second + *ends[end]; }
 
+static int is_end(const struct node *node, const struct node *end) { return node == end; }
+
 // A global is one place, by its name and through any pointer.
 static void check_globals(void) {
   int *given = pool, *found, result;
 #pragma omp target map(from : found, result)
   given[1] = 5, pool[3] = 2, found = cell(2), result = sum(given[1] == 5);
   CHECK(found == &pool[2] && result == 12);
+
+  static const struct node end = {7};
+  const struct node *last = &end;
+#pragma omp target map(from : result)
+  {
+    struct {
+      int (*function)(int), *argument;
+    } call = {sum, &pool[0]};
+    result = is_end(last, &end) + call.function(*call.argument);
+  }
+  CHECK_EQUAL(result, 11);
 }
 
 int main(void) {

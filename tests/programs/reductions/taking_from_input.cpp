@@ -12,7 +12,24 @@ struct Best {
 };
 #pragma omp declare reduction(best : Best : omp_out.take(omp_in))
 
+// Nor may one that knows where it lies.
+struct Cursor {
+  int sums[2] = {0, 0}, *at = sums;
+  void add(const Cursor &other) {
+    sums[0] += other.sums[0];
+    if (other.at != other.sums) at = sums + 1;
+  }
+};
+#pragma omp declare reduction(+ : Cursor : omp_out.add(omp_in))
+
 int main() {
+#pragma omp target
+  {
+    Cursor cursor;
+#pragma omp parallel for reduction(+ : cursor) num_threads(7)
+    for (int i = 0; i < 50; i++) cursor.sums[0]++;
+    CHECK(cursor.sums[0] == 50 && cursor.at == cursor.sums);
+  }
   FOR_EACH_TEAM_SIZE(size) {
     int found;
 #pragma omp target map(from : found) thread_limit(size)

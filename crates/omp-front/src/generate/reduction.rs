@@ -7,6 +7,7 @@ use warpline_omp_syntax::{ListItem, ReductionOperator, Step};
 
 use super::allocate::Placement;
 use super::lookup::UserOperator;
+use super::restrictions::{Class, is_in};
 use super::sharing::{Named, root_of};
 use super::types::{declaration_like, either_type, is_floating, is_integer, some};
 use super::{Generated, Generator};
@@ -229,7 +230,15 @@ impl Generator<'_> {
     fn identity(&self, operator: &ReductionOperator, type_name: &str) -> String {
         use ReductionOperator::*;
         let is_signed = format!("(({type_name})-1 < ({type_name})0)");
-        let bits = format!("8 * sizeof({type_name})");
+        // A `_BitInt` may have fewer bits than its size holds.
+        let is_exact = is_in(&some(type_name), &[Class::BitInteger]);
+        let top = format!(
+            "__builtin_elementwise_bitreverse(({})1)",
+            either_type(&is_exact, &some(type_name), "0")
+        );
+        let bits = format!(
+            "({is_exact} ? __builtin_ctzg((unsigned __int128){top}) + 1 : 8 * sizeof({type_name}))"
+        );
         let infinity = if self.has_infinities {
             "__builtin_inf()".to_owned()
         } else {

@@ -108,6 +108,7 @@ fn add_pieces<'ctx>(
             }
         }
         TypeKind::Array | TypeKind::LongDouble => return None,
+        TypeKind::Vector if !ty.length().is_power_of_two() => return None,
         _ => pieces.push((offset, ty)),
     }
     (pieces.len() <= MOST_PIECES).then_some(())

@@ -35,7 +35,7 @@ enum Relation {
     Points,
     /// It may point into the local, or to memory from which that can be reached.
     Leads,
-    /// The same, where that memory may hold an address as narrower or floating-point numbers.
+    /// The same, where that memory may hold an address as narrower numbers.
     LeadsToPieces,
 }
 
@@ -120,9 +120,10 @@ impl<'ctx> Analysis<'_, 'ctx> {
         }
     }
 
-    /// Whether a value has room for an address, or is a byte, as which C may copy anything.
+    /// Whether a value has room for an address, as a union's `double` has, or is a byte, as which C
+    /// may copy anything.
     fn is_address_or_byte(&self, value: Value<'ctx>) -> bool {
-        !value.ty().is_float() && matches!(self.program.module.size_of(value.ty()), 1 | 8..)
+        matches!(self.program.module.size_of(value.ty()), 1 | 8..)
     }
 
     /// A local that a region gets by value is read as its own type, whatever it holds.

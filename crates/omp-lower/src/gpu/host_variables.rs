@@ -4,9 +4,12 @@
 
 use std::collections::HashMap;
 
-use warpline_llvm::{Builder, Opcode, Value};
+use warpline_llvm::{Builder, Opcode, TypeKind, Value};
 
 use super::program::Program;
+
+/// How Clang names the constant from which it copies a local's first value.
+const LOCAL_INITIALISER: &str = "__const.";
 
 struct Rewriter<'a, 'm, 'ctx> {
     builder: Builder<'m, 'ctx>,
@@ -43,9 +46,32 @@ impl<'ctx> Rewriter<'_, '_, 'ctx> {
         }
         let computed = match self.holders.get(&constant) {
             Some(&holder) => Some(self.builder.load(constant.ty(), holder)),
+            None if constant.name().starts_with(LOCAL_INITIALISER) => self.initialiser(constant),
             None => constant.opcode().and_then(|opcode| self.expression(constant, opcode)),
         };
         self.computed.insert(constant, computed);
+        computed
+    }
+
+    fn initialiser(&mut self, variable: Value<'ctx>) -> Option<Value<'ctx>> {
+        let value = self.aggregate(variable.initializer()?)?;
+        let local = self.builder.local(value.ty(), "");
+        local.set_alignment(local.alignment().max(variable.alignment()));
+        self.builder.store(value, local);
+        Some(local)
+    }
+
+    fn aggregate(&mut self, constant: Value<'ctx>) -> Option<Value<'ctx>> {
+        if !matches!(constant.ty().kind(), TypeKind::Struct | TypeKind::Array) {
+            return self.compute(constant);
+        }
+        let mut computed = None;
+        for (part, index) in constant.operands().into_iter().zip(0..) {
+            if let Some(part) = self.aggregate(part) {
+                computed =
+                    Some(self.builder.insert_field(computed.unwrap_or(constant), part, index));
+            }
+        }
         computed
     }
 

@@ -57,13 +57,34 @@ pub fn variables_of(marker: Value) -> Option<Vec<Variable>> {
     Some(variables)
 }
 
+fn writes_to<'ctx>(instruction: Value<'ctx>, object: Value<'ctx>) -> bool {
+    let written = match instruction.accessed_pointer() {
+        Some(pointer) => Some(pointer).filter(|_| !instruction.is(Opcode::Load)),
+        None => is_intrinsic_call(instruction, "llvm.mem").then(|| instruction.operand(0)),
+    };
+    written.is_some_and(|it| underlying_objects(it).contains(&object))
+}
+
+/// Whether an instruction of a combiner keeps an operand's address, or compares it with a kept one.
+fn observes_address(instruction: Value) -> bool {
+    let is_address = |it: &Value| it.ty().is_pointer() && it.underlying_object().is_parameter();
+    let operands = instruction.operands();
+    match instruction.opcode() {
+        Some(Opcode::Store | Opcode::PtrToInt) => is_address(&operands[0]),
+        Some(Opcode::ICmp) => {
+            operands.iter().any(is_address) && operands.iter().any(|it| it.is(Opcode::Load))
+        }
+        _ => false,
+    }
+}
+
 impl<'ctx> Variable<'ctx> {
     fn is_across_teams(&self) -> bool {
         matches!(self.scope, ReductionScope::League | ReductionScope::LeagueThreads)
     }
 
     /// Whether a copy of an element's bytes is as good as the element. It is not if the combiner follows
-    /// pointers, manages memory or takes something out of `omp_in`.
+    /// pointers, manages memory, takes something out of `omp_in` or cares where an object lies.
     fn can_be_moved(&self) -> bool {
         let is_own = |pointer| {
             let is_own_object = |object: Value| {
@@ -78,15 +99,12 @@ impl<'ctx> Variable<'ctx> {
             }
             None => !instruction.is_call() || touches_no_shared_memory(instruction),
         };
-        let changes_input = |instruction: Value<'ctx>| {
-            let written = match instruction.accessed_pointer() {
-                Some(pointer) => Some(pointer).filter(|_| !instruction.is(Opcode::Load)),
-                None => is_intrinsic_call(instruction, "llvm.mem").then(|| instruction.operand(0)),
-            };
-            written.is_some_and(|it| underlying_objects(it).contains(&self.combine.parameter(1)))
-        };
         self.size <= MOST_SHUFFLED_BYTES
-            && !self.combine.instructions().into_iter().any(changes_input)
+            && !self
+                .combine
+                .instructions()
+                .into_iter()
+                .any(|it| writes_to(it, self.combine.parameter(1)) || observes_address(it))
             && self.combine.instructions().into_iter().all(stays_inside)
     }
 

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 use warpline_abi::image::UNBOUNDED;
 use warpline_abi::markers::Marker;
+use warpline_llvm::AttributePlace::Parameter;
 use warpline_llvm::gpu::AddressSpace;
 use warpline_llvm::{Builder, Opcode, Value};
 
@@ -32,6 +33,7 @@ pub fn analysis<'p, 'ctx>(program: &'p Program<'p, 'ctx>) -> Analysis<'p, 'ctx> 
 }
 
 pub fn share_locals(program: &Program, plans: &mut [Plan]) {
+    copy_objects_passed_by_value(program);
     let escaping = find_escaping(program, plans);
     let mut stacked = IndexMap::<_, Vec<_>>::new();
     let mut moved = Vec::new();
@@ -88,6 +90,26 @@ pub fn share_locals(program: &Program, plans: &mut [Plan]) {
             Parallel::outermost(kernel).into_iter().flat_map(Parallel::instructions).collect();
         plan.facts.team_stack = stack_bytes(&graph, reachable_instructions(kernel));
         plan.facts.thread_stack = stack_bytes(&graph, in_regions);
+    }
+}
+
+/// Such a parameter is a local too, and may escape. LLVM drops the copies that stay private.
+fn copy_objects_passed_by_value(program: &Program) {
+    for function in program.module.definitions() {
+        for (index, parameter) in function.parameters().into_iter().enumerate() {
+            let Some(ty) = function.attribute(Parameter(index), "byval").and_then(|it| it.ty())
+            else {
+                continue;
+            };
+            let builder = program.after_locals(function);
+            let local = builder.local(ty, &parameter.name());
+            let alignment =
+                function.attribute(Parameter(index), "align").and_then(|it| it.number());
+            local.set_alignment(local.alignment().max(alignment.unwrap_or(1) as u32));
+            parameter.replace_all_uses_with(local);
+            let bytes = program.context().const_i64(program.module.size_of(ty));
+            builder.copy_memory(local, parameter, bytes, alignment.unwrap_or(1) as u32);
+        }
     }
 }
 

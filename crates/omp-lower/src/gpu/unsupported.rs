@@ -157,6 +157,12 @@ fn examine_missing(
             format!("device code uses the variable `{name}`, which is not on the device"),
             format!("add `#pragma omp declare target enter({name})` after its definition"),
         ),
+        Some(Forbidden::NotUnified) => finding(
+            format!(
+                "device code uses the variable `{name}`, whose file does not share memory with the host"
+            ),
+            "add `#pragma omp requires unified_shared_memory` to that file too",
+        ),
         None if program.target.driver_defines(&symbol) => None,
         None if matches!(
             &*symbol,

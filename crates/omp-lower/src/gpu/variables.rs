@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use warpline_abi::markers::{Declaration, LOCK_PREFIX, Marker};
+use warpline_abi::offload::requirements::UNIFIED_SHARED_MEMORY;
 use warpline_llvm::gpu::AddressSpace;
 use warpline_llvm::{Linkage, Opcode, Value, Visibility};
 
@@ -16,6 +17,8 @@ pub enum Forbidden {
     HostOnly,
     ThreadLocal,
     NotDeclared,
+    /// Its unit does not share it, in a program whose other units share theirs.
+    NotUnified,
 }
 
 #[derive(Default)]
@@ -41,9 +44,16 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
     let mut declarations = Declarations::default();
     let (mut exported, mut allowed, mut placed) = (HashSet::new(), HashSet::new(), Vec::new());
     let (mut virtual_tables, mut on_host) = (Vec::new(), HashMap::new());
+    let mut is_unified = false;
     for marker in program.markers(Marker::Declare) {
         let (symbol, detail) = (marker.operand(1).underlying_object(), marker.operand(2));
         match Declaration::from_number(constant_operand(marker, 0)?) {
+            Some(Declaration::Requires) => {
+                is_unified |= detail
+                    .operand(0)
+                    .as_u64()
+                    .is_some_and(|bits| bits as u32 & UNIFIED_SHARED_MEMORY != 0)
+            }
             _ if !symbol.is_global() => {}
             Some(Declaration::Resident | Declaration::HostValue) => drop(exported.insert(symbol)),
             Some(Declaration::Link) => {
@@ -69,7 +79,7 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
                 }
                 _ => {}
             },
-            Some(Declaration::ThreadPrivate | Declaration::Requires) | None => {}
+            Some(Declaration::ThreadPrivate) | None => {}
         }
         if marker.operand(0).as_u64() == Some(Declaration::HostValue as u64) {
             symbol.set_initializer(symbol.value_type().zero());
@@ -98,6 +108,12 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
                 forbid(global, Forbidden::ThreadLocal, &mut declarations);
             } else if is_cpp_runtime_data(global) {
                 global.set_initializer(global.value_type().zero());
+            } else if is_unified
+                && !is_exported
+                && !allowed.contains(&global)
+                && is_writable_data(global)
+            {
+                forbid(global, Forbidden::NotUnified, &mut declarations);
             } else if !is_exported && !allowed.contains(&global) && needs_declaration(global) {
                 forbid(global, Forbidden::NotDeclared, &mut declarations);
             } else if is_exported && !global.is_read_only() {
@@ -132,14 +148,19 @@ fn is_cpp_runtime_data(variable: Value) -> bool {
     variable.is_declaration() && prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
+fn is_writable_data(variable: Value) -> bool {
+    !variable.is_declaration()
+        && !variable.is_read_only()
+        && !variable.name().starts_with(LOCK_PREFIX)
+}
+
 /// Whether a variable is writable and the host's code may name it too.
 fn needs_declaration(variable: Value) -> bool {
     let name = variable.name();
     let is_cpp_local = ["_ZZ", "_ZGV", "_ZGR"].iter().any(|prefix| name.starts_with(prefix));
     // Clang calls a static local of C `function.variable`, and LLVM tells equal names apart by number.
     let is_c_local = name.split('.').skip(1).any(|part| part.parse::<u32>().is_err());
-    let is_own = is_cpp_local || is_c_local || name.starts_with(LOCK_PREFIX);
-    !variable.is_declaration() && !variable.is_read_only() && !is_own
+    is_writable_data(variable) && !is_cpp_local && !is_c_local
 }
 
 fn move_to_space<'ctx>(program: &Program<'_, 'ctx>, variable: Value<'ctx>, space: AddressSpace) {

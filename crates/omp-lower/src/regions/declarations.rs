@@ -36,18 +36,29 @@ fn take_annotated<'ctx>(module: &Module<'ctx>) -> Vec<Value<'ctx>> {
     variables
 }
 
-fn reaches_writable(variable: Value) -> bool {
-    let (mut pending, mut seen) = (vec![variable], HashSet::new());
+/// Whether code could tell a variable from a copy. A constant that holds functions is copied all the
+/// same, since a device cannot call the host's, and so is what the compiler has made.
+fn must_be_shared(variable: Value) -> bool {
+    let (mut pending, mut seen, mut has_functions) = (vec![variable], HashSet::new(), false);
+    if variable.linkage() == Linkage::Private && variable.is_read_only() {
+        return false;
+    }
     while let Some(value) = pending.pop() {
-        // The tables of C++ classes point to the library's, which no device code reads.
-        if value.is_function() || value.name().starts_with("_ZT") || !seen.insert(value) {
-            continue;
+        if value.is_function() || value.name().starts_with("_ZT") {
+            has_functions = true;
         } else if value.is_variable() && !value.is_read_only() {
             return true;
+        } else if seen.insert(value) {
+            pending.extend(value.operands());
         }
-        pending.extend(value.operands());
     }
-    false
+    !has_functions && !is_only_read(variable)
+}
+
+fn is_only_read(address: Value) -> bool {
+    let reads =
+        |user: Value| user.is(Opcode::Load) || user.is(Opcode::GetElementPtr) && is_only_read(user);
+    address.users().into_iter().all(reads)
 }
 
 /// The `requires` clauses that a declaration states.
@@ -75,9 +86,11 @@ impl<'ctx> Declarations<'ctx> {
         found.extend(take_annotated(module).into_iter().map(resident));
         let requirements = found.iter().map(required).fold(0, |all, each| all | each);
         let is_unified = requirements & requirements::UNIFIED_SHARED_MEMORY != 0;
+        let placed: HashSet<_> =
+            found.iter().filter(|it| it.0 == Declaration::Allocator).map(|it| it.1).collect();
         found.retain(|&(kind, symbol, _)| match kind {
             Declaration::Requires => true,
-            Declaration::Resident | Declaration::Link if is_unified => false,
+            Declaration::Resident | Declaration::Link if is_unified => placed.contains(&symbol),
             _ => symbol.is_global(),
         });
         let mut declarations =
@@ -118,7 +131,7 @@ impl<'ctx> Declarations<'ctx> {
         }
     }
 
-    /// Under `unified_shared_memory`, leaves on the host every variable that can change, or that points to one.
+    /// Under `unified_shared_memory`, leaves on the host every variable of which a copy would not do.
     fn leave_variables_on_host(&mut self, module: &Module<'ctx>) {
         let declared: HashSet<_> = self.all.iter().map(|&(_, symbol, _)| symbol).collect();
         let is_apart = |variable: Value<'ctx>| {
@@ -128,7 +141,7 @@ impl<'ctx> Declarations<'ctx> {
         };
         let is_known = |variable: Value| !variable.is_declaration() || variable.is_used();
         let mut variables = module.variables();
-        variables.retain(|&it| is_known(it) && !is_apart(it) && reaches_writable(it));
+        variables.retain(|&it| is_known(it) && !is_apart(it) && must_be_shared(it));
         for (index, variable) in variables.into_iter().enumerate() {
             let holder = self.add_host_address(module, &index.to_string(), variable);
             self.all.push((Declaration::OnHost, variable, holder));

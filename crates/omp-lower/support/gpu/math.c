@@ -9,16 +9,21 @@
 #define UNARY_DOUBLE(length, name) LIBCLC(double, name, _Z##length##name##d, (double x), (x))
 #define UNARY(length, name)                                                                        \
   UNARY_DOUBLE(length, name) LIBCLC(float, name##f, _Z##length##name##f, (float x), (x))
+/* libclc's `double` forms of these lose the sign of -0. */
+#define ODD(length, name)                                                                          \
+  double _Z##length##name##d(double);                                                              \
+  double name(double x) { return x == 0 ? x : _Z##length##name##d(x); }                            \
+  LIBCLC(float, name##f, _Z##length##name##f, (float x), (x))
 #define BINARY(length, name)                                                                       \
   LIBCLC(double, name, _Z##length##name##dd, (double x, double y), (x, y))                         \
   LIBCLC(float, name##f, _Z##length##name##ff, (float x, float y), (x, y))
 
-UNARY(4, acos) UNARY(5, acosh) UNARY(4, asin) UNARY(5, asinh) UNARY(4, atan) UNARY(5, atanh)
-UNARY(3, tan) UNARY(4, tanh)
+UNARY(4, acos) UNARY(5, acosh) ODD(4, asin) UNARY(5, asinh) UNARY(4, atan) UNARY(5, atanh)
+ODD(3, tan) UNARY(4, tanh)
 UNARY(5, cospi) UNARY(5, sinpi) UNARY(5, tanpi)
-UNARY_DOUBLE(3, exp) UNARY_DOUBLE(4, exp2) UNARY(5, exp10) UNARY(5, expm1)
+UNARY_DOUBLE(3, exp) UNARY_DOUBLE(4, exp2) UNARY(5, exp10) ODD(5, expm1)
 UNARY_DOUBLE(3, log) UNARY(4, log2) UNARY(5, log10) UNARY(5, log1p) UNARY(4, logb)
-UNARY(4, cbrt) UNARY(3, erf) UNARY_DOUBLE(4, erfc)
+UNARY(4, cbrt) ODD(3, erf) UNARY_DOUBLE(4, erfc)
 BINARY(5, atan2) BINARY(4, fdim) BINARY(5, hypot) BINARY(9, nextafter)
 LIBCLC(float, powf, _Z3powff, (float x, float y), (x, y))
 LIBCLC(double, fmod, _Z4fmoddd, (double x, double y), (x, y))

@@ -37,6 +37,7 @@ NOINLINE Complex __muldc3(double a, double b, double c, double d) {
 /* (a + bi) / (c + di), by Smith's method, which does not overflow early. */
 Complex __divdc3(double a, double b, double c, double d) {
   if (c == 0 && d == 0) return make_complex(a / c, b / c);
+  if (fmax(fabs(a) + fabs(b), fabs(c) + fabs(d)) > __DBL_MAX__) a /= 2, b /= 2, c /= 2, d /= 2;
   if (fabs(c) >= fabs(d)) {
     double ratio = d / c, scale = c + d * ratio;
     return make_complex((a + b * ratio) / scale, (b - a * ratio) / scale);
@@ -51,6 +52,7 @@ PackedComplex __mulsc3(float a, float b, float c, float d) {
 
 PackedComplex __divsc3(float a, float b, float c, float d) {
   if (c == 0 && d == 0) return (PackedComplex){a / c, b / c};
+  if (fmaxf(fabsf(a) + fabsf(b), fabsf(c) + fabsf(d)) > __FLT_MAX__) a /= 2, b /= 2, c /= 2, d /= 2;
   bool is_flat = fabsf(c) >= fabsf(d);
   float ratio = is_flat ? d / c : c / d, scale = is_flat ? c + d * ratio : c * ratio + d;
   PackedComplex top = is_flat ? (PackedComplex){a + b * ratio, b - a * ratio}
