@@ -90,6 +90,8 @@ fn write_constants() {
         ("LOOP_TEAMS", loop_flags::TEAMS.into()),
         ("LOOP_THREADS", loop_flags::THREADS.into()),
         ("LOOP_ORDERED", loop_flags::ORDERED.into()),
+        ("LOOP_CANCELLABLE", loop_flags::CANCELLABLE.into()),
+        ("CANCEL_TASK_GROUP", Cancellable::TaskGroup as u64),
         ("LOOP_MONOTONIC", loop_flags::MONOTONIC.into()),
         ("TASK_FINAL", task_flags::FINAL.into()),
         ("TASK_DETACHABLE", task_flags::DETACHABLE.into()),

@@ -161,6 +161,8 @@ pub mod loop_flags {
     pub const DOACROSS: u32 = 32;
     /// Each thread takes its chunks in increasing order.
     pub const MONOTONIC: u32 = 64;
+    /// It, or its parallel region, may be cancelled, so a thread may leave early or never come.
+    pub const CANCELLABLE: u32 = 128;
     /// The bits from here up hold `safelen` or `simdlen`, or 0.
     pub const WIDTH_SHIFT: u32 = 16;
 }

@@ -171,7 +171,11 @@ impl Generator<'_> {
                     self.source.words(compared.clone()) == self.source.words(value.clone());
                 let mut operand = |tokens: &Tokens| {
                     let value = format!("((void)0, {})", self.code_for_tokens(tokens.clone()));
-                    self.define(&format!("__typeof__({value})"), "operand", &value)
+                    match self.source.words(tokens.clone())[..] {
+                        // Only the constant itself converts to a pointer.
+                        [null @ ("__null" | "0")] => self.define(&type_name, "operand", null),
+                        _ => self.define(&format!("__typeof__({value})"), "operand", &value),
+                    }
                 };
                 let compared = operand(compared);
                 let value = if is_extreme { compared.clone() } else { operand(value) };

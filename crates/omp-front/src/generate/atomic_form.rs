@@ -80,7 +80,7 @@ impl Parser<'_> {
             (_, true, [only]) => {
                 let (variable, update) = self.assignment(only)?;
                 let is_postfix = matches!(self.0.word(update.end - 1), "++" | "--")
-                    && self.0.find(update.clone(), "=").is_none();
+                    && !self.0.outermost(update.clone()).any(|at| self.0.word(at).ends_with('='));
                 let when = if is_postfix { Captured::Old } else { Captured::New };
                 Some(Operation { capture: Some((variable, when)), ..self.update(form, &update)? })
             }
@@ -189,13 +189,32 @@ impl Parser<'_> {
                 && (source.kind(at - 1) != Some(TokenKind::Punctuator)
                     || matches!(source.word(at - 1), ")" | "]" | "++" | "--"))
         };
+        let outermost = self.outside_template_arguments(tokens);
         PRECEDENCE.iter().find_map(|level| {
-            let found: Vec<_> = source
-                .outermost(tokens.clone())
+            let found: Vec<_> = outermost
+                .iter()
+                .copied()
                 .filter(|&at| level.contains(&source.word(at)) && follows_operand(at))
                 .collect();
             (!found.is_empty()).then_some(found)
         })
+    }
+
+    /// The outermost tokens, but for the likes of `<long>` in `static_cast<long>(x)`.
+    fn outside_template_arguments(&self, tokens: &Tokens) -> Vec<usize> {
+        let (source, mut kept) = (self.0, Vec::new());
+        for at in source.outermost(tokens.clone()) {
+            let closes = source.is_cxx()
+                && matches!(source.word(at), ">" | ">>")
+                && matches!(source.word(at + 1), "(" | "{" | "::" | ">");
+            let mut opens =
+                kept.iter().enumerate().rev().filter(|&(_, &it)| source.word(it) == "<");
+            match closes.then(|| opens.nth(source.word(at).len() - 1)).flatten() {
+                Some((index, _)) => kept.truncate(index),
+                None => kept.push(at),
+            }
+        }
+        kept
     }
 
     /// The relation and the other operand of a comparison with `location`.

@@ -236,6 +236,12 @@ impl Generator<'_> {
         let [first, limit] =
             [&counted.first, &counted.bound].map(|part| self.code_for_tokens(part.clone()));
         let amount = counted.step.clone().map_or("1".to_owned(), |step| self.code_for_tokens(step));
+        // The terms of `i = i - a + b` are as wide as the sum, even if they are unsigned.
+        let amount = if amount.starts_with("- ") || amount.starts_with("+ ") {
+            format!("0l {amount}")
+        } else {
+            amount
+        };
         let sign = if counted.is_step_subtracted { "-" } else { "" };
         let type_name = &kind.type_name;
         let first = if first.starts_with('{') { first } else { format!("({type_name})({first})") };

@@ -135,6 +135,7 @@ impl<'a> Generator<'a> {
             self.copy_body();
             return Ok(());
         };
+        self.gather_team_if_cancellable(leaf);
         match leaf.kind {
             Target if is_reverse(&self.directive) => self.reverse_offload(leaf),
             Target => self.target(leaf, inner),

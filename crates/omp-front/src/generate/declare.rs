@@ -13,7 +13,7 @@ use super::declared::{is_indirect, listed};
 
 use super::writer::quoted;
 use super::{Generated, Generator};
-use crate::probe::{ScopeKind, Storage, VariableId};
+use crate::probe::{ScopeKind, Storage};
 use crate::selection::VariantBlocks;
 
 impl Generator<'_> {
@@ -52,51 +52,6 @@ impl Generator<'_> {
         self.list_parts_of_closed_classes();
         self.make_thread_local();
         self.reserve_for_directives();
-    }
-
-    /// A class must be constructed on each thread, which only `thread_local` makes Clang do.
-    fn make_thread_local(&mut self) {
-        let globals = &self.facts.globals;
-        for global in
-            globals.iter().filter(|global| self.needs_keyword(global.variable)).collect::<Vec<_>>()
-        {
-            if globals.iter().any(|other| {
-                other.start == global.start && !self.declared.is_thread_private(other.variable)
-            }) {
-                let error = Diagnostic::error(
-                    "a threadprivate object of class type needs a declaration of its own",
-                );
-                self.diagnostics.push(error.at(self.source.span(global.token..global.token + 1)));
-            }
-            let start = self.after_template_heads(global.start);
-            self.edit(start..start + 1, format!("thread_local {}", self.source.word(start)));
-        }
-    }
-
-    fn after_template_heads(&self, mut token: usize) -> usize {
-        let source = self.source;
-        while source.word(token) == "template" {
-            let mut depth = 0;
-            let closes = |&at: &usize| {
-                match source.word(at) {
-                    "<" => depth += 1,
-                    word @ (">" | ">>") => depth -= word.len() as i32,
-                    _ => {}
-                }
-                depth <= 0
-            };
-            token =
-                source.outermost(token + 1..source.tokens.len()).find(closes).unwrap_or(token) + 1;
-        }
-        token
-    }
-
-    fn needs_keyword(&self, id: VariableId) -> bool {
-        let variable = self.facts.variable(id);
-        self.source.is_cxx()
-            && self.declared.is_thread_private(id)
-            && !variable.is_thread_local
-            && !variable.is_plain_old_data
     }
 
     /// Writes statements that nothing needs to run, in any scope.
@@ -188,7 +143,7 @@ impl Generator<'_> {
                 ))
                 .at(item.span));
             }
-            Some(id) if self.facts.variable(id).is_thread_local || self.needs_keyword(id) => {
+            Some(id) if self.facts.variable(id).is_thread_local || self.gets_keyword(id) => {
                 return Ok(());
             }
             Some(_) => self.declaration(kind, &name, "0"),

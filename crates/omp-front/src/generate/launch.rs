@@ -131,6 +131,7 @@ impl<'a> Generator<'a> {
                 );
                 self.open("{", "}");
                 let local = self.shadow(&named);
+                self.frame().shared.extend(named.id.filter(|_| is_either || !has_own_value));
                 if is_either {
                     self.declare_array_or_pointer(&local, &named, &address);
                 } else if has_own_value {

@@ -45,6 +45,7 @@ mod sharing;
 mod synchronise;
 mod task;
 mod task_storage;
+mod thread_private;
 mod transform;
 mod types;
 mod unsupported;

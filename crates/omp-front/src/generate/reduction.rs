@@ -3,7 +3,7 @@
 use warpline_abi::markers::{self, ElementClass, Marker, ReductionKind, ReductionScope};
 use warpline_abi::outline::Outline;
 use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::{ListItem, ReductionOperator, Step};
+use warpline_omp_syntax::{Clause, ClauseKind, ListItem, ReductionOperator, Step};
 
 use super::allocate::Placement;
 use super::lookup::UserOperator;
@@ -188,14 +188,34 @@ impl Generator<'_> {
             code!(self, "*({built_in} *)({to}) = {identity}; }}");
         }
         if reduction.is_of_tasks {
-            let note = self.fresh("note");
-            let begin = call!(Marker::RedirectBegin, note, copy, reduction.original);
-            self.open(
-                &format!("void *{note}[4]; {begin};"),
-                &format!("{};", call!(Marker::RedirectEnd, note)),
-            );
+            self.redirect(&copy, &reduction.original);
         }
         reduction.copy = copy;
+        Ok(())
+    }
+
+    fn redirect(&mut self, copy: &str, original: &str) {
+        let note = self.fresh("note");
+        let begin = call!(Marker::RedirectBegin, note, copy, original);
+        self.open(
+            &format!("void *{note}[4]; {begin};"),
+            &format!("{};", call!(Marker::RedirectEnd, note)),
+        );
+    }
+
+    /// Has the tasks of a group reduce straight into its items, even if those are another reduction's copies.
+    pub(super) fn receive_from_tasks(&mut self, clauses: &[Clause]) -> Generated {
+        for clause in clauses {
+            let (ClauseKind::TaskReduction { operator, items }
+            | ClauseKind::Reduction { operator, items, .. }) = &clause.kind
+            else {
+                continue;
+            };
+            for item in items {
+                let original = self.find_reduction(item, operator, false, false)?.original;
+                self.redirect(&original, &original);
+            }
+        }
         Ok(())
     }
 

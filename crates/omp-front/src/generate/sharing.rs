@@ -10,7 +10,7 @@ use warpline_omp_syntax::{
 };
 
 use super::copy::words_of;
-use super::{Generated, Generator};
+use super::{Generated, Generator, clause};
 use crate::probe::{Reference, Shape, Storage, Variable, VariableId};
 use crate::sites::Site;
 use crate::source::Tokens;
@@ -296,6 +296,7 @@ impl<'a> Generator<'a> {
             .filter(|clause| clause.implied && clause.name() == ClauseName::Lastprivate);
         let counters = implied.flat_map(|clause| clause.kind.items());
         listed.extend(counters.filter_map(|item| self.facts.lookup(&self.site.body, &item.text)));
+        let event = clause!(clauses, ClauseKind::Detach { event } => event);
         let reductions = clauses
             .iter()
             .filter(|clause| is_task && clause.name().spelling().ends_with("reduction"));
@@ -318,6 +319,9 @@ impl<'a> Generator<'a> {
             });
             let items = vec![ListItem::variable(&reference.spelling, self.site.directive.span)];
             let kind = match default {
+                _ if event.is_some_and(|event| event.text == reference.spelling) => {
+                    ClauseKind::Firstprivate { items }
+                }
                 Some((DataSharing::None, span)) if !variable.is_const => {
                     let unlisted = |used: &Reference| {
                         let message = format!("`{}` needs a data-sharing clause", used.spelling);
@@ -367,7 +371,7 @@ impl<'a> Generator<'a> {
                 DirectiveKind::Target => {
                     return frame.shared.contains(&id) || !frame.private.contains(&id) && !is_local;
                 }
-                DirectiveKind::TargetData => {}
+                DirectiveKind::TargetData if frame.shared.contains(&id) => {}
                 _ if frame.private.contains(&id) => return false,
                 DirectiveKind::Parallel | DirectiveKind::Teams => return true,
                 _ => {}

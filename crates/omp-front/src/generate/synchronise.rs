@@ -85,14 +85,7 @@ impl Generator<'_> {
                     }
                     // Recording a graph is optional, which leaves of `taskgraph` only its group.
                     Taskgroup | Taskgraph if leaf.clause(ClauseName::Nogroup).is_none() => {
-                        for clause in clauses {
-                            if let ClauseKind::TaskReduction { operator, items } = &clause.kind {
-                                // Tasks combine straight into the original, so this only checks the items.
-                                items.iter().try_for_each(|item| {
-                                    self.find_reduction(item, operator, false, false).map(drop)
-                                })?;
-                            }
-                        }
+                        self.receive_from_tasks(clauses)?;
                         self.open_task_group();
                     }
                     _ => {}
@@ -133,6 +126,24 @@ impl Generator<'_> {
             None => format!("{};", call!(Marker::Barrier)),
         };
         code!(self, "if (!{}) {{ {barrier} }}", nowait.unwrap_or("0".into()));
+    }
+
+    /// A worksharing construct whose threads wait for each other inside it must not start without one
+    /// that has cancelled the region.
+    pub(super) fn gather_team_if_cancellable(&mut self, leaf: &Leaf) {
+        use ClauseName::{Copyprivate, Induction, Lastprivate, Linear, Ordered, Reduction};
+        let may_wait = |it: &Clause| {
+            matches!(
+                it.name(),
+                Copyprivate | Induction | Lastprivate | Linear | Ordered | Reduction
+            )
+        };
+        if leaf.kind.is_worksharing()
+            && self.leave_if_cancelled().is_some()
+            && self.directive.clauses.iter().any(may_wait)
+        {
+            self.barrier_unless(None);
+        }
     }
 
     /// The statement that leaves the parallel region after a barrier, if it can be cancelled.

@@ -223,6 +223,7 @@ impl Generator<'_> {
         let (size, longer) = self.task_sizes(own, &total);
         let has_group = clause!(own, ClauseKind::Nogroup { .. } => ()).is_none();
         if has_group {
+            self.receive_from_tasks(own)?;
             self.open_task_group();
         }
         // Each task joins the loop's reduction as it would join a group's.

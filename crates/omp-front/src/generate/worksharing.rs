@@ -113,6 +113,9 @@ impl Generator<'_> {
             statement!(self, Marker::Barrier);
         }
         let tally = self.start_tally(&nest, &privates);
+        if is_cancellable || self.leave_if_cancelled().is_some() {
+            division.flags |= loop_flags::CANCELLABLE;
+        }
         let flags = self.loop_flags(&division, &privates, is_doacross, tally.is_some());
         let is_last = self.define("int", "is_last", "0");
         let needs_last = privates.variables.iter().any(|private| private.is_last);

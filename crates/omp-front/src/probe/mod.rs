@@ -18,8 +18,8 @@ use warpline_diagnostics::Diagnostic;
 
 pub use self::errors::Errors;
 pub use self::facts::{
-    Callee, Class, ClassId, Facts, Field, Function, FunctionDeclaration, Parameter, Reference,
-    Scope, ScopeKind, Shape, Storage, Variable, VariableId, any_in,
+    Callee, Class, ClassId, Facts, Field, Function, FunctionDeclaration, Global, Parameter,
+    Reference, Scope, ScopeKind, Shape, Storage, Variable, VariableId, any_in,
 };
 use self::libclang::Unit;
 use self::text::{Headers, ProbeText};

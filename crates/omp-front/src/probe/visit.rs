@@ -27,6 +27,7 @@ pub fn gather(source: &Source, sites: &Sites, text: &ProbeText, root: Cursor) ->
         wants_globals: has(&[DirectiveKind::BeginDeclareTarget, DirectiveKind::Threadprivate]),
         wants_functions: has(&[DirectiveKind::DeclareVariant, DirectiveKind::BeginDeclareVariant])
             || directives().any(|each| each.clause(ClauseName::Indirect).is_some()),
+        wants_externs: has(&[DirectiveKind::Threadprivate]),
         facts: Facts::default(),
         variables: HashMap::new(),
         wants_classes: has(&[DirectiveKind::DeclareMapper]),
@@ -40,6 +41,8 @@ pub fn gather(source: &Source, sites: &Sites, text: &ProbeText, root: Cursor) ->
     facts.references.sort_by_key(|reference| reference.token);
     facts.uses_of_this.sort_unstable();
     facts.bit_fields.sort_unstable();
+    facts.globals.sort_by_key(|global| (global.start, global.token));
+    facts.globals.dedup_by_key(|global| global.token);
     facts.virtual_base_members.sort_unstable();
     facts.jumps.sort_by_key(|jump| jump.token);
     facts
@@ -59,6 +62,8 @@ pub(super) struct Visitor<'a> {
     pub(super) sites: &'a Sites,
     text: &'a ProbeText,
     wants_globals: bool,
+    /// Every declaration of a threadprivate variable must be changed.
+    wants_externs: bool,
     pub(super) wants_functions: bool,
     pub(super) facts: Facts,
     /// By the offset of the first declaration, and what tells apart the template instances that share it.
@@ -221,7 +226,7 @@ impl Visitor<'_> {
         ScopeKind::Namespace(if is_named { cursor.name() } else { String::new() })
     }
 
-    /// Returns whether its calls are wanted.
+    /// Returns whether its calls or its declarations are wanted.
     fn function(&mut self, cursor: Cursor, tokens: Tokens, at: usize, is_local: bool) -> bool {
         if !self.sites.within(&tokens).is_empty() {
             self.enter_namespaces_of(cursor, &tokens);
@@ -235,7 +240,8 @@ impl Visitor<'_> {
         if self.wants_functions {
             self.function_declaration(cursor, tokens, at, is_local);
         }
-        self.wants_functions && !self.source.place(self.source.offset(at)).is_system
+        (self.wants_functions || self.wants_externs)
+            && !self.source.place(self.source.offset(at)).is_system
     }
 
     fn declaration(&mut self, cursor: Cursor, start: usize, token: usize, is_in_function: bool) {

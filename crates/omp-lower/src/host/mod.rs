@@ -53,7 +53,7 @@ fn reduce<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) {
     let operands = call.arguments();
     let is_contended = operands[0].as_u64() != Some(ReductionScope::Thread as u64);
     if is_contended {
-        builder.call_named("__warpline_host_reduce_begin", void, &[]);
+        builder.call_named("__warpline_host_reduce_begin", void, &operands[..1]);
     }
     for variable in operands[1..].chunks(REDUCTION_OPERANDS) {
         builder.call_named(
@@ -63,7 +63,7 @@ fn reduce<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) {
         );
     }
     if is_contended {
-        builder.call_named("__warpline_host_reduce_end", void, &[]);
+        builder.call_named("__warpline_host_reduce_end", void, &operands[..1]);
     }
     call.erase();
 }

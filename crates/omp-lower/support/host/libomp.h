@@ -97,3 +97,8 @@ int32_t __kmpc_omp_taskwait(Location, int32_t thread);
 int32_t __kmpc_omp_taskyield(Location, int32_t thread, int unused);
 void __kmpc_taskgroup(Location, int32_t thread);
 void __kmpc_end_taskgroup(Location, int32_t thread);
+
+int omp_get_cancellation(void);
+
+/* Whether this thread has found its loop cancelled, and has not left it yet. */
+static _Thread_local bool has_cancelled_loop;

@@ -16,6 +16,9 @@ enum {
   KMP_NONMONOTONIC = 1 << 30,
 };
 
+/* A thread that cancels passes over the rest of its row. */
+enum { LONGEST_CANCELLABLE_ROW = 4096 };
+
 struct range {
   uint64_t begin, end;
 };
@@ -98,6 +101,11 @@ ALWAYS_INLINE void __warpline_host_loop_begin(struct loop *loop, int flags, int 
                                               long team_chunk, uint64_t total, uint64_t row) {
   *loop = (struct loop){.flags = flags, .schedule = schedule, .total = total, .row = row, .block = {0, total}};
   if (chunk > 0) loop->chunk = at_most(chunk, total + 1);
+  /* libomp's dispatcher fails unless every thread takes part to the end. */
+  if (flags & LOOP_CANCELLABLE && schedule > (int)SCHEDULE_STATIC && omp_get_cancellation()) {
+    loop->schedule = SCHEDULE_STATIC;
+    if (!loop->chunk) loop->chunk = 1;
+  }
   if (flags & LOOP_TEAMS && team_chunk > 0) {
     loop->team_chunk = at_most(team_chunk, total + 1);
     loop->block_stride = loop->team_chunk * omp_get_num_teams();
@@ -112,11 +120,16 @@ ALWAYS_INLINE void __warpline_host_loop_begin(struct loop *loop, int flags, int 
 ALWAYS_INLINE int __warpline_host_loop_next(struct loop *loop, uint64_t *first, uint64_t *length) {
   bool is_ordered = loop->flags & LOOP_THREADS && loop->flags & LOOP_ORDERED;
   if (is_ordered && loop->is_in_ordered_iteration) __kmpc_dispatch_fini_8u(HERE);
+  if (loop->flags & LOOP_CANCELLABLE && has_cancelled_loop) {
+    has_cancelled_loop = false;
+    if (!is_ordered) return 0;
+  }
   while (loop->current.begin >= loop->current.end)
     if (!next_chunk(loop) && !next_block(loop)) return 0;
   *first = loop->current.begin;
   *length = loop->current.end - *first;
   if (loop->row) *length = at_most(*length, loop->row - *first % loop->row);
+  if (loop->flags & LOOP_CANCELLABLE) *length = at_most(*length, LONGEST_CANCELLABLE_ROW);
   /* libomp must hear of the end of each ordered iteration. */
   if (is_ordered) *length = 1;
   loop->is_in_ordered_iteration = true;

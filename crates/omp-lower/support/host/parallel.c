@@ -17,6 +17,8 @@ static void run_implicit_task(int32_t *, int32_t *, void *argument) {
   struct fork *fork = argument;
   void *previous = __warpline_enter_team(fork->team);
   fork->body(fork->captures);
+  /* The tasks that are left belong to the team too. */
+  if (fork->team) __kmpc_barrier(HERE);
   __warpline_enter_team(previous);
 }
 
@@ -45,13 +47,18 @@ void __warpline_barrier(void) { __kmpc_barrier(HERE); }
 /* libomp's own barrier clears the request, but does not say which construct it was for. */
 int __warpline_cancel_barrier(void) {
   __kmpc_barrier(HERE);
+  if (!omp_get_cancellation()) return 0;
   int is_cancelled = __kmpc_cancellationpoint(HERE, CANCEL_PARALLEL);
   __kmpc_cancel_barrier(HERE);
+  /* A slow thread must not take the next construct's request for this one's. */
+  __kmpc_barrier(HERE);
   return is_cancelled;
 }
 
 int __warpline_cancel(int construct, int request) {
-  return request ? __kmpc_cancel(HERE, construct) : __kmpc_cancellationpoint(HERE, construct);
+  int is_cancelled = request ? __kmpc_cancel(HERE, construct) : __kmpc_cancellationpoint(HERE, construct);
+  if (is_cancelled && construct != CANCEL_PARALLEL && construct != CANCEL_TASK_GROUP) has_cancelled_loop = true;
+  return is_cancelled;
 }
 
 int __warpline_single_begin(void) { return __kmpc_single(HERE); }
@@ -84,8 +91,16 @@ void __warpline_critical_end(void *lock) { __kmpc_end_critical(HERE, lock); }
 /* One lock for the process, since tasks from any object may reduce into one variable. */
 __attribute__((weak)) Lock __warpline_host_reduction_lock;
 
-void __warpline_host_reduce_begin(void) { __kmpc_critical(HERE, __warpline_host_reduction_lock); }
-void __warpline_host_reduce_end(void) { __kmpc_end_critical(HERE, __warpline_host_reduction_lock); }
+/* A team of one needs no lock, and may be running inside a combiner that holds it. */
+static bool is_contended(unsigned scope) { return scope != SCOPE_TEAM || omp_get_num_threads() > 1; }
+
+void __warpline_host_reduce_begin(int scope) {
+  if (is_contended(scope)) __kmpc_critical(HERE, __warpline_host_reduction_lock);
+}
+
+void __warpline_host_reduce_end(int scope) {
+  if (is_contended(scope)) __kmpc_end_critical(HERE, __warpline_host_reduction_lock);
+}
 
 ALWAYS_INLINE void __warpline_host_reduce(void (*combine)(void *out, void *in), char *original, char *copy,
                                           unsigned long size, unsigned long count) {
