@@ -12,7 +12,9 @@ use std::io::Write;
 use std::ptr::null_mut;
 use std::{env, fs};
 
-use warpline_cuda::sys::{CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CUDA_SUCCESS, CUresult};
+use warpline_cuda::sys::{
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CUDA_SUCCESS, CUresult, Functions,
+};
 use warpline_sim::FUNCTIONS as SIM;
 
 type Handle = *mut c_void;
@@ -32,9 +34,14 @@ macro_rules! export {
     )*};
 }
 
+/// Exports the simulator's functions unchanged. The runtime loads no driver that lacks one, so the
+/// pattern here fails to compile unless each is listed.
 macro_rules! forward {
     ($($name:ident = $function:ident($($parameter:ident: $type:ty),*);)*) => {
         export! { $($name($($parameter: $type),*) => (SIM.$function)($($parameter as _),*);)* }
+        const _: fn(Functions) = |Functions {
+            $($function: _,)* cuInit: _, cuDeviceGetAttribute: _, cuModuleLoadDataEx: _, cuLaunchKernel: _
+        }| ();
     };
 }
 
@@ -57,6 +64,9 @@ forward! {
     cuMemGetInfo_v2 = cuMemGetInfo(free: Handle, total: Handle);
     cuMemAlloc_v2 = cuMemAlloc(address: Handle, bytes: usize);
     cuMemFree_v2 = cuMemFree(address: u64);
+    cuMemHostAlloc = cuMemHostAlloc(pointer: Handle, bytes: usize, flags: c_uint);
+    cuMemHostGetDevicePointer_v2 = cuMemHostGetDevicePointer(at: Handle, pointer: Handle, flags: c_uint);
+    cuMemFreeHost = cuMemFreeHost(pointer: Handle);
     cuMemcpyHtoDAsync_v2 = cuMemcpyHtoDAsync(to: u64, from: Handle, bytes: usize, stream: Handle);
     cuMemcpyDtoHAsync_v2 = cuMemcpyDtoHAsync(to: Handle, from: u64, bytes: usize, stream: Handle);
     cuMemcpyDtoDAsync_v2 = cuMemcpyDtoDAsync(to: u64, from: u64, bytes: usize, stream: Handle);
@@ -70,9 +80,7 @@ forward! {
     cuStreamCreate = cuStreamCreate(stream: Handle, flags: c_uint);
     cuStreamDestroy_v2 = cuStreamDestroy(stream: Handle);
     cuStreamSynchronize = cuStreamSynchronize(stream: Handle);
-    cuStreamQuery = cuStreamSynchronize(stream: Handle);
     cuEventCreate = cuEventCreate(event: Handle, flags: c_uint);
-    cuEventDestroy = cuEventDestroy(event: Handle);
     cuEventDestroy_v2 = cuEventDestroy(event: Handle);
     cuEventRecord = cuEventRecord(event: Handle, stream: Handle);
     cuEventSynchronize = cuEventSynchronize(event: Handle);
@@ -82,10 +90,12 @@ forward! {
 // Clang's runtime wants these to exist. With one stream in use at a time, the first two do nothing.
 answer!(CUDA_SUCCESS => cuDevicePrimaryCtxSetFlags_v2 cuStreamWaitEvent);
 answer!(NOT_SUPPORTED => cuCtxGetDevice cuGetErrorString cuMemAllocHost_v2 cuMemAllocManaged
-    cuMemAllocAsync cuMemFreeHost cuMemFreeAsync cuDeviceCanAccessPeer cuCtxEnablePeerAccess
+    cuMemAllocAsync cuMemFreeAsync cuDeviceCanAccessPeer cuCtxEnablePeerAccess
     cuMemcpyPeerAsync);
 
 export! {
+    cuStreamQuery(stream: Handle) => cuStreamSynchronize(stream);
+    cuEventDestroy(event: Handle) => cuEventDestroy_v2(event);
     cuInit(flags: c_uint) => {
         warpline_sim::enable_counters();
         (SIM.cuInit)(flags)

@@ -2,7 +2,7 @@
 //! and writes them into a C header.
 
 /// Room for a thread's OpenMP state.
-pub const THREAD_BYTES: u64 = 136;
+pub const THREAD_BYTES: u64 = 128;
 /// The largest team for which a doacross loop has a word of shared memory for each thread.
 pub const MOST_DOACROSS_THREADS: u64 = 1024;
 /// Room for the state of a loop's schedule.

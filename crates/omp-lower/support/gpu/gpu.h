@@ -54,14 +54,14 @@ typedef struct {
   void *mailbox;
   /* The stack for locals that other threads can reach, and this thread's own in a parallel region. */
   char *stack_top, *stack_end, *thread_stack;
-  uint64_t thread_stack_bytes;
   /* The iteration of an `ordered` loop that this thread is running, or the counts of a doacross nest. */
   union {
     uint64_t iteration;
     const int64_t *doacross_counts;
   };
   uintptr_t allocator;
-  uint32_t device_number, device_count, thread_limit;
+  uint32_t thread_stack_bytes, thread_limit;
+  uint16_t device_number, device_count;
   uint32_t team_number, team_count;
   uint32_t number, count;
   uint32_t level;

@@ -70,7 +70,7 @@ INLINE bool __gpu_enter_parallel(uint32_t count, bool came_together) {
   self->active_level = count > 1 ? self->level : 0;
   self->active_number = number;
   self->active_count = count;
-  self->stack_top = self->thread_stack + number * self->thread_stack_bytes;
+  self->stack_top = self->thread_stack + (uint64_t)number * self->thread_stack_bytes;
   self->stack_end = self->stack_top + self->thread_stack_bytes;
   return is_whole_team || number < count;
 }
