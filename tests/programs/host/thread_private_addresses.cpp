@@ -10,6 +10,12 @@ static int before, *pointer = &before, seed = next_seed(), counts[1], (*after)()
 double cells[4];
 #pragma omp threadprivate(seed, counts, cells)
 
+struct Aligned {
+  alignas(64) static int slot;
+#pragma omp threadprivate(slot)
+};
+alignas(64) int Aligned::slot = 3;
+
 static double *own_cells() {
   extern double cells[4];
   return cells;
@@ -23,7 +29,7 @@ int main() {
       double *first;
       int length;
     } view = {cells, 4};
-    CHECK(view.first == own_cells());
+    CHECK(view.first == own_cells() && Aligned::slot++ == 3);
     seeds += seed;
 #pragma omp atomic
     primary[0]++;

@@ -176,10 +176,17 @@ impl Generator<'_> {
         let uses = self.facts.references_in(&(bracket..lambda.end)).iter();
         let uses =
             uses.filter(|used| self.facts.variable(used.variable).storage != Storage::Automatic);
+        let is_evaluated = |used: &&Reference| {
+            let operator = used.token - if self.source.word(used.token - 1) == "(" { 2 } else { 1 };
+            !matches!(self.source.word(operator), "sizeof" | "decltype" | "__typeof__")
+        };
         let local =
             |used: &Reference| self.renames.iter().rfind(|it| it.variable == Some(used.variable));
-        let captures: BTreeSet<_> =
-            uses.filter_map(local).map(|it| format!("&{}", it.replacement)).collect();
+        let captures: BTreeSet<_> = uses
+            .filter(is_evaluated)
+            .filter_map(local)
+            .map(|it| format!("&{}", it.replacement))
+            .collect();
         let has_all = given.first().is_some_and(|first| self.source.words(first.clone()) == ["&"]);
         let comma = if bracket > lambda.start + 1 { "," } else { "" };
         (!captures.is_empty() && !has_all)

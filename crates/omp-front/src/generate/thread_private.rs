@@ -17,7 +17,7 @@ impl Generator<'_> {
                 .iter()
                 .map(|it| if self.gets_keyword(it.variable) { keyword } else { "" })
                 .collect();
-            let start = self.after_template_heads(declaration[0].start);
+            let start = self.after_attributes(self.after_template_heads(declaration[0].start));
             if !keywords[0].is_empty() {
                 self.edit(start..start + 1, format!("{keyword} {}", self.source.word(start)));
             }
@@ -32,7 +32,7 @@ impl Generator<'_> {
                 {
                     self.edit(
                         comma..comma + 1,
-                        format!("; {} {}", keywords[index], self.code_for_tokens(shared)),
+                        format!("; {} {}", self.code_for_tokens(shared), keywords[index]),
                     );
                 }
             }
@@ -63,10 +63,31 @@ impl Generator<'_> {
             |id| self.declared.is_thread_private(id) && !self.facts.variable(id).is_thread_local;
         let can_have_it = |declaration: &[Global]| {
             declaration.iter().all(|it| it.variable != id)
-                || declaration.iter().all(|it| is_wanted(it.variable))
-                || self.specifiers(&declaration[0]).is_some()
+                || !self.declares_a_function(declaration)
+                    && (declaration.iter().all(|it| is_wanted(it.variable))
+                        || self.specifiers(&declaration[0]).is_some())
         };
         is_wanted(id) && self.facts.globals.chunk_by(|a, b| a.start == b.start).all(can_have_it)
+    }
+
+    /// Whether it has more declarators than these. Any comma after a `<` may be a template's.
+    fn declares_a_function(&self, variables: &[Global]) -> bool {
+        let words = self
+            .source
+            .outermost(variables[0].start..self.source.tokens.len())
+            .map(|at| self.source.word(at));
+        words.take_while(|word| !matches!(*word, ";" | "<")).filter(|word| *word == ",").count()
+            >= variables.len()
+    }
+
+    fn after_attributes(&self, mut token: usize) -> usize {
+        loop {
+            token = match self.source.word(token) {
+                "alignas" | "__attribute__" => self.source.after(token + 1),
+                "[" => self.source.after(token),
+                _ => return token,
+            };
+        }
     }
 
     /// What the declarators of a declaration share, if it can be written again to split them.
@@ -77,7 +98,9 @@ impl Generator<'_> {
             _ => source.after(at) > first.token,
         };
         let end = source.outermost(first.start..first.token + 1).find(starts_declarator)?;
-        source.find(first.start..end, "{").is_none().then_some(first.start..end)
+        let has_linkage = source.word(first.start.wrapping_sub(1)).starts_with('"');
+        let is_plain = !has_linkage && source.word(first.token - 1) != "::";
+        (is_plain && source.find(first.start..end, "{").is_none()).then_some(first.start..end)
     }
 
     fn after_template_heads(&self, mut token: usize) -> usize {

@@ -53,6 +53,8 @@ pub fn gather(source: &Source, sites: &Sites, text: &ProbeText, root: Cursor) ->
 struct Surroundings<'unit> {
     class: Option<Cursor<'unit>>,
     function: usize,
+    /// The start of the declaration statement, which the cursor of a later declarator leaves out.
+    declaration: Option<usize>,
     breakable: usize,
     repeated: usize,
 }
@@ -157,9 +159,13 @@ impl Visitor<'_> {
             CXCursor_UnexposedDecl if is_in_function => {
                 self.declaration(cursor, tokens.start, at, true)
             }
-            CXCursor_VarDecl | CXCursor_ParmDecl => {
-                self.declaration(cursor, tokens.start, at, is_in_function)
-            }
+            CXCursor_DeclStmt => around.declaration = Some(tokens.start),
+            CXCursor_VarDecl | CXCursor_ParmDecl => self.declaration(
+                cursor,
+                around.declaration.unwrap_or(tokens.start),
+                at,
+                is_in_function,
+            ),
             CXCursor_TypedefDecl if cursor.name().starts_with(MAPPER_PREFIX) => {
                 let class = self.class_in(cursor.canonical_type());
                 self.facts.mapper_classes.extend(class.map(|class| (tokens.start, class)));

@@ -96,6 +96,19 @@ impl Mapping {
         }
     }
 
+    /// The same addresses and attachments, with no storage or count of its own.
+    pub(crate) fn alias(&self) -> Self {
+        Self {
+            host: self.host.clone(),
+            name: self.name.clone(),
+            origin: self.origin.clone(),
+            lifetime: Lifetime::Associated,
+            attachments: self.attachments.clone(),
+            remembered_pointers: BTreeSet::new(),
+            ..*self
+        }
+    }
+
     /// The device address for a host address, which may lie outside the mapping, as a base can.
     pub fn translate(&self, address: usize) -> u64 {
         self.device.wrapping_add(address.wrapping_sub(self.host.start) as u64)
@@ -166,8 +179,7 @@ impl Mapping {
 pub(crate) struct Table {
     /// By the start of their host ranges, which never overlap.
     mappings: BTreeMap<usize, Mapping>,
-    /// The device and the host address at which each mapping starts.
-    by_device: BTreeSet<(u64, usize)>,
+
     /// For each remembered pointer's address, the start of its mapping and what attaches it.
     remembered: BTreeMap<usize, (usize, Attachment)>,
     /// The device addresses of `declare target link` variables, by their host addresses.
@@ -184,13 +196,12 @@ impl Table {
     }
 
     pub(crate) fn insert(&mut self, mapping: Mapping) {
-        self.by_device.insert((mapping.device, mapping.host.start));
         self.mappings.insert(mapping.host.start, mapping);
     }
 
     pub(crate) fn remove(&mut self, start: usize) -> Option<Mapping> {
         let mapping = self.mappings.remove(&start)?;
-        self.by_device.remove(&(mapping.device, start));
+
         for pointer in &mapping.remembered_pointers {
             if self.remembered.get(pointer).is_some_and(|&(target, _)| target == start) {
                 self.remembered.remove(pointer);
@@ -241,22 +252,6 @@ impl Table {
     pub(crate) fn overlapping(&self, range: Range<usize>) -> impl Iterator<Item = &Mapping> {
         let below_end = self.mappings.range(..range.end).rev().map(|(_, mapping)| mapping);
         below_end.take_while(move |mapping| mapping.host.end > range.start)
-    }
-
-    /// Makes the mapping at a host address one that [`Self::near_on_device`] does not find.
-    pub(crate) fn hide_original(&mut self, address: usize) {
-        if let Some(key) = self.containing(address).map(|it| (it.device, it.host.start)) {
-            self.by_device.remove(&key);
-        }
-    }
-
-    /// The mappings that start in a range of device addresses, and the nearest on either side.
-    pub(crate) fn near_on_device(&self, range: Range<u64>) -> impl Iterator<Item = &Mapping> {
-        let (start, end) = ((range.start, usize::MAX), (range.end, usize::MAX));
-        let (below, above) =
-            (self.by_device.range(..start).next_back(), self.by_device.range(end..).next());
-        let all = below.into_iter().chain(self.by_device.range(start..end)).chain(above);
-        all.filter_map(|(_, host)| self.mappings.get(host))
     }
 
     /// The mapping that a pointer stands for: the one it points into, or else a neighbour whose

@@ -82,9 +82,7 @@ impl Device {
         let mut reached = Vec::with_capacity(bindings.len());
         for (argument, binding) in region.arguments.iter_mut().zip(bindings) {
             parameters.push(argument.parameter(&table, items, binding));
-            if argument.modifiers.owned {
-                table.hide_original(argument.address);
-            }
+
             if !matches!(argument.passing, Passing::Unused | Passing::Value | Passing::Copy) {
                 // A kernel may also reach a `declare target` variable by its name.
                 let is_nameless =
@@ -142,7 +140,7 @@ impl Device {
         let copies_back = prepared.copies_back.take().unwrap_or_default();
         // SAFETY: the caller vouches for the items and the arguments.
         unsafe {
-            self.serve_during(kernel, queue.mailbox.as_ref(), || {
+            self.serve_during(kernel, &launch, queue.mailbox.as_ref(), || {
                 self.start_kernel(stream, function, &launch)?;
                 // A copy that follows a faulty kernel fails too, so the wait is asked first for the cause.
                 let queued = batch.queue(copies_back);
@@ -206,7 +204,7 @@ impl Device {
         };
         // SAFETY: this kernel has no parameters but its extras.
         unsafe {
-            self.serve_during(kernel, queue.mailbox.as_ref(), || {
+            self.serve_during(kernel, &launch, queue.mailbox.as_ref(), || {
                 self.start_kernel(&queue.stream, &kernel.function, &launch)?;
                 queue.stream.synchronize().map_err(|error| {
                     Error::driver("cannot construct the `declare target` variables", &error)

@@ -7,7 +7,9 @@
 use super::mailbox::Mailbox;
 use crate::data::{Attachment, Lifetime, Mapping, POINTER_SIZE, Table};
 use crate::loader::Replica;
-use crate::{Bytes, Device, Direction, Error, Item, Location, Result, Transfer, host_memory, lock};
+use crate::{
+    Bytes, Device, Direction, Error, Item, Launch, Location, Result, Transfer, host_memory,
+};
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -27,19 +29,38 @@ pub(super) struct Environment<'a> {
     received: HashMap<Range<usize>, Vec<u8>>,
 }
 
-fn exchanged(mapping: &Mapping, location: Location<'_>) -> Mapping {
-    let on_device = |address| mapping.translate(address) as usize;
-    let range = on_device(mapping.host.start)..on_device(mapping.host.end);
-    let (original, name) = (mapping.host.start as u64, mapping.name.clone());
-    let mut other = Mapping::new(range, original, Lifetime::Associated, name, location);
-    other.origin.clone_from(&mapping.origin);
-    (other.base, other.has_end_pointer) = (on_device(mapping.base), mapping.has_end_pointer);
-    for (&pointer, &Attachment { host_value, device_value, presumed }) in &mapping.attachments {
-        let (host_value, device_value) = (device_value as usize, host_value as u64);
-        other
-            .attachments
-            .insert(on_device(pointer), Attachment { host_value, device_value, presumed });
+/// The host's original of all that is mapped as a kernel starts, in a table with the sides exchanged.
+pub(super) fn originals(mapped: &Table, replicas: &[Replica], launch: &Launch<'_>) -> Table {
+    let is_firstprivate = |mapping: &Mapping| {
+        launch.arguments.iter().any(|it| it.modifiers.owned && it.address == mapping.host.start)
+    };
+    let replica = |Replica { address, host, .. }: &Replica| {
+        let name = "a `declare target` variable".to_owned();
+        exchanged(&Mapping::new(host.clone(), *address, Lifetime::Global, name, launch.location))
+    };
+    let mappings = mapped.iter().filter(|it| !is_firstprivate(it)).map(exchanged);
+    let mut originals = Table::default();
+    for mapping in mappings.chain(replicas.iter().map(replica)) {
+        // `omp_target_associate_ptr` can give two variables the same storage.
+        if originals.overlapping(mapping.host.clone()).next().is_none() {
+            originals.insert(mapping);
+        }
     }
+    originals
+}
+
+fn exchanged(mapping: &Mapping) -> Mapping {
+    let on_device = |address| mapping.translate(address) as usize;
+    let attachment = |(&pointer, attachment): (&usize, &Attachment)| {
+        let (host_value, device_value) =
+            (attachment.device_value as usize, attachment.host_value as u64);
+        (on_device(pointer), Attachment { host_value, device_value, ..*attachment })
+    };
+    let mut other = mapping.alias();
+    (other.host, other.device) =
+        (translated(mapping, mapping.host.clone()), mapping.host.start as u64);
+    other.base = on_device(mapping.base);
+    other.attachments = mapping.attachments.iter().map(attachment).collect();
     other
 }
 
@@ -80,9 +101,9 @@ impl<'a> Environment<'a> {
 
     /// # Safety
     /// The host's storage of what is mapped on the device must be alive.
-    pub(super) unsafe fn enter(&mut self, items: &[Item<'_>], replicas: &[Replica]) -> Result<()> {
+    pub(super) unsafe fn enter(&mut self, items: &[Item<'_>], originals: &Table) -> Result<()> {
         items.iter().try_for_each(Item::check_bounds)?;
-        self.find_originals(items, replicas);
+        self.find_originals(items, originals);
         for item in
             items.iter().filter(|item| item.begin != 0 && self.table.holding(item).is_none())
         {
@@ -135,18 +156,14 @@ impl<'a> Environment<'a> {
         Ok(())
     }
 
-    fn find_originals(&mut self, items: &[Item<'_>], replicas: &[Replica]) {
-        for Replica { address, host, .. } in replicas {
-            let range = *address as usize..*address as usize + host.len();
-            let (original, name) = (host.start as u64, "a `declare target` variable".to_owned());
-            self.table.insert(Mapping::new(range, original, Lifetime::Global, name, self.location));
-        }
-        let mapped = lock(&self.device.table);
-        let pointers = items.iter().filter_map(|item| item.base_pointer.map(|at| at..at));
-        for range in items.iter().map(Item::range).chain(pointers) {
-            for mapping in mapped.near_on_device(range.start as u64..range.end as u64) {
-                if self.table.containing(mapping.device as usize).is_none() {
-                    self.table.insert(exchanged(mapping, self.location));
+    fn find_originals(&mut self, items: &[Item<'_>], originals: &Table) {
+        for item in items {
+            let holder = item.base_pointer.and_then(|pointer| originals.containing(pointer));
+            for mapping in
+                originals.overlapping(item.range()).chain(originals.holding(item)).chain(holder)
+            {
+                if self.table.containing(mapping.host.start).is_none() {
+                    self.table.insert(mapping.alias());
                 }
             }
         }

@@ -2,15 +2,16 @@
 //!
 //! The kernel builds each request through the calls that host code would make, and a thread serves
 //! those while the launching thread waits for the kernel. It makes no call to the driver, since any of
-//! those might wait for the kernel too.
+//! those might wait for the kernel too, and takes no lock that another thread holds during one.
 
 mod environment;
 mod mailbox;
 
 use self::environment::Environment;
 use self::mailbox::Mailbox;
+use crate::data::Table;
 use crate::loader::Kernel;
-use crate::{Argument, Device, Error, Item, Location, Modifiers, Result};
+use crate::{Argument, Device, Error, Item, Launch, Location, Modifiers, Result, lock};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use warpline_abi::mailbox::{Call, Reply, TURN};
@@ -30,7 +31,7 @@ struct Region {
 
 struct Server<'a> {
     device: &'a Device,
-    kernel: &'a Kernel,
+    originals: Table,
     mailbox: Mailbox<'a>,
     regions: HashMap<usize, Region>,
     last_handle: usize,
@@ -45,6 +46,7 @@ impl Device {
     pub(crate) unsafe fn serve_during(
         &self,
         kernel: &Kernel,
+        launch: &Launch<'_>,
         mailbox: Option<&PinnedWords>,
         run: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
@@ -53,8 +55,9 @@ impl Device {
         };
         let has_kernel_ended = AtomicBool::new(false);
         let mailbox = Mailbox::new(words, &has_kernel_ended);
+        let originals = environment::originals(&lock(&self.table), &kernel.replicas, launch);
         let server =
-            Server { device: self, kernel, mailbox, regions: HashMap::new(), last_handle: 0 };
+            Server { device: self, originals, mailbox, regions: HashMap::new(), last_handle: 0 };
         words[TURN].store(0, Relaxed);
         std::thread::scope(|scope| {
             // SAFETY: the caller vouches for the kernel.
@@ -145,7 +148,7 @@ impl Server<'_> {
         let mut environment = Environment::new(self.device, &self.mailbox, *location);
         // SAFETY: the caller vouches for the host's storage, and the arguments are the body's.
         unsafe {
-            environment.enter(items, &self.kernel.replicas)?;
+            environment.enter(items, &self.originals)?;
             let value = |(argument, binding): (&mut Argument, _)| {
                 argument.parameter(environment.table(), items, binding)
             };
