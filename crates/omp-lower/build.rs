@@ -108,6 +108,8 @@ fn write_constants() {
         ("CALL_ITEM", Call::Item as u64),
         ("CALL_ARGUMENT", Call::Argument as u64),
         ("CALL_SET_KERNEL", Call::SetKernel as u64),
+        ("CALL_SET_TEAMS", Call::SetTeams as u64),
+        ("CALL_SET_THREAD_LIMIT", Call::SetThreadLimit as u64),
         ("CALL_EXECUTE", Call::Execute as u64),
         ("REPLY_RETURN", Reply::Return as u64),
         ("REPLY_READ_TEXT", Reply::ReadText as u64),

@@ -1,4 +1,4 @@
-//! How a running kernel calls the host, for `target device(ancestor: 1)`.
+//! How a running kernel calls the host, for `target device(ancestor: 1)` and the device's settings.
 //!
 //! A mailbox is an array of 64-bit words in host memory that the device can reach. The two sides take
 //! turns. The kernel posts a [`Call`], and the host answers with [`Reply`]s until one ends the call.
@@ -27,6 +27,10 @@ choices! {
         /// The kernel is the host's address of a [`crate::offload::Kernel`].
         SetKernel = 3,
         Execute = 4,
+        /// `omp_set_num_teams`
+        SetTeams = 5,
+        /// `omp_set_teams_thread_limit`
+        SetThreadLimit = 6,
     }
 }
 

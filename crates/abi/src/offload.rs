@@ -142,7 +142,6 @@ impl Passing {
 pub mod requirements {
     pub const UNIFIED_SHARED_MEMORY: u32 = 1;
     pub const UNIFIED_ADDRESS: u32 = 2;
-    pub const REVERSE_OFFLOAD: u32 = 4;
 }
 
 /// A target region, as its object file describes it.

@@ -175,7 +175,7 @@ pub unsafe extern "C" fn execute(directive: *mut Directive) {
     match (*device, *fallback) {
         (Some(device), _) => {
             if request.action == Action::Target {
-                apply_team_settings(request);
+                apply_team_settings(request, device);
             }
             // SAFETY: compiled code gave the program's own variables, and the kernel's arguments.
             unsafe { request.execute(device) }.or_fail(request.location);
@@ -195,12 +195,14 @@ pub unsafe extern "C" fn execute(directive: *mut Directive) {
 }
 
 /// `OMP_NUM_TEAMS`, `OMP_TEAMS_THREAD_LIMIT` and their routines stand in for missing clauses.
-fn apply_team_settings(request: &mut Request) {
-    let wishes = &mut request.wishes;
+/// What the device's own code has set comes first.
+fn apply_team_settings(request: &mut Request, device: &Device) {
+    let (wishes, own) = (&mut request.wishes, device.team_settings());
+    let or_hosts = |own: u64, hosts: c_int| if own > 0 { own } else { hosts.max(0) as u64 };
     if wishes.teams == 0 {
-        wishes.teams = libomp::omp_get_max_teams().max(0) as u64;
+        wishes.teams = or_hosts(own.teams, libomp::omp_get_max_teams());
     }
-    wishes.default_thread_limit = libomp::omp_get_teams_thread_limit().max(0) as u64;
+    wishes.default_thread_limit = or_hosts(own.thread_limit, libomp::omp_get_teams_thread_limit());
 }
 
 pub unsafe extern "C" fn device_address(

@@ -44,6 +44,14 @@ pub struct Device {
     pub(crate) loaded: RwLock<Loaded>,
     idle_queues: Mutex<Vec<Queue>>,
     shares_host_memory: AtomicBool,
+    pub(crate) team_settings: Mutex<TeamSettings>,
+}
+
+/// What kernels have set for the teams of later regions. 0 is not set.
+#[derive(Clone, Copy, Default)]
+pub struct TeamSettings {
+    pub teams: u64,
+    pub thread_limit: u64,
 }
 
 /// A stream, with the memory that the one launch running on it may use.
@@ -80,6 +88,7 @@ impl Device {
             loaded: RwLock::default(),
             idle_queues: Mutex::default(),
             shares_host_memory: AtomicBool::new(false),
+            team_settings: Mutex::default(),
         })
     }
 
@@ -89,6 +98,10 @@ impl Device {
 
     pub fn context(&self) -> &Context {
         &self.context
+    }
+
+    pub fn team_settings(&self) -> TeamSettings {
+        *lock(&self.team_settings)
     }
 
     pub fn is_simulated(&self) -> bool {

@@ -26,7 +26,7 @@ mod settings;
 pub use check::{note_instrumented_code, save_findings};
 pub use copy::{Dimension, Place, Runs};
 pub use data::{Direction, Item, Mapping, Modifiers, Transfer};
-pub use device::Device;
+pub use device::{Device, TeamSettings};
 pub use discovery::{describe_devices, probe_cuda};
 pub use error::{Bytes, Error, Location, Result};
 pub use host_memory::{Segment, find_segment};

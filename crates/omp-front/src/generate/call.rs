@@ -6,7 +6,7 @@ use std::ops::Range;
 use warpline_omp_syntax::{ContextSelector, DirectiveKind, Expr, TraitSet};
 
 use super::Generator;
-use super::chooser::{BITS_IN_DIGIT, chooser_name, use_of_parameters};
+use super::chooser::{chooser_name, common_chooser, missing_chooser, order_of};
 use super::dispatch::Dispatch;
 use super::variant::Variant;
 use super::writer::quoted;
@@ -78,24 +78,21 @@ impl<'a> Generator<'a> {
                     "cannot tell which `{name}` this calls, and they do not have the same variants"
                 )
             });
-            let chooser_of = |variant: &Variant<'a>| {
-                let is_declared = |base: &&FunctionDeclaration| base.function.is_member || base.token < token;
-                variant.choice.map(|choice| choice.base).filter(is_declared)
-            };
-            let chooser = chooser_of(variants[0]).filter(|first| {
-                is_sure && variants.iter().all(|it| chooser_of(it).is_some_and(|base| base.token == first.token))
-            });
-            let needs_chooser = |it: &&Variant| it.choice.is_some() && use_of_parameters(&it.selector, it.declaration).is_some();
-            let doubt = doubt.or((chooser.is_none() && variants.iter().any(needs_chooser)).then(|| {
-                format!("a selector uses the parameters of `{name}`, so all the variants that this may call must be declared on one function, before the call")
-            }));
+            let chooser = common_chooser(&variants, token).filter(|_| is_sure);
+            let doubt =
+                doubt.or_else(|| missing_chooser(name, &variants).filter(|_| chooser.is_none()));
             let parentheses = (name_at..open).rev().take_while(|&at| word(at) == ")").count();
-            Some(Call { token, start: within.start,
+            Some(Call {
+                token,
+                start: within.start,
                 name_at,
                 parentheses,
                 is_qualified: callee.name_at > 0 && matches!(word(name_at - 1), "::" | "template"),
                 arguments: open + 1..close,
-                variants, doubt, chooser })
+                variants,
+                doubt,
+                chooser,
+            })
         })
     }
 
@@ -206,21 +203,13 @@ impl<'a> Generator<'a> {
             pieces.push(Piece::Code(format!("({{ _Static_assert(0, {}); }}),", quoted(doubt))));
         }
         if let Some(base) = call.chooser.filter(|_| !choices.is_empty()) {
-            let digit =
-                |(place, ((condition, _), variant)): (usize, &((Condition, u64), &&Variant))| {
-                    let digit = variant.choice.map_or(0, |choice| choice.digit);
-                    format!(
-                        " | ({} ? {digit}ul : 0) << {}",
-                        condition.code(),
-                        place * BITS_IN_DIGIT
-                    )
-                };
-            let order: String = choices.iter().enumerate().map(digit).collect();
+            let order =
+                order_of(choices.iter().map(|((condition, _), variant)| (condition, **variant)));
             let comma = if call.arguments.is_empty() { "" } else { "," };
             pieces.extend(self.name_of_chooser(call, base));
             pieces.extend([
                 Piece::Words(call.name_at + 1..open),
-                Piece::Code(format!("(0ul{order}{comma}")),
+                Piece::Code(format!("({order}{comma}")),
             ]);
             pieces.extend([Piece::Words(call.arguments.clone()), code("))")]);
             return pieces;

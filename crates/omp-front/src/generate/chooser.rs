@@ -15,7 +15,7 @@ use crate::probe::{Facts, FunctionDeclaration, Parameter, Storage};
 use crate::selection::Condition;
 use crate::source::{Source, Tokens};
 
-pub const BITS_IN_DIGIT: usize = 4;
+const BITS_IN_DIGIT: usize = 4;
 const RADIX: usize = 1 << BITS_IN_DIGIT;
 const ORDER: &str = "__omp_order";
 
@@ -29,6 +29,37 @@ pub struct Choice<'a> {
 
 pub fn chooser_name(base: &FunctionDeclaration) -> String {
     format!("__omp_choose{}", base.token)
+}
+
+/// The declaration whose chooser has all these variants, if a call at `token` can name that.
+pub fn common_chooser<'a>(
+    variants: &[&Variant<'a>],
+    token: usize,
+) -> Option<&'a FunctionDeclaration> {
+    let base = variants.first()?.choice?.base;
+    let has_all = variants.iter().all(|it| it.choice.is_some_and(|it| it.base.token == base.token));
+    (has_all && (base.function.is_member || base.token < token)).then_some(base)
+}
+
+/// What is wrong with a call of these variants that has no chooser, if it needs one.
+pub fn missing_chooser(name: &str, variants: &[&Variant]) -> Option<String> {
+    let needs_one = |it: &&Variant| {
+        it.choice.is_some() && use_of_parameters(&it.selector, it.declaration).is_some()
+    };
+    variants.iter().any(needs_one).then(|| {
+        format!(
+            "a selector uses the parameters of `{name}`, so all the variants that this may call \
+             must be declared on one function, before the call"
+        )
+    })
+}
+
+/// Code for a chooser's first argument, from the variants in order, each with its condition at the call.
+pub fn order_of<'v>(choices: impl Iterator<Item = (&'v Condition, &'v Variant<'v>)>) -> String {
+    choices.enumerate().fold("0ul".to_owned(), |order, (place, (condition, variant))| {
+        let (test, digit) = (condition.code(), variant.choice.map_or(0, |choice| choice.digit));
+        format!("{order} | ({test} ? {digit}ul : 0) << {}", place * BITS_IN_DIGIT)
+    })
 }
 
 /// The expressions of a selector that are evaluated as the program runs.

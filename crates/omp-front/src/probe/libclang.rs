@@ -348,6 +348,11 @@ impl<'unit> Type<'unit> {
         take_string(call!(clang_getTypeSpelling(unqualified)))
     }
 
+    /// Its spelling as the unit itself can write it.
+    pub fn code(self) -> String {
+        self.spelling().replace("(anonymous namespace)::", "")
+    }
+
     pub fn size(self) -> Option<u64> {
         u64::try_from(call!(clang_Type_getSizeOf(self.0))).ok()
     }

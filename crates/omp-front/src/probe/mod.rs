@@ -4,6 +4,7 @@
 //! directive's expressions.
 
 mod class;
+mod closed_class;
 mod errors;
 mod facts;
 mod function;

@@ -11,6 +11,7 @@ use super::loops;
 use super::parallel::Parallel;
 use super::plan::Plan;
 use super::program::{Program, external_callee, is_fixed_local, marker_of};
+use super::routines::calls_host;
 use super::sharing::shared_variable_bytes;
 use super::signatures::append_parameters;
 
@@ -116,10 +117,7 @@ pub fn start_kernel(program: &Program, plan: &mut Plan) {
     if facts.scratch_per_team > 0 || facts.team_stack > 0 {
         facts.extras.extend([Extra::Scratch, Extra::TeamStack, Extra::ThreadStack]);
     }
-    if reachable_instructions(old)
-        .into_iter()
-        .any(|it| marker_of(it) == Some(Marker::ReverseRequest))
-    {
+    if reachable_instructions(old).into_iter().any(calls_host) {
         facts.extras.push(Extra::Mailbox);
     }
     let type_of = |extra| match extra {

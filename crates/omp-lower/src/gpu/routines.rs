@@ -90,6 +90,13 @@ pub fn is_repeatable(call: Value) -> bool {
         || callee.is_declaration() && QUERIES.contains(&callee.name().as_str())
 }
 
+/// Whether an instruction starts a call through the kernel's mailbox.
+pub fn calls_host(instruction: Value) -> bool {
+    let callers =
+        [Marker::ReverseRequest.name(), "omp_set_num_teams", "omp_set_teams_thread_limit"];
+    external_callee(instruction).is_some_and(|name| callers.contains(&name.as_str()))
+}
+
 pub fn touches_no_shared_memory(call: Value) -> bool {
     let is_listed = |name: String| {
         let intrinsics =
@@ -136,7 +143,8 @@ pub fn inline_users_of_state(program: &Program) {
     let uses_state = |instruction| {
         external_callee(instruction).is_some_and(|name| {
             let is_heap = matches!(&*name, "__gpu_malloc" | "__gpu_free" | "__gpu_fail");
-            !is_heap && ["__warpline_", "__gpu_", "omp_"].iter().any(|it| name.starts_with(it))
+            !is_heap
+                && ["__warpline_", "__gpu_", "omp_", "ompc_"].iter().any(|it| name.starts_with(it))
         })
     };
     for function in graph.functions_reaching(uses_state) {

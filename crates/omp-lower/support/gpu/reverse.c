@@ -1,4 +1,5 @@
-/* The request of `target device(ancestor: 1)`, each of whose calls is passed on to the host.
+/* The calls that are passed on to the host: the request of `target device(ancestor: 1)`, and the settings
+ * that shape later launches.
  *
  * warpline_abi::mailbox has the protocol. A volatile access goes past the device's caches. */
 
@@ -78,3 +79,13 @@ INLINE void __warpline_set_kernel(void *request, const void *kernel) {
 }
 
 INLINE void __warpline_execute(void *request) { CALL_HOST(CALL_EXECUTE, (uint64_t)request); }
+
+static int most_teams, teams_thread_limit;
+
+INLINE int omp_get_max_teams(void) { return most_teams; }
+INLINE int omp_get_teams_thread_limit(void) { return teams_thread_limit ?: (int)self->thread_limit; }
+INLINE void omp_set_num_teams(int teams) { CALL_HOST(CALL_SET_TEAMS, most_teams = MAX(teams, 1)); }
+
+INLINE void omp_set_teams_thread_limit(int limit) {
+  CALL_HOST(CALL_SET_THREAD_LIMIT, teams_thread_limit = MAX(limit, 1));
+}

@@ -10,7 +10,6 @@ INLINE int omp_get_num_threads(void) { return self->count; }
 INLINE int omp_get_team_num(void) { return self->team_number; }
 INLINE int omp_get_num_teams(void) { return self->team_count; }
 INLINE int omp_get_thread_limit(void) { return self->thread_limit; }
-INLINE int omp_get_teams_thread_limit(void) { return self->thread_limit; }
 INLINE int omp_get_num_procs(void) { return __gpu_team_size(); }
 
 INLINE void omp_set_num_threads(int threads) { self->wanted_threads = MAX(threads, 1); }
@@ -59,7 +58,6 @@ void omp_set_dynamic(int) {}
 int omp_get_dynamic(void) { return 0; }
 void omp_set_nested(int) {}
 int omp_get_nested(void) { return 0; }
-int omp_get_max_teams(void) { return 0; }
 int omp_get_cancellation(void) { return 0; }
 int omp_get_max_task_priority(void) { return 0; }
 int omp_is_free_agent(void) { return 0; }

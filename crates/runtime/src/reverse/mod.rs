@@ -125,6 +125,10 @@ impl Server<'_> {
                 let body = unsafe { (*(description as *const offload::Kernel)).host };
                 self.regions.get_mut(&handle).ok_or_else(unknown)?.body = Some(body);
             }
+            (Call::SetTeams, [teams, ..]) => lock(&self.device.team_settings).teams = teams as u64,
+            (Call::SetThreadLimit, [limit, ..]) => {
+                lock(&self.device.team_settings).thread_limit = limit as u64;
+            }
             (Call::Execute, [handle, ..]) => {
                 let mut region = self.regions.remove(&handle).ok_or_else(unknown)?;
                 // SAFETY: the caller vouches for the kernel, which made the region.
