@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_longlong, c_uint, c_void};
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::ptr::null_mut;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use clang_sys::*;
 
@@ -139,7 +139,12 @@ impl Unit {
             Contents: text.as_ptr().cast(),
             Length: text.len() as _,
         };
-        let index = call!(clang_createIndex(0, 0));
+        let index = {
+            // It registers LLVM's targets in a list of the process, which has no lock.
+            static REGISTRY: Mutex<()> = Mutex::new(());
+            let _alone = REGISTRY.lock();
+            call!(clang_createIndex(0, 0))
+        };
         // An incomplete unit skips the instantiation of templates, which the probe does not look into.
         let options = CXTranslationUnit_Incomplete;
         let unit = call!(clang_parseTranslationUnit(
