@@ -209,6 +209,7 @@ fn build(session: &Session) -> Result<()> {
 
 /// Compiles the sources side by side, and reports the errors of all of them.
 fn compile_all(session: &Session) -> Result<Vec<PathBuf>> {
+    warpline_omp_lower::register_targets();
     let count = session.invocation.sources.len();
     let next = AtomicUsize::new(0);
     let work = || {

@@ -41,7 +41,7 @@ pub use context::{Context, Error, set_options};
 pub use enums::{
     AtomicOperation, FloatPredicate, IntPredicate, Linkage, Opcode, Ordering, Visibility,
 };
-pub use machine::{OptimisationLevel, TargetMachine};
+pub use machine::{OptimisationLevel, TargetMachine, register_targets};
 pub use metadata::{Location, Metadata};
 pub use module::Module;
 pub use types::{Type, TypeKind};

@@ -31,7 +31,8 @@ pub struct TargetMachine {
     pub(crate) vectorises: bool,
 }
 
-fn register_targets() {
+/// libclang writes the same list with no lock, so call this before starting threads that use both.
+pub fn register_targets() {
     static TARGETS: Once = Once::new();
     TARGETS.call_once(|| {
         llvm!({

@@ -11,3 +11,4 @@ mod unit;
 
 pub use error::{Error, Place, Problem};
 pub use unit::{Output, UnitOptions, compile_unit};
+pub use warpline_llvm::register_targets;
