@@ -2,7 +2,8 @@
  *
  * Each program runs its kernel once and checks the result. Given a number of runs it uses the sizes for a
  * real GPU, and then also times that many more, on data that is already there.
- * With -DCUDA_TWIN it launches the kernel of its .cu file instead of the OpenMP one. */
+ * With -DCUDA_TWIN it launches the kernel of its .cu file instead of the OpenMP one, and with
+ * -DOPENCL_TWIN too, that of its .cl file. -DON_CPU keeps the sizes for counts, and limits the time. */
 
 #pragma once
 
@@ -13,8 +14,15 @@
 
 #ifdef SMALL
 #define SIZE(for_tests, for_counts, for_times) (for_tests)
+#elif defined ON_CPU
+#define SIZE(for_tests, for_counts, for_times) (for_counts)
 #else
 #define SIZE(for_tests, for_counts, for_times) (argc > 1 ? (for_times) : (for_counts))
+#endif
+#ifdef ON_CPU
+#define MOST_SECONDS 0.1
+#else
+#define MOST_SECONDS 1e9
 #endif
 #define NEW(Type, count) ((Type *)calloc(count, sizeof(Type)))
 #define PRAGMA(text) _Pragma(#text)
@@ -28,7 +36,8 @@ static inline double seconds_now(void) {
 /* Prints the time of each run of `statement`, and the bytes that a run must move. */
 #define PRINT_TIME(statement, bytes)                                                               \
   {                                                                                                \
-    for (int run = 0, runs = atoi(argv[1]); run < runs; run++) {                                   \
+    double deadline = seconds_now() + MOST_SECONDS;                                                \
+    for (int run = 0, runs = atoi(argv[1]); run < runs && seconds_now() < deadline; run++) {       \
       double before = seconds_now();                                                               \
       statement;                                                                                   \
       printf("wall %.9f\n", seconds_now() - before);                                               \
@@ -36,7 +45,11 @@ static inline double seconds_now(void) {
     printf("bytes %.0f\n", (double)(bytes));                                                       \
   }
 
-#ifdef CUDA_TWIN
+#ifdef OPENCL_TWIN
+#include "opencl.h"
+#define TIME(call, bytes, ...)                                                                     \
+  if (argc > 1) PRINT_TIME(run_again(), bytes)
+#elif defined CUDA_TWIN
 #include "twin.h"
 #define TIME(call, bytes, ...)                                                                     \
   if (argc > 1) {                                                                                  \

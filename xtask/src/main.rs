@@ -28,7 +28,7 @@ Usage: cargo xtask TASK
   suite FOLDER...   Build and run outside programs; `suite --help` says how
   bench [NAME...]   Compare programs with their CUDA twins; `bench --help` says how
   bench-build       Measure builds of many kernels beside nvcc's
-  bench-host        Time host-only OpenMP beside Clang's
+  bench-host        Time programs on the CPU beside Clang, GCC and PoCL; `--help` says how
   dist              Build a Debian package in target/dist
   gpu-kit           Pack the device tests and benchmarks for a GPU machine, in target/gpu-kit
 ";

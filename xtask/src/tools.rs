@@ -30,7 +30,7 @@ pub struct Tools {
 impl Tools {
     /// Installs whatever is missing.
     pub fn install() -> Result<Self> {
-        let conda = ["micromamba", "mamba", "conda"].into_iter().find_map(find_on_path);
+        let conda = find_conda();
         setup::install_system_packages(&system_packages(conda.is_some()))?;
         let cache = cache_folder()?;
         fs::create_dir_all(&cache).with_context(|| format!("cannot make {}", cache.display()))?;
@@ -57,20 +57,7 @@ impl Tools {
 
     fn install_from_conda(&mut self, conda: &Path, cache: &Path) -> Result<()> {
         for (name, packages) in [("cuda", CONDA_CUDA), ("vulkan", CONDA_VULKAN)] {
-            let folder = cache.join(name);
-            install_once(&folder, &packages.join(" "), || {
-                setup::confirm(&format!(
-                    "install {} in {}",
-                    packages.join(", "),
-                    folder.display()
-                ))?;
-                run(Command::new(conda)
-                    .args(["create", "--yes", "--quiet", "--override-channels"])
-                    .args(["--channel", "conda-forge", "--prefix"])
-                    .arg(&folder)
-                    .args(packages))
-            })?;
-            self.folders.push(folder.join("bin"));
+            self.folders.push(install_with_conda(conda, name, packages)?.join("bin"));
         }
         let vulkan = cache.join("vulkan/share/vulkan");
         self.variables.push(("VK_ICD_FILENAMES", vulkan.join("icd.d/lvp_icd.x86_64.json")));
@@ -134,6 +121,24 @@ impl Tools {
         self.folders.push(folder);
         Ok(())
     }
+}
+
+pub fn find_conda() -> Option<PathBuf> {
+    ["micromamba", "mamba", "conda"].into_iter().find_map(find_on_path)
+}
+
+/// Gives the cache's folder of this name, with these packages of conda-forge in it.
+pub fn install_with_conda(conda: &Path, name: &str, packages: &[&str]) -> Result<PathBuf> {
+    let folder = cache_folder()?.join(name);
+    install_once(&folder, &packages.join(" "), || {
+        setup::confirm(&format!("install {} in {}", packages.join(", "), folder.display()))?;
+        run(Command::new(conda)
+            .args(["create", "--yes", "--quiet", "--override-channels"])
+            .args(["--channel", "conda-forge", "--prefix"])
+            .arg(&folder)
+            .args(packages))
+    })?;
+    Ok(folder)
 }
 
 fn system_packages(has_conda: bool) -> Vec<Package> {
