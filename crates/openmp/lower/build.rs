@@ -15,6 +15,7 @@ use warpline_abi::markers::{
 };
 use warpline_abi::markers::{MOST_SCANNED_BYTES, loop_flags, task_flags};
 use warpline_abi::offload::{Action, HOST_DEVICE};
+use warpline_abi::output::{self, Field};
 use warpline_toolchain::{LLVM_VARIABLE, Toolchain};
 
 #[allow(dead_code)]
@@ -112,6 +113,15 @@ fn write_constants() {
         ("CALL_EXECUTE", Call::Execute as u64),
         ("CALL_WRITE", Call::Write as u64),
         ("STANDARD_OUTPUT", mailbox::STANDARD_OUTPUT),
+        ("OUTPUT_RESERVED", output::RESERVED as u64),
+        ("OUTPUT_TAKEN", output::TAKEN as u64),
+        ("OUTPUT_RING", output::RING as u64),
+        ("OUTPUT_RING_WORDS", output::RING_WORDS as u64),
+        ("OUTPUT_BYTES_PER_WORD", output::BYTES_PER_WORD as u64),
+        ("FIELD_TEXT", Field::Text as u64),
+        ("FIELD_FORMAT", Field::Format as u64),
+        ("FIELD_VALUE", Field::Value as u64),
+        ("FIELD_STRING", Field::String as u64),
         ("INTEGERS_END", contract::INTEGERS_END),
         ("VECTORS_END", contract::VECTORS_END),
         ("REPLY_RETURN", Reply::Return as u64),

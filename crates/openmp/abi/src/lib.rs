@@ -13,6 +13,7 @@ pub mod mailbox;
 pub mod markers;
 pub mod offload;
 pub mod outline;
+pub mod output;
 pub mod stack;
 
 /// The version of the device bitcode in an object file, and so of [`markers`].

@@ -3,13 +3,14 @@
 use crate::data::{Staging, Table};
 use crate::launch::StackPool;
 use crate::loader::Loaded;
+use crate::output::Log;
 use crate::pool::Pool;
 use crate::variables::Mirror;
 use crate::{Error, Observer, Program, Result, Settings, lock};
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Condvar, Mutex, RwLock};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, RwLock};
 use warpline_cuda::{Buffer, Context, PinnedWords, Stream, sys};
 
 /// The share of a device's memory that the pool may keep while the program does not use it.
@@ -49,6 +50,7 @@ pub struct Device {
     pub(crate) allocations: Mutex<BTreeMap<u64, Buffer>>,
     pub(crate) loaded: RwLock<Loaded>,
     pub(crate) mirrors: Mutex<Vec<Mirror>>,
+    pub(crate) output: OnceLock<Arc<Log>>,
     idle_queues: Mutex<Vec<Queue>>,
     /// How many streams have `nowait` directives on them.
     pub(crate) lanes: AtomicUsize,
@@ -101,6 +103,7 @@ impl Device {
             allocations: Mutex::default(),
             loaded: RwLock::default(),
             mirrors: Mutex::default(),
+            output: OnceLock::new(),
             idle_queues: Mutex::default(),
             lanes: AtomicUsize::new(0),
             shares_host_memory: AtomicBool::new(false),

@@ -16,6 +16,7 @@ mod host_memory;
 mod launch;
 mod loader;
 mod observer;
+mod output;
 mod pool;
 mod profile;
 mod program;

@@ -12,6 +12,7 @@ use warpline_cuda::{Function, Module, sys};
 
 const DEFAULT_STACK_SIZE: usize = 8 << 10;
 const DEFAULT_HEAP_SIZE: usize = 256 << 20;
+/// For images from release 0.1.0, which print through the driver.
 const PRINTF_BUFFER_SIZE: usize = 16 << 20;
 
 /// A target region's kernel, as host code names it.
@@ -157,6 +158,7 @@ impl Device {
                     _ => failure,
                 }
             })?;
+        self.connect_output(&module)?;
         let kernels = header.kernels.into_iter().map(|facts| (facts.name.clone(), facts)).collect();
         let image = Image { module, kernels };
         let construct = || self.construct_variables(&image);

@@ -1,29 +1,16 @@
 /* The output functions of <stdio.h>. src/gpu/library/printing.rs turns the `printf` family into calls of these.
  *
- * Standard output is the driver's. Any other stream is the host's, and is written by a call to the host. */
+ * Standard output goes through output_log.c. Any other stream is written by a call to the host. */
 
 #include "format.h"
 
-int vprintf(const char *format, const void *arguments);
 size_t strlen(const char *text);
 bool __gpu_write_on_host(void *stream, const void *bytes, size_t size);
 
-/* The format must be one that the driver knows. */
-INLINE void __print_by_driver(const char *format, const void *arguments) { vprintf(format, arguments); }
-
-/* A zero follows the text. The driver prints each call whole, so threads' lines never mix. */
-NOINLINE static void write_to_driver(const char *text, size_t size) {
-  for (const char *end = text + size;; text++) {
-    struct { const char *text; int zero; } arguments = {text, 0};
-    text += strlen(text);
-    vprintf(text == end ? "%s" : "%s%c", &arguments);
-    if (text == end) return;
-  }
-}
-
-/* The host leaves its own standard output to the driver, so that the text keeps its place. */
-INLINE static bool host_takes(void *stream, const void *bytes, size_t size) {
-  return (uintptr_t)stream != STANDARD_OUTPUT && __gpu_write_on_host(stream, bytes, size);
+/* The host declines its own standard output, so that the text keeps its place in the log. */
+INLINE static void write_to(void *stream, const void *bytes, size_t size) {
+  if ((uintptr_t)stream == STANDARD_OUTPUT || !__gpu_write_on_host(stream, bytes, size))
+    __print_text(bytes, size);
 }
 
 enum { SHORT_TEXT_BYTES = 256 };
@@ -42,43 +29,34 @@ INLINE int __print_formatted(void *stream, const char *format, const ArgumentLis
                              bool may_have_reals) {
   int length;
   char buffer[SHORT_TEXT_BYTES], *text = format_whole(buffer, &length, format, list, may_have_reals);
-  if (length > 0 && !host_takes(stream, text, length)) write_to_driver(text, length);
+  if (length > 0) write_to(stream, text, length);
   if (text != buffer) __gpu_free(text);
   return length;
 }
 
-int puts(const char *text) { return vprintf("%s\n", &text); }
-
-int putchar(int character) {
-  vprintf("%c", &character);
-  return (uint8_t)character;
+int puts(const char *text) {
+  __print_on_host("%s\n", 3, &(uint64_t){(uint64_t)text}, 1, 1);
+  return 1;
 }
 
 INLINE int fputs(const char *text, void *stream) {
-  if ((uintptr_t)stream == STANDARD_OUTPUT || !host_takes(stream, text, strlen(text)))
-    vprintf("%s", &text);
+  write_to(stream, text, strlen(text));
   return 1;
 }
 
 INLINE int fputc(int character, void *stream) {
-  if (!host_takes(stream, &character, 1)) putchar(character);
+  write_to(stream, &character, 1);
   return (uint8_t)character;
 }
 
 INLINE int putc(int character, void *stream) { return fputc(character, stream); }
 
-NOINLINE static void copy_to_driver(const char *bytes, size_t size) {
-  char *text = allocate_for_printing(size + 1);
-  __builtin_memcpy(text, bytes, size);
-  text[size] = 0;
-  write_to_driver(text, size);
-  __gpu_free(text);
-}
+int putchar(int character) { return fputc(character, (void *)STANDARD_OUTPUT); }
 
 INLINE size_t fwrite(const void *bytes, size_t size, size_t count, void *stream) {
-  if (!host_takes(stream, bytes, size * count)) copy_to_driver(bytes, size * count);
+  write_to(stream, bytes, size * count);
   return size ? count : 0;
 }
 
-/* The driver's output appears when the kernel ends, whatever is asked. */
+/* The host prints what arrives without being asked. */
 int fflush(void *) { return 0; }

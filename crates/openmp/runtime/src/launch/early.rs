@@ -170,7 +170,9 @@ impl InFlight<'_> {
     /// The request must be the one that was started.
     pub(crate) unsafe fn finish(mut self, request: &Request, end: &Event) -> Result<()> {
         let device = self.device;
-        end.synchronize().map_err(|error| {
+        let outcome = end.synchronize();
+        device.finish_output();
+        outcome.map_err(|error| {
             let failure = match self.launch {
                 Some(_) => device.kernel_failure(&error),
                 None => self.batch.failure(&error),

@@ -198,7 +198,9 @@ impl Device {
                 self.start_kernel(stream, &choice.kernel.function, &launch)?;
                 // A copy that follows a faulty kernel fails too, so the wait is asked first for the cause.
                 let queued = batch.queue(stream, copies_back);
-                stream.synchronize().map_err(|error| self.kernel_failure(&error))?;
+                let outcome = stream.synchronize();
+                self.finish_output();
+                outcome.map_err(|error| self.kernel_failure(&error))?;
                 queued
             })
         }?;
@@ -225,7 +227,9 @@ impl Device {
         unsafe {
             self.serve_during(kernel, &launch, queue.mailbox.as_ref(), || {
                 self.start_kernel(&queue.stream, &kernel.function, &launch)?;
-                queue.stream.synchronize().map_err(|error| {
+                let outcome = queue.stream.synchronize();
+                self.finish_output();
+                outcome.map_err(|error| {
                     Error::driver("cannot construct the `declare target` variables", &error)
                 })
             })

@@ -104,6 +104,7 @@ impl Server<'_> {
     /// # Safety
     /// As for [`Device::serve_during`].
     unsafe fn answer(&mut self) -> Result<usize> {
+        self.device.finish_output();
         let unknown = || Error::new("the kernel names a request that it has not made");
         match self.mailbox.call()? {
             (Call::Request, [file, line, ..]) => {

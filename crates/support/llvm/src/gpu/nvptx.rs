@@ -310,6 +310,6 @@ impl GpuTarget for Nvptx {
     }
 
     fn driver_defines(&self, name: &str) -> bool {
-        matches!(name, "vprintf" | "malloc" | "free" | "__assertfail")
+        matches!(name, "malloc" | "free" | "__assertfail")
     }
 }

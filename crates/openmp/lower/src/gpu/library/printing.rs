@@ -1,7 +1,7 @@
 //! Lowers `printf` and its relatives.
 //!
-//! The driver's `vprintf` knows only a part of C's formats, and returns a count of arguments. A call that needs
-//! no more goes to it directly. Any other is formatted on the device, by `support/gpu/format.c`.
+//! A call whose format is constant and plain, and whose count is unused, sends its values for the host to format.
+//! Any other is formatted on the device, by `support/gpu/format.c`.
 
 use warpline_abi::mailbox::{STANDARD_ERROR, STANDARD_OUTPUT};
 use warpline_abi::markers::NAME_ATTRIBUTE;
@@ -11,8 +11,8 @@ use warpline_llvm::{Builder, Opcode, Value};
 use super::variadics;
 use crate::gpu::program::{Program, external_callee, marker_of};
 
-/// The driver prints any later conversion as it is written.
-const MOST_DRIVER_ARGUMENTS: usize = 32;
+/// One word says which of them are strings.
+const MOST_SENT_VALUES: usize = 64;
 const TO_STREAM: &str = "__print_formatted";
 const TO_TEXT: &str = "__format_text";
 
@@ -105,10 +105,6 @@ pub fn lower(program: &Program) {
             }
         }
     }
-    // The driver's function of this name takes no `va_list`.
-    if let Some(vprintf) = program.module.function("vprintf") {
-        vprintf.set_name("vprintf.host");
-    }
 }
 
 fn print<'ctx>(
@@ -131,10 +127,10 @@ fn print<'ctx>(
             (TO_TEXT, vec![arguments[0], builder.reinterpret(arguments[1], context.i64())])
         }
     };
-    let is_for_driver =
+    let is_for_host =
         routine == TO_STREAM && operands[0].as_u64() == Some(STANDARD_OUTPUT) && !call.is_used();
-    if let Some(text) = text.as_ref().filter(|_| is_for_driver && !takes_list)
-        && print_by_driver(program, &builder, text, values).is_some()
+    if let Some(text) = text.as_ref().filter(|_| is_for_host && !takes_list)
+        && print_on_host(program, &builder, text, values).is_some()
     {
         return call.erase();
     }
@@ -158,114 +154,88 @@ fn may_have_reals(format: &[u8]) -> bool {
 /// What a conversion takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Wanted {
-    Integer {
-        bits: u32,
-        is_signed: bool,
-    },
+    /// An integer or an address.
+    Word,
     Double,
-    Address,
-    /// The driver copies a string up to its zero, which one with a precision need not have.
-    TerminatedString,
+    String,
+    /// A string is sent up to its zero, which one with a precision need not have.
+    CutString,
 }
 
-/// Writes nothing, and returns nothing, unless the driver can print this.
-fn print_by_driver<'ctx>(
+/// Writes nothing, and returns nothing, unless the host can format this.
+fn print_on_host<'ctx>(
     program: &Program<'_, 'ctx>,
     builder: &Builder<'_, 'ctx>,
     format: &[u8],
     values: &[Value<'ctx>],
 ) -> Option<()> {
-    let context = program.context();
-    let (format, wanted) = translate(format)?;
-    let values = values.get(..wanted.len()).filter(|it| it.len() <= MOST_DRIVER_ARGUMENTS)?;
+    let (context, wanted) = (program.context(), wanted_by(format)?);
+    let values = values.get(..wanted.len()).filter(|it| it.len() <= MOST_SENT_VALUES)?;
     let suits = |(value, wanted): (&Value<'ctx>, &Wanted)| match wanted {
         Wanted::Double => value.ty() == context.f64(),
-        Wanted::TerminatedString => value.is_variable() && value.as_c_bytes().is_some(),
+        Wanted::CutString => value.is_variable() && value.as_c_bytes().is_some(),
         _ => value.ty().is_pointer() || value.ty().is_integer() && value.ty().bits() <= 64,
     };
     values.iter().zip(&wanted).all(suits).then_some(())?;
-    let convert = |(&value, &wanted): (&Value<'ctx>, &Wanted)| match wanted {
-        Wanted::Integer { bits, is_signed } => {
-            let exact = builder.reinterpret(value, context.int(bits));
-            builder.resize(exact, context.int(bits.max(32)), is_signed)
-        }
-        Wanted::Double => value,
-        Wanted::Address | Wanted::TerminatedString => builder.reinterpret(value, context.pointer()),
-    };
-    let values: Vec<_> = values.iter().zip(&wanted).map(convert).collect();
     let mut buffer = context.null();
     if !values.is_empty() {
-        let layout = context.structure(&values.iter().map(|it| it.ty()).collect::<Vec<_>>());
+        let layout = context.structure(&vec![context.i64(); values.len()]);
         buffer = builder.local(layout, "printed");
-        buffer.set_alignment(8);
-        for (index, value) in values.into_iter().enumerate() {
-            builder.store(value, builder.field_address(layout, buffer, index as u32));
+        for (index, &value) in values.iter().enumerate() {
+            let word = builder.reinterpret(value, context.i64());
+            builder.store(word, builder.field_address(layout, buffer, index as u32));
         }
     }
-    program.call(builder, "__print_by_driver", &[program.module.add_c_string(format), buffer]);
+    let is_string = |it: &Wanted| u64::from(matches!(it, Wanted::String | Wanted::CutString));
+    let operands = [
+        program.module.add_c_string(format),
+        context.const_i64(format.len() as u64),
+        buffer,
+        context.const_i32(values.len() as u32),
+        context.const_i64(wanted.iter().rfold(0, |bits, it| bits << 1 | is_string(it))),
+    ];
+    program.call(builder, "__print_on_host", &operands);
     Some(())
 }
 
-/// A format with the same meaning that the driver knows, if there is one, and what it takes.
-fn translate(format: &[u8]) -> Option<(Vec<u8>, Vec<Wanted>)> {
-    const INT: Wanted = Wanted::Integer { bits: 32, is_signed: true };
-    let (mut text, mut wanted, mut rest) = (Vec::new(), Vec::new(), format);
-    while let Some(&letter) = rest.split_off_first() {
-        text.push(letter);
-        if letter != b'%' {
-            continue;
-        }
+/// What a format takes, if each of its arguments is one word or a string, in order, and it writes through none.
+fn wanted_by(format: &[u8]) -> Option<Vec<Wanted>> {
+    let (mut wanted, mut rest) = (Vec::new(), format);
+    while let Some(start) = rest.iter().position(|&it| it == b'%') {
+        rest = &rest[start + 1..];
         let mut take = |letters: &[u8]| {
-            let (taken, after) =
-                rest.split_at(rest.iter().take_while(|it| letters.contains(it)).count());
-            rest = after;
-            taken
+            let count = rest.iter().take_while(|it| letters.contains(it)).count();
+            rest.split_off(..count)
         };
-        let (flags, width) = (take(b"-+ #0"), take(b"0123456789*"));
-        let (precision, size) = (take(b".0123456789"), take(b"hljzt"));
-        let letter = *rest.split_off_first()?;
-        match width {
-            b"*" => wanted.push(INT),
-            _ if width.contains(&b'*') => return None,
-            _ => {}
-        }
-        let integer = |bits| Wanted::Integer { bits, is_signed: matches!(letter, b'd' | b'i') };
-        let taken = match (size, letter) {
-            (b"", b'%') if [flags, width, precision].concat().is_empty() => None,
-            (_, b'd' | b'i' | b'o' | b'u' | b'x' | b'X') => Some(match size {
-                b"hh" => integer(8),
-                b"h" => integer(16),
-                b"" => integer(32),
-                _ => integer(64),
-            }),
-            (b"" | b"l", b'a' | b'A' | b'e' | b'E' | b'f' | b'g' | b'G') => Some(Wanted::Double),
-            (b"", b'c') => Some(INT),
-            (b"", b's') if !precision.is_empty() => Some(Wanted::TerminatedString),
-            (b"", b's' | b'p') => Some(Wanted::Address),
+        let (layout, size) = (take(b"-+ #0123456789*.")?, take(b"hljzt")?);
+        wanted.extend(layout.iter().filter(|&&it| it == b'*').map(|_| Wanted::Word));
+        wanted.push(match (size, *rest.split_off_first()?) {
+            (b"", b'%') if layout.is_empty() => continue,
+            (_, b'd' | b'i' | b'o' | b'u' | b'x' | b'X') | (b"", b'c' | b'p') => Wanted::Word,
+            (b"" | b"l", b'a' | b'A' | b'e' | b'E' | b'f' | b'F' | b'g' | b'G') => Wanted::Double,
+            (b"", b's') if layout.contains(&b'.') => Wanted::CutString,
+            (b"", b's') => Wanted::String,
             _ => return None,
-        };
-        let size: &[u8] = if taken == Some(integer(64)) { b"ll" } else { b"" };
-        text.extend([flags, width, precision, size, &[letter]].concat());
-        wanted.extend(taken);
+        });
     }
-    Some((text, wanted))
+    Some(wanted)
 }
 
 #[cfg(test)]
 mod tests {
+    use super::Wanted::{CutString, Double, String, Word};
     use super::*;
 
     #[test]
-    fn sizes_become_those_of_the_driver() {
-        let (text, wanted) = translate(b"size %zu, 100%% hh %*.3lf %hhd %jx z").unwrap();
-        assert_eq!(String::from_utf8(text).unwrap(), "size %llu, 100%% hh %*.3f %d %llx z");
-        assert_eq!(wanted[2..4], [Wanted::Double, Wanted::Integer { bits: 8, is_signed: true }]);
+    fn a_format_says_what_it_takes() {
+        let wanted = wanted_by(b"size %zu, 100%% hh %*.*lf %hhd %-8s %.2s z").unwrap();
+        assert_eq!(wanted, [Word, Word, Word, Double, Word, String, CutString]);
     }
 
     #[test]
-    fn the_driver_is_given_nothing_that_it_lacks() {
-        for format in ["%.*f", "%1$d", "%*2$d", "%F", "%Lg", "%ls", "%lc", "%n", "%b", "%'d", "%"] {
-            assert_eq!(translate(format.as_bytes()), None, "{format}");
+    fn the_host_is_sent_only_words_and_strings() {
+        for format in ["%1$d", "%*2$d", "%Lg", "%ls", "%lc", "%n", "%b", "%'d", "%m", "%"] {
+            assert_eq!(wanted_by(format.as_bytes()), None, "{format}");
         }
     }
 }
