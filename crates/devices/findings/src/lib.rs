@@ -46,11 +46,13 @@ kinds! {
     StaleOnDevice = "stale-on-device", true, "The device reads data that the host has changed.";
     StaleOnHost = "stale-on-host", true, "The host reads data that the device has changed.";
     DataRace = "data-race", true, "Two threads access the same data with nothing to order them.";
+    TaskRace = "task-race", true, "Kernels, copies, tasks or the host access the same data with nothing to order them.";
     DivergentBarrier = "divergent-barrier", true, "Not all threads reach a barrier.";
     Deadlock = "deadlock", true, "Threads wait for something that cannot happen.";
     InactiveLane = "inactive-lane", true, "A wave operation reads from an inactive lane.";
     KernelFault = "kernel-fault", true, "A kernel trapped, failed an assertion or overflowed its stack.";
     SameValueRace = "same-value-race", false, "Unordered threads write the same value to one place.";
+    LockAcrossTeams = "lock-across-teams", false, "Several teams take one lock, which OpenMP does not promise to work.";
     DroppedResult = "dropped-result", false, "What the device wrote is unmapped unread.";
     OverwrittenChange = "overwritten-change", false, "A copy from the device undoes the host's change.";
     NeverReleased = "never-released", false, "A mapping still exists when the program ends.";
@@ -61,7 +63,7 @@ kinds! {
 
 impl Kind {
     pub fn is_race(self) -> bool {
-        matches!(self, Kind::DataRace | Kind::SameValueRace)
+        matches!(self, Kind::DataRace | Kind::TaskRace | Kind::SameValueRace)
     }
 }
 
