@@ -30,7 +30,9 @@ pub fn build_package() -> Result<()> {
     for program in ["warpline", "warpline-cc"] {
         copy(&release_folder().join(program), &bin.join(program))?;
     }
-    symlink("warpline-cc", bin.join("warpline-c++"))?;
+    for link in ["warpline-c++", "warpline-fc"] {
+        symlink("warpline-cc", bin.join(link))?;
+    }
     for (shell, path) in COMPLETIONS {
         let output = Command::new(bin.join("warpline")).args(["completions", shell]).output()?;
         ensure!(output.status.success(), "cannot generate the completions for {shell}");
@@ -56,7 +58,7 @@ fn control() -> String {
          Maintainer: The Warpline project\n\
          Depends: libc6, libllvm{llvm}, llvm-{llvm}, clang-{llvm}, lld-{llvm}, libclang-{llvm}-dev, \
          libomp-{llvm}-dev\n\
-         Recommends: libvulkan1\n\
+         Recommends: flang-{llvm}, libvulkan1\n\
          Description: GPU compiler for OpenMP offload and HLSL, with a simulated GPU\n"
     )
 }

@@ -11,7 +11,7 @@ use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
 use warpline_kit::{ARCHIVE, Entry, SHADER_RUNNER, Test, is_selected};
-use warpline_test_programs::{Program, compiler_for, entries, folder};
+use warpline_test_programs::{Program, compiler_for, entries, folder, module_flags};
 use warpline_toolchain::{Toolchain, find_on_path};
 
 use crate::process::{cargo, release_folder, run, target_folder};
@@ -142,13 +142,16 @@ fn build_test(warpline: &Path, program: &Program, contents: &Path) -> Result<()>
         command.current_dir(program.path.with_file_name(""));
         command
     };
-    let mut objects = Vec::new();
+    let (mut objects, modules) = (Vec::new(), case.join("modules"));
+    fs::create_dir_all(&modules)?;
     for source in program.sources() {
         let object = case.join(format!("{}.o", objects.len()));
         let mut compile = command(compiler_for(source));
+        compile.args(module_flags(source, &modules));
         run(compile.args(&program.flags).arg("-c").arg(source).arg("-o").arg(&object))?;
         objects.push(object);
     }
+    fs::remove_dir_all(modules)?;
     let modes = [("default", "", None), ("generic", "::generic", Some("-fopenmp-force-generic"))];
     for (mode, way, flag) in modes.into_iter().filter(|it| it.2.is_none() || program.generic) {
         let mut link = command(program.linker());

@@ -17,10 +17,11 @@ use crate::tools::Tools;
 const USAGE: &str = "\
 Usage: cargo xtask suite [OPTIONS] PATH... [-- FLAGS]
 
-Each C or C++ file under the PATHs is one program, compiled with FLAGS. Its PTX goes through ptxas,
-and it passes if it exits with 0. Results gather in OUT/results.tsv, with a log for each program.
+Each C, C++ or Fortran file under the PATHs is one program, compiled with FLAGS. Its PTX goes through
+ptxas, and it passes if it exits with 0. Results gather in OUT/results.tsv, with a log for each program.
 
-  --make            Each PATH is instead a folder to build with `make CC=... CXX=... FLAGS`
+  --make            Each PATH is instead a folder to build with `make CC=... CXX=... FC=... FLAGS`
+  --fortran         Take the Fortran files, and not those of C and C++
   --cc-is-c++       With --make, set CC to the C++ compiler
   --incremental     With --make, keep the objects that are up to date
   --arguments FILE  With --make, run only the folders listed, one `NAME COMMAND...` a line
@@ -42,6 +43,7 @@ struct Suite {
     paths: Vec<PathBuf>,
     flags: Vec<OsString>,
     make: bool,
+    fortran: bool,
     cc_is_cxx: bool,
     incremental: bool,
     commands: BTreeMap<String, Vec<String>>,
@@ -143,6 +145,7 @@ impl Suite {
             match &*option {
                 "--" => break,
                 "--make" => suite.make = true,
+                "--fortran" => suite.fortran = true,
                 "--cc-is-c++" => suite.cc_is_cxx = true,
                 "--incremental" => suite.incremental = true,
                 "--build-only" => suite.build_only = true,
@@ -175,7 +178,9 @@ impl Suite {
     fn programs(&self) -> Result<Vec<PathBuf>> {
         let (mut programs, mut open) = (Vec::new(), self.paths.clone());
         while let Some(path) = open.pop() {
-            if self.make || is_source(&path) {
+            let is_named = self.paths.contains(&path);
+            let is_wanted = is_named || (compiler_for(&path) == "fc") == self.fortran;
+            if self.make || is_source(&path) && is_wanted {
                 programs.push(path);
             } else if path.is_dir() {
                 open.extend(entries(&path)?);
@@ -191,7 +196,15 @@ impl Suite {
     }
 
     fn attempt(&self, path: &Path, tools: &Tools) -> Result<(Verdict, Finished)> {
-        let built = run_with_limit(&self.build_command(path), BUILD_LIMIT)?;
+        let mut command = self.build_command(path);
+        // Programs that are built side by side may define modules of one name.
+        let modules = self.file_for(path, "modules");
+        if !self.make && compiler_for(path) == "fc" {
+            fs::create_dir_all(&modules)?;
+            command.arg("-J").arg(&modules);
+        }
+        let built = run_with_limit(&command, BUILD_LIMIT)?;
+        fs::remove_dir_all(modules).ok();
         if !built.succeeded() {
             return Ok(("compile", built));
         }
@@ -234,7 +247,8 @@ impl Suite {
         let mut command = Command::new("make");
         command.args((!self.incremental).then_some("--always-make")).current_dir(path);
         command.arg(format!("CC={}", if self.cc_is_cxx { &cxx } else { &cc }.display()));
-        command.arg(format!("CXX={}", cxx.display())).args(&self.flags);
+        command.arg(format!("CXX={}", cxx.display()));
+        command.arg(format!("FC={}", self.bin.join("warpline-fc").display())).args(&self.flags);
         command
     }
 

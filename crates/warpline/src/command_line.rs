@@ -29,7 +29,7 @@ fn program_command(
     with_files(name, about)
         .override_usage(format!("warpline {name} {device}FILE... [FLAGS] [-- ARGS]"))
         .after_help(format!(
-            "The flags are those of `warpline cc`, with -O2 and libm by default. ARGS go to the \
+            "The flags are those of `warpline cc` or `fc`, with -O2 and libm by default. ARGS go to the \
              program. With no FILE, they name a program that is already built.\n\nExample:\n  warpline {name} {example}"
         ))
 }
@@ -59,6 +59,7 @@ pub fn command() -> Command {
         .subcommands([
             with_files("cc", "Compile and link C with gcc's flags"),
             with_files("c++", "Compile and link C++ with gcc's flags"),
+            with_files("fc", "Compile and link Fortran with gfortran's or Flang's flags"),
             program_command("run", run, "[--device D] ", "--device sim heat.c -DN=64 -- 100")
                 .arg(device_option()),
             program_command("check", check, "[OPTIONS] ", "solver.cpp -Iinclude -- small.txt")

@@ -7,7 +7,15 @@ use warpline_toolchain::{LLVM_VERSION, Toolchain};
 
 pub fn report() -> String {
     let compiler = compiler().unwrap_or_else(|reason| format!("not usable: {reason}"));
-    format!("{}\nC and C++ compiler: {compiler}\n", warpline_runtime::describe_devices())
+    let fortran = fortran().unwrap_or_else(|reason| format!("not usable: {reason}"));
+    let devices = warpline_runtime::describe_devices();
+    format!("{devices}\nC and C++ compiler: {compiler}\nFortran compiler: {fortran}\n")
+}
+
+fn fortran() -> Result<String, warpline_toolchain::Missing> {
+    let toolchain = Toolchain::find()?;
+    let flang = toolchain.flang()?;
+    toolchain.flang_runtime().map(|_| format!("Warpline with {}", flang.display()))
 }
 
 fn compiler() -> Result<String, Box<dyn std::error::Error>> {

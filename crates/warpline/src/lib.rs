@@ -9,17 +9,19 @@ use std::path::PathBuf;
 /// The executable that links LLVM. It is installed beside `warpline`.
 pub const COMPILER: &str = "warpline-cc";
 
-/// A link to [`COMPILER`].
-pub const CXX_COMPILER: &str = "warpline-c++";
+/// Links to [`COMPILER`].
+const OTHER_NAMES: [&str; 2] = ["warpline-c++", "warpline-fc"];
 
 /// The path of `name` in the folder of the running executable.
 pub fn sibling(name: &str) -> PathBuf {
     env::current_exe().map_or_else(|_| name.into(), |path| path.with_file_name(name))
 }
 
-/// Makes the link that `cargo install` cannot, if it is missing and the folder may be written.
+/// Makes the links that `cargo install` cannot, if they are missing and the folder may be written.
 pub fn complete_installation() {
-    if !sibling(CXX_COMPILER).exists() && sibling(COMPILER).exists() {
-        std::os::unix::fs::symlink(COMPILER, sibling(CXX_COMPILER)).ok();
+    for link in OTHER_NAMES.map(sibling) {
+        if !link.exists() && sibling(COMPILER).exists() {
+            std::os::unix::fs::symlink(COMPILER, link).ok();
+        }
     }
 }

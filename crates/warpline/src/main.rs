@@ -21,10 +21,11 @@ fn main() -> ExitCode {
         return status;
     }
     match words[..] {
-        ["help", name @ ("cc" | "c++")] => become_compiler(&[name.into(), "--help".into()]),
-        ["cc" | "c++" | "run" | "check" | "profile" | "explain" | "hlsl" | "dispatch", ..] => {
-            become_compiler(&arguments)
-        }
+        ["help", name @ ("cc" | "c++" | "fc")] => become_compiler(&[name.into(), "--help".into()]),
+        [
+            "cc" | "c++" | "fc" | "run" | "check" | "profile" | "explain" | "hlsl" | "dispatch",
+            ..,
+        ] => become_compiler(&arguments),
         _ => own_command(),
     }
 }

@@ -3,6 +3,7 @@
 //! Each source is a faulty program, and with `-DFIXED` its correct twin. A comment
 //! `// error: KIND VARIABLE` or `// note: KIND VARIABLE` follows the code of each line at which
 //! there must be a finding. No other error may be reported, and none of those for the twin.
+//! In Fortran the comments start with `!`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -13,7 +14,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use libtest_mimic::{Arguments, Trial};
 use serde_json::Value;
-use warpline_test_programs::{Finished, entries, folder, is_source, run_with_limit};
+use warpline_test_programs::{Finished, comment_mark, entries, folder, is_source, run_with_limit};
 
 /// Only a hang comes near this.
 const LIMIT: Duration = Duration::from_secs(120);
@@ -38,7 +39,7 @@ fn is_error((_, text): &(u64, String)) -> bool {
 fn test(source: &Path) -> Result<()> {
     let text = fs::read_to_string(source)?;
     let comments = text.lines().zip(1..).filter_map(|(line, number)| {
-        let (_, comment) = line.split_once(" // ")?;
+        let (_, comment) = line.split_once(&format!(" {}", comment_mark(source)))?;
         let is_expectation = comment.starts_with("error: ") || comment.starts_with("note: ");
         is_expectation.then(|| (number, comment.trim().to_owned()))
     });

@@ -13,8 +13,8 @@ use tempfile::TempDir;
 use warpline_findings::{Finding, Kind};
 use warpline_report::Format;
 use warpline_test_programs::{
-    Finished, Program, compiler_for, entries, expect_messages, folder, is_source, nested_programs,
-    run_with_limit, varied_programs,
+    Finished, Program, compiler_for, entries, expect_messages, folder, is_source, module_flags,
+    nested_programs, run_with_limit, varied_programs,
 };
 
 /// Only a hang comes near this, even on a loaded machine.
@@ -157,6 +157,7 @@ impl Build {
         for source in self.program.sources() {
             let object = self.folder.path().join(format!("{}.o", objects.len()));
             let mut command = self.warpline(compiler_for(source));
+            command.args(module_flags(source, self.folder.path()));
             command.args(&self.program.flags).arg("-c").arg(source).arg("-o").arg(&object);
             let finished = run_with_limit(&command, LIMIT)?;
             all = Finished { stderr: all.stderr + &finished.stderr, ..finished };

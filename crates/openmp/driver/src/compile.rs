@@ -14,6 +14,7 @@ use warpline_omp_lower as lower;
 use warpline_omp_syntax::Language;
 
 use crate::flags::{Source, SourceKind, Stage};
+use crate::fortran::{Flang, Job};
 use crate::session::{Reported, Session, add_input};
 use crate::stages;
 use crate::warnings::{Messages, NO_DEVICE_MACROS, may_test_device_macros};
@@ -59,11 +60,19 @@ impl<'a> Unit<'a> {
     }
 
     /// Gives the scratch file that holds the result: an object, unless the stage asks for text.
-    pub fn compile(&mut self) -> Result<PathBuf> {
+    pub fn compile(&mut self, flang: Option<&Flang>) -> Result<PathBuf> {
         if self.input == Path::new("-") {
             let mut text = b"#line 1 \"<stdin>\"\n".to_vec();
             io::stdin().read_to_end(&mut text).context("cannot read standard input")?;
             self.input = self.write("stdin", text)?;
+        }
+        if let (SourceKind::Fortran(form), Some(flang)) = (&self.source.kind, flang) {
+            let (session, messages) = (self.session, &mut self.messages);
+            let job = &mut Job { session, source: &self.input, form: *form, messages };
+            return match flang.compile(job, &self.stem)? {
+                Some(bitcode) => self.lower(&bitcode),
+                None => self.write("txt", ""),
+            };
         }
         let SourceKind::Code(language) = self.source.kind else {
             let output = self.stem.with_added_extension("o");

@@ -85,6 +85,15 @@ fn replace(path: &Path, contents: &[u8], permissions: fs::Permissions) -> io::Re
     file.persist(path).map(drop).map_err(|error| error.error)
 }
 
+/// Makes a file of the cache hold `text`, and leaves it alone if it does.
+pub fn keep(path: &Path, text: &[u8]) -> io::Result<()> {
+    if !fs::read(path).is_ok_and(|cached| cached == text) {
+        fs::create_dir_all(path.with_file_name(""))?;
+        replace(path, text, fs::Permissions::from_mode(0o644))?;
+    }
+    Ok(())
+}
+
 /// A folder that holds `omp.h`. It outlasts the compile, since dependency files name the header.
 ///
 /// The header is compared on every use, so a damaged cache mends itself.
@@ -95,11 +104,7 @@ pub fn include_folder() -> Result<PathBuf> {
     let fill = |cache: PathBuf| -> io::Result<PathBuf> {
         let folder = cache.join(format!("include-{digest:08x}"));
         for (name, text) in [("omp.h", header), (UNIFIED_HEADER, UNIFIED_HEADER_TEXT)] {
-            let path = folder.join(name);
-            if !fs::read(&path).is_ok_and(|cached| cached == text) {
-                fs::create_dir_all(&folder)?;
-                replace(&path, text, fs::Permissions::from_mode(0o644))?;
-            }
+            keep(&folder.join(name), text)?;
         }
         Ok(folder)
     };

@@ -1,9 +1,10 @@
-//! The compiler driver for C and C++. It reads gcc's flags, takes each source through Clang and
-//! Warpline's stages, and links. How anything is lowered is not its business.
+//! The compiler driver for C, C++ and Fortran. It reads gcc's flags, takes each source through Clang
+//! or Flang and Warpline's stages, and links. How anything is lowered is not its business.
 
 mod compile;
 mod files;
 mod flags;
+mod fortran;
 mod kernel_cache;
 mod link;
 mod link_inputs;
@@ -26,9 +27,11 @@ pub use warpline_omp_syntax::Language;
 
 use crate::compile::{Unit, default_output};
 use crate::flags::{DeviceText, Invocation, LinkItem, SourceKind, Stage};
+use crate::fortran::Flang;
 use crate::session::{Reported, Session, add_input};
 
 const HELP: &str = include_str!("help.txt");
+const FORTRAN_HELP: &str = include_str!("fortran/help.txt");
 
 /// Clang and LLVM recurse as deep as the source nests.
 const STACK_SIZE: usize = 64 << 20;
@@ -43,9 +46,18 @@ pub fn report(error: &anyhow::Error) -> ExitCode {
 
 /// Does what `cc` or `c++` would do with `arguments`.
 pub fn compiler(driver: Language, arguments: Vec<OsString>) -> Result<()> {
-    let invocation = Invocation::parse(driver, arguments)?;
+    obey(driver, Invocation::parse(driver, arguments)?)
+}
+
+/// Does what `gfortran` or `flang` would do with `arguments`.
+pub fn fortran_compiler(arguments: Vec<OsString>) -> Result<()> {
+    obey(Language::C, Invocation::parse_fortran(arguments)?)
+}
+
+fn obey(driver: Language, invocation: Invocation) -> Result<()> {
     if invocation.stage == Stage::Help {
-        return Ok(io::stdout().write_all(HELP.as_bytes())?);
+        let help = if invocation.fortran.is_compiler { FORTRAN_HELP } else { HELP };
+        return Ok(io::stdout().write_all(help.as_bytes())?);
     }
     let session = &Session::new(driver, invocation)?;
     let invocation = &session.invocation;
@@ -75,7 +87,7 @@ pub fn build_program(arguments: Vec<OsString>) -> Result<File> {
     );
     let cxx_library = ["-Wl,--as-needed", "-lstdc++", "-lm"];
     invocation.link.extend(cxx_library.map(|flag| LinkItem::Flag(flag.into())));
-    let session = Session::new(Language::C, invocation)?;
+    let session = fortran::leaving_no_modules(Session::new(Language::C, invocation)?)?;
     check_paths(&session)?;
     let program = link::link(&session, &compile_all(&session)?)?;
     let file = File::open(&program)?;
@@ -88,7 +100,8 @@ pub fn build_program(arguments: Vec<OsString>) -> Result<File> {
 /// Prints what the compiler decides for each target region of a program, and why.
 pub fn explain(arguments: Vec<OsString>) -> Result<()> {
     let stage = Stage::Device(DeviceText::Explanation);
-    build(&Session::new(Language::C, Invocation { stage, ..optimised_by_default(arguments)? })?)
+    let invocation = Invocation { stage, ..optimised_by_default(arguments)? };
+    build(&fortran::leaving_no_modules(Session::new(Language::C, invocation)?)?)
 }
 
 fn optimised_by_default(arguments: Vec<OsString>) -> Result<Invocation> {
@@ -98,10 +111,13 @@ fn optimised_by_default(arguments: Vec<OsString>) -> Result<Invocation> {
     Ok(invocation)
 }
 
-/// Clang's version comes first, because build systems choose flags by the first that they find.
+/// Clang's or Flang's version comes first, because build systems choose flags by the first that they find.
 fn print_version(session: &Session) -> Result<()> {
-    let output =
-        session.capture(Command::new(session.toolchain.program("clang")).arg("--version"))?;
+    let (name, program) = match session.invocation.fortran.is_compiler {
+        true => ("flang", session.toolchain.flang()?),
+        false => ("clang", session.toolchain.program("clang")),
+    };
+    let output = session.capture(Command::new(program).arg("--version"))?;
     let clang = String::from_utf8_lossy(&output.stdout);
     let mut words = clang.split_whitespace().skip_while(|word| *word != "version");
     let (clang_version, own_version) =
@@ -109,7 +125,7 @@ fn print_version(session: &Session) -> Result<()> {
     let mut stdout = io::stdout();
     writeln!(
         stdout,
-        "Warpline with clang version {clang_version}\nWarpline version: {own_version}"
+        "Warpline with {name} version {clang_version}\nWarpline version: {own_version}"
     )?;
     Ok(clang.lines().skip(1).try_for_each(|line| writeln!(stdout, "{line}"))?)
 }
@@ -117,6 +133,9 @@ fn print_version(session: &Session) -> Result<()> {
 fn preprocess(session: &Session) -> Result<()> {
     let invocation = &session.invocation;
     check_paths(session)?;
+    if let Some(flang) = Flang::for_sources(session)? {
+        return fortran::preprocess(session, &flang);
+    }
     let mut command = session.clang_for_source();
     command.arg("-E").args(invocation.verbose.then_some("-v")).args(&invocation.dependencies.flags);
     for source in &invocation.sources {
@@ -212,24 +231,24 @@ fn build(session: &Session) -> Result<()> {
 /// Compiles the sources side by side, and reports the errors of all of them.
 fn compile_all(session: &Session) -> Result<Vec<PathBuf>> {
     warpline_omp_lower::register_targets();
-    let count = session.invocation.sources.len();
+    let flang = Flang::for_sources(session)?;
+    let batches = fortran::batches(&session.invocation);
     let next = AtomicUsize::new(0);
     let work = || {
-        let indices = std::iter::from_fn(|| {
-            Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < count)
-        });
+        let taken = std::iter::from_fn(|| batches.get(next.fetch_add(1, Ordering::Relaxed)));
+        let indices = taken.flatten().copied();
         let compile = |index: usize| {
             let _stage =
                 warpline_crash::stage("compiling", &session.invocation.sources[index].path);
             let mut unit = Unit::new(session, index);
-            let result = unit.compile();
+            let result = unit.compile(flang.as_ref());
             io::stderr().write_all(&unit.messages).ok();
             (index, result.inspect_err(|error| _ = report(error)).ok())
         };
         indices.map(compile).collect::<Vec<_>>()
     };
     let mut results = thread::scope(|scope| -> Result<Vec<_>> {
-        let threads = thread::available_parallelism().map_or(1, usize::from).min(count);
+        let threads = thread::available_parallelism().map_or(1, usize::from).min(batches.len());
         let spawn = |_| thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work);
         let workers = (0..threads).map(spawn).collect::<io::Result<Vec<_>>>()?;
         let finished: Result<Vec<_>, _> = workers.into_iter().map(|worker| worker.join()).collect();

@@ -62,6 +62,9 @@ pub fn link(session: &Session, objects: &[PathBuf]) -> Result<PathBuf> {
         additions.push(format!("--defsym={ASAN_OPTIONS}=__warpline_asan_options").into());
     }
     additions.push("--no-whole-archive".into());
+    if linked.iter().any(LinkedObject::needs_flangs_runtime) {
+        additions.push(session.toolchain.flang_runtime()?.into());
+    }
     additions.push(scratch.write(RUNTIME_NAME, warpline_embedded::RUNTIME_ARCHIVE)?.into());
     if !is_relocatable {
         additions.extend(["--exclude-libs", RUNTIME_NAME].map(OsString::from));
@@ -101,13 +104,13 @@ fn needs_asan_options(session: &Session, linked: &[LinkedObject]) -> bool {
 
 fn runtime_libraries(session: &Session) -> Result<Vec<OsString>> {
     if session.invocation.has_link_flag(&["-static", "-static-pie"]) {
-        return Ok(Vec::new());
+        return Ok(vec!["-lm".into()]);
     }
     let libomp = session.toolchain.libomp()?;
     let mut flags: Vec<OsString> =
         ["--push-state", "--as-needed", "-Bdynamic"].map(Into::into).into();
     flags.push(libomp.clone().into());
-    flags.extend(["-lm", "-ldl", "-lpthread", "--pop-state"].map(OsString::from));
+    flags.extend(["-lm", "-latomic", "-ldl", "-lpthread", "--pop-state"].map(OsString::from));
     if let Some(folder) = libomp.parent().filter(|folder| !folder.starts_with("/usr/lib")) {
         flags.extend(["-rpath".into(), folder.into()]);
     }

@@ -67,6 +67,10 @@ impl LinkedObject {
         self.defined.iter().any(|name| name == symbol.as_bytes())
     }
 
+    pub fn needs_flangs_runtime(&self) -> bool {
+        self.undefined.iter().any(|name| name.starts_with(b"_Fortran") || name.starts_with(b"CFI_"))
+    }
+
     pub fn needs(&self, symbol: &str) -> bool {
         self.undefined.iter().any(|name| name == symbol.as_bytes())
     }

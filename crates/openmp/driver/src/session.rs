@@ -125,6 +125,7 @@ pub fn add_input<'a>(command: &'a mut Command, source: &Source, path: &Path) -> 
     let language = match &source.kind {
         SourceKind::Code(Language::C) => "c",
         SourceKind::Code(Language::Cxx) => "c++",
+        SourceKind::Fortran(_) => unreachable!("Flang reads Fortran"),
         SourceKind::Other(name) => name,
     };
     command.args(["-x", language]).arg(path)

@@ -110,6 +110,25 @@ impl Toolchain {
         self.required("libomp.so", &format!("libomp-{LLVM_VERSION}-dev"), path)
     }
 
+    /// The Fortran front end. Nothing but Fortran needs it.
+    pub fn flang(&self) -> Result<PathBuf, Missing> {
+        Some(self.program("flang")).filter(|path| path.is_file()).ok_or_else(|| {
+            Missing(format!(
+                "Fortran needs Flang {LLVM_VERSION}, and there is none in {}. Install it (Debian: \
+                 flang-{LLVM_VERSION}), or set {LLVM_VARIABLE} to an installation that has it",
+                self.root.display()
+            ))
+        })
+    }
+
+    /// The static library that Fortran's host code calls.
+    pub fn flang_runtime(&self) -> Result<PathBuf, Missing> {
+        let place = |triple| format!("clang/{LLVM_VERSION}/lib/{triple}/libflang_rt.runtime.a");
+        let triples = ["x86_64-pc-linux-gnu", "x86_64-unknown-linux-gnu", "x86_64-conda-linux-gnu"];
+        let path = triples.into_iter().find_map(|triple| self.library(&place(triple)));
+        self.required("Flang's runtime library", &format!("flang-{LLVM_VERSION}"), path)
+    }
+
     /// One of libclc's bitcode files, such as `nvptx64--.bc`.
     pub fn libclc(&self, file: &str) -> Result<PathBuf, Missing> {
         let own = [self.root.join("share/clc"), self.root.join("lib/clc")];

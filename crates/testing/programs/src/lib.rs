@@ -4,6 +4,7 @@
 mod process;
 mod random;
 
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -28,12 +29,32 @@ pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 pub fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "c" || extension == "cpp")
+    is_fortran(path)
+        || path.extension().is_some_and(|extension| extension == "c" || extension == "cpp")
 }
 
-/// `cc` or `c++`.
+fn is_fortran(path: &Path) -> bool {
+    let suffix = path.extension().unwrap_or_default().to_ascii_lowercase();
+    ["f", "f90", "f95", "f03", "f08"].iter().any(|known| suffix == *known)
+}
+
+/// `cc`, `c++` or `fc`.
 pub fn compiler_for(source: &Path) -> &'static str {
-    if source.extension().is_some_and(|extension| extension == "c") { "cc" } else { "c++" }
+    match source.extension() {
+        _ if is_fortran(source) => "fc",
+        Some(extension) if extension == "c" => "cc",
+        _ => "c++",
+    }
+}
+
+/// The flags that have a source's module files, if it can have any, written to `folder`.
+pub fn module_flags<'a>(source: &Path, folder: &'a Path) -> Vec<&'a OsStr> {
+    if is_fortran(source) { vec!["-J".as_ref(), folder.as_os_str()] } else { Vec::new() }
+}
+
+/// What starts a comment in a source.
+pub fn comment_mark(source: &Path) -> &'static str {
+    if is_fortran(source) { "! " } else { "// " }
 }
 
 /// A text that a compiler's or a program's messages must hold.
@@ -103,7 +124,7 @@ impl Program {
             ..Program::default()
         };
         for (index, line) in text.lines().enumerate() {
-            let Some((code, comment)) = line.split_once("// ") else { continue };
+            let Some((code, comment)) = line.split_once(comment_mark(path)) else { continue };
             let Some((key, value)) = comment.split_once(": ") else { continue };
             let place = format!("{file_name}:{}", index + 1);
             let follows_code = !code.trim().is_empty();
@@ -149,12 +170,15 @@ impl Program {
 
     /// The command of `warpline` that links this program.
     pub fn linker(&self) -> &'static str {
-        let has_cxx = self.sources().any(|source| compiler_for(source) == "c++");
-        if has_cxx { "c++" } else { "cc" }
+        let is_used = |name: &&str| self.sources().any(|source| compiler_for(source) == *name);
+        ["c++", "fc"].into_iter().find(is_used).unwrap_or("cc")
     }
 
+    /// In the order of compiling. A Fortran program comes after the modules that it may use.
     pub fn sources(&self) -> impl Iterator<Item = &PathBuf> {
-        std::iter::once(&self.path).chain(&self.files)
+        let (before, after) =
+            self.files.split_at(self.files.len() * usize::from(is_fortran(&self.path)));
+        before.iter().chain([&self.path]).chain(after)
     }
 
     /// Fails unless a run of the program did what its comments say.
@@ -177,8 +201,10 @@ fn words(text: &str) -> Vec<String> {
 
 pub fn expect_messages(expected: &[Message], said: &str) -> Result<()> {
     // An excerpt of the source holds the comment itself.
-    let without_comments =
-        said.lines().map(|line| line.split_once("// ").map_or(line, |parts| parts.0));
+    let code_of = |line| {
+        ["// ", " ! "].iter().fold(line, |code: &str, mark| code.split(mark).next().unwrap_or(code))
+    };
+    let without_comments = said.lines().map(code_of);
     for Message { text, place } in expected {
         ensure!(
             without_comments.clone().any(|line| line.contains(text)),

@@ -52,6 +52,11 @@ const HARMLESS: &[&str] = &[
     "-lgomp",
     "-liomp5",
     "-lomptarget*",
+    "-lflang",
+    "-lflang_rt.runtime",
+    "-lpgmath",
+    "-lFortranRuntime",
+    "-lFortranDecimal",
     // GCC.
     "-foffload=*",
     "-fipa-*",
@@ -105,7 +110,7 @@ pub fn device_options(flag: &str) -> Option<&str> {
     ["-gpu=", "-foffload=", "-foffload-options="].iter().find_map(|start| flag.strip_prefix(start))
 }
 
-pub(super) fn matches_any(flag: &str, patterns: &[&str]) -> bool {
+pub fn matches_any(flag: &str, patterns: &[&str]) -> bool {
     patterns.iter().any(|pattern| match pattern.strip_suffix('*') {
         Some(prefix) => flag.starts_with(prefix),
         None => flag == *pattern,

@@ -5,6 +5,7 @@
 mod coverage;
 mod floating_point;
 mod foreign;
+pub mod fortran;
 pub mod response;
 
 use std::collections::VecDeque;
@@ -15,7 +16,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use warpline_omp_syntax::Language;
 
-use self::foreign::{Meaning, matches_any};
+use self::foreign::Meaning;
+pub use self::foreign::matches_any;
+use self::fortran::{Form, FortranFlags};
 
 /// Where the driver stops. Of several, the earliest wins.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,6 +50,7 @@ pub enum DeviceText {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SourceKind {
     Code(Language),
+    Fortran(Form),
     /// Assembly or a header, by the name that `-x` gives it. Clang compiles it alone.
     Other(String),
 }
@@ -74,6 +78,18 @@ pub struct Dependencies {
     pub has_target: bool,
 }
 
+impl Dependencies {
+    /// Whether they are written in place of the preprocessed text.
+    pub fn are_the_output(&self) -> bool {
+        self.flags.iter().any(|flag| flag == "-M" || flag == "-MM")
+    }
+
+    /// The value of the last `-MF`.
+    pub fn file(&self) -> Option<&Path> {
+        self.flags.windows(2).rfind(|pair| pair[0] == "-MF").map(|pair| pair[1].as_ref())
+    }
+}
+
 /// What only the device's code generation needs to know.
 #[derive(Debug, Default)]
 pub struct DeviceFlags {
@@ -96,6 +112,7 @@ pub struct Invocation {
     pub warnings: Vec<OsString>,
     /// The flags for every stage: the standard, the target, code generation.
     pub common: Vec<OsString>,
+    pub fortran: FortranFlags,
     pub device: DeviceFlags,
     pub optimisation: Option<u8>,
     pub debug_info: bool,
@@ -172,13 +189,25 @@ struct Parser {
 
 impl Invocation {
     pub fn parse(driver: Language, arguments: Vec<OsString>) -> Result<Self> {
+        Self::parse_for(driver, false, arguments)
+    }
+
+    /// The command line of `fc`, which takes other sources as `cc` does.
+    pub fn parse_fortran(arguments: Vec<OsString>) -> Result<Self> {
+        Self::parse_for(Language::C, true, arguments)
+    }
+
+    fn parse_for(driver: Language, is_fortran: bool, arguments: Vec<OsString>) -> Result<Self> {
+        let arguments = response::expand(arguments)?;
+        let fortran = FortranFlags::new(is_fortran, &arguments);
         let mut parser = Parser {
-            arguments: response::expand(arguments)?.into(),
+            arguments: arguments.into(),
             driver,
             forced_kind: None,
             preprocessor_output: Vec::new(),
             invocation: Invocation {
                 openmp_date: openmp_date(DEFAULT_VERSION)?,
+                fortran,
                 ..Invocation::default()
             },
         };
@@ -211,7 +240,11 @@ impl Parser {
         if flag == "-" || !flag.starts_with('-') {
             return self.input(argument.into());
         }
-        if self.own_flag(&flag)? || self.foreign_flag(&flag)? || self.flag_with_value(&argument)? {
+        if self.fortran_flag(&argument)?
+            || self.own_flag(&flag)?
+            || self.foreign_flag(&flag)?
+            || self.flag_with_value(&argument)?
+        {
             return Ok(());
         }
         self.observe(&flag);
@@ -291,21 +324,25 @@ impl Parser {
         if let Some(options) = foreign::device_options(flag) {
             self.insert(&floating_point::kept_for_device(options));
         }
-        match foreign::meaning(flag) {
-            None => return Ok(false),
-            Some(Meaning::Nothing) => {}
-            Some(Meaning::NothingWithValue) => drop(self.next_value(flag)?),
-            Some(Meaning::DeviceOptionsFollow) => {
+        let Some(meaning) = foreign::meaning(flag) else { return Ok(false) };
+        self.obey(flag, meaning).map(|()| true)
+    }
+
+    fn obey(&mut self, flag: &str, meaning: Meaning) -> Result<()> {
+        match meaning {
+            Meaning::Nothing => {}
+            Meaning::NothingWithValue => drop(self.next_value(flag)?),
+            Meaning::DeviceOptionsFollow => {
                 let options = self.next_value(flag)?;
                 self.insert(&floating_point::kept_for_device(&options.to_string_lossy()));
             }
-            Some(Meaning::Flags(flags)) => self.insert(flags),
-            Some(Meaning::Warning(why)) => {
+            Meaning::Flags(flags) => self.insert(flags),
+            Meaning::Warning(why) => {
                 self.invocation.remarks.push(format!("ignoring `{flag}`: {why}"))
             }
-            Some(Meaning::Error(why)) => bail!("`{flag}` is not supported: {why}"),
+            Meaning::Error(why) => bail!("`{flag}` is not supported: {why}"),
         }
-        Ok(true)
+        Ok(())
     }
 
     /// Notes what the driver must know of the flags that it passes on.
@@ -396,6 +433,9 @@ impl Parser {
     fn input(&mut self, path: PathBuf) -> Result<()> {
         let kind = match &self.forced_kind {
             Some(kind) => Some(kind.clone()),
+            None if self.invocation.fortran.is_compiler && path == Path::new("-") => {
+                kind_named("f95")?
+            }
             None => kind_of(&path, self.driver)?,
         };
         let invocation = &mut self.invocation;
@@ -431,12 +471,16 @@ fn kind_named(name: &str) -> Result<Option<SourceKind>> {
         "c-header" | "c++-header" | "assembler" | "assembler-with-cpp" => {
             SourceKind::Other(name.into())
         }
-        _ => bail!("Warpline compiles C and C++, not `-x {name}`"),
+        _ if let Some(form) = Form::named(name) => SourceKind::Fortran(form),
+        _ => bail!("Warpline compiles C, C++ and Fortran, not `-x {name}`"),
     }))
 }
 
 /// A file of no known kind is for the linker.
 fn kind_of(path: &Path, driver: Language) -> Result<Option<SourceKind>> {
+    if let Some(form) = Form::of(path) {
+        return Ok(Some(SourceKind::Fortran(form)));
+    }
     let is_cxx = driver == Language::Cxx;
     kind_named(match path.extension().unwrap_or_default().to_string_lossy().as_ref() {
         _ if path == Path::new("-") => {
@@ -452,8 +496,11 @@ fn kind_of(path: &Path, driver: Language) -> Result<Option<SourceKind>> {
         "h" | "hh" | "hpp" | "hxx" | "H" => "c++-header",
         "s" => "assembler",
         "S" | "sx" => "assembler-with-cpp",
-        "cu" | "hip" | "f" | "F" | "f90" | "F90" | "m" | "mm" | "hlsl" => {
-            bail!("{} is not C or C++; if it is, put `-x c` or `-x c++` before it", path.display())
+        "cu" | "hip" | "cuf" | "CUF" | "m" | "mm" | "hlsl" => {
+            bail!(
+                "{} is not C, C++ or Fortran; if it is C or C++, put `-x c` or `-x c++` before it",
+                path.display()
+            )
         }
         _ => "none",
     })
@@ -525,7 +572,7 @@ mod tests {
         for (line, words) in [
             ("a.c -o", "needs a value"),
             ("--emit=sass", "--emit=ptx"),
-            ("k.cu", "not C or C++"),
+            ("k.cu", "not C, C++ or Fortran"),
             ("@missing", "response file"),
         ] {
             assert!(parse(line).unwrap_err().to_string().contains(words), "{line}");

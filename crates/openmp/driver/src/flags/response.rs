@@ -33,7 +33,7 @@ fn expand_into(arguments: Vec<OsString>, depth: usize, expanded: &mut Vec<OsStri
 }
 
 /// Splits at white space, as gcc does: quotes group, and a backslash escapes any byte.
-fn words(text: &[u8]) -> Vec<OsString> {
+pub fn words(text: &[u8]) -> Vec<OsString> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
     let mut bytes = text.iter().copied();

@@ -1,5 +1,5 @@
-//! The executable that links LLVM. Its name decides what it is: `warpline-cc`, `warpline-c++`, or
-//! `warpline` for the commands that `warpline` hands over.
+//! The executable that links LLVM. Its name decides what it is: `warpline-cc`, `warpline-c++`,
+//! `warpline-fc`, or `warpline` for the commands that `warpline` hands over.
 
 mod check;
 mod profile;
@@ -25,6 +25,7 @@ fn main() -> ExitCode {
     let command = match Path::new(&own_path).file_name().unwrap_or_default().to_string_lossy() {
         name if name == "warpline" => arguments.next().unwrap_or_default(),
         name if name.contains("++") || name.ends_with("cxx") => "c++".into(),
+        name if name.ends_with("-fc") || name.contains("fort") => "fc".into(),
         _ => "cc".into(),
     };
     run(&command.to_string_lossy(), arguments.collect())
@@ -37,6 +38,7 @@ fn run(command: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
     match command {
         "cc" => warpline_driver::compiler(Language::C, arguments)?,
         "c++" => warpline_driver::compiler(Language::Cxx, arguments)?,
+        "fc" => warpline_driver::fortran_compiler(arguments)?,
         #[cfg(feature = "shaders")]
         _ if shaders::is_for_shader(command, &arguments) => {
             return shaders::run(command, arguments);
