@@ -1,4 +1,4 @@
-//! Compiles the C routines of `support/host` and `support/gpu` to one bitcode library each.
+//! Compiles the C routines of each folder of `support` to one bitcode library.
 //!
 //! The files of a folder are compiled as one unit, so their static names must differ.
 
@@ -47,6 +47,23 @@ fn main() {
         ],
     );
     simplify(&out_folder().join("gpu.bc"));
+    compile(
+        "fortran",
+        &[
+            "-fPIC",
+            "-ffreestanding",
+            "-fno-math-errno",
+            "-fno-stack-protector",
+            "-fno-strict-aliasing",
+            // Each loop would be copied into every kernel that has the routine.
+            "-fno-unroll-loops",
+            "-fno-vectorize",
+            "-fno-slp-vectorize",
+            // Flang passes every routine all that any needs.
+            "-Wno-unused-parameter",
+            "-Wno-missing-field-initializers",
+        ],
+    );
 }
 
 fn out_folder() -> PathBuf {
@@ -104,6 +121,7 @@ fn write_constants() {
         ("MAILBOX_MESSAGE", mailbox::MESSAGE as u64),
         ("MAILBOX_OPERANDS", mailbox::OPERANDS as u64),
         ("MAILBOX_PAYLOAD", mailbox::PAYLOAD as u64),
+        ("STANDARD_ERROR", mailbox::STANDARD_ERROR),
         ("CALL_REQUEST", Call::Request as u64),
         ("CALL_ITEM", Call::Item as u64),
         ("CALL_ARGUMENT", Call::Argument as u64),

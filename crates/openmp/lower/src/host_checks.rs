@@ -5,6 +5,11 @@ use std::collections::HashMap;
 use warpline_abi::check::Hook;
 use warpline_llvm::{Builder, Linkage, Location, Module, Opcode, Value};
 
+use crate::fortran::host_accesses::{self, Access};
+
+/// In `support/fortran/watching.c`.
+const EACH_RUN: &str = "__warpline_each_run";
+
 /// Inlining gives an access inside a library template the line of the user's call, and leaves few
 /// locals in memory. Neither pass moves or merges the accesses that remain.
 const PREPARATION: &str = "function(sroa),cgscc(inline,function(sroa))";
@@ -56,6 +61,9 @@ pub fn instrument(module: &Module) -> Result<(), warpline_llvm::Error> {
     let mut instrumenter = Instrumenter { module, sites: HashMap::new(), files: HashMap::new() };
     for function in module.definitions() {
         instrumenter.instrument_function(function);
+    }
+    if module.function(EACH_RUN).is_some() {
+        module.link_on_demand(crate::support::FORTRAN)?;
     }
     let void = module.context().void();
     let constructor = module.add_function("warpline.instrumented", void.function(&[]));
@@ -155,10 +163,29 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
 
     fn call(&mut self, call: Value<'ctx>, can_be_mapped: &dyn Fn(Value<'ctx>) -> bool) {
         let Some(name) = called_name(call) else { return };
+        for (descriptor, access) in host_accesses::of_call(&name, call) {
+            self.array(call, descriptor, access);
+        }
         for &effect in effects_of(&name) {
             // A program may have its own function of that name.
             let _ = self.effect(call, effect, can_be_mapped);
         }
+    }
+
+    /// Reports the elements of a Fortran array.
+    fn array(&mut self, call: Value<'ctx>, descriptor: Value<'ctx>, access: Access) {
+        let (module, context) = (self.module, self.module.context());
+        let (kind, builder) = match access {
+            Access::Reads => (Hook::ReadBlock, Builder::before(module, call)),
+            Access::Writes => (Hook::Wrote, Builder::after(module, call)),
+            Access::Allocates => (Hook::Reused, Builder::after(module, call)),
+            Access::Frees => (Hook::Reused, Builder::before(module, call)),
+        };
+        let parameters = [context.pointer(), context.i64(), context.pointer()];
+        let ty = context.void().function(&parameters[..if kind == Hook::Reused { 2 } else { 3 }]);
+        let operands =
+            [descriptor, module.declare_function(kind.name(), ty), self.site(call.location())];
+        builder.call_named(EACH_RUN, context.void(), &operands);
     }
 
     /// Gives `None` if there is nothing to report, or the call does not have the usual types.

@@ -5,6 +5,7 @@ mod closure_checks;
 mod code_addresses;
 mod contraction;
 mod error;
+mod fortran;
 pub mod gpu;
 mod host;
 pub mod host_checks;

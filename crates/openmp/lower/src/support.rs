@@ -2,3 +2,4 @@
 
 pub const HOST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/host.bc"));
 pub const GPU: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/gpu.bc"));
+pub const FORTRAN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/fortran.bc"));

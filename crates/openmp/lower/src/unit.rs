@@ -30,6 +30,7 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     let context = Context::new();
     let module = context.parse_bitcode(bitcode)?;
     closure_checks::remove(&module);
+    crate::fortran::call_routines_as_c_does(&module);
     let (launches, mut declarations) = regions::normalise(&module, regions::fingerprint(bitcode))?;
     code_addresses::declare(&module, &mut declarations);
     module.verify()?;

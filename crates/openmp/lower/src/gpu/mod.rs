@@ -103,6 +103,7 @@ fn machine(options: &LinkOptions) -> Result<TargetMachine, Error> {
 fn prepare(program: &Program) -> Result<Declarations, Error> {
     retarget::start(program);
     let declarations = variables::apply_declarations(program)?;
+    library::fortran::link(program)?;
     if program.options.checked {
         checks::pin_locals(program);
     }

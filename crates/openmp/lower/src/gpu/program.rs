@@ -164,6 +164,9 @@ pub fn constant_operand(marker: Value, index: usize) -> Result<u64, Error> {
 /// A function's or a variable's name as the source spells it.
 pub fn source_name(value: Value) -> String {
     let name = value.name();
+    if let Some(own) = crate::fortran::source_name(&name) {
+        return own.to_owned();
+    }
     let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(&name).ok()).flatten();
     // LLVM keeps names apart with suffixes such as `.addr`, `.i` and `.1`.
     let plain = || name.split('.').next().unwrap_or_default().to_owned();

@@ -16,6 +16,7 @@ use crate::gpu::analysis::call_graph::reachable_instructions;
 use crate::gpu::execution::sharing::shared_variable_bytes;
 use crate::gpu::join::retarget::TEAM_MEMORY;
 use crate::gpu::join::variables::Forbidden;
+use crate::gpu::library::fortran;
 use crate::gpu::library::long_double::{is_wide_conversion, mentions_long_double};
 use crate::gpu::program::{Program, external_callee, place_of, source_name};
 use crate::{Error, Place, Problem};
@@ -218,6 +219,10 @@ fn examine_missing(
         Some(Forbidden::ThreadLocal) => {
             mistake(format!("device code cannot use the thread-local variable `{name}`"), "")
         }
+        Some(Forbidden::NotDeclared) if symbol.starts_with("_Q") => mistake(
+            format!("device code uses the variable `{name}`, which is not on the device"),
+            format!("add `!$omp declare target({name})` after its declaration"),
+        ),
         Some(Forbidden::NotDeclared) => mistake(
             format!("device code uses the variable `{name}`, which is not on the device"),
             format!("add `#pragma omp declare target enter({name})` after its definition"),
@@ -237,6 +242,9 @@ fn examine_missing(
             "a device directive cannot run on a GPU",
             "only `target device(ancestor: 1)` may stand in device code",
         ),
+        None if let Some(what) = fortran::describe_missing(&symbol) => {
+            finding(format!("a GPU does not have {what}"), "")
+        }
         None if symbol == "__dynamic_cast" => {
             finding("`dynamic_cast` cannot run on a GPU", "use a virtual function")
         }

@@ -1,5 +1,6 @@
 //! What device code gets in place of the C library and the host's arithmetic.
 
+pub mod fortran;
 pub mod linking;
 pub mod long_double;
 pub mod math;

@@ -1,0 +1,57 @@
+//! Which arrays a call of Flang's runtime reads and writes, for the checker. The runtime itself is not
+//! instrumented, and array syntax and I/O statements go through it.
+
+use warpline_llvm::Value;
+
+use super::{RUNTIME_PREFIX, is_local_descriptor};
+
+/// The routines that read the elements of every array that they are given, by the starts of their names.
+const READERS: &str = "Adjust AllocatableAllocateSource All Any Assign CharacterCompare CopyInAssign \
+    Count Cpp Cshift DotProduct Eoshift Findloc IAll IAny IParity Matmul Max Min Norm2 Pack Parity \
+    PointerAllocateSource Product PushArrayConstructorValue PushValue Repeat Reshape ShallowCopy \
+    Spread Sum Transfer Transpose Trim Unpack ioOutputDescriptor ioOutputDerivedType";
+
+/// The routines that write an array, with its position.
+const WRITERS: [(&str, usize); 8] = [
+    ("Assign", 0),
+    ("AllocatableAllocateSource", 0),
+    ("PointerAllocateSource", 0),
+    ("CopyOutAssign", 0),
+    ("ShallowCopyDirect", 0),
+    ("RandomNumber", 0),
+    ("ioInputDescriptor", 1),
+    ("ioInputDerivedType", 1),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    Reads,
+    Writes,
+    /// The array's memory is new, or is about to be freed.
+    Allocates,
+    Frees,
+}
+
+/// Each descriptor that a call of `callee` is given, with what the call does to its elements.
+pub fn of_call<'ctx>(callee: &str, call: Value<'ctx>) -> Vec<(Value<'ctx>, Access)> {
+    let Some(name) = callee.strip_prefix(RUNTIME_PREFIX) else { return Vec::new() };
+    let arguments = call.arguments();
+    let statement = name.trim_start_matches("Allocatable").trim_start_matches("Pointer");
+    let mut accesses = match statement {
+        "Allocate" | "AllocateSource" => vec![(arguments[0], Access::Allocates)],
+        "Deallocate" | "DeallocatePolymorphic" => vec![(arguments[0], Access::Frees)],
+        _ => Vec::new(),
+    };
+    let written = WRITERS.iter().find(|it| name.starts_with(it.0)).map(|it| it.1);
+    // Each report goes directly after the call, so that of the allocation must be added last.
+    accesses.splice(..0, written.map(|position| (arguments[position], Access::Writes)));
+    let is_reader = READERS.split(' ').any(|start| name.starts_with(start));
+    if is_reader && (statement == name || statement == "AllocateSource") {
+        // Only the shape of `transfer`'s mould counts.
+        let unread = if name.starts_with("Transfer") { Some(2) } else { written };
+        let read = arguments.into_iter().enumerate().filter(|it| Some(it.0) != unread);
+        let read = read.map(|it| it.1).filter(|&it| is_local_descriptor(it));
+        accesses.extend(read.map(|descriptor| (descriptor, Access::Reads)));
+    }
+    accesses
+}

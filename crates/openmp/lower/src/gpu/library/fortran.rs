@@ -1,0 +1,215 @@
+//! Links the routines of `support/fortran` in place of Flang's runtime.
+//!
+//! They join the program before any analysis, as a user's functions do, so that a descriptor which is only
+//! passed to them does not count as shared with other threads.
+
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
+use warpline_llvm::{Linkage, Type, Value};
+
+use crate::fortran::{RUNTIME_PREFIX, is_local_descriptor};
+use crate::gpu::execution::indirect::is_indirect_call;
+use crate::gpu::execution::serial_regions::inline_always;
+use crate::gpu::finish::unsupported::refuse;
+use crate::gpu::program::Program;
+use crate::{Error, support};
+
+/// In the names of Flang's tables: of a derived type, its type-bound procedures, and the procedures
+/// that only the runtime calls.
+const TYPE: &str = "EXdtX";
+const BINDINGS: &str = "EXvX";
+const SPECIALS: &str = "EXsX";
+
+/// One routine serves all whose names go on with types.
+const FAMILIES: [&str; 4] = ["MatmulTranspose", "Matmul", "Maxloc", "Minloc"];
+/// Routines that have a form for descriptors that are locals, and how many of those come first.
+const FOR_LOCALS: [(&str, usize); 3] = [("Assign", 2), ("Norm2_4", 1), ("Norm2_8", 1)];
+/// The routines that start an external statement, and the positions of their units.
+const WITH_UNITS: [(&str, usize); 3] =
+    [("ioBeginExternalListOutput", 0), ("ioBeginExternalFormattedOutput", 3), ("ioBeginFlush", 0)];
+const ERROR_UNIT: u64 = 0;
+const OUTPUT_UNIT: u64 = 6;
+
+pub fn link(program: &Program) -> Result<(), Error> {
+    drop_uncalled_bindings(program)?;
+    let module = program.module;
+    let is_wanted = |it: &Value| {
+        let name = it.name();
+        it.is_declaration()
+            && (name.starts_with(RUNTIME_PREFIX) || name.starts_with("omp_") && name.ends_with('_'))
+    };
+    if !module.functions().iter().any(is_wanted) {
+        return Ok(());
+    }
+    choose_forms(program);
+    let may_write_errors = check_units(program);
+    let globals = || module.functions().into_iter().chain(module.variables());
+    let own: HashSet<_> = globals().filter(|it| !it.is_declaration()).collect();
+    module.link_on_demand(support::FORTRAN)?;
+    for added in globals().filter(|it| !it.is_declaration() && !own.contains(it)) {
+        added.set_linkage(Linkage::Internal);
+        // The checker gives an access the line of the statement into which it is inlined.
+        if program.options.checked && added.is_function() && !may_stay_apart(added) {
+            inline_always(added);
+        }
+    }
+    let context = program.context();
+    let types: Vec<_> = tables(program, TYPE).filter(|it| !it.is_declaration()).collect();
+    define(program, "__fortran_types", context.pointer().const_array(&types));
+    define(program, "__fortran_type_count", context.const_i32(types.len() as u32));
+    define(program, "__fortran_may_write_errors", context.i8().const_int(may_write_errors.into()));
+    Ok(())
+}
+
+/// Whether a routine calls itself, or touches only the text that it writes.
+fn may_stay_apart(function: Value) -> bool {
+    let (name, calls) = (function.name(), function.calls());
+    let starts = ["put_", "write_", "round_", "advance_format", "end_record", "begin", "separate"];
+    starts.iter().any(|start| name.starts_with(start))
+        || calls.iter().any(|it| it.function() == function)
+}
+
+fn tables<'ctx>(program: &Program<'_, 'ctx>, kind: &str) -> impl Iterator<Item = Value<'ctx>> {
+    let is_table = move |it: &Value| it.name().starts_with("_Q") && it.name().contains(kind);
+    program.module.variables().into_iter().filter(is_table)
+}
+
+fn define<'ctx>(program: &Program<'_, 'ctx>, name: &str, value: Value<'ctx>) {
+    if let Some(declaration) = program.module.variable(name) {
+        declaration.replace_and_erase(program.module.add_constant(name, value));
+    }
+}
+
+fn calls_of<'ctx>(program: &Program<'_, 'ctx>, routine: &str) -> Vec<Value<'ctx>> {
+    program.module.calls_of(&format!("{RUNTIME_PREFIX}{routine}"))
+}
+
+fn choose_forms<'ctx>(program: &Program<'_, 'ctx>) {
+    let redirect = |call: Value<'ctx>, routine: &str, more: &[Value<'ctx>]| {
+        let arguments = [&call.arguments(), more].concat();
+        let name = format!("{RUNTIME_PREFIX}{routine}");
+        call.replace_and_erase(program.before(call).call_named(&name, call.ty(), &arguments));
+    };
+    for function in program.module.functions() {
+        let name = function.name();
+        let Some(routine) = name.strip_prefix(RUNTIME_PREFIX) else { continue };
+        let family = FAMILIES.into_iter().find(|it| routine.starts_with(it));
+        if let Some(family) = family.filter(|it| !matches!(&routine[it.len()..], "" | "Dim")) {
+            function.calls().into_iter().for_each(|call| redirect(call, family, &[]));
+        }
+    }
+    for (routine, count) in FOR_LOCALS {
+        for call in calls_of(program, routine) {
+            let locals = &call.arguments()[..count];
+            if locals.iter().all(|&it| is_local_descriptor(it)) {
+                let bytes = |it: &Value<'ctx>| program.module.size_of(it.allocated_type());
+                let sizes = locals.iter().map(|it| program.context().const_i64(bytes(it)));
+                redirect(call, &format!("{routine}_locals"), &sizes.collect::<Vec<_>>());
+            }
+        }
+    }
+    for routine in ["StopStatement", "StopStatementText"] {
+        for call in calls_of(program, routine) {
+            redirect(
+                call,
+                &format!("{routine}_at"),
+                &program.source_position(&program.before(call)),
+            );
+        }
+    }
+}
+
+/// Refuses units that are files. Returns whether a statement may write to standard error, for which each
+/// launch needs a thread of the host's.
+fn check_units(program: &Program) -> bool {
+    let mut may_write_errors = false;
+    for (routine, position) in WITH_UNITS {
+        for call in calls_of(program, routine) {
+            match call.operand(position).as_u64() {
+                Some(OUTPUT_UNIT) => {}
+                Some(ERROR_UNIT) | None => may_write_errors = true,
+                Some(_) => {
+                    refuse(program, call, "a GPU can write only to standard output and error", "")
+                }
+            }
+        }
+    }
+    may_write_errors
+}
+
+/// A descriptor leads to its type's table, and that to all the type's procedures. Most were never meant for a
+/// device, so only those stay that have the type of some call through a pointer.
+fn drop_uncalled_bindings(program: &Program) -> Result<(), Error> {
+    let defined = |kind| tables(program, kind).filter(|it| !it.is_declaration());
+    let (bindings, specials): (Vec<_>, Vec<_>) =
+        (defined(BINDINGS).collect(), defined(SPECIALS).collect());
+    if bindings.is_empty() && specials.is_empty() {
+        return Ok(());
+    }
+    specials.into_iter().for_each(|table| table.set_initializer(table.value_type().zero()));
+    let called = types_of_indirect_calls(program, &bindings);
+    for table in bindings {
+        let keep = |entry| match procedure_of(entry) {
+            Some(procedure) if called.contains(&procedure.value_type()) => entry,
+            _ => entry.ty().zero(),
+        };
+        let kept: Vec<_> = entries(table).into_iter().map(keep).collect();
+        table.set_initializer(table.value_type().element().const_array(&kept));
+    }
+    program.run("globaldce")
+}
+
+fn entries(table: Value) -> Vec<Value> {
+    let count = table.value_type().length() as u32;
+    (0..count).filter_map(|index| table.initializer()?.element(index)).collect()
+}
+
+fn procedure_of(entry: Value) -> Option<Value> {
+    let address = entry.element(0)?.element(0)?;
+    address.operands().into_iter().find(|it| it.is_function())
+}
+
+/// Those that device code can reach, when it enters a table of `bindings` only by such a call.
+fn types_of_indirect_calls<'ctx>(
+    program: &Program<'_, 'ctx>,
+    bindings: &[Value<'ctx>],
+) -> HashSet<Type<'ctx>> {
+    let globals = program.module.functions().into_iter().chain(program.module.variables());
+    let mut reached: IndexSet<_> =
+        globals.filter(|it| !it.is_local() && !it.is_declaration()).collect();
+    let (mut types, mut waiting, mut next) = (HashSet::new(), Vec::new(), 0);
+    while let Some(&value) = reached.get_index(next) {
+        next += 1;
+        if bindings.contains(&value) {
+            waiting.extend(entries(value).into_iter().filter_map(procedure_of));
+        } else {
+            let users = if value.is_function() { value.instructions() } else { vec![value] };
+            types.extend(
+                users.iter().filter(|&&it| is_indirect_call(it)).map(|it| it.called_type()),
+            );
+            reached
+                .extend(users.into_iter().flat_map(Value::operands).filter(|it| it.is_constant()));
+        }
+        if next == reached.len() {
+            reached.extend(waiting.iter().copied().filter(|it| types.contains(&it.value_type())));
+        }
+    }
+    types
+}
+
+/// What the source did, if `symbol` is a routine of Flang's runtime that a GPU lacks.
+pub fn describe_missing(symbol: &str) -> Option<String> {
+    let routine = symbol.strip_prefix(RUNTIME_PREFIX)?;
+    let has = |starts: &str| starts.split(' ').any(|start| routine.starts_with(start));
+    Some(match routine {
+        _ if routine.starts_with("io") && routine.contains("Input") => "`read`".into(),
+        _ if routine.starts_with("io") => "input and output other than formatted writing".into(),
+        _ if has("Random") => "`random_number` and its seed".into(),
+        _ if has("CpuTime SystemClock DateAndTime") => "the host's clocks".into(),
+        _ if has("fe Get Set Support") && !has("GetCommand GetEnv GetCwd GetPID") => {
+            "the floating-point environment".into()
+        }
+        _ => format!("this intrinsic or statement (`{routine}` in Flang's runtime)"),
+    })
+}

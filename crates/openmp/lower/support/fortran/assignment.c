@@ -1,0 +1,150 @@
+/* The assignments that Flang does not write as loops, and the copies made for contiguous arguments. */
+
+#include "fortran.h"
+
+enum {
+  /* The left side holds nothing yet, so there is nothing in it to destroy. */
+  IS_FRESH = 1,
+  KEEPS_LENGTH = 2,
+  TAKES_TYPE = 4,
+};
+
+/* Copies an element's own bytes, and pads or cuts a text. */
+NOINLINE static void move_element(const Array *to, int64_t at, const Array *from, int64_t position) {
+  char *address = element(to, at);
+  copy_bytes(address, element(from, position), MIN(to->element_bytes, from->element_bytes));
+  if (is_character(to)) pad_text(address, from->element_bytes, to->element_bytes, to->code);
+}
+
+static void move_elements(const Array *to, const Array *from) {
+  for (int64_t i = 0, count = count_of(to); i < count; i++) move_element(to, i, from, i);
+}
+
+static void own_elements(const Array *array, int64_t first, int64_t end, const Type *type, Place place) {
+  if (!__fortran_type_count || !type || type->needs_no_destroying) return;
+  while (first < end) own_components(element(array, first++), type, place);
+}
+
+/* To an element that holds nothing yet. */
+static void copy_element(const Array *to, int64_t at, const Array *from, int64_t position, Place place) {
+  move_element(to, at, from, position);
+  own_elements(to, at, at + 1, type_of(from, nullptr, place), place);
+}
+
+/* A contiguous copy on the heap. With a type, it has its own allocatable components. */
+NOINLINE static void clone(Array *copy, const Array *from, const Type *type, Place place) {
+  copy_descriptor(copy, from);
+  copy->attribute = ALLOCATABLE;
+  allocate(copy, place);
+  move_elements(copy, from);
+  own_elements(copy, 0, count_of(copy), type, place);
+}
+
+typedef struct {
+  const char *first, *end;
+} Span;
+
+INLINE static void widen(Span *span, Dimension dimension) {
+  int64_t reach = (dimension.extent - 1) * dimension.stride;
+  span->first += MIN(reach, 0), span->end += MAX(reach, 0);
+}
+
+static Span span_of(const Array *array) {
+  Span span = {array->base, array->base + array->element_bytes};
+  for (int d = 0; d < array->rank; d++) widen(&span, array->dimensions[d]);
+  return span;
+}
+
+INLINE static bool overlap(Span x, Span y) { return x.first < y.end && y.first < x.end; }
+
+static bool has_shape_of(const Array *to, const Array *from) {
+  for (int d = 0; d < from->rank; d++)
+    if (to->dimensions[d].extent != from->dimensions[d].extent) return false;
+  return true;
+}
+
+NOINLINE static void assign(Array *to, const Array *from, int flags, Place place) {
+  if (!from->base && from->attribute != PLAIN) fail("the right side is not allocated", place);
+  const Type *type = type_of(from, nullptr, place), *old_type = to->base ? type_of(to, type, place) : type;
+  if (!(flags & TAKES_TYPE) && type) type = type_of(to, type, place);
+  if (__fortran_type_count && type && !(flags & IS_FRESH) && !type->has_no_defined_assignment)
+    fail("a GPU cannot call the defined assignment of a component", place);
+  bool takes_type = flags & TAKES_TYPE || (is_character(to) && !(flags & KEEPS_LENGTH));
+  bool differs = takes_type && (to->element_bytes != from->element_bytes || to->code != from->code ||
+                                old_type != type);
+  bool reallocates = to->attribute == ALLOCATABLE && (!to->base || differs || !has_shape_of(to, from));
+  if (!reallocates && count_of(to) != count_of(from) && from->rank)
+    fail("the two sides of an assignment differ in shape", place);
+
+  /* The right side may lie in the left, or in one of its components. */
+  Array copy;
+  bool is_deep = __fortran_type_count && old_type && !old_type->needs_no_destroying && !(flags & IS_FRESH);
+  bool needs_copy = to->base && (is_deep || overlap(span_of(to), span_of(from)));
+  if (needs_copy) clone(&copy, from, type, place), from = &copy;
+  if (is_deep) destroy(to, old_type, true, place);
+  if (reallocates) {
+    if (!to->base && to->rank > from->rank) fail("a scalar is assigned to an array that is not allocated", place);
+    free(to->base);
+    if (takes_type) take_type(to, from);
+    for (int d = 0; d < from->rank; d++) to->dimensions[d] = from->dimensions[d];
+    allocate(to, place);
+  }
+  move_elements(to, from);
+  own_elements(to, 0, count_of(to), type, place);
+  if (needs_copy) destroy(&copy, type, false, place), free(copy.base);
+}
+
+INLINE void ENTRY(Assign)(Array *to, const Array *from, AT) { assign(to, from, 0, HERE); }
+void ENTRY(AssignExplicitLengthCharacter)(Array *to, const Array *from, AT) { assign(to, from, KEEPS_LENGTH, HERE); }
+void ENTRY(AssignPolymorphic)(Array *to, const Array *from, AT) { assign(to, from, TAKES_TYPE, HERE); }
+
+void ENTRY(AssignTemporary)(Array *to, const Array *from, AT) {
+  assign(to, from, IS_FRESH | (to->attribute == ALLOCATABLE ? TAKES_TYPE : 0), HERE);
+}
+
+/* Loops over vectors and matrices of numbers. Gives false if their overlap needs a copy. */
+INLINE static bool assign_directly(const Array *to, const Array *from) {
+  bool is_word = to->code == INTEGER_4 || to->code == LOGICAL_4 || to->code == REAL_4;
+  bool is_long = to->code == INTEGER_8 || to->code == REAL_8;
+  if (!(is_word || is_long) || to->attribute == ALLOCATABLE || to->rank < 1 || to->rank > 2) return false;
+  Dimension one = {1, 1, 0}, rows = to->dimensions[0], columns = to->rank > 1 ? to->dimensions[1] : one;
+  Dimension their_rows = from->rank > 0 ? from->dimensions[0] : one;
+  Dimension their_columns = from->rank > 1 ? from->dimensions[1] : one;
+  if (from->rank && (rows.extent != their_rows.extent || columns.extent != their_columns.extent)) return false;
+  Span own = {to->base, to->base + to->element_bytes}, theirs = {from->base, from->base + to->element_bytes};
+  widen(&own, rows), widen(&own, columns), widen(&theirs, their_rows), widen(&theirs, their_columns);
+  /* A scalar keeps its value where it is overwritten, and a shifted vector is copied from the right end. */
+  bool is_shift = to->rank == 1 && rows.stride == their_rows.stride;
+  if (from->rank && !is_shift && overlap(own, theirs)) return false;
+  bool is_backwards = is_shift && (to->base > from->base) == (rows.stride > 0);
+  for (int64_t j = 0; j < columns.extent; j++)
+    for (int64_t step = 0; step < rows.extent; step++) {
+      int64_t i = is_backwards ? rows.extent - 1 - step : step;
+      char *target = to->base + i * rows.stride + j * columns.stride;
+      const char *source = from->base + i * their_rows.stride + j * their_columns.stride;
+      if (is_word) *(uint32_t *)target = *(const uint32_t *)source;
+      else *(uint64_t *)target = *(const uint64_t *)source;
+    }
+  return true;
+}
+
+/* For descriptors that are locals of known size. Only copies of them are passed on, so they can stay in
+ * registers, where their types and ranks are constants. */
+INLINE void ENTRY(Assign_locals)(Array *to, const Array *from, AT, size_t to_bytes, size_t from_bytes) {
+  if (assign_directly(to, from)) return;
+  Array left, right;
+  __builtin_memcpy(&left, to, to_bytes), __builtin_memcpy(&right, from, from_bytes);
+  assign(&left, &right, 0, HERE);
+  if (to->attribute == ALLOCATABLE) __builtin_memcpy(to, &left, to_bytes);
+}
+
+void ENTRY(CopyInAssign)(Array *copy, const Array *variable, AT) { clone(copy, variable, nullptr, HERE); }
+
+void ENTRY(CopyOutAssign)(const Array *variable, Array *copy, AT) {
+  if (variable) move_elements(variable, copy);
+  free(copy->base);
+  copy->base = nullptr;
+}
+
+void ENTRY(ShallowCopy)(Array *copy, const Array *from, AT) { clone(copy, from, nullptr, HERE); }
+void ENTRY(ShallowCopyDirect)(const Array *to, const Array *from, AT) { move_elements(to, from); }
