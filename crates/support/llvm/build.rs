@@ -1,11 +1,11 @@
-//! Compiles `src/handle.cpp` against LLVM's own headers.
+//! Compiles the C++ files of `src` against LLVM's own headers.
 
 use warpline_toolchain::{LLVM_VARIABLE, Toolchain};
 
-const SOURCE: &str = "src/handle.cpp";
+const SOURCES: [&str; 2] = ["src/handle.cpp", "src/inlining.cpp"];
 
 fn main() {
-    println!("cargo::rerun-if-changed={SOURCE}");
+    SOURCES.iter().for_each(|source| println!("cargo::rerun-if-changed={source}"));
     println!("cargo::rerun-if-env-changed={LLVM_VARIABLE}");
     let toolchain = match Toolchain::find() {
         Ok(toolchain) => toolchain,
@@ -19,6 +19,6 @@ fn main() {
         .flag("-fno-rtti")
         .flag("-isystem")
         .flag(toolchain.root().join("include"))
-        .file(SOURCE)
+        .files(SOURCES)
         .compile("warpline-llvm-handle");
 }

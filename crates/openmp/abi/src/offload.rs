@@ -62,6 +62,12 @@ functions! {
         /// The host's `teams`, in a fallback or outside any target region: calls `body(context)` once
         /// for each team. A bound or limit of 0 is not given.
         HostTeams = "void" host_teams "void (*body)(void *), void *context, int fewest, int most, int thread_limit";
+        /// In a fallback: calls `kernel(arguments)` once for each of the teams that the request asks for.
+        /// `flags` are [`crate::cpu::league_flags`]. `cost` is the instructions of one of the iterations
+        /// that [`Entry::TripCount`] counts, or 0 if that has no bound.
+        HostLeague = "void" host_league "void (*kernel)(void *), void *arguments, unsigned flags, unsigned cost";
+        /// Calls `body(context)` on each of up to `cores` threads of libomp, in the current team.
+        HostCores = "void" host_cores "void (*body)(void *), void *context, int cores";
         /// The host team or fallback region that this thread works for, or null.
         CurrentTeam = "void *" current_team "void";
         /// Makes this thread work for a team, and returns its previous one. Each thread of a parallel
@@ -149,6 +155,8 @@ impl Passing {
 pub mod requirements {
     pub const UNIFIED_SHARED_MEMORY: u32 = 1;
     pub const UNIFIED_ADDRESS: u32 = 2;
+    /// No clause: the unit uses a variable of which each team is to have its own.
+    pub const TEAM_VARIABLES: u32 = 1 << 16;
 }
 
 /// A target region, as its object file describes it.

@@ -4,7 +4,7 @@
 
 use crate::process::{OrFail, PROGRAM, fail, runtime};
 use crate::tasks::{self, List};
-use crate::{chains, driver_exit, host_teams, libomp};
+use crate::{chains, driver_exit, host_teams, league, libomp};
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::Arc;
 use warpline_abi::markers::Declaration;
@@ -51,6 +51,9 @@ pub unsafe extern "C" fn register_unit(binary: *const u8, unit: *const Unit) {
     let unit = unsafe { &*unit };
     if unit.requirements & requirements::UNIFIED_SHARED_MEMORY != 0 {
         PROGRAM.require_unified_memory();
+    }
+    if unit.requirements & requirements::TEAM_VARIABLES != 0 {
+        league::note_team_variables();
     }
     let globals = (0..unit.global_count as usize).filter_map(|index| {
         // SAFETY: the unit has that many globals, with static strings.
@@ -213,10 +216,9 @@ pub unsafe extern "C" fn execute(directive: *mut Directive) {
         }
         (None, Some(fallback)) => {
             let values: Vec<_> = request.arguments.iter_mut().map(Argument::host_value).collect();
-            let thread_limit = c_int::try_from(request.wishes.thread_limit).unwrap_or(c_int::MAX);
             // SAFETY: the fallback takes these arguments.
             let region = || unsafe { fallback(values.as_ptr()) };
-            host_teams::run_fallback(thread_limit, request.wishes.team_memory, &region);
+            host_teams::run_fallback(&request.wishes, None, &region);
         }
         (None, None) => {}
     }

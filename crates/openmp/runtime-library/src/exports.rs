@@ -5,6 +5,7 @@
 use crate::allocators::{self, Trait};
 use crate::host_teams::{self, Team};
 use crate::interop::{self, Interop};
+use crate::league::{self, Body};
 use crate::libomp::Task;
 use crate::tasks::{self, List};
 use crate::{check_hooks, device_routines, directives, memory_routines, owner};
@@ -168,6 +169,11 @@ table! {
 
     hidden: __warpline_defer(directive: *mut Directive, dependences: *mut List) = directives::defer;
     hidden: __warpline_submit_task(task: *mut Task, dependences: *mut List) = tasks::submit;
+
+    hidden: __warpline_host_league(kernel: Body, arguments: *mut c_void, flags: u32, cost: u32)
+        = league::run;
+    hidden: __warpline_host_cores(body: Body, context: *mut c_void, cores: c_int)
+        = league::run_on_cores;
 }
 
 // These two tell the owner which binary is calling.

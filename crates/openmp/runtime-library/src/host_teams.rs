@@ -1,53 +1,149 @@
-//! Teams on the host.
+//! The team that a thread of the host works for, and what the `omp_*` routines say of it.
 //!
 //! libomp shares the machine's cores among teams, so on a small machine `num_threads(64)` in a team
-//! gets one thread. Kernels in CUDA style depend on the sizes that they ask for, so here teams run
-//! one after another, and only `thread_limit` lowers a request.
+//! gets one thread. Kernels in CUDA style depend on the sizes that they ask for, so teams are the
+//! runtime's own, and only `thread_limit` lowers a request. [`crate::league`] puts them on cores.
 
+use crate::process::fail;
 use crate::{libomp, root_threads};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
+use std::sync::LazyLock;
+use warpline_abi::cpu::{MOST_DEFAULT_THREADS, TeamFacts};
+use warpline_runtime::{Settings, Wishes};
 
 /// One team of a league, or a target region that has no teams.
+#[repr(C)]
 #[derive(Clone, Copy)]
 pub struct Team {
-    number: c_int,
-    count: c_int,
-    /// Zero if there is none.
-    thread_limit: c_int,
-    /// What `ompx_dyn_cgroup_mem` asked for. Teams run one after another, so all have the same.
-    memory: *mut u128,
+    /// Compiled code reads these.
+    pub facts: TeamFacts,
+    /// What a clause or `OMP_TEAMS_THREAD_LIMIT` says, or 0.
+    pub stated_limit: c_int,
+    /// `nthreads-var` where the region started.
+    pub usual_threads: c_int,
+    /// Whether the program has left that at its default, so that `thread_limit` can stand for it.
+    fills_limit: bool,
+    pub wishes: Wishes,
+    /// What `ompx_dyn_cgroup_mem` asked for.
+    pub memory: *mut u128,
+    device: Option<c_int>,
 }
 
+// SAFETY: the runtime only hands `memory` to the program.
+unsafe impl Sync for Team {}
+
 thread_local! {
-    /// Null, or a team that [`run_as`] keeps alive until its threads have all left it.
+    /// Null, or a team that [`Team::enter`] keeps alive until its threads have all left it.
     static CURRENT: Cell<*const Team> = const { Cell::new(std::ptr::null()) };
 }
 
-fn current() -> Option<Team> {
+/// What stays the same while the process runs.
+struct Machine {
+    vector_bits: c_int,
+    has_thread_count: bool,
+}
+
+static MACHINE: LazyLock<Machine> = LazyLock::new(|| {
+    let settings = Settings::from_environment().unwrap_or_else(|error| fail(&error));
+    Machine {
+        vector_bits: widest_vectors().min(settings.vector_bits.map_or(c_int::MAX, c_int::from)),
+        has_thread_count: std::env::var_os("OMP_NUM_THREADS").is_some_and(|it| !it.is_empty()),
+    }
+});
+
+fn widest_vectors() -> c_int {
+    macro_rules! has {
+        ($($feature:tt)*) => { $(std::arch::is_x86_feature_detected!($feature))&&* };
+    }
+    if !has!("avx2" "fma" "bmi1" "bmi2" "f16c" "lzcnt" "movbe" "popcnt") {
+        128
+    } else if !has!("avx512f" "avx512vl" "avx512bw" "avx512dq" "avx512cd") {
+        256
+    } else {
+        512
+    }
+}
+
+pub fn current() -> Option<Team> {
     // SAFETY: see `CURRENT`.
     unsafe { CURRENT.get().as_ref() }.copied()
 }
 
-/// Runs `body` as the initial thread of a team, whose change of `nthreads-var` ends with it.
-fn run_as(team: &Team, body: impl FnOnce()) {
-    let (outer_team, outer_threads) = (CURRENT.replace(team), libomp::omp_get_max_threads());
-    if (1..outer_threads).contains(&team.thread_limit) {
-        libomp::omp_set_num_threads(team.thread_limit);
+/// A clause's value, of which 0 says that it is not given.
+pub fn clause(value: u64) -> c_int {
+    c_int::try_from(value).unwrap_or(c_int::MAX)
+}
+
+pub fn first_given<const N: usize>(values: [c_int; N]) -> c_int {
+    values.into_iter().find(|&value| value > 0).unwrap_or(0)
+}
+
+impl Team {
+    /// The only team of a region that starts on this thread.
+    fn new(wishes: Wishes, device: Option<c_int>) -> Self {
+        let (usual_threads, processors) =
+            (libomp::omp_get_max_threads(), libomp::omp_get_num_procs());
+        let facts = TeamFacts {
+            number: 0,
+            count: 1,
+            thread_limit: libomp::omp_get_thread_limit_(),
+            threads: usual_threads,
+            cores: usual_threads.min(processors).max(1),
+            vector_bits: MACHINE.vector_bits,
+        };
+        let is_default = !MACHINE.has_thread_count && usual_threads == processors;
+        let fills_limit = device.is_some() || is_default;
+        let memory = std::ptr::null_mut();
+        Team { facts, stated_limit: 0, usual_threads, fills_limit, wishes, memory, device }
+            .limited(clause(wishes.thread_limit))
     }
-    body();
-    if libomp::omp_get_max_threads() != outer_threads {
-        libomp::omp_set_num_threads(outer_threads);
+
+    /// The same with a `thread_limit`, unless that is 0.
+    pub fn limited(mut self, limit: c_int) -> Self {
+        if limit > 0 {
+            self.stated_limit = limit;
+            self.facts.thread_limit = self.facts.thread_limit.min(limit);
+            if self.fills_limit {
+                self.facts.threads = MOST_DEFAULT_THREADS;
+            }
+        }
+        self.facts.threads = self.facts.threads.min(self.facts.thread_limit);
+        self
     }
-    CURRENT.set(outer_team);
+
+    /// Runs `body` with new memory for `ompx_dyn_cgroup_mem`.
+    pub fn with_memory(self, body: impl FnOnce(Team)) {
+        let mut memory = vec![0; (self.wishes.team_memory as usize).div_ceil(size_of::<u128>())];
+        body(Team { memory: memory.as_mut_ptr(), ..self });
+    }
+
+    /// Makes this thread work for the team while it runs `body`.
+    pub fn enter(&self, body: impl FnOnce()) {
+        let outer = CURRENT.replace(self);
+        body();
+        CURRENT.set(outer);
+    }
+
+    /// Runs `body` as the team's initial thread, with an `nthreads-var` that ends with it.
+    pub fn lead(&self, threads: c_int, body: impl FnOnce()) {
+        let (outer, threads) =
+            (libomp::omp_get_max_threads(), threads.min(self.facts.thread_limit));
+        if threads != outer {
+            libomp::omp_set_num_threads(threads);
+        }
+        self.enter(body);
+        if libomp::omp_get_max_threads() != outer {
+            libomp::omp_set_num_threads(outer);
+        }
+    }
 }
 
 /// Runs the host's version of a target region, which starts outside any parallel region or task.
-pub fn run_fallback(thread_limit: c_int, team_memory: u32, region: &(dyn Fn() + Sync)) {
-    let run = || {
-        let mut memory = vec![0; (team_memory as usize).div_ceil(size_of::<u128>())];
-        run_as(&Team { number: 0, count: 1, thread_limit, memory: memory.as_mut_ptr() }, region);
-    };
+/// `device` is the number of the device that it stands for, unless that is the host.
+pub fn run_fallback(wishes: &Wishes, device: Option<c_int>, region: &(dyn Fn() + Sync)) {
+    let run =
+        || Team::new(*wishes, device).with_memory(|team| team.lead(team.usual_threads, region));
     if libomp::omp_get_level() > 0 || libomp::omp_in_explicit_task() != 0 {
         root_threads::run(&run);
     } else {
@@ -55,10 +151,7 @@ pub fn run_fallback(thread_limit: c_int, team_memory: u32, region: &(dyn Fn() + 
     }
 }
 
-fn first_given(values: [c_int; 3]) -> c_int {
-    values.into_iter().find(|&value| value > 0).unwrap_or(0)
-}
-
+/// Runs teams one after another, for a `teams` that is not all of a target region.
 pub unsafe extern "C" fn run_teams(
     body: unsafe extern "C" fn(*mut c_void),
     context: *mut c_void,
@@ -66,14 +159,14 @@ pub unsafe extern "C" fn run_teams(
     most: c_int,
     thread_limit: c_int,
 ) {
-    let count = first_given([most, fewest, libomp::omp_get_max_teams()]).max(1);
-    let of_region = current().map_or(0, |region| region.thread_limit);
-    let thread_limit = first_given([thread_limit, of_region, libomp::omp_get_teams_thread_limit()]);
-    for number in 0..count {
+    let region = current().unwrap_or_else(|| Team::new(Wishes::default(), None));
+    let limits = [thread_limit, region.stated_limit, libomp::omp_get_teams_thread_limit()];
+    let mut team = region.limited(first_given(limits));
+    team.facts.count = first_given([most, fewest, libomp::omp_get_max_teams(), 1]);
+    for number in 0..team.facts.count {
+        team.facts.number = number;
         // SAFETY: compiled code passes a body with its own context.
-        run_as(&Team { number, count, thread_limit, memory: team_memory() }, || unsafe {
-            body(context)
-        });
+        team.lead(team.usual_threads, || unsafe { body(context) });
     }
 }
 
@@ -89,7 +182,7 @@ pub unsafe extern "C" fn enter_team(team: *const Team) -> *const Team {
 
 pub unsafe extern "C" fn team_threads(team: *const Team, requested: c_int) -> c_int {
     // SAFETY: compiled code passes its current team.
-    match unsafe { team.as_ref() }.map_or(0, |team| team.thread_limit) {
+    match unsafe { team.as_ref() }.map_or(0, |team| team.stated_limit) {
         0 => requested,
         limit if requested > 0 => requested.min(limit),
         limit => libomp::omp_get_max_threads().min(limit),
@@ -100,17 +193,23 @@ pub extern "C" fn team_memory() -> *mut u128 {
     current().map_or(std::ptr::null_mut(), |team| team.memory)
 }
 
+/// The device whose region this thread runs, unless that is the host.
+#[allow(dead_code)]
+pub fn device() -> Option<c_int> {
+    current().and_then(|team| team.device)
+}
+
 pub extern "C" fn team_number() -> c_int {
-    current().map_or_else(|| libomp::omp_get_team_num_(), |team| team.number)
+    current().map_or_else(|| libomp::omp_get_team_num_(), |team| team.facts.number)
 }
 
 pub extern "C" fn team_count() -> c_int {
-    current().map_or_else(|| libomp::omp_get_num_teams_(), |team| team.count)
+    current().map_or_else(|| libomp::omp_get_num_teams_(), |team| team.facts.count)
 }
 
 pub extern "C" fn thread_limit() -> c_int {
     match current() {
-        Some(Team { thread_limit: limit @ 1.., .. }) => limit,
+        Some(Team { stated_limit: limit @ 1.., .. }) => limit,
         _ => libomp::omp_get_thread_limit_(),
     }
 }

@@ -12,6 +12,7 @@ mod dynamic_section;
 mod exports;
 mod host_teams;
 mod interop;
+mod league;
 mod libomp;
 mod memory_routines;
 mod owner;

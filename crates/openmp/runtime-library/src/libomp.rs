@@ -22,11 +22,26 @@ pub struct Dependence {
     pub kind: u8,
 }
 
+/// `ident_t`
+#[repr(C)]
+struct SourceLocation {
+    words: [i32; 4],
+    text: &'static u8,
+}
+
+static NOWHERE: SourceLocation =
+    SourceLocation { words: [0, 2, 0, 0], text: &b";unknown;unknown;0;0;;\0"[0] };
+
+type Microtask = extern "C" fn(*const c_int, *const c_int, &&(dyn Fn() + Sync));
+
 unsafe extern "C" {
     pub safe fn omp_get_default_device() -> c_int;
     pub safe fn omp_get_level() -> c_int;
     pub safe fn omp_in_explicit_task() -> c_int;
     pub safe fn omp_get_max_threads() -> c_int;
+    pub safe fn omp_get_num_procs() -> c_int;
+    pub safe fn omp_get_thread_num() -> c_int;
+    pub safe fn omp_get_num_threads() -> c_int;
     pub safe fn omp_set_num_threads(threads: c_int);
     pub safe fn omp_get_max_teams() -> c_int;
     pub safe fn omp_get_teams_thread_limit() -> c_int;
@@ -40,6 +55,8 @@ unsafe extern "C" {
     pub safe static omp_default_mem_space: usize;
 
     safe fn __kmpc_global_thread_num(location: Option<&c_void>) -> c_int;
+    safe fn __kmpc_push_num_threads(location: &SourceLocation, thread: c_int, threads: c_int);
+    fn __kmpc_fork_call(location: &SourceLocation, arguments: c_int, task: Microtask, ...);
     pub fn __kmpc_omp_target_task_alloc(
         location: Option<&c_void>,
         thread: c_int,
@@ -77,4 +94,14 @@ unsafe extern "C" {
 /// libomp's number for this thread.
 pub fn this_thread() -> c_int {
     __kmpc_global_thread_num(None)
+}
+
+/// Runs `body` as a parallel region of up to `threads` threads.
+pub fn fork(threads: c_int, body: &(dyn Fn() + Sync)) {
+    extern "C" fn run(_: *const c_int, _: *const c_int, body: &&(dyn Fn() + Sync)) {
+        body();
+    }
+    __kmpc_push_num_threads(&NOWHERE, this_thread(), threads);
+    // SAFETY: `run` takes this one argument, and the call returns only when all threads have finished.
+    unsafe { __kmpc_fork_call(&NOWHERE, 1, run, &raw const body) };
 }

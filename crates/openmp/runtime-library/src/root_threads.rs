@@ -21,14 +21,24 @@ static IDLE: Mutex<Vec<RootThread>> = Mutex::new(Vec::new());
 
 /// Runs a job on such a thread, and waits for it.
 pub fn run(job: &(dyn Fn() + Sync)) {
-    let idle = lock(&IDLE).pop();
-    let thread = idle.unwrap_or_else(start);
-    // SAFETY: this function returns only once the thread has finished with the job.
+    run_beside(1, job, || {});
+}
+
+/// Runs a job on each of `count` such threads while this one does its `own`, and waits for them.
+pub fn run_beside(count: usize, job: &(dyn Fn() + Sync), own: impl FnOnce()) {
+    let ended = || fail(&Error::new("a thread ended while it ran a target region on the host"));
+    // SAFETY: this function returns only once the threads have finished with the job.
     let job = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), Job>(job) };
-    if thread.jobs.send(job).is_err() || thread.done.recv().is_err() {
-        fail(&Error::new("a thread ended while it ran a target region on the host"));
-    }
-    lock(&IDLE).push(thread);
+    let give_job = |_| {
+        let idle = lock(&IDLE).pop();
+        let thread = idle.unwrap_or_else(start);
+        thread.jobs.send(job).unwrap_or_else(|_| ended());
+        thread
+    };
+    let threads: Vec<_> = (0..count).map(give_job).collect();
+    own();
+    threads.iter().for_each(|thread| thread.done.recv().unwrap_or_else(|_| ended()));
+    lock(&IDLE).extend(threads);
 }
 
 fn start() -> RootThread {

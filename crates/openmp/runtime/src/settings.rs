@@ -32,6 +32,8 @@ pub struct Settings {
     pub stack_size: Option<usize>,
     pub heap_size: Option<usize>,
     pub sharing_stack_size: Option<usize>,
+    /// `WARPLINE_VECTOR_BITS`: the widest vectors that regions on the CPU may use.
+    pub vector_bits: Option<u16>,
     pub profile: ProfileSettings,
     /// The file to which the checker adds its findings. `warpline check` names it.
     pub findings: Option<PathBuf>,
@@ -74,6 +76,7 @@ impl Settings {
             ("mandatory", OffloadPolicy::Mandatory),
             ("disabled", OffloadPolicy::Disabled),
         ];
+        let widths = [("128", 128), ("256", 256), ("512", 512)];
         let switch = [("on", true), ("off", false)];
         let prints_table = one_of(value("WARPLINE_PROFILE"), &switch)?.unwrap_or(false);
         Ok(Self {
@@ -83,6 +86,7 @@ impl Settings {
             stack_size: size(value("WARPLINE_STACK_SIZE"))?,
             heap_size: size(value("WARPLINE_HEAP_SIZE"))?,
             sharing_stack_size: size(value("WARPLINE_SHARING_STACK_SIZE"))?,
+            vector_bits: one_of(value("WARPLINE_VECTOR_BITS"), &widths)?,
             profile: ProfileSettings { prints_table, ..ProfileSettings::default() },
             findings: None,
         })

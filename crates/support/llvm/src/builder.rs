@@ -452,6 +452,18 @@ impl<'m, 'ctx> Builder<'m, 'ctx> {
         )))
     }
 
+    /// `getelementptr`, which may leave its object.
+    pub fn unbounded_address(
+        &self,
+        ty: Type<'ctx>,
+        pointer: Value<'ctx>,
+        indices: &[Value<'ctx>],
+    ) -> Value<'ctx> {
+        let mut raw = raw_values(indices);
+        let (start, count) = (raw.as_mut_ptr(), raw.len() as u32);
+        Value::new(llvm!(LLVMBuildGEP2(self.placed(), ty.raw, pointer.raw, start, count, UNNAMED)))
+    }
+
     pub fn field_address(
         &self,
         structure: Type<'ctx>,
@@ -464,15 +476,7 @@ impl<'m, 'ctx> Builder<'m, 'ctx> {
 
     /// `pointer` plus a signed number of bytes, which may leave its object.
     pub fn offset(&self, pointer: Value<'ctx>, bytes: Value<'ctx>) -> Value<'ctx> {
-        let byte = self.context().i8().raw;
-        Value::new(llvm!(LLVMBuildGEP2(
-            self.placed(),
-            byte,
-            pointer.raw,
-            &mut { bytes.raw },
-            1,
-            UNNAMED
-        )))
+        self.unbounded_address(self.context().i8(), pointer, &[bytes])
     }
 
     pub fn copy_memory(
@@ -538,6 +542,35 @@ impl<'m, 'ctx> Builder<'m, 'ctx> {
             index.raw,
             UNNAMED
         )))
+    }
+
+    /// The elements of `first` and then `second` that `choices` name.
+    pub fn shuffle(&self, first: Value<'ctx>, second: Value<'ctx>, choices: &[u32]) -> Value<'ctx> {
+        let context = self.context();
+        let choices: Vec<_> = choices.iter().map(|&choice| context.const_i32(choice)).collect();
+        let choices = context.const_vector(&choices).raw;
+        Value::new(llvm!(LLVMBuildShuffleVector(
+            self.placed(),
+            first.raw,
+            second.raw,
+            choices,
+            UNNAMED
+        )))
+    }
+
+    /// A vector of `length` copies of a scalar.
+    pub fn splat(&self, scalar: Value<'ctx>, length: u32) -> Value<'ctx> {
+        let empty = scalar.ty().vector(length).poison();
+        let first = self.insert_element(empty, scalar, self.context().const_i32(0));
+        self.shuffle(first, empty, &vec![0; length as usize])
+    }
+
+    /// Writes a copy of an instruction that is no phi, with other operands of the same types.
+    pub fn copy(&self, instruction: Value<'ctx>, operands: &[Value<'ctx>]) -> Value<'ctx> {
+        let copy = Value::new(llvm!(LLVMInstructionClone(instruction.instruction())));
+        llvm!(LLVMInsertIntoBuilder(self.placed(), copy.raw));
+        operands.iter().enumerate().for_each(|(index, &operand)| copy.set_operand(index, operand));
+        copy
     }
 
     /// A fence for the whole system. [`Value::set_sync_scope`] narrows it, and the atomics below.

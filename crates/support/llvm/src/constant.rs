@@ -84,6 +84,11 @@ impl Context {
         self.i64().const_int(value)
     }
 
+    pub fn const_vector<'ctx>(&'ctx self, elements: &[Value<'ctx>]) -> Value<'ctx> {
+        let mut raw = raw_constants(elements);
+        Value::new(llvm!(LLVMConstVector(raw.as_mut_ptr(), raw.len() as u32)))
+    }
+
     pub fn null(&self) -> Value<'_> {
         self.pointer().zero()
     }

@@ -5,6 +5,10 @@ use llvm_sys::prelude::*;
 
 use crate::{AtomicOperation, Block, IntPredicate, Opcode, Ordering, Type, Value};
 
+unsafe extern "C" {
+    fn warpline_inline_call(call: LLVMValueRef) -> bool;
+}
+
 impl<'ctx> Value<'ctx> {
     pub(crate) fn instruction(self) -> LLVMValueRef {
         self.checked(Self::is_instruction)
@@ -92,6 +96,12 @@ impl<'ctx> Value<'ctx> {
         (0..count as usize).map(|index| self.operand(index)).collect()
     }
 
+    /// Replaces a direct call by its callee's body, whatever their attributes say, if that is possible.
+    #[must_use]
+    pub fn inline(self) -> bool {
+        llvm!(warpline_inline_call(self.call()))
+    }
+
     /// Withdraws the promise that a `call` does not touch its caller's locals.
     pub fn clear_tail_call(self) {
         llvm!(LLVMSetTailCall(self.one_of(&[Opcode::Call]), 0));
@@ -125,6 +135,13 @@ impl<'ctx> Value<'ctx> {
 
     pub fn allocated_type(self) -> Type<'ctx> {
         Type::new(llvm!(LLVMGetAllocatedType(self.one_of(&[Opcode::Alloca]))))
+    }
+
+    /// The path of an `extractvalue` or `insertvalue`.
+    pub fn field_path(self) -> Vec<u32> {
+        let raw = self.one_of(&[Opcode::ExtractValue, Opcode::InsertValue]);
+        llvm!(std::slice::from_raw_parts(LLVMGetIndices(raw), LLVMGetNumIndices(raw) as usize))
+            .to_vec()
     }
 
     /// The type that a `getelementptr` indexes.
@@ -234,6 +251,13 @@ impl<'ctx> Value<'ctx> {
         self
     }
 
+    /// Whether a truncation is promised to keep the value.
+    pub fn truncates_nothing(self, as_signed: bool) -> bool {
+        self.is_instruction()
+            && self.is(Opcode::Trunc)
+            && llvm!(if as_signed { LLVMGetNSW(self.raw) } else { LLVMGetNUW(self.raw) }) != 0
+    }
+
     /// Whether an addition, subtraction, multiplication or shift is promised not to wrap.
     pub fn cannot_wrap(self, as_signed: bool) -> bool {
         use Opcode::{Add, Mul, Shl, Sub};
@@ -282,6 +306,11 @@ impl<'ctx> Value<'ctx> {
 
     pub fn allow_reassociation(self) {
         self.add_fast_math_flags(llvm_sys::LLVMFastMathAllowReassoc);
+    }
+
+    pub fn allows_reassociation(self) -> bool {
+        self.has_fast_math_flags()
+            && llvm!(LLVMGetFastMathFlags(self.raw)) & llvm_sys::LLVMFastMathAllowReassoc != 0
     }
 
     /// Whether fast-math lets this call or division be approximate.

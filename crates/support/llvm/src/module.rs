@@ -98,13 +98,36 @@ impl<'ctx> Module<'ctx> {
 
     /// Runs a pipeline in the syntax of `opt -passes`, such as `default<O2>` or `function(sroa)`.
     pub fn run_passes(&self, pipeline: &str, machine: Option<&TargetMachine>) -> Result<(), Error> {
+        self.run_passes_within(None, pipeline, machine)
+    }
+
+    /// Runs a pipeline of function passes, such as `sroa,simplifycfg`, on one of the module's functions.
+    pub fn run_passes_on(
+        &self,
+        function: Value<'ctx>,
+        pipeline: &str,
+        machine: &TargetMachine,
+    ) -> Result<(), Error> {
+        self.run_passes_within(Some(function), pipeline, Some(machine))
+    }
+
+    fn run_passes_within(
+        &self,
+        function: Option<Value<'ctx>>,
+        pipeline: &str,
+        machine: Option<&TargetMachine>,
+    ) -> Result<(), Error> {
         let options = llvm!(LLVMCreatePassBuilderOptions());
         let vectorises = machine.is_some_and(|machine| machine.vectorises).into();
         llvm!(LLVMPassBuilderOptionsSetLoopVectorization(options, vectorises));
         llvm!(LLVMPassBuilderOptionsSetLoopInterleaving(options, vectorises));
         llvm!(LLVMPassBuilderOptionsSetSLPVectorization(options, vectorises));
         let machine = machine.map_or(null_mut(), |machine| machine.raw);
-        let error = llvm!(LLVMRunPasses(self.raw, c_string(pipeline).as_ptr(), machine, options));
+        let pipeline = c_string(pipeline);
+        let error = match function.map(Value::raw_function) {
+            Some(raw) => llvm!(LLVMRunPassesOnFunction(raw, pipeline.as_ptr(), machine, options)),
+            None => llvm!(LLVMRunPasses(self.raw, pipeline.as_ptr(), machine, options)),
+        };
         llvm!(LLVMDisposePassBuilderOptions(options));
         if error.is_null() {
             return self.context.check(false);
