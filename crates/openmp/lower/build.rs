@@ -8,13 +8,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use warpline_abi::fortran;
 use warpline_abi::image::ZEROED_SCRATCH_BYTES;
 use warpline_abi::mailbox::{self, Call, Reply};
 use warpline_abi::markers::{
     Cancellable, ElementClass, ReductionOperator, ReductionScope, Schedule,
 };
 use warpline_abi::markers::{MOST_SCANNED_BYTES, loop_flags, task_flags};
-use warpline_abi::offload::{Action, HOST_DEVICE};
+use warpline_abi::offload::{Action, HOST_DEVICE, flags};
 use warpline_abi::output::{self, Field};
 use warpline_toolchain::{LLVM_VARIABLE, Toolchain};
 
@@ -116,6 +117,12 @@ fn write_constants() {
         ("TASK_HAS_CLEANUP", task_flags::HAS_CLEANUP.into()),
         ("CANCEL_PARALLEL", Cancellable::Parallel as u64),
         ("ACTION_TARGET", Action::Target as u64),
+        ("ITEM_TO", flags::TO.into()),
+        ("ITEM_FROM", flags::FROM.into()),
+        ("ITEM_IMPLICIT", flags::IMPLICIT.into()),
+        ("ITEM_PRESENT", flags::PRESENT.into()),
+        ("ITEM_UPDATE", fortran::UPDATE.into()),
+        ("ITEM_BY_MAPPER", fortran::BY_MAPPER.into()),
         ("HOST_DEVICE", HOST_DEVICE as u64),
         ("MAILBOX_TURN", mailbox::TURN as u64),
         ("MAILBOX_MESSAGE", mailbox::MESSAGE as u64),

@@ -9,6 +9,7 @@ pub mod check;
 pub mod cpu;
 pub mod device_code;
 pub mod formula;
+pub mod fortran;
 pub mod image;
 pub mod mailbox;
 pub mod markers;

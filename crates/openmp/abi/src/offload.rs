@@ -115,6 +115,9 @@ pub mod flags {
     pub const WITH_SIBLINGS: u32 = 1024;
     /// The argument is a firstprivate copy that the host has constructed, and stands for no variable.
     pub const OWNED: u32 = 2048;
+    /// It is a Fortran descriptor. The device gets it whenever it differs from the last that it got, and
+    /// no other item of the directive copies it back.
+    pub const DESCRIPTOR: u32 = 1 << 15;
     /// The bits from here up hold an argument's [`super::Passing`].
     pub const PASSING_SHIFT: u32 = 16;
 }

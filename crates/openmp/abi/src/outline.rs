@@ -38,6 +38,8 @@ functions! {
         Reserve = "void *" reserve "int number, unsigned long allocator";
         /// A local lies in reserved memory from its start. The alignment and the size are constants.
         Occupy = "void" occupy "int number, void *local, unsigned long alignment, unsigned long size";
+        /// Gives a local its variable's name. Only Fortran needs it, since Flang names no value.
+        Name = "void" name "void *local, const char *name";
         /// Raises the alignment of a local or a global.
         Align = "void" align "void *variable, unsigned long alignment";
     }

@@ -12,6 +12,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+use warpline_fortran::Refusal;
+use warpline_omp_lower::{Place, Problem};
 
 pub use self::modules::{batches, leaving_no_modules};
 use crate::flags::fortran::Form;
@@ -77,7 +79,21 @@ impl Flang {
             _ => {}
         }
         fs::create_dir(scratch).with_context(|| format!("cannot make {}", scratch.display()))?;
-        self.act(job, &["-emit-llvm-bc", "-o", "-"]).map(Some)
+        let compiled = warpline_fortran::compile(&warpline_fortran::Job {
+            flang: &self.program,
+            arguments: &self.arguments(job.session, job.form),
+            source: job.source,
+            scratch,
+            announce: &|command| _ = job.session.announce(command),
+        });
+        let compiled =
+            compiled.with_context(|| format!("cannot run {}", self.program.display()))?;
+        job.show(&compiled.messages);
+        for Refusal { file, line, column, message, cause } in compiled.errors {
+            let problem = Problem::new(message, Some(Place { file, line, column }));
+            writeln!(job.messages, "{}", Problem { cause, ..problem })?;
+        }
+        Ok(Some(compiled.bitcode.ok_or(Reported)?))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Moves and aligns the variables that the rewritten source asks for.
+//! Moves, names and aligns the variables that the rewritten source asks for.
 
 use std::collections::HashMap;
 
@@ -18,6 +18,14 @@ pub fn apply_alignments(module: &Module) {
             variable.set_alignment(variable.alignment().max(wanted as u32));
         }
         call.erase();
+    }
+}
+
+pub fn apply_names(module: &Module) {
+    for call in module.calls_of(Outline::Name.name()) {
+        let [local, name] = [0, 1].map(|index| call.operand(index));
+        call.erase();
+        local.set_name(&name.as_c_string().unwrap_or_default());
     }
 }
 

@@ -52,6 +52,7 @@ pub fn normalise<'ctx>(
     module: &Module<'ctx>,
     unit: u64,
 ) -> Result<(Vec<Launch<'ctx>>, Declarations<'ctx>), Error> {
+    locals::apply_names(module);
     locals::apply_alignments(module);
     locals::apply_reservations(module)?;
     locals::apply_aliases(module)?;

@@ -86,7 +86,9 @@ impl Device {
                 mapping.count(ticket, |references| references + 1);
             }
             let is_new = created.binary_search(&mapping.host.start).is_ok();
-            if item.size > 0 && item.modifiers.to && (is_new || item.modifiers.always) {
+            // SAFETY: the caller vouches for the items.
+            let is_stale = item.size > 0 && unsafe { mapping.takes_descriptor(item) };
+            if item.size > 0 && item.modifiers.to && (is_new || is_stale || item.modifiers.always) {
                 item.check_not_null()?;
                 plan.add(Direction::ToDevice, mapping, &item.range(), item.name);
             }

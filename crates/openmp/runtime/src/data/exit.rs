@@ -1,5 +1,6 @@
 //! Leaving a data region: dropping references, copying back and releasing storage.
 
+use super::descriptors::Spared;
 use super::table::{Lifetime, Table, Ticket};
 use super::{Direction, Entered, Item, Plan, Scope, Transfer};
 use crate::{Device, Location, Result, lock};
@@ -25,7 +26,7 @@ impl Device {
         let ticket = table.issue_ticket();
         let mut ended = self.drop_references(&mut table, items, scope, ticket)?;
 
-        let mut plan = Plan::default();
+        let (mut plan, spared) = (Plan::default(), Spared::of(items));
         for item in items.iter().filter(|item| item.modifiers.from && item.size > 0) {
             let Some(mapping) = table.holding(item) else { continue };
             let is_copied = up_to_date.binary_search(&mapping.host.start).is_ok();
@@ -36,7 +37,9 @@ impl Device {
                 return Err(mapping.conflict(item, &item.range()));
             }
             item.check_not_null()?;
-            plan.add(Direction::FromDevice, mapping, &item.range(), item.name);
+            for part in spared.around(item.range()) {
+                plan.add(Direction::FromDevice, mapping, &part, item.name);
+            }
         }
 
         let mut copied = Ok(());
@@ -144,14 +147,16 @@ impl Entered<'_> {
         table: &Table,
         items: &[Item<'a>],
     ) -> Result<Vec<Transfer<'a>>> {
-        let mut plan = Plan::default();
+        let (mut plan, spared) = (Plan::default(), Spared::of(items));
         for item in items.iter().filter(|item| item.modifiers.from && item.size > 0) {
             if let Some(mapping) = table.holding(item)
                 && self.created.binary_search(&mapping.host.start).is_ok()
                 && !self.unchanged.contains(&mapping.host.start)
             {
                 item.check_not_null()?;
-                plan.add(Direction::FromDevice, mapping, &item.range(), item.name);
+                for part in spared.around(item.range()) {
+                    plan.add(Direction::FromDevice, mapping, &part, item.name);
+                }
             }
         }
         Ok(plan.into_transfers(table))

@@ -25,6 +25,8 @@ pub struct Modifiers {
     pub with_siblings: bool,
     /// The host's storage is only the first value of a firstprivate variable.
     pub owned: bool,
+    /// The item is a Fortran descriptor: see [`super::descriptors`].
+    pub descriptor: bool,
 }
 
 impl Modifiers {
@@ -41,6 +43,7 @@ impl Modifiers {
             in_place: has(flags::SELF),
             with_siblings: has(flags::WITH_SIBLINGS),
             owned: has(flags::OWNED),
+            descriptor: has(flags::DESCRIPTOR),
         }
     }
 }

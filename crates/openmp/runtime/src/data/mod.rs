@@ -6,6 +6,7 @@
 //! that needs a busy mapping waits before it changes anything, so no two ever wait for each other.
 
 mod batch;
+mod descriptors;
 mod enter;
 mod exit;
 mod grouping;

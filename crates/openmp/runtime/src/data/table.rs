@@ -50,6 +50,8 @@ pub struct Mapping {
     pub(crate) lifetime: Lifetime,
     /// The attached pointers inside, by their host addresses.
     pub(crate) attachments: BTreeMap<usize, Attachment>,
+    /// The bytes last sent of each descriptor inside, by its host address.
+    pub(super) descriptors: BTreeMap<usize, Vec<u8>>,
     /// What the device holds, if it can be known: see [`super::known`]. Empty until the first copy.
     pub(super) known: Option<Vec<u8>>,
     /// The addresses of the remembered pointers that lead here.
@@ -79,6 +81,7 @@ impl Mapping {
             origin: origin.to_string(),
             lifetime,
             attachments: BTreeMap::new(),
+            descriptors: BTreeMap::new(),
             known: None,
             remembered_pointers: BTreeSet::new(),
             busy_for: None,
@@ -112,6 +115,7 @@ impl Mapping {
             origin: self.origin.clone(),
             lifetime: Lifetime::Associated,
             attachments: self.attachments.clone(),
+            descriptors: BTreeMap::new(),
             known: None,
             remembered_pointers: BTreeSet::new(),
             ..*self

@@ -1,5 +1,6 @@
 //! `target update`.
 
+use super::descriptors::Spared;
 use super::{Direction, Item, Plan, Table, Ticket, Transfer};
 use crate::{Device, Location, Result};
 
@@ -26,8 +27,11 @@ impl Device {
         if self.has_unified_memory() {
             return Ok(Vec::new());
         }
-        let mut plan = Plan::default();
-        for item in items.iter().filter(|item| item.size > 0) {
+        let (mut plan, spared) = (Plan::default(), Spared::of(items));
+        for item in items.iter().filter(|item| item.size > 0 && !item.modifiers.descriptor) {
+            if item.modifiers.to {
+                table.forget_descriptors(&item.range());
+            }
             let Some(mapping) = table.holding(item) else {
                 self.check_absent_item(item)?;
                 continue;
@@ -43,7 +47,13 @@ impl Device {
                 return Err(mapping.conflict(item, &item.range()));
             }
             for mapping in table.overlapping(item.range()) {
-                plan.add(direction, mapping, &item.range(), item.name);
+                if direction == Direction::ToDevice {
+                    plan.add(direction, mapping, &item.range(), item.name);
+                    continue;
+                }
+                for part in spared.around(item.range()) {
+                    plan.add(direction, mapping, &part, item.name);
+                }
             }
         }
         let transfers = plan.into_transfers(table);

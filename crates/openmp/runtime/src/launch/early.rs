@@ -91,7 +91,10 @@ impl Device {
         }
         let bindings = region.bind()?;
         let mut table = lock(&self.table);
-        if !self.can_enter_at_once(&table, region.items, turn.is_host_behind)? {
+        // SAFETY: the caller vouches for the items.
+        if region.items.iter().any(|item| unsafe { table.lacks_descriptor(item) })
+            || !self.can_enter_at_once(&table, region.items, turn.is_host_behind)?
+        {
             return Ok(None);
         }
         // SAFETY: the caller vouches for the items.

@@ -1,0 +1,24 @@
+//! The routines through which compiled Fortran turns arrays into the items of a request.
+//!
+//! Each object file has its own copy, from `lower/support/host/fortran.c`, so they may change freely.
+//!
+//! A *range* is three `long`s: the first index and the last, counted from 0, and the stride in bytes.
+//! A *mapper* is null, or a `void (void *request, unsigned flags, void *element, void *object)` that
+//! adds the items for the parts of one element.
+
+/// Among an item's [`crate::offload::flags`]: the request is an update.
+pub const UPDATE: u32 = 1 << 30;
+/// Likewise: only the mapper's items are copied, and not the elements as a whole.
+pub const BY_MAPPER: u32 = 1 << 29;
+
+functions! {
+    Routine {
+        /// Adds a section of the array at `base`, which is null if that is absent. The other operands are
+        /// those of [`crate::offload::Entry::Item`], but that `size` is an element's.
+        MapSection = "void" map_section "void *request, const char *name, unsigned flags, char *base, void *object, void *base_pointer, long size, long rank, const void *ranges, void *mapper";
+        /// Likewise for what a descriptor describes. That gives the strides, and all if `ranges` is null.
+        MapDescribed = "void" map_described "void *request, const char *name, unsigned flags, const void *descriptor, void *base_pointer, const void *ranges, void *mapper";
+        /// Returns how many bytes an array spans, and gives the distance from its first element to the lowest.
+        Span = "long" span "const void *descriptor, long *start";
+    }
+}

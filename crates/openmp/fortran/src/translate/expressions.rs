@@ -1,0 +1,101 @@
+//! Computes an integer again, in another place and from other variables.
+//!
+//! Flang evaluates all of a nest's bounds before the construct. That is wrong for a bound that
+//! uses an outer counter, or a variable whose value on the device is not the host's.
+
+use super::Translator;
+use crate::mlir::types::{self, POINTER};
+use crate::mlir::{Operation, Value};
+
+const PURE: &[&str] = &[
+    "add",
+    "sub",
+    "mul",
+    "sdiv",
+    "srem",
+    "and",
+    "or",
+    "xor",
+    "ashr",
+    "shl",
+    "sext",
+    "zext",
+    "trunc",
+    "icmp",
+    "select",
+    "intr.smax",
+    "intr.smin",
+    "intr.abs",
+    "getelementptr",
+    "load",
+];
+
+pub fn is_pure(operation: &Operation) -> bool {
+    operation.name.strip_prefix("llvm.").is_some_and(|name| PURE.contains(&name))
+}
+
+/// How many operations deep an expression is followed.
+const DEEPEST: usize = 12;
+
+impl Translator<'_> {
+    pub(super) fn note_expression(&mut self, operation: &Operation) {
+        let &[result] = &operation.results[..] else { return };
+        let is_integer = types::integer_bits(&self.type_of(result)).is_some();
+        if is_pure(operation) && (is_integer || operation.is("llvm.getelementptr")) {
+            self.expressions.insert(result, operation.clone());
+        }
+    }
+
+    /// Whether a value is computed from one that `is_source`.
+    pub(super) fn depends_on(&self, value: Value, is_source: &impl Fn(Value) -> bool) -> bool {
+        let mut level = vec![value];
+        for _ in 0..DEEPEST {
+            level.iter_mut().for_each(|value| *value = self.resolve(*value));
+            if level.iter().any(|&value| is_source(value)) {
+                return true;
+            }
+            let operations = level.iter().filter_map(|value| self.expressions.get(value));
+            level = operations.flat_map(|operation| operation.operands.clone()).collect();
+        }
+        false
+    }
+
+    /// Whether all the memory that the part which depends on the sources reads is theirs.
+    pub(super) fn reads_only(&self, value: Value, is_source: &impl Fn(Value) -> bool) -> bool {
+        let value = self.resolve(value);
+        match self.expressions.get(&value) {
+            _ if is_source(value) => true,
+            Some(operation) if self.depends_on(value, is_source) => {
+                operation.operands.iter().all(|&operand| self.reads_only(operand, is_source))
+            }
+            _ => &*self.type_of(value) != POINTER,
+        }
+    }
+
+    /// Writes the operations that lead from the sources to a value. `replace` gives each source, and
+    /// each operand that depends on none.
+    pub(super) fn recompute(
+        &mut self,
+        value: Value,
+        is_source: &impl Fn(Value) -> bool,
+        replace: &mut impl FnMut(&mut Self, Value) -> Value,
+    ) -> Value {
+        let value = self.resolve(value);
+        let is_derived = !is_source(value) && self.depends_on(value, is_source);
+        let Some(mut operation) = self.expressions.get(&value).filter(|_| is_derived).cloned()
+        else {
+            return replace(self, value);
+        };
+        for operand in &mut operation.operands {
+            *operand = self.recompute(*operand, is_source, replace);
+        }
+        let result = self.alike(value);
+        operation.results = vec![result];
+        if operation.is("llvm.load") {
+            // What Flang knew of aliasing held for the other place.
+            operation.properties = "".into();
+        }
+        self.move_plain(operation);
+        result
+    }
+}

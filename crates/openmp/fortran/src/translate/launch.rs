@@ -1,0 +1,385 @@
+//! `target`: the request on the host, and the kernel.
+
+use warpline_abi::offload::{Action, Entry};
+use warpline_abi::outline::{Outline, Role};
+
+use super::arguments::{Base, Described, Kernel};
+use super::builder::Is;
+use super::clauses::Clause;
+use super::expressions::is_pure;
+use super::mapping::{MapInfo, Request};
+use super::nest::bounds_of;
+use super::private::Privatiser;
+use super::usage::{Flow, Usage};
+use super::{Translated, Translator};
+use crate::mlir::types::{self, LONG, POINTER, descriptor};
+use crate::mlir::{self, Operation, Value};
+use crate::source::mentions;
+use crate::variables::Holding;
+
+/// A variable of a target region.
+struct Used {
+    /// Its address on the host, and what stands for that inside.
+    address: Value,
+    inside: Value,
+    usage: Usage,
+    sharing: Sharing,
+}
+
+enum Sharing {
+    Mapped(MapInfo),
+    OnDevice(MapInfo),
+    /// With the name of its derived type.
+    Private(Privatiser, Option<String>),
+}
+
+impl Used {
+    /// Whether a loop's bound that reads it must be computed in the kernel.
+    fn differs_inside(&self, translator: &Translator) -> bool {
+        match &self.sharing {
+            Sharing::Mapped(info)
+                if !info.is_by_value && types::integer_bits(&info.ty).is_some() =>
+            {
+                info.name.split(['%', '(']).count() == 1
+                    && (!info.is_implicit() || translator.is_declared_target(info))
+            }
+            // It may be the counter of an outer loop.
+            _ => self.usage.is_privatised && !self.usage.is_used,
+        }
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn target(&mut self, operation: Operation) -> Translated {
+        if !operation.clause(Clause::InReduction).is_empty() {
+            return self.unsupported("in Fortran, `target` cannot have `in_reduction`");
+        }
+        let request = self.request(&operation, Action::Target);
+        let flow = self.flow(&operation.regions[0])?;
+        let used = self.used_variables(&operation, &flow)?;
+        self.give_shape(&operation, &flow, &used, request)?;
+        // Arrays of assumed shape and pointers may have gaps, but seldom do. Each case gets a kernel.
+        match self.have_unit_strides(&used) {
+            None => self.launch(operation.clone(), request, true)?,
+            Some(are_dense) => {
+                let mut general = operation.clone();
+                general.regions[0] = self.names.copy(&operation.regions[0]);
+                self.find_movable_locals(&general.regions[0]);
+                self.when(are_dense, |this| this.launch(operation.clone(), request, true))?;
+                let have_gaps = self.not(are_dense);
+                self.when(have_gaps, |this| this.launch(general, request, false))?;
+            }
+        }
+        self.execute(&operation, request)
+    }
+
+    fn used_variables(&self, target: &Operation, flow: &Flow) -> Translated<Vec<Used>> {
+        let mut used = Vec::new();
+        let mut add = |address, inside, ty: &str, sharing: &dyn Fn() -> Sharing| {
+            used.push(Used { address, inside, usage: flow.usage(inside, ty), sharing: sharing() });
+        };
+        // Flang also maps what is private, for its privatisers to copy on the device.
+        let for_private: Vec<Option<usize>> =
+            target.list("private_maps").into_iter().map(|index| index.parse().ok()).collect();
+        let maps = self.variables_among(target.clause(Clause::Map))?;
+        for (index, (info, (_, inside))) in
+            maps.iter().zip(target.bindings(Clause::Map)).enumerate()
+        {
+            if let Some(info) = info.as_ref().filter(|_| !for_private.contains(&Some(index))) {
+                add(info.address, inside, &info.ty, &|| Sharing::Mapped(info.clone()));
+            }
+        }
+        for (info, inside) in target.bindings(Clause::HasDeviceAddress) {
+            let info = self.map_info(info)?;
+            add(info.address, inside, &info.ty, &|| Sharing::OnDevice(info.clone()));
+        }
+        let privates = self.privatisers(target)?.into_iter().zip(target.bindings(Clause::Private));
+        for (index, (privatiser, (address, inside))) in privates.enumerate() {
+            let info = for_private.get(index).and_then(|&it| maps.get(it?)?.as_ref());
+            let ty = info.and_then(MapInfo::data).map_or(&privatiser.ty, |data| &data.ty);
+            let derived = types::name(types::element(ty)).map(str::to_owned);
+            let usage = flow.usage(inside, &privatiser.ty);
+            used.push(Used {
+                address,
+                inside,
+                usage,
+                sharing: Sharing::Private(privatiser, derived),
+            });
+        }
+        Ok(used)
+    }
+
+    fn have_unit_strides(&mut self, used: &[Used]) -> Option<Value> {
+        let mut all = None;
+        for Used { usage, sharing, .. } in used {
+            let Sharing::Mapped(info) = sharing else { continue };
+            let is_known =
+                info.variable.holding == Holding::Allocatable || self.is_declared_target(info);
+            let Some(size) = Described::of(info).unit_stride(usage).filter(|_| !is_known) else {
+                continue;
+            };
+            let (address, _) = self.readable(&info.name, info.address, &info.ty);
+            let [extent, stride] =
+                [descriptor::extent(0), descriptor::stride(0)].map(|word| self.word(address, word));
+            let (size, one) = (self.bytes(size), self.long(1));
+            let (is_dense, is_short) =
+                (self.compare(stride, Is::Equal, size), self.compare(extent, Is::AtMost, one));
+            let holds = self.binary("or", is_dense, is_short);
+            all = Some(all.map_or(holds, |all| self.binary("and", all, holds)));
+        }
+        all
+    }
+
+    /// Computes on the host an integer of the region's. Unless it `is_hint`, it is sure to be the same.
+    fn on_host(
+        &mut self,
+        value: Value,
+        known: (&Operation, &Flow, &[Used]),
+        is_hint: bool,
+    ) -> Option<Value> {
+        let (target, flow, used) = known;
+        if let Some(&(outer, _)) =
+            target.bindings(Clause::HostValues).iter().find(|it| it.1 == value)
+        {
+            return Some(outer);
+        }
+        let (definition, ty) = (*flow.definitions.get(&value)?, self.type_of(value));
+        if definition.is("llvm.mlir.constant") {
+            return Some(self.integer(definition.number("value")?, &ty));
+        } else if definition.is("llvm.load") {
+            let variable = used.iter().find(|it| it.inside == definition.operands[0])?;
+            let (name, is_copy) = match &variable.sharing {
+                Sharing::Mapped(info) => (&info.name, info.is_by_value),
+                Sharing::Private(privatiser, _) => (&privatiser.name, privatiser.is_first),
+                Sharing::OnDevice(_) => return None,
+            };
+            let is_same = is_copy && flow.is_only_read(variable.inside);
+            (is_same || is_hint && types::integer_bits(&ty).is_some()).then_some(())?;
+            let (address, _) = self.readable(name, variable.address, &ty);
+            return Some(self.load(&ty, address));
+        }
+        (is_pure(definition)
+            && !definition.name.ends_with("div")
+            && !definition.name.ends_with("rem"))
+        .then_some(())?;
+        let operands = definition.operands.iter().map(|&it| self.on_host(it, known, is_hint));
+        let (operands, result) = (operands.collect::<Option<_>>()?, self.alike(value));
+        self.push(Operation { operands, results: vec![result], ..definition.clone() });
+        Some(result)
+    }
+
+    fn give_shape(
+        &mut self,
+        target: &Operation,
+        flow: &Flow,
+        used: &[Used],
+        request: Request,
+    ) -> Translated {
+        let (known, inside) = ((target, flow, used), mlir::all_operations(&target.regions[0]));
+        let (zero, one) = (self.long(0), self.long(1));
+        let mut shape =
+            [one, one, self.given_or(target.single(Clause::ThreadLimit), 0, LONG), zero];
+        if let Some(teams) = inside.iter().find(|it| it.is("omp.teams")) {
+            let [fewest, most, limit, condition] =
+                [Clause::FewestTeams, Clause::MostTeams, Clause::ThreadLimit, Clause::If]
+                    .map(|clause| self.on_host(teams.single(clause)?, known, false));
+            let directive = self.directive().unwrap_or_default().replace(' ', "");
+            let is_for_both =
+                directive.starts_with("targetteams") && !directive.contains("if(teams:");
+            if teams.single(Clause::If).is_some() && condition.is_none() && !is_for_both {
+                return self.unsupported(
+                    "the `if` of `teams` may use only scalars that are `firstprivate` here",
+                );
+            }
+            for (slot, count) in shape.iter_mut().zip([fewest.or(most), most]) {
+                let count = self.given_or(count, 0, LONG);
+                *slot = condition.map_or(count, |condition| self.select(condition, count, one));
+            }
+            shape[2] = limit.unwrap_or(shape[2]);
+        }
+        for parallel in inside.iter().filter(|it| it.is("omp.parallel")) {
+            let threads =
+                parallel.single(Clause::NumThreads).and_then(|it| self.on_host(it, known, true));
+            let threads = self.given_or(threads, 0, LONG);
+            shape[3] = self.binary("intr.smax", shape[3], threads);
+        }
+        self.call(Entry::Shape, &[&[request.handle], &shape[..]].concat());
+
+        let given = target.bindings(Clause::HostValues);
+        let outer = |value| given.iter().find(|it| it.1 == value).map(|it| it.0);
+        let nest = inside.iter().find(|it| it.is("omp.loop_nest") && !it.has("tile_sizes"));
+        let is_counter =
+            |value| used.iter().any(|it| it.address == value && it.usage.is_privatised);
+        for (level, bounds) in nest.map_or(Vec::new(), |it| bounds_of(it)).into_iter().enumerate() {
+            let [Some(first), Some(last), Some(step)] = bounds.map(outer) else { break };
+            if level > 0 && [first, last, step].iter().any(|&it| self.depends_on(it, &is_counter)) {
+                break;
+            }
+            let count = self.dimension([first, last, step]).count;
+            self.call(Entry::TripCount, &[request.handle, count]);
+        }
+        Ok(())
+    }
+
+    /// Gives the request its items, its arguments and its kernel.
+    fn launch(
+        &mut self,
+        mut target: Operation,
+        request: Request,
+        has_unit_strides: bool,
+    ) -> Translated {
+        let body = target.take_body();
+        let flow = self.flow(&body)?;
+        let mut used = self.used_variables(&target, &flow)?;
+        let is_bound = |&(_, inside): &(Value, Value)| {
+            flow.users(inside).iter().any(|it| it.is("omp.loop_nest"))
+        };
+        let (bounds, others): (Vec<_>, Vec<_>) =
+            target.bindings(Clause::HostValues).into_iter().partition(is_bound);
+        let mut sources = Vec::new();
+        for variable in &mut used {
+            let is_source = |value| value == variable.address;
+            let reads = |&(bound, _): &(Value, _)| self.depends_on(bound, &is_source);
+            if variable.differs_inside(self) && bounds.iter().any(reads) {
+                sources.push((variable.address, variable.inside));
+                variable.usage.any_data();
+            }
+        }
+
+        let directive = self.directive().unwrap_or_else(|| "do concurrent".to_owned());
+        let (mut kernel, parameter) = self.start_kernel(request, &directive, has_unit_strides);
+        let mut copies = Vec::new();
+        for variable in used {
+            copies.extend(self.pass_variable(&mut kernel, variable, &directive)?);
+        }
+        for (outer, inside) in others {
+            let value = self.pass_value(&mut kernel, "a clause's value", outer);
+            self.alias(inside, value);
+        }
+        for (outer, inside) in bounds {
+            let value = self.pass_bound(&mut kernel, outer, &sources);
+            self.alias(inside, value);
+        }
+        let Kernel { mut function, number, .. } = kernel;
+        function.prologue = std::mem::take(&mut function.locals);
+        function.prologue.append(&mut function.blocks[0].operations);
+        self.within(&mut function, |this| {
+            let mut cleanups = Vec::new();
+            for (privatiser, original, inside) in copies {
+                let copy = this.make_copy(&privatiser, original, None, &mut cleanups)?;
+                this.alias(inside, copy);
+            }
+            this.splice(body, &[])?;
+            this.clean_up(cleanups)
+        })?;
+        let outlined = self.new_helper("target");
+        if !self.finish(&outlined, function, &[parameter]).is_empty() {
+            return Err(self.unexpected("a target region"));
+        }
+        let captures = self.local(POINTER);
+        self.call_symbol(&outlined.symbol, &[captures], None, "");
+        let description = self.ask(Outline::Region, &[number]);
+        self.call(Entry::SetKernel, &[request.handle, description]);
+        Ok(())
+    }
+
+    /// Starts the kernel as Clang starts a block, and gives its parameter too.
+    fn start_kernel(
+        &mut self,
+        request: Request,
+        directive: &str,
+        has_unit_strides: bool,
+    ) -> (Kernel, Value) {
+        let (mut function, parameter, place) =
+            (self.new_function(), self.names.value(POINTER), self.place());
+        let number = self.symbols.number();
+        let number = self.int(number);
+        let captures = self.within(&mut function, |this| {
+            let slot = this.local_with(parameter);
+            let place = this.string(&format!("{}:{}", place.file, place.line));
+            let operands = [number, this.int(Role::Kernel as u32), this.string(directive), place];
+            this.call(Outline::Body, &operands);
+            this.load(POINTER, slot)
+        });
+        (Kernel { function, request, number, captures, count: 0, has_unit_strides }, parameter)
+    }
+
+    /// Gives what the kernel must still make a copy with, if anything.
+    fn pass_variable(
+        &mut self,
+        kernel: &mut Kernel,
+        variable: Used,
+        directive: &str,
+    ) -> Translated<Option<(Privatiser, Value, Value)>> {
+        let Used { address, inside, mut usage, sharing } = variable;
+        if let Sharing::Mapped(info) = &sharing
+            && !info.is_by_value
+            && (usage.touches_data || !info.is_implicit())
+        {
+            let needed = usage.components.as_ref().filter(|_| info.is_implicit());
+            self.map_variable(kernel.request, info, needed)?;
+        }
+        let received = match sharing {
+            _ if !usage.is_used => self.within(&mut kernel.function, |this| this.local(LONG)),
+            Sharing::Mapped(info) | Sharing::OnDevice(info) if info.is_by_value => {
+                let is_implicit = info.is_implicit() && !info.name.is_empty();
+                self.pass_copy(kernel, &info.name, address, &info.ty, is_implicit)
+            }
+            Sharing::Mapped(info) => self.pass_mapped(kernel, &info, &mut usage),
+            Sharing::OnDevice(info) if info.is_indirect() => {
+                self.pass_descriptor(kernel, &Described::of(&info), Base::Unchanged, &usage)
+            }
+            Sharing::OnDevice(info) => self.pass_address(kernel, &info.name, address, false),
+            Sharing::Private(privatiser, derived) => {
+                let is_implicit =
+                    !mentions(directive, &privatiser.name) && !mentions(directive, "default");
+                if types::is_string(&privatiser.ty) {
+                    let is_mapped = is_implicit && privatiser.is_first;
+                    self.pass_string(kernel, &privatiser, address, is_mapped)
+                } else {
+                    let derived = derived.as_deref();
+                    match self.pass_private(
+                        kernel,
+                        &privatiser,
+                        address,
+                        derived,
+                        &mut usage,
+                        is_implicit,
+                    )? {
+                        (original, true) => return Ok(Some((privatiser, original, inside))),
+                        (copy, false) => copy,
+                    }
+                }
+            }
+        };
+        self.alias(inside, received);
+        Ok(None)
+    }
+
+    /// `sources` are the variables that the kernel must read for itself, with their addresses there.
+    fn pass_bound(
+        &mut self,
+        kernel: &mut Kernel,
+        bound: Value,
+        sources: &[(Value, Value)],
+    ) -> Value {
+        const NAME: &str = "a loop's bound";
+        let is_source = |value| sources.iter().any(|it| it.0 == value);
+        if !self.reads_only(bound, &is_source) {
+            return self.pass_value(kernel, NAME, bound);
+        }
+        // The operands are passed from the host's function, and the rest is computed in the kernel's.
+        let (mut leaves, mut passed) = (Vec::new(), Vec::new());
+        self.aside(|this| {
+            this.recompute(bound, &is_source, &mut |_, leaf| (leaves.push(leaf), leaf).1)
+        });
+        for leaf in leaves {
+            let inside = sources.iter().find(|it| it.0 == leaf).map(|it| it.1);
+            passed.push(inside.unwrap_or_else(|| self.pass_value(kernel, NAME, leaf)));
+        }
+        let mut passed = passed.into_iter();
+        self.within(&mut kernel.function, |this| {
+            this.recompute(bound, &is_source, &mut |_, leaf| passed.next().unwrap_or(leaf))
+        })
+    }
+}

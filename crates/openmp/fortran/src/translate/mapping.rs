@@ -1,0 +1,391 @@
+//! The list items of `map`, `to` and `from`, as items of a request.
+//!
+//! Flang maps a descriptor like any other structure, and copies it for every directive. Here only the
+//! data are mapped. A descriptor goes to a device only as a part of something that is there, and only
+//! when it has changed.
+
+use std::collections::BTreeSet;
+
+use warpline_abi::fortran::{Routine, UPDATE};
+use warpline_abi::offload::{Action, Entry, flags};
+
+use super::{Translated, Translator};
+use crate::mlir::types::{self, LONG, POINTER, descriptor};
+use crate::mlir::{Operation, Value, text};
+use crate::variables::{Holding, Variable};
+
+const DIRECTIONS: u32 = flags::TO | flags::FROM;
+/// How the names end of the allocatable components that Flang adds for a target region.
+const ADDED: &str = ".implicit_map";
+
+/// An `omp.map.bounds`, whose indices count from 0.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    first: Value,
+    last: Value,
+    extent: Value,
+    byte_stride: Option<Value>,
+}
+
+/// An `omp.map.info`.
+#[derive(Clone)]
+pub struct MapInfo {
+    pub address: Value,
+    pub ty: String,
+    pub name: String,
+    pub flags: u32,
+    pub variable: Variable,
+    /// Whether it stands for the data that the descriptor at `address` describes.
+    is_data: bool,
+    pub is_by_value: bool,
+    /// Whether only its members are mapped.
+    pub is_partial: bool,
+    pub mapper: Option<String>,
+    bounds: Vec<Bounds>,
+    /// At any depth, each with the indices of the fields that lead to it.
+    members: Vec<(Vec<i64>, MapInfo)>,
+    member_values: Vec<Value>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub handle: Value,
+    /// A mapper serves all.
+    pub action: Option<Action>,
+    /// In a mapper, the flags of the item that it was called for and the object of that.
+    pub outer: Option<[Value; 2]>,
+}
+
+/// The components of a derived type that are needed, by their indices, or `None` for all.
+pub type Needed<'a> = Option<&'a BTreeSet<usize>>;
+
+/// A list item as it was written, from Flang's spelling.
+fn written(name: &str) -> String {
+    if let Some(path) = name.strip_suffix(ADDED) {
+        return path.replace('.', "%");
+    }
+    let mut name = name.to_owned();
+    while let Some(at) = name.find(",kind=8)")
+        && let Some(start) = name[..at].rfind("int(")
+    {
+        name = format!("{}{}{}", &name[..start], &name[start + 4..at], &name[at + 8..]);
+    }
+    name
+}
+
+impl MapInfo {
+    pub fn is_implicit(&self) -> bool {
+        self.flags & flags::IMPLICIT != 0
+    }
+
+    pub fn is_section(&self) -> bool {
+        self.name.ends_with(')')
+    }
+
+    pub fn is_indirect(&self) -> bool {
+        descriptor::rank(&self.ty).is_some() || types::is_string(&self.ty)
+    }
+
+    /// What its descriptor describes.
+    pub fn data(&self) -> Option<&MapInfo> {
+        self.members.iter().find(|(at, it)| it.is_data && at.len() == 1).map(|(_, it)| it)
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn note_bounds(&mut self, operation: &Operation) {
+        let zero = self.long(0);
+        let [first, last, extent, stride] =
+            [0, 1, 2, 3].map(|index| operation.segment(index).first().copied().unwrap_or(zero));
+        let byte_stride = operation.has("stride_in_bytes").then_some(stride);
+        self.bounds.insert(operation.results[0], Bounds { first, last, extent, byte_stride });
+    }
+
+    pub(super) fn note_map(&mut self, operation: &Operation) {
+        let words = text::inside(operation.property("map_type").unwrap_or_default(), "#omp");
+        let words: Vec<_> = words.unwrap_or_default().split([' ', '|']).collect();
+        let flag = |word: &&str| match *word {
+            "to" => flags::TO,
+            "from" => flags::FROM,
+            "del" => flags::DELETE,
+            "always" => flags::ALWAYS,
+            "close" => flags::CLOSE,
+            "present" => flags::PRESENT,
+            "implicit" => flags::IMPLICIT,
+            _ => 0,
+        };
+        let spelled = operation.string("name").unwrap_or_default();
+        let positions = operation.list("members_index").into_iter();
+        let positions = positions.map(|it| text::list(it).filter_map(text::number).collect());
+        let members = operation.segment(2).iter().filter_map(|it| self.maps.get(it).cloned());
+        let mut info = MapInfo {
+            address: operation.operands[0],
+            ty: operation.property("var_type").unwrap_or_default().to_owned(),
+            variable: self.variables.mapped(self.module.position(&operation.location), &spelled),
+            name: spelled,
+            flags: words.iter().map(flag).sum(),
+            is_data: !operation.segment(1).is_empty(),
+            is_by_value: operation.choice("map_capture_type") == Some("ByCopy")
+                || words.contains(&"is_device_ptr"),
+            is_partial: operation.has("partial_map"),
+            mapper: operation.string("mapper_id"),
+            bounds: operation
+                .segment(3)
+                .iter()
+                .filter_map(|it| self.bounds.get(it).copied())
+                .collect(),
+            members: positions.zip(members).collect(),
+            member_values: operation.segment(2).to_vec(),
+        };
+        // Where no clause names a component, all of them are mapped, with those that are allocatable.
+        let named = || info.members.iter().filter(|(_, it)| !it.is_data);
+        if named().next().is_some() && named().all(|(_, it)| it.name.ends_with(ADDED)) {
+            info.members.retain(|(at, it)| it.is_data && at.len() == 1);
+            info.is_partial = false;
+        }
+        info.members.iter_mut().for_each(|(_, member)| member.name = written(&member.name));
+        if !info.name.ends_with(ADDED) {
+            info.name = written(&info.name);
+        }
+        // Flang copies an array's descriptor to a temporary, which exists even if the array does not.
+        if info.variable.holding == Holding::Array && self.variables.may_be_absent(&info.name) {
+            info.address = self.descriptor_source(info.address, &info.ty);
+        }
+        self.maps.insert(operation.results[0], info);
+    }
+
+    pub(super) fn descriptor_source(&self, address: Value, ty: &str) -> Value {
+        let source = self.copied_from.get(&address).filter(|_| descriptor::rank(ty).is_some());
+        source.copied().unwrap_or(address)
+    }
+
+    pub(super) fn map_info(&self, value: Value) -> Translated<MapInfo> {
+        self.maps.get(&value).cloned().ok_or_else(|| self.unexpected("a `map` clause"))
+    }
+
+    /// Flang lists each member again after the variables. These are `None`.
+    pub(super) fn variables_among(&self, values: &[Value]) -> Translated<Vec<Option<MapInfo>>> {
+        let all = values.iter().map(|&it| self.map_info(it)).collect::<Translated<Vec<_>>>()?;
+        let members: Vec<_> = all.iter().flat_map(|it| it.member_values.clone()).collect();
+        let is_variable = |info: &MapInfo, value| !info.is_data && !members.contains(value);
+        Ok(all.into_iter().zip(values).map(|(it, at)| is_variable(&it, at).then_some(it)).collect())
+    }
+
+    pub(super) fn map_all(&mut self, request: Request, values: &[Value]) -> Translated {
+        for info in self.variables_among(values)?.iter().flatten() {
+            self.map_variable(request, info, None)?;
+        }
+        Ok(())
+    }
+
+    /// For an item with these of its own.
+    pub(super) fn item_flags(&mut self, request: Request, own: u32) -> Value {
+        let Some([outer, _]) = request.outer else {
+            return self.int(own | if request.action == Some(Action::Update) { UPDATE } else { 0 });
+        };
+        let (allowed, added) = (self.int(own | !DIRECTIONS), self.int(own & !DIRECTIONS));
+        let decayed = self.binary("and", outer, allowed);
+        self.binary("or", decayed, added)
+    }
+
+    pub(super) fn map_variable(
+        &mut self,
+        request: Request,
+        info: &MapInfo,
+        needed: Needed,
+    ) -> Translated {
+        let object = request.outer.map_or(info.address, |[_, object]| object);
+        match info.data() {
+            Some(data) => {
+                self.send_own_descriptor(request, info);
+                self.map_data(request, info, data, info.is_partial, needed)?;
+            }
+            None if info.is_partial => {}
+            None => {
+                let member = if request.outer.is_some() { flags::MEMBER } else { 0 };
+                self.map_storage(request, info, member, object, needed)?;
+            }
+        }
+        // Each descriptor on the way, with the position of its data.
+        let mut passed = Vec::from_iter(info.data().map(|_| (vec![0], info.address)));
+        for (position, member) in info.members.iter().filter(|(_, it)| !it.is_data) {
+            let holder = passed.iter().rfind(|(at, _)| position.starts_with(at));
+            let object = holder.map_or(object, |&(_, descriptor)| self.load(POINTER, descriptor));
+            let is_its_data = |it: &&(_, MapInfo)| it.1.is_data && it.1.address == member.address;
+            let Some((at, data)) = info.members.iter().find(is_its_data) else {
+                self.map_storage(request, member, flags::MEMBER, object, None)?;
+                continue;
+            };
+            // A kernel must have the descriptor. Otherwise it is not to keep its structure present.
+            let is_counted = request.action == Some(Action::Target);
+            let size = self.bytes(types::size(&member.ty));
+            self.send_descriptor(request, &member.name, [member.address, size, object], is_counted);
+            let leads_on =
+                info.members.iter().any(|it| it.0.len() > at.len() && it.0.starts_with(at));
+            self.map_data(request, member, data, leads_on && data.flags & DIRECTIONS == 0, None)?;
+            passed.push((at.clone(), member.address));
+        }
+        Ok(())
+    }
+
+    /// Whether device code finds a variable's descriptor by its name.
+    pub(super) fn is_declared_target(&self, info: &MapInfo) -> bool {
+        self.as_symbol(info.address).is_some_and(|symbol| self.symbols.is_on_device(&symbol))
+    }
+
+    /// A dummy argument's descriptor may be a component of something that is present.
+    fn send_own_descriptor(&mut self, request: Request, info: &MapInfo) {
+        let is_declared = self.is_declared_target(info);
+        let is_apart =
+            info.variable.holding == Holding::Array || self.as_symbol(info.address).is_some();
+        if types::is_string(&info.ty) || is_apart && !is_declared {
+            return;
+        }
+        let mut size = self.bytes(types::size(&info.ty));
+        // What the host has not allocated, the device may have.
+        let tested = if is_declared { self.load(POINTER, info.address) } else { info.address };
+        let exists = self.is_not_zero(tested);
+        size = self.zero_unless(exists, size);
+        self.send_descriptor(request, &info.name, [info.address, size, info.address], is_declared);
+    }
+
+    pub(super) fn send_descriptor(
+        &mut self,
+        request: Request,
+        name: &str,
+        [address, size, object]: [Value; 3],
+        is_counted: bool,
+    ) {
+        let weak = if is_counted { 0 } else { flags::WITH_SIBLINGS };
+        let flags =
+            self.int(flags::DESCRIPTOR | flags::MEMBER | flags::IMPLICIT | flags::TO | weak);
+        let (name, null) = (self.string(name), self.null());
+        self.call(Entry::Item, &[request.handle, name, flags, address, size, object, null]);
+    }
+
+    /// Maps what a descriptor describes. With `is_only_passed`, that is only on the way to a member.
+    fn map_data(
+        &mut self,
+        request: Request,
+        info: &MapInfo,
+        data: &MapInfo,
+        is_only_passed: bool,
+        needed: Needed,
+    ) -> Translated {
+        let is_scalar = descriptor::rank(&info.ty) == Some(0);
+        let is_entering = !matches!(request.action, Some(Action::Update) | None);
+        let own = match data.flags {
+            _ if is_only_passed => {
+                flags::IMPLICIT | if is_scalar && is_entering { flags::TO } else { 0 }
+            }
+            // Flang takes the data of a `declare target` variable to be present, as its descriptor is.
+            flags::IMPLICIT if self.is_declared_target(info) => flags::IMPLICIT | DIRECTIONS,
+            own => own,
+        };
+        let (mapper, by_mapper) = match is_only_passed {
+            true => (self.null(), 0),
+            false => self.mapper_for(data, &info.name, needed)?,
+        };
+        let (flags, name) = (self.item_flags(request, own | by_mapper), self.string(&info.name));
+        let is_temporary = info.variable.holding == Holding::Array || types::is_string(&info.ty);
+        let is_attached = !is_temporary || request.action == Some(Action::Target);
+        let pointer = if is_attached { info.address } else { self.null() };
+        if types::is_string(&info.ty) {
+            let (base, length) = (self.load(POINTER, info.address), self.word(info.address, 1));
+            let (each, zero, null) = (self.bytes(types::size(&data.ty)), self.long(0), self.null());
+            let size = self.binary("mul", length, each);
+            let section = [base, base, pointer, size, zero, null, null];
+            self.call(
+                Routine::MapSection,
+                &[&[request.handle, name, flags], &section[..]].concat(),
+            );
+            return Ok(());
+        }
+        let ranges =
+            data.bounds.iter().filter(|_| info.is_section() && !is_only_passed && !is_scalar);
+        let zero = self.long(0);
+        let ranges = self.table(ranges.flat_map(|it| [it.first, it.last, zero]).collect());
+        let operands = [request.handle, name, flags, info.address, pointer, ranges, mapper];
+        self.call(Routine::MapDescribed, &operands);
+        Ok(())
+    }
+
+    /// An array of `long`s, or null if it would be empty.
+    fn table(&mut self, values: Vec<Value>) -> Value {
+        if values.is_empty() {
+            return self.null();
+        }
+        let table = self.local(&types::array_of(values.len() as u64, LONG));
+        for (offset, value) in (0..).step_by(8).zip(values) {
+            let (slot, value) = (self.field(table, offset), self.resize(value, LONG));
+            self.store(value, slot);
+        }
+        table
+    }
+
+    /// Maps a variable or a component that has no descriptor.
+    fn map_storage(
+        &mut self,
+        request: Request,
+        info: &MapInfo,
+        member: u32,
+        object: Value,
+        needed: Needed,
+    ) -> Translated {
+        let (mapper, by_mapper) = self.mapper_for(info, &info.name, needed)?;
+        let (size, ranges) = self.shape_of(info)?;
+        let (rank, ranges) = (self.bytes(ranges.len() as u64), self.table(ranges.concat()));
+        let flags = self.item_flags(request, info.flags | member | by_mapper);
+        let (name, null) = (self.string(&info.name), self.null());
+        let operands =
+            [request.handle, name, flags, info.address, object, null, size, rank, ranges, mapper];
+        self.call(Routine::MapSection, &operands);
+        Ok(())
+    }
+
+    /// The size of an element, and for each dimension the first index, the last and the stride.
+    fn shape_of(&mut self, info: &MapInfo) -> Translated<(Value, Vec<[Value; 3]>)> {
+        let (variable, mut bounds) = (&info.variable, &info.bounds[..]);
+        let (mut element, mut extents) = (info.ty.as_str(), Vec::new());
+        while let Some((extent, inner)) =
+            types::array(element).filter(|_| extents.len() < bounds.len())
+        {
+            (element, _) = (inner, extents.insert(0, Some(extent)));
+        }
+        let mut size = self.bytes(types::size(element));
+        if variable.is_character && types::array(&info.ty).is_none() {
+            let length = match bounds.split_last() {
+                Some((length, rest)) if rest.len() == variable.extents.len() => {
+                    bounds = rest;
+                    Some(self.binary("mul", size, length.extent))
+                }
+                _ if !variable.has_dynamic_size => Some(size),
+                _ => bounds.first().and_then(|it| it.byte_stride),
+            };
+            let Some(length) = length else {
+                let name = &info.name;
+                return self.unsupported(format!(
+                    "Flang does not give the length of the strings in `{name}`; map it as `{name}(:)`"
+                ));
+            };
+            size = length;
+        }
+        if extents.len() != bounds.len() {
+            extents.clone_from(&variable.extents);
+        }
+        let (mut ranges, mut dense) = (Vec::new(), size);
+        for (dimension, it) in bounds.iter().enumerate() {
+            let extent = match extents.get(dimension) {
+                Some(&Some(extent)) => self.bytes(extent),
+                _ => self.resize(it.extent, LONG),
+            };
+            let stride = it.byte_stride.filter(|_| info.is_section()).unwrap_or(dense);
+            // The last extent of an array of assumed size is not positive, so that is only looked up.
+            let (zero, one) = (self.long(0), self.long(1));
+            let whole = [zero, self.binary("sub", extent, one), stride];
+            ranges.push(if info.is_section() { [it.first, it.last, stride] } else { whole });
+            dense = self.binary("mul", stride, extent);
+        }
+        Ok((size, ranges))
+    }
+}

@@ -1,0 +1,55 @@
+//! Where locals go. Flang puts the temporaries of a loop's body outside the loop, where lanes that run
+//! iterations together would share them.
+
+use std::collections::HashMap;
+
+use super::Translator;
+use crate::mlir::{self, Operation, Region, Value, text};
+
+/// The name of the user's variable that an `alloca` is for.
+fn variable_name(local: &Operation) -> Option<String> {
+    let name = local.attribute("bindc_name").map(text::unquoted);
+    name.filter(|name| !name.is_empty() && !name.starts_with('.'))
+}
+
+pub fn is_temporary(operation: &Operation) -> bool {
+    operation.is("llvm.alloca") && variable_name(operation).is_none()
+}
+
+/// Notes for each temporary the one region that uses it, or `None` if there are several.
+fn find_homes(region: &Region, homes: &mut HashMap<Value, Option<Option<*const Region>>>) {
+    for operation in mlir::operations(region) {
+        if is_temporary(operation) {
+            homes.insert(operation.results[0], None);
+        }
+        for operand in &operation.operands {
+            let Some(home) = homes.get_mut(operand) else { continue };
+            // A construct uses its operands inside its own function.
+            let here = (!operation.name.starts_with("omp.")).then_some(region as *const Region);
+            *home = Some(here.filter(|_| home.is_none_or(|before| before == here)));
+        }
+        operation.regions.iter().for_each(|inner| find_homes(inner, homes));
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn find_movable_locals(&mut self, region: &Region) {
+        let mut homes = HashMap::new();
+        find_homes(region, &mut homes);
+        let movable = homes.into_iter().filter(|(_, home)| home.flatten().is_some());
+        self.movable.extend(movable.map(|(local, _)| local));
+    }
+
+    pub(super) fn move_local(&mut self, mut local: Operation) {
+        let (address, name) = (local.results[0], variable_name(&local));
+        local.operands[0] = self.resolve(local.operands[0]);
+        match self.as_integer(local.operands[0]) {
+            Some(_) if self.movable.contains(&address) => {
+                self.recipes.insert(address, vec![local]);
+            }
+            Some(_) => self.function.locals.push(local),
+            None => self.push(local),
+        }
+        name.into_iter().for_each(|name| self.name_local(address, &name));
+    }
+}

@@ -1,0 +1,221 @@
+//! Finds what a target region does with each of its variables, which decides how little of one it can
+//! be given. Whatever cannot be followed counts as any use.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::builder::DYNAMIC_INDEX;
+use super::clauses::Clause;
+use super::temporaries::is_temporary;
+use super::{Translated, Translator};
+use crate::mlir::types::{self, descriptor};
+use crate::mlir::{self, Operation, Region, Value, text};
+
+/// A region's operations by the values that they use and define.
+pub struct Flow<'r> {
+    users: HashMap<Value, Vec<&'r Operation>>,
+    pub definitions: HashMap<Value, &'r Operation>,
+    /// The operands of `private` clauses whose copies need no more than their shape, if that.
+    molds: HashMap<(*const Operation, Value), Mold>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mold {
+    Unused,
+    Shape,
+}
+
+#[derive(Debug)]
+pub struct Usage {
+    pub is_used: bool,
+    /// Whether it is the original of a private copy that starts with no value.
+    pub is_privatised: bool,
+    /// Whether the values of the variable, or of what it describes, are read or written.
+    pub touches_data: bool,
+    /// The components that are used of a derived type, or `None` for all.
+    pub components: Option<BTreeSet<usize>>,
+    /// The words of a descriptor that are read, or `None` for all.
+    words: Option<BTreeSet<u64>>,
+    pub may_write_descriptor: bool,
+    seen: HashSet<Value>,
+}
+
+impl Usage {
+    pub fn reads(&self, word: u64) -> bool {
+        self.words.as_ref().is_none_or(|words| words.contains(&word))
+    }
+
+    pub fn any_data(&mut self) {
+        (self.is_used, self.touches_data, self.components) = (true, true, None);
+    }
+
+    pub fn anything(&mut self) {
+        self.any_data();
+        self.words = None;
+    }
+}
+
+impl Translator<'_> {
+    pub(super) fn flow<'r>(&self, region: &'r Region) -> Translated<Flow<'r>> {
+        let mut flow =
+            Flow { users: HashMap::new(), definitions: HashMap::new(), molds: HashMap::new() };
+        for operation in mlir::all_operations(region).into_iter().filter(|it| !it.is_for_debugger())
+        {
+            operation
+                .operands
+                .iter()
+                .for_each(|&it| flow.users.entry(it).or_default().push(operation));
+            flow.definitions.extend(operation.results.iter().map(|&it| (it, operation)));
+            if !operation.name.starts_with("omp.") {
+                continue;
+            }
+            for (privatiser, &original) in
+                self.privatisers(operation)?.iter().zip(operation.clause(Clause::Private))
+            {
+                let is_once = operation.operands.iter().filter(|&&it| it == original).count() == 1;
+                if privatiser.needs_only_shape() && is_once {
+                    let mold =
+                        if privatiser.initialise.is_empty() { Mold::Unused } else { Mold::Shape };
+                    flow.molds.insert((operation, original), mold);
+                }
+            }
+        }
+        Ok(flow)
+    }
+}
+
+impl<'r> Flow<'r> {
+    pub fn users(&self, value: Value) -> &[&'r Operation] {
+        self.users.get(&value).map_or(&[], |users| users)
+    }
+
+    /// `ty` is the type of what lies at `address`.
+    pub fn usage(&self, address: Value, ty: &str) -> Usage {
+        let is_use = |&&user: &&&Operation| self.mold(user, address) != Some(Mold::Unused);
+        let mut usage = Usage {
+            is_used: self.users(address).iter().any(|user| is_use(&user)),
+            is_privatised: self.users(address).iter().any(|user| !is_use(&user)),
+            touches_data: false,
+            components: Some(BTreeSet::new()),
+            words: Some(BTreeSet::new()),
+            may_write_descriptor: false,
+            seen: HashSet::new(),
+        };
+        match descriptor::rank(ty) {
+            Some(_) => self.follow_descriptor(address, true, &mut usage),
+            None => self.follow_data(address, &mut usage),
+        }
+        usage
+    }
+
+    fn mold(&self, user: &Operation, value: Value) -> Option<Mold> {
+        self.molds.get(&(user as *const Operation, value)).copied()
+    }
+
+    fn is_temporary(&self, address: Value) -> bool {
+        self.definitions.get(&address).is_some_and(|it| is_temporary(it))
+    }
+
+    /// Whether an operation only compares an address, as with null.
+    fn only_compares(&self, user: &Operation) -> bool {
+        user.is("llvm.icmp")
+            || user.is("llvm.ptrtoint")
+                && self.users(user.results[0]).iter().all(|it| it.is("llvm.icmp"))
+    }
+
+    /// The indices of a `getelementptr`, of which `None` is no constant.
+    fn indices(&self, step: &Operation) -> Vec<Option<i64>> {
+        let mut operands = step.operands[1..].iter();
+        let index = |given| match text::number(given)? {
+            DYNAMIC_INDEX => self.definitions.get(operands.next()?)?.number("value"),
+            constant => Some(constant),
+        };
+        step.list("rawConstantIndices").into_iter().map(index).collect()
+    }
+
+    /// The descriptor is the variable's own, or else a temporary copy.
+    fn follow_descriptor(&self, address: Value, is_own: bool, usage: &mut Usage) {
+        if !usage.seen.insert(address) {
+            return;
+        }
+        for &user in self.users(address) {
+            let is_filled = user.is("llvm.store") && user.operands[0] != address
+                || user.is("llvm.intr.memcpy") && user.operands[0] == address;
+            match &*user.name {
+                _ if self.only_compares(user) || is_filled && !is_own => {}
+                _ if self.mold(user, address).is_some() => usage.words = None,
+                "llvm.getelementptr"
+                    if self.users(user.results[0]).iter().all(|it| it.is("llvm.load")) =>
+                {
+                    self.follow_field(user, usage);
+                }
+                "llvm.intr.memcpy" if !is_filled && self.is_temporary(user.operands[0]) => {
+                    self.follow_descriptor(user.operands[0], false, usage);
+                }
+                name => {
+                    let only_reads =
+                        name == "llvm.load" || name == "llvm.intr.memcpy" && !is_filled;
+                    let is_clause = name.starts_with("omp.") && !name.starts_with("omp.atomic");
+                    usage.may_write_descriptor |= is_own && !only_reads && !is_clause;
+                    usage.anything();
+                }
+            }
+        }
+    }
+
+    fn follow_field(&self, step: &Operation, usage: &mut Usage) {
+        let indices: Option<Vec<_>> = self.indices(step).into_iter().collect();
+        let ty = step.property("elem_type").unwrap_or_default();
+        let offset = indices.and_then(|it| types::offset_within(ty, it.strip_prefix(&[0])?));
+        let Some(word) = offset.map(|offset| offset / 8) else { return usage.anything() };
+        usage.words.iter_mut().for_each(|words| _ = words.insert(word));
+        for load in self.users(step.results[0]).iter().filter(|_| word == descriptor::BASE) {
+            self.follow_data(load.results[0], usage);
+        }
+    }
+
+    fn follow_data(&self, address: Value, usage: &mut Usage) {
+        for &user in self.users(address) {
+            match &*user.name {
+                _ if self.only_compares(user) || self.mold(user, address).is_some() => {}
+                "llvm.getelementptr" => {
+                    usage.touches_data = true;
+                    let is_derived = user.property("elem_type").and_then(types::name).is_some();
+                    match self.indices(user)[..] {
+                        [_] => self.follow_data(user.results[0], usage),
+                        [_, Some(index), ..] if is_derived => {
+                            usage
+                                .components
+                                .iter_mut()
+                                .for_each(|all| _ = all.insert(index as usize));
+                        }
+                        _ => usage.any_data(),
+                    }
+                }
+                "llvm.insertvalue" => self.follow_new_descriptor(user.results[0], usage),
+                _ => usage.any_data(),
+            }
+        }
+    }
+
+    /// A descriptor that is being put together.
+    fn follow_new_descriptor(&self, value: Value, usage: &mut Usage) {
+        for &user in self.users(value) {
+            match &*user.name {
+                "llvm.insertvalue" => self.follow_new_descriptor(user.results[0], usage),
+                "llvm.store" if self.is_temporary(user.operands[1]) => {
+                    // Its words are not those of the variable's own descriptor.
+                    let words = usage.words.take();
+                    self.follow_descriptor(user.operands[1], false, usage);
+                    usage.words = words;
+                }
+                _ => usage.any_data(),
+            }
+        }
+    }
+
+    /// Whether nothing but loads and clauses use a scalar.
+    pub fn is_only_read(&self, address: Value) -> bool {
+        let is_copied = |it: &Operation| it.clause(Clause::Private).contains(&address);
+        self.users(address).iter().all(|it| it.is("llvm.load") || is_copied(it))
+    }
+}
