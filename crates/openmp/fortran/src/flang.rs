@@ -19,6 +19,9 @@ const USUAL_VERSION: &str = "52";
 const OLDER_VERSION: &str = "51";
 const VERSION_FLAG: &str = "-fopenmp-version=";
 
+/// Spares a crash the seconds that naming its frames takes.
+const NO_SYMBOLS: &str = "LLVM_DISABLE_SYMBOLIZATION";
+
 const READING_FLAGS: &[&str] = &[
     "-emit-llvm-bc",
     "-save-temps=obj",
@@ -79,12 +82,6 @@ impl Flang<'_> {
         self.0.arguments.iter().any(|it| it.as_bytes().starts_with(start.as_bytes()))
     }
 
-    fn command(&self) -> Command {
-        let mut command = Command::new(self.0.flang);
-        command.arg("-fc1").env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        command
-    }
-
     /// Where `-save-temps` puts a form.
     fn saved(&self, form: &str) -> PathBuf {
         let mut name = OsString::from(self.0.source.file_stem().unwrap_or_default());
@@ -111,7 +108,8 @@ impl Flang<'_> {
 
     fn read_as(&self, version: Option<&str>) -> io::Result<(Reading, Vec<u8>)> {
         let (pipe, bitcode) = (self.saved("llvmir"), self.0.scratch.join("plain.bc"));
-        let mut command = self.command();
+        let mut command = Command::new(self.0.flang);
+        command.arg("-fc1").env(NO_SYMBOLS, "1");
         command.args(READING_FLAGS).args(version.map(|it| format!("{VERSION_FLAG}{it}")));
         if !self.has_flag("-debug-info-kind=") {
             command.arg("-debug-info-kind=line-tables-only");
@@ -147,22 +145,14 @@ impl Flang<'_> {
         Ok((reading, messages))
     }
 
-    /// Turns MLIR that has no `omp` operation into bitcode. The error is what Flang printed.
+    /// Turns MLIR that has no `omp` operation into LLVM's text. The error is what was printed.
+    ///
+    /// Flang's `tco` does only that, where its front end would first inline every call.
     pub fn finish(&self, marked: &str) -> io::Result<Result<Vec<u8>, String>> {
         let path = self.0.scratch.join("marked.mlir");
         fs::write(&path, marked)?;
-        let mut command = self.command();
-        command.args(["-emit-llvm-bc", "-o", "-"]);
-        let mut arguments = self.0.arguments.iter();
-        while let Some(argument) = arguments.next() {
-            match argument.to_str().unwrap_or_default() {
-                "-triple" | "-target-cpu" | "-tune-cpu" | "-target-feature" | "-pic-level"
-                | "-mrelocation-model" => command.arg(argument).args(arguments.next()),
-                "-pic-is-pie" => command.arg(argument),
-                _ => continue,
-            };
-        }
-        command.args(["-x", "mlir"]).arg(path);
+        let mut command = Command::new(fs::canonicalize(self.0.flang)?.with_file_name("tco"));
+        command.args(["-code-gen-llvm", "-o", "-"]).arg(path).env(NO_SYMBOLS, "1");
         (self.0.announce)(&command);
         let output = command.output()?;
         Ok(match output.status.success() {

@@ -2,7 +2,7 @@
 //!
 //! Flang takes a file as far as MLIR's `llvm` dialect, in which OpenMP's constructs are still `omp`
 //! operations. `translate` replaces those with outlined functions and calls of
-//! [`warpline_abi::markers`], and Flang turns the result into bitcode.
+//! [`warpline_abi::markers`], and Flang turns the result into LLVM IR.
 
 mod flang;
 mod mlir;
@@ -32,7 +32,7 @@ pub struct Job<'a> {
 
 #[derive(Default)]
 pub struct Compiled {
-    /// Marked IR that no pass has seen, unless the compile failed.
+    /// Marked IR that no pass has seen, as bitcode or as text, unless the compile failed.
     pub bitcode: Option<Vec<u8>>,
     /// What Flang printed.
     pub messages: Vec<u8>,

@@ -26,9 +26,13 @@ pub struct UnitOptions {
 }
 
 /// `bitcode` is Clang's unoptimised output for the rewritten source, or for one without directives.
+/// Fortran's may be LLVM's text instead.
 pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Error> {
     let context = Context::new();
-    let module = context.parse_bitcode(bitcode)?;
+    let module = match std::str::from_utf8(bitcode) {
+        Ok(text) => context.parse_text(text)?,
+        Err(_) => context.parse_bitcode(bitcode)?,
+    };
     closure_checks::remove(&module);
     crate::fortran::call_routines_as_c_does(&module);
     let (launches, mut declarations) = regions::normalise(&module, regions::fingerprint(bitcode))?;
