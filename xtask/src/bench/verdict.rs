@@ -7,8 +7,10 @@ const ERRORS: [&str; 5] = ["err", "fail", "mismatch", "diff", "expect"];
 const SUCCESS: [&str; 4] = ["PASS", "PASSED", "Passed", "RIGHT"];
 /// A line with one of these in it is about speed, and differs from run to run. If it has no
 /// digits, it heads a table that goes on to the next empty line.
-const SPEED: [&str; 9] =
-    ["time", "elapsed", "second", "took", "/s", "flop", "throughput", "bandwidth", "rate"];
+const SPEED: [&str; 8] =
+    ["time", "elapsed", "second", "took", "/s", "flop", "throughput", "bandwidth"];
+/// The same, as whole words, since they are also the ends of others.
+const SPEED_WORDS: [&str; 2] = ["rate", "ms"];
 const TOLERANCE: f64 = 1e-3;
 /// Numbers that differ by less are rounding errors of zero.
 const NOISE: f64 = 1e-12;
@@ -32,7 +34,10 @@ fn says(output: &str, words: &[&str]) -> Option<String> {
 
 /// The words and the numbers of each line that has results.
 fn results(output: &str) -> Vec<(String, Vec<f64>)> {
-    let is_about_speed = |line: &str| SPEED.iter().any(|word| line.to_lowercase().contains(word));
+    let is_about_speed = |line: &str| {
+        let line = line.to_lowercase();
+        SPEED.iter().any(|word| line.contains(word)) || says(&line, &SPEED_WORDS).is_some()
+    };
     let mut is_in_table = false;
     let lines = output.lines().filter(|line| {
         let is_heading = is_about_speed(line) && !line.contains(|it: char| it.is_ascii_digit());
@@ -107,6 +112,7 @@ mod tests {
         assert!(judge("Name MB/s\ncopy 12\n\nchecksum 1000\n", twin).is_ok());
         assert!(judge("sum 1\n", "grid 4 4\nsum 1\n").is_ok());
         assert!(judge("sum 1\nerror at 4\n", "sum 1\n").is_err());
+        assert!(judge("generated 1\n", "generated 2\n").is_err());
         assert!(judge("done\n", twin).is_err());
         assert_eq!(judge("Time 1\n", "Time 2\n").unwrap(), Evidence::Status);
     }
