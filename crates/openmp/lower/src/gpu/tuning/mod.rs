@@ -4,6 +4,7 @@ mod access_lines;
 mod addresses;
 pub mod aliasing;
 mod barriers;
+mod bit_counts;
 mod choices;
 mod copies;
 mod global_pointers;
@@ -20,6 +21,9 @@ const SIMPLIFY: &str = "thinlto-pre-link<O3>,elim-avail-extern,rpo-function-attr
     infer-alignment,loop-load-elim,instcombine<no-verify-fixpoint>,\
     simplifycfg<forward-switch-cond;switch-range-to-icmp;no-keep-loops;hoist-common-insts;sink-common-insts>,\
     vector-combine,instcombine<no-verify-fixpoint>)";
+/// Replaces loops whose results follow from their counts.
+const FOLD_COUNTED: &str = "function(loop(indvars,loop-deletion),correlated-propagation,\
+    instcombine<no-verify-fixpoint>,simplifycfg,instcombine<no-verify-fixpoint>)";
 /// Unrolls loops whole, and finds what that has made constant.
 const FLATTEN: &str = "function(loop(loop-unroll-full),sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,\
     simplifycfg,gvn,dse,loop-mssa(licm),instcombine<no-verify-fixpoint>)";
@@ -33,6 +37,9 @@ const MOST_ROUNDS: usize = 3;
 pub fn optimise(program: &Program) -> Result<(), Error> {
     let lines = access_lines::note(program);
     program.run(SIMPLIFY)?;
+    if bit_counts::count_iterations(program) {
+        program.run(FOLD_COUNTED)?;
+    }
     for _ in 0..MOST_ROUNDS {
         if !unrolling::ask_for_whole(program) {
             break;

@@ -36,8 +36,9 @@ T F(pow)(T x, T y) {
 #if !IS_DOUBLE
 /* What fast-math makes of powf. The error grows with the result's exponent. */
 float __gpu_approximate_powf(float x, float y) {
-  float size = y == 0 ? 1 : __gpu_flushed_exp2(y * __gpu_flushed_log2(ABS(x)));
-  return __builtin_truncf(y * 0.5f) * 2 == y ? size : WITH_SIGN(size, x);
+  float product = y * __gpu_flushed_log2(ABS(x)), size = __gpu_flushed_exp2(y == 0 ? 0 : product);
+  uint32_t sign_if_odd = __builtin_truncf(y * 0.5f) * 2 == y ? 0 : 1u << 31;
+  return with_top(size, top_of(size) | (top_of(x) & sign_if_odd));
 }
 #endif
 

@@ -44,21 +44,37 @@ HELPER F(Quarters) quarters_of(T x) {
   return quarters_of_near(x);
 }
 
+HELPER T signed_by_turns(T size, uint32_t turns) {
+  return with_top(size, top_of(size) ^ (turns << 30 & 1u << 31));
+}
+
+/* Works out both polynomials, which a second call with the same r shares. */
 HELPER T turned_sine(T r, uint32_t turns) {
   /* Adding zero makes the factor +0 for an r of -0, which so keeps its sign. */
   T z = r * r, sine = FMA(r, FMA(z, POLYNOMIAL(z, C(SIN)), 0), r), cosine = POLYNOMIAL(z, 1, C(COS));
-  T size = turns & 1 ? cosine : sine;
-  return with_top(size, top_of(size) ^ (turns << 30 & 1u << 31));
+  return signed_by_turns(turns & 1 ? cosine : sine, turns);
+}
+
+/* The same, for one result. Arithmetic on `double` is dearer than loading the coefficients of one polynomial. */
+HELPER T lone_turned_sine(T r, uint32_t turns) {
+  if (!IS_DOUBLE) return turned_sine(r, turns);
+  static const T table[2][8] __attribute__((aligned(64))) = {{C(SIN)}, {C(COS)}};
+  static_assert(sizeof (T[]){C(SIN)} <= 7 * sizeof(T) && sizeof (T[]){C(COS)} <= 7 * sizeof(T));
+  const T *terms = table[turns & 1], z = r * r;
+  T sum = FMA(FMA(FMA(terms[6], z, terms[5]), z, terms[4]), z, terms[3]);
+  sum = FMA(FMA(FMA(sum, z, terms[2]), z, terms[1]), z, terms[0]);
+  T sine = FMA(r, FMA(z, sum, 0), r), cosine = FMA(z, sum, 1);
+  return signed_by_turns(turns & 1 ? cosine : sine, turns);
 }
 
 T F(sin)(T x) {
   F(Quarters) split = quarters_of(x);
-  return turned_sine(split.r, split.turns);
+  return lone_turned_sine(split.r, split.turns);
 }
 
 T F(cos)(T x) {
   F(Quarters) split = quarters_of(x);
-  return turned_sine(split.r, split.turns + 1);
+  return lone_turned_sine(split.r, split.turns + 1);
 }
 
 void F(sincos)(T x, T *sine, T *cosine) {
