@@ -157,6 +157,8 @@ fn system_packages(has_conda: bool) -> Vec<Package> {
             llvm.root().join(header).exists()
         }),
         Package::new("libeigen3-dev", || Path::new("/usr/include/eigen3/Eigen").exists()),
+        Package::with_program("openmpi-bin", "mpirun.openmpi"),
+        Package::with_library("libopenmpi-dev", "libmpi.so"),
         Package::with_library("libvulkan1", "libvulkan.so.1"),
     ]);
     if !has_conda {

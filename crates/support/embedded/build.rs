@@ -2,6 +2,7 @@
 //!
 //! That object keeps only what the entry points reach and hides all else, so that programs link
 //! quickly and the Rust standard library in it cannot clash with that of a user's Rust code.
+//! A second object, with CUDA's entry points, becomes the library that stands in for `libcudart`.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -9,6 +10,8 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use warpline_toolchain::Toolchain;
+
+include!("src/cuda_names.rs");
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -28,7 +31,19 @@ fn build() -> Result<()> {
         println!("cargo::rerun-if-changed={}", source.replace('\0', " "));
     }
     println!("cargo::rerun-if-changed=../../../Cargo.toml");
-    reduce(&toolchain, &archive, &out)
+    let names = entry_points(&toolchain, &archive)?;
+    let archive = with_inert_unwind_tables(&toolchain, &archive, &out)?;
+    let is_cudas = |name: &String| ["cu", "__cu", "nccl"].iter().any(|it| name.starts_with(it));
+    let (cudas, own): (Vec<_>, Vec<_>) = names.iter().cloned().partition(is_cudas);
+    let object = out.join("warpline-runtime.o");
+    reduce(&toolchain, &archive, &own, &own, &object)?;
+    run(Command::new(toolchain.program("llvm-ar"))
+        .arg("rcs")
+        .args([&out.join("runtime.a"), &object]))?;
+    let object = out.join("warpline-cuda.o");
+    reduce(&toolchain, &archive, &names, &cudas, &object)?;
+    link_cuda_library(&toolchain, &object, &out)?;
+    Ok(fs::remove_file(archive)?)
 }
 
 fn run(command: &mut Command) -> Result<String> {
@@ -80,20 +95,60 @@ fn entry_points(toolchain: &Toolchain, archive: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
-fn reduce(toolchain: &Toolchain, archive: &Path, out: &Path) -> Result<()> {
-    let names = entry_points(toolchain, archive)?;
-    let (object, reduced) = (out.join("warpline-runtime.o"), out.join("runtime.a"));
+/// The checker walks the stack through the runtime, so that needs its unwind tables. A partial link would
+/// drop them, or keep every function for their sake, unless they look like debug information to it.
+fn with_inert_unwind_tables(toolchain: &Toolchain, archive: &Path, out: &Path) -> Result<PathBuf> {
+    let copy = out.join("inert.a");
+    run(Command::new(toolchain.program("llvm-objcopy"))
+        .args(["--strip-debug", "--set-section-flags=.eh_frame=readonly,contents"])
+        .args([archive, &copy]))?;
+    Ok(copy)
+}
+
+/// Keeps what `roots` reach, and leaves only `names` global.
+fn reduce(
+    toolchain: &Toolchain,
+    archive: &Path,
+    roots: &[String],
+    names: &[String],
+    object: &Path,
+) -> Result<()> {
     run(Command::new(toolchain.program("ld.lld"))
         .args(["-m", "elf_x86_64", "--relocatable", "--gc-sections", "--strip-debug"])
-        .args(["--force-group-allocation", "-o"])
-        .args([&object, archive])
-        .args(names.iter().map(|name| format!("--undefined={name}"))))?;
+        .args(["--force-group-allocation", "--undefined=DW.ref.rust_eh_personality", "-o"])
+        .args([object, archive])
+        .args(roots.iter().map(|name| format!("--undefined={name}"))))?;
     // Weak entry points let several objects that `cc -r` finished meet in one link.
     run(Command::new(toolchain.program("llvm-objcopy"))
         .args(["--strip-debug", "--remove-section=.llvmbc", "--remove-section=.llvmcmd"])
+        .arg("--set-section-flags=.eh_frame=alloc,readonly,contents")
         .args(names.iter().map(|name| format!("--keep-global-symbol={name}")))
         .args(names.iter().map(|name| format!("--weaken-symbol={name}")))
-        .arg(&object))?;
-    run(Command::new(toolchain.program("llvm-ar")).arg("rcs").args([&reduced, &object]))?;
+        .arg(object))?;
     Ok(())
+}
+
+fn link_cuda_library(toolchain: &Toolchain, object: &Path, out: &Path) -> Result<()> {
+    let (versions, libomp) = (out.join("versions.map"), toolchain.libomp()?);
+    fs::write(
+        &versions,
+        CUDA_ALIASES.iter().map(|name| format!("{name} {{}};\n")).collect::<String>(),
+    )?;
+    let mut command = Command::new(toolchain.program("clang"));
+    command.args([
+        "-shared",
+        "-fuse-ld=lld",
+        "-s",
+        "-Wl,-z,nodelete,-z,defs,-Bsymbolic,--as-needed",
+    ]);
+    command.arg(format!("-Wl,-soname,{CUDA_LIBRARY_NAME}"));
+    command.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(versions);
+    if let Some(folder) = libomp.parent().filter(|folder| !folder.starts_with("/usr/lib")) {
+        command.args(["-Xlinker", "-rpath", "-Xlinker"]).arg(folder);
+    }
+    command
+        .args([object, &libomp])
+        .args(["-lm", "-ldl", "-lpthread", "-o"])
+        .arg(out.join("cuda.so"));
+    run(&mut command).map(drop)
 }

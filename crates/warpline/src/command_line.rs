@@ -64,10 +64,18 @@ pub fn command() -> Command {
                 .arg(device_option()),
             program_command("check", check, "[OPTIONS] ", "solver.cpp -Iinclude -- small.txt")
                 .arg(format.help("The form of the report; `text` by default"))
-                .arg(file_option("output", "Write the report here, not to standard error")),
+                .arg(file_option("output", "Write the report here, not to standard error"))
+                .arg(file_option("baseline", "Report only the findings that this file lacks"))
+                .arg(file_option("write-baseline", "Record today's findings as accepted")),
             program_command("profile", profile, "[OPTIONS] ", "--timeline heat.json heat.c")
                 .arg(
                     device_option().help("`auto` is a GPU if there is one, and else the simulator"),
+                )
+                .arg(
+                    Arg::new("top")
+                        .long("top")
+                        .value_name("N")
+                        .help("The rows of each table; 10 by default"),
                 )
                 .arg(file_option("json", "Also write the figures as JSON"))
                 .arg(file_option("timeline", "Also write a timeline that Perfetto opens")),

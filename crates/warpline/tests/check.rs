@@ -66,7 +66,8 @@ fn check(source: &Path, flag: Option<&str>) -> Result<(Finished, Findings)> {
     let report: Value = serde_json::from_slice(&fs::read(report.path())?)
         .with_context(|| format!("there is no report: {run}"))?;
     let findings = report["findings"].as_array().context("the report has no findings")?;
-    let found = findings.iter().map(|finding| {
+    let others = findings.iter().filter_map(|finding| finding["others"].as_array()).flatten();
+    let found = findings.iter().chain(others).map(|finding| {
         let field = |name: &str| finding[name].as_str().unwrap_or_default();
         let line = finding["line"].as_u64().filter(|_| source.ends_with(field("file")));
         let text = format!("{}: {} {}", field("severity"), field("kind"), field("variable"));

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::btree_map::{BTreeMap, Entry};
+use std::ffi::CString;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Instant;
@@ -10,7 +11,7 @@ use warpline_cuda::{Context, Function, Global, Module, Stream, sys};
 
 use crate::registry::{self, Symbol, Unit};
 use crate::status::{Result, Status, refuse};
-use crate::{lock, memory};
+use crate::{check, lock, memory};
 
 /// A `cudaStream_t` or a `cudaEvent_t`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -19,11 +20,11 @@ pub struct Handle(usize);
 
 impl Handle {
     pub const DEFAULT_STREAM: Handle = Handle(0);
-    /// `cudaStreamLegacy` is 1, and this is `cudaStreamPerThread`.
-    const LAST_BUILT_IN: Handle = Handle(2);
+    /// Below this lie `cudaStreamLegacy` (1), `cudaStreamPerThread` (2), and the driver's streams, which OpenMP's `interop` hands out.
+    const FIRST_CREATED: Handle = Handle(1 << 40);
 
     fn fresh() -> Handle {
-        static NEXT: AtomicUsize = AtomicUsize::new(0x1000);
+        static NEXT: AtomicUsize = AtomicUsize::new(Handle::FIRST_CREATED.0);
         Handle(NEXT.fetch_add(16, Relaxed))
     }
 }
@@ -64,6 +65,7 @@ thread_local! {
 
 pub fn all() -> Result<&'static [warpline_cuda::Device]> {
     static ALL: OnceLock<Vec<warpline_cuda::Device>> = OnceLock::new();
+    check::active();
     let all = ALL.get_or_init(|| match warpline_sim::driver().and_then(|it| it.devices()) {
         Ok(devices) => devices,
         Err(error) if error.status == sys::CUDA_ERROR_NO_DEVICE => Vec::new(),
@@ -101,6 +103,13 @@ pub fn reset() {
     lock(&OPEN).remove(&number);
 }
 
+/// The PTX that defines a symbol, marked so that findings in it speak of CUDA.
+fn marked_ptx(symbol: &Symbol) -> CString {
+    let ptx = registry::ptx_of(symbol).to_string_lossy().into_owned();
+    check::module_loaded(&ptx);
+    CString::new(ptx + warpline_sim::check::CUDA_MODULE).expect("neither part has a NUL")
+}
+
 impl Device {
     fn module(&self, symbol: &Symbol) -> Result<Module> {
         Ok(match lock(&self.modules).entry(symbol.unit) {
@@ -111,7 +120,7 @@ impl Device {
                 }
                 place.insert(kept.clone()).clone()
             }
-            Entry::Vacant(place) => match self.context.load_module(&registry::ptx_of(symbol)) {
+            Entry::Vacant(place) => match self.context.load_module(&marked_ptx(symbol)) {
                 Ok(module) => place.insert(module).clone(),
                 Err(error) if error.status == sys::CUDA_ERROR_INVALID_PTX => refuse(format_args!(
                     "the simulator cannot run the file that defines `{}`: {}",
@@ -171,7 +180,7 @@ pub fn create_stream(flags: u32, priority: i32) -> Result<Handle> {
 }
 
 pub fn queue(handle: Handle) -> Result<Queue> {
-    if handle > Handle::LAST_BUILT_IN {
+    if handle >= Handle::FIRST_CREATED {
         return lock(&STREAMS).get(&handle).cloned().ok_or(Status::INVALID_HANDLE);
     }
     let device = current()?;

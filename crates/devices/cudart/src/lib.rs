@@ -6,6 +6,7 @@
 //! Each operation is finished before its call returns, which is one of the orders that streams allow.
 
 mod api;
+mod check;
 mod device;
 mod fat_binary;
 mod memory;

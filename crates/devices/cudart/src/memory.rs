@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use warpline_cuda::Buffer;
 
 use crate::status::{Result, Status, require};
-use crate::{device, lock};
+use crate::{check, device, lock};
 
 const PAGE_SIZE: usize = 4096;
 
@@ -49,6 +49,7 @@ fn add(start: u64, size: usize, kind: Kind, storage: Storage) -> u64 {
         // SAFETY: the range is withdrawn before it is freed. The program answers for what it registers.
         unsafe { warpline_sim::share_host_bytes(start, size as u64) };
     }
+    check::active().inspect(|check| check.allocated(start..start + size as u64));
     let range = Range { start, size, kind, device: device::CURRENT.get() };
     lock(&RANGES).insert(start, (range, storage));
     start
@@ -85,7 +86,12 @@ pub fn register(start: u64, size: usize, kind: Kind) -> Result {
 pub fn release(start: u64, kinds: &[Kind]) -> Result {
     let mut ranges = lock(&RANGES);
     let fits = ranges.get(&start).is_some_and(|(range, _)| kinds.contains(&range.kind));
-    require(fits || start == 0, Status::INVALID_VALUE)?;
+    if !fits && start != 0 {
+        check::explain(format!(
+            "{start:#x} is freed already, or is not the start of such an allocation"
+        ));
+        return Err(Status::INVALID_VALUE);
+    }
     warpline_sim::withdraw_host_bytes(start);
     ranges.remove(&start);
     Ok(())

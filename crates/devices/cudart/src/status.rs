@@ -4,6 +4,10 @@ use std::cell::Cell;
 use std::ffi::{CStr, c_uint};
 use std::fmt::Display;
 
+use warpline_findings::{Finding, Kind};
+
+use crate::check;
+
 /// A `cudaError_t`. Where the driver has a status for the same cause, it has the same number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(transparent)]
@@ -59,6 +63,13 @@ statuses! {
     999, c"cudaErrorUnknown", c"unknown error";
 }
 
+impl Status {
+    /// Whether it means that a call was wrong, and not that something is lacking or an earlier kernel failed.
+    pub fn is_a_mistake(self) -> bool {
+        matches!(self.0, 1 | 9 | 12 | 13 | 21 | 52 | 98 | 400 | 701 | 713)
+    }
+}
+
 impl From<warpline_cuda::Error> for Status {
     fn from(error: warpline_cuda::Error) -> Self {
         Status(error.status)
@@ -70,22 +81,39 @@ thread_local! {
 }
 
 /// The status of a call, which is also kept for `cudaGetLastError` if it is a failure.
-pub fn conclude(call: impl FnOnce() -> Result) -> Status {
-    call().inspect_err(|&status| LAST_ERROR.set(status)).err().unwrap_or(Status::SUCCESS)
+pub fn conclude(function: &str, call: impl FnOnce() -> Result) -> Status {
+    let Err(status) = call() else { return Status::SUCCESS };
+    LAST_ERROR.set(status);
+    check::call_failed(function, status);
+    status
 }
 
 pub fn require(condition: bool, otherwise: Status) -> Result {
     if condition { Ok(()) } else { Err(otherwise) }
 }
 
-/// Shows what the simulator knows of a failure. Many programs never look at a status.
+/// Shows what the simulator knows of a failure.
 pub fn report(error: &warpline_cuda::Error) {
-    eprintln!("warpline: error: {}", error.detail.as_deref().unwrap_or(error.meaning()));
+    check::explain(error.detail.as_deref().unwrap_or(error.meaning()).to_owned());
 }
 
 /// Ends the program. An error code would be ignored, and the results be wrong.
 pub fn refuse(message: impl Display) -> ! {
+    let text = message.to_string();
+    let (cause, help) = text.split_once("\n  help: ").unwrap_or((&text, ""));
+    if check::report(Finding::general(Kind::NotSimulated, cause, help)) {
+        exit()
+    } else {
+        end(text)
+    }
+}
+
+pub fn end(message: impl Display) -> ! {
     eprintln!("warpline: error: {message}");
+    exit()
+}
+
+fn exit() -> ! {
     // SAFETY: a null stream stands for all. The program's exit handlers are skipped, because they
     // may call this library, whose locks are held.
     unsafe {

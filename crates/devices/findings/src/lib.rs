@@ -2,9 +2,17 @@
 //!
 //! The simulator makes findings and `warpline-report` renders them; this crate knows of neither.
 
+mod frames;
+mod rank;
+
 use std::fmt::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+
+pub use rank::Rank;
+
+/// The label of the place at which memory with no name was allocated. A report can read the name there.
+pub const ALLOCATED_HERE: &str = "it is allocated here";
 
 /// The first line of a file of findings. Its number is the format's version.
 pub const REPORT_HEADER: &str = "warpline-findings 1";
@@ -58,6 +66,10 @@ kinds! {
     NeverReleased = "never-released", false, "A mapping still exists when the program ends.";
     OutOfRange = "out-of-range", false, "A shader accesses a buffer outside its range.";
     Crash = "crash", true, "The program was ended by a signal.";
+    HostOverrun = "host-overrun", true, "A map or a copy is longer than the host's object.";
+    DevicePointer = "device-pointer", true, "The host uses an address of the device.";
+    FailedCall = "failed-call", true, "A call of the CUDA runtime, or a launch, is not valid.";
+    NotSimulated = "not-simulated", true, "The program needs something that the simulator lacks.";
     ChecksMissing = "checks-missing", false, "The program was not built for all checks.";
 }
 
@@ -106,15 +118,24 @@ fn unescape(text: &str) -> String {
 }
 
 impl Finding {
-    pub fn crash(signal: i32) -> Finding {
-        let ending = ExitStatus::from_raw(signal);
+    /// A finding with no variable and no place.
+    pub fn general(kind: Kind, message: impl Into<String>, help: impl Into<String>) -> Finding {
         Finding {
-            kind: Kind::Crash,
-            message: format!("the program was ended by {ending}, so the rest of it went unchecked"),
+            kind,
+            message: message.into(),
             variable: None,
             places: Vec::new(),
-            help: "run it in a debugger, with WARPLINE_DEVICE=sim, to see where".into(),
+            help: help.into(),
         }
+    }
+
+    pub fn crash(signal: i32) -> Finding {
+        let ending = ExitStatus::from_raw(signal);
+        Finding::general(
+            Kind::Crash,
+            format!("the program was ended by {ending}, so the rest of it went unchecked"),
+            "run it in a debugger, with WARPLINE_DEVICE=sim, to see where",
+        )
     }
 
     /// Lines of fields separated by tabs: one for the finding, then one for each place and each frame.
@@ -134,8 +155,17 @@ impl Finding {
         text
     }
 
-    /// Reads what several processes have appended to one file, or says which line it cannot.
+    /// The same, and then a line for the MPI rank that found it.
+    pub fn encode_for(&self, rank: Option<u32>) -> String {
+        self.encode() + &rank.map(|rank| format!("rank\t{rank}\n")).unwrap_or_default()
+    }
+
     pub fn decode_all(text: &str) -> Result<Vec<Finding>, String> {
+        Ok(Self::decode_ranked(text)?.into_iter().map(|(finding, _)| finding).collect())
+    }
+
+    /// Reads what several processes have appended to one file, or says which line it cannot.
+    pub fn decode_ranked(text: &str) -> Result<Vec<(Finding, Option<u32>)>, String> {
         let mut findings = Vec::new();
         for line in text.lines().filter(|&line| line != REPORT_HEADER) {
             decode_line(line, &mut findings).ok_or_else(|| line.to_owned())?;
@@ -144,20 +174,24 @@ impl Finding {
     }
 }
 
-fn decode_line(line: &str, findings: &mut Vec<Finding>) -> Option<()> {
+fn decode_line(line: &str, findings: &mut Vec<(Finding, Option<u32>)>) -> Option<()> {
     match line.split('\t').collect::<Vec<_>>()[..] {
-        ["finding", kind, message, variable, help] => findings.push(Finding {
-            kind: *Kind::ALL.iter().find(|known| known.name() == kind)?,
-            message: unescape(message),
-            variable: Some(unescape(variable)).filter(|name| !name.is_empty()),
-            places: Vec::new(),
-            help: unescape(help),
-        }),
+        ["finding", kind, message, variable, help] => findings.push((
+            Finding {
+                kind: *Kind::ALL.iter().find(|known| known.name() == kind)?,
+                message: unescape(message),
+                variable: Some(unescape(variable)).filter(|name| !name.is_empty()),
+                places: Vec::new(),
+                help: unescape(help),
+            },
+            None,
+        )),
+        ["rank", rank] => findings.last_mut()?.1 = Some(rank.parse().ok()?),
         ["place", label, ref numbers @ ..] => {
             let numbers: Vec<u32> =
                 numbers.iter().map(|number| number.parse().ok()).collect::<Option<_>>()?;
             let thread = numbers.as_chunks::<3>().0.try_into().ok();
-            findings.last_mut()?.places.push(Place {
+            findings.last_mut()?.0.places.push(Place {
                 stack: Vec::new(),
                 label: unescape(label),
                 thread,
@@ -165,7 +199,7 @@ fn decode_line(line: &str, findings: &mut Vec<Finding>) -> Option<()> {
         }
         ["frame", file, line, column] => {
             let (file, line, column) = (unescape(file), line.parse().ok()?, column.parse().ok()?);
-            findings.last_mut()?.places.last_mut()?.stack.push(SourceLine { file, line, column });
+            findings.last_mut()?.0.places.last_mut()?.stack.push(SourceLine { file, line, column });
         }
         _ => return None,
     }

@@ -3,47 +3,58 @@
 use serde_json::{Value, json};
 use warpline_findings::{Finding, Kind, Place, SourceLine};
 
-use crate::{severity, users_frames};
+use crate::baseline::Record;
+use crate::merging::Entry;
+use crate::places::{Texts, callers_frame, main_frame};
+use crate::{Report, severity};
 
 const VERSION: u32 = 1;
 const SARIF_SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
-fn main_frame(place: &Place) -> Option<&SourceLine> {
-    users_frames(place).first().copied()
+pub(crate) fn report(report: &Report, entries: &[Entry]) -> Value {
+    let findings = entries.iter().map(|entry| {
+        let mut value = finding(&entry.finding);
+        value["ranks"] = entry.ranks.iter().copied().collect();
+        value["others"] = entry.others.iter().map(finding).collect();
+        value
+    });
+    json!({ "version": VERSION, "findings": findings.collect::<Value>(), "known": report.known })
 }
 
-pub(crate) fn report(findings: &[&Finding]) -> Value {
-    let findings = findings.iter().map(|finding| {
-        let frame = finding.places.first().and_then(main_frame);
-        json!({
-            "kind": finding.kind.name(),
-            "severity": severity(finding),
-            "message": finding.message,
-            "variable": finding.variable,
-            "file": frame.map(|frame| &frame.file),
-            "line": frame.map(|frame| frame.line),
-            "help": finding.help,
-            "places": finding.places.iter().map(place).collect::<Value>(),
-        })
-    });
-    json!({ "version": VERSION, "findings": findings.collect::<Value>() })
+fn finding(finding: &Finding) -> Value {
+    let frame = finding.places.first().and_then(main_frame);
+    json!({
+        "kind": finding.kind.name(),
+        "severity": severity(finding),
+        "message": finding.message,
+        "variable": finding.variable,
+        "file": frame.map(|frame| &frame.file),
+        "line": frame.map(|frame| frame.line),
+        "help": finding.help,
+        "places": finding.places.iter().map(place).collect::<Value>(),
+    })
+}
+
+fn line(frame: &SourceLine) -> Value {
+    json!({ "file": frame.file, "line": frame.line })
 }
 
 fn place(place: &Place) -> Value {
     let frame = main_frame(place);
-    let stack = place.stack.iter().map(|frame| json!({ "file": frame.file, "line": frame.line }));
+    let stack = place.stack.iter().filter(|frame| frame.line > 0).map(line);
     json!({
         "file": frame.map(|frame| &frame.file),
         "line": frame.map(|frame| frame.line),
         "label": place.label,
+        "caller": callers_frame(place).map(line),
         "team": place.thread.map(|[team, _]| team),
         "thread": place.thread.map(|[_, thread]| thread),
         "stack": stack.collect::<Value>(),
     })
 }
 
-pub(crate) fn sarif(findings: &[&Finding]) -> Value {
+pub(crate) fn sarif(report: &Report, entries: &[Entry]) -> Value {
     let rules = Kind::ALL
         .iter()
         .map(|kind| json!({ "id": kind.name(), "shortDescription": { "text": kind.summary() } }));
@@ -52,7 +63,9 @@ pub(crate) fn sarif(findings: &[&Finding]) -> Value {
         "version": env!("CARGO_PKG_VERSION"),
         "rules": rules.collect::<Value>(),
     });
-    let results: Value = findings.iter().copied().map(sarif_result).collect();
+    let mut texts = Texts::default();
+    let results: Value =
+        entries.iter().map(|entry| sarif_result(report, entry, &mut texts)).collect();
     json!({
         "$schema": SARIF_SCHEMA,
         "version": "2.1.0",
@@ -60,8 +73,9 @@ pub(crate) fn sarif(findings: &[&Finding]) -> Value {
     })
 }
 
-fn sarif_result(finding: &Finding) -> Value {
-    let mut locations = finding.places.iter().enumerate().filter_map(|(id, place)| {
+fn sarif_result(report: &Report, entry: &Entry, texts: &mut Texts) -> Value {
+    let (finding, places) = (&entry.finding, entry.places());
+    let mut locations = places.iter().enumerate().filter_map(|(id, place)| {
         let SourceLine { file, line, .. } = main_frame(place)?;
         Some(json!({
             "id": id,
@@ -72,16 +86,24 @@ fn sarif_result(finding: &Finding) -> Value {
             "message": { "text": sarif_text(&place.label) },
         }))
     });
-    let text = match &*finding.help {
-        "" => finding.message.clone(),
-        help => format!("{}. To fix it: {help}.", finding.message),
-    };
+    let mut text = finding.message.clone();
+    entry.remarks().iter().for_each(|remark| text += &format!("; {remark}"));
+    if !finding.help.is_empty() {
+        text += &format!(". To fix it: {}.", finding.help);
+    }
+    // Code-scanning services refuse a result that has no location.
+    let whole_program =
+        |path| json!({ "physicalLocation": { "artifactLocation": { "uri": uri(path) } } });
+    let first = locations.next().or(report.program.as_deref().map(whole_program));
+    let identity =
+        Record::of(finding, texts).map_or(finding.message.clone(), |it| it.fingerprint(false));
     json!({
         "ruleId": finding.kind.name(),
         "level": severity(finding),
         "message": { "text": sarif_text(&text) },
-        "locations": locations.next().into_iter().collect::<Value>(),
+        "locations": first.into_iter().collect::<Value>(),
         "relatedLocations": locations.collect::<Value>(),
+        "partialFingerprints": { "warplineFinding/v1": identity },
     })
 }
 

@@ -1,11 +1,19 @@
 //! Renders the checker's findings for people and for CI. `docs/checking.md` describes the formats.
 
+mod baseline;
 mod json;
+mod merging;
+mod places;
+mod symbols;
 mod text;
 
-use std::path::Path;
+use warpline_findings::Finding;
 
-use warpline_findings::{Finding, Place, SourceLine};
+pub use baseline::Baseline;
+use baseline::Record;
+use merging::Entry;
+use places::Texts;
+pub use symbols::resolve_addresses;
 
 /// The exit status of a check that found an error.
 pub const ERROR_STATUS: u8 = 3;
@@ -27,54 +35,75 @@ impl Format {
     }
 }
 
-/// The whole report, errors first. The text form reads the source files for its excerpts.
+/// The findings of a run.
+#[derive(Default)]
+pub struct Report {
+    /// Each once, but not yet by cause, since a baseline may know only some findings of one.
+    entries: Vec<Entry>,
+    /// Those of a baseline that were found, and those that were not.
+    known: usize,
+    gone: usize,
+    /// The file that a finding without a line is put down to.
+    pub program: Option<String>,
+    /// The program's own exit status, unless that is 0.
+    pub failure: Option<i32>,
+}
+
+impl Report {
+    /// Each finding comes with its MPI rank, if it has one.
+    pub fn new(mut findings: Vec<(Finding, Option<u32>)>) -> Report {
+        let mut texts = Texts::default();
+        findings.iter_mut().for_each(|(finding, _)| places::settle(finding, &mut texts));
+        Report { entries: merging::merge_repeats(findings), ..Report::default() }
+    }
+
+    fn records(&self) -> Vec<Option<Record>> {
+        let mut texts = Texts::default();
+        self.entries.iter().map(|entry| Record::of(&entry.finding, &mut texts)).collect()
+    }
+
+    /// A baseline that accepts these findings.
+    pub fn baseline(&self) -> Baseline {
+        Baseline(self.records().into_iter().flatten().collect())
+    }
+
+    pub fn leave_out(&mut self, baseline: &Baseline) {
+        let (known, gone) = baseline.recognise(&self.records());
+        (self.known, self.gone) = (baseline.count() - gone, gone);
+        let mut known = known.into_iter();
+        self.entries.retain(|_| known.next() == Some(false));
+    }
+
+    pub fn has_error(&self) -> bool {
+        self.entries.iter().any(|entry| entry.finding.kind.is_error())
+    }
+
+    /// The whole report, errors first. The text form reads the source files for its excerpts.
+    pub fn render(&self, format: Format, colour: bool) -> String {
+        let mut entries = merging::merge_causes(self.entries.clone());
+        entries.sort_by_key(|entry| !entry.finding.kind.is_error());
+        match format {
+            Format::Text => text::render(self, &entries, colour),
+            Format::Json => format!("{:#}\n", json::report(self, &entries)),
+            Format::Sarif => format!("{:#}\n", json::sarif(self, &entries)),
+        }
+    }
+}
+
+/// The report of one process, with no baseline.
 pub fn render(findings: &[Finding], format: Format, colour: bool) -> String {
-    let findings: Vec<_> = findings.iter().map(with_short_paths).collect();
-    let mut findings: Vec<_> = findings.iter().collect();
-    findings.sort_by_key(|finding| !finding.kind.is_error());
-    match format {
-        Format::Text => text::render(&findings, colour),
-        Format::Json => format!("{:#}\n", json::report(&findings)),
-        Format::Sarif => format!("{:#}\n", json::sarif(&findings)),
-    }
-}
-
-/// Device code has whole paths and host code those of the command line. This makes them alike.
-fn with_short_paths(finding: &Finding) -> Finding {
-    let here = std::env::current_dir().unwrap_or_default();
-    let mut finding = finding.clone();
-    for frame in finding.places.iter_mut().flat_map(|place| &mut place.stack) {
-        let path = Path::new(&frame.file);
-        let short = path.strip_prefix(&here).or(path.strip_prefix(".")).unwrap_or(path);
-        frame.file = short.display().to_string();
-    }
-    finding
-}
-
-pub fn has_error(findings: &[Finding]) -> bool {
-    findings.iter().any(|finding| finding.kind.is_error())
+    Report::new(findings.iter().map(|it| (it.clone(), None)).collect()).render(format, colour)
 }
 
 fn severity(finding: &Finding) -> &'static str {
     if finding.kind.is_error() { "error" } else { "note" }
 }
 
-fn is_in_system_header(frame: &SourceLine) -> bool {
-    ["/usr/include/", "/include/c++/", "/lib/clang/"].iter().any(|part| frame.file.contains(part))
-}
-
-/// The frames of a place that have a line, from the innermost one in the user's own code.
-fn users_frames(place: &Place) -> Vec<&SourceLine> {
-    let known: Vec<_> = place.stack.iter().filter(|frame| frame.line > 0).collect();
-    let first = known.iter().position(|frame| !is_in_system_header(frame)).unwrap_or(0);
-    known[first..].to_vec()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use serde_json::Value;
-    use warpline_findings::Kind;
+    use warpline_findings::{Kind, Place, SourceLine};
 
     fn race(file: &str) -> Finding {
         let frame = |file: &str, line| SourceLine { file: file.to_owned(), line, column: 5 };

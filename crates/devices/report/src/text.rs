@@ -1,12 +1,16 @@
 //! Findings as messages with source excerpts.
 
 use std::collections::HashMap;
-use std::fs;
 
 use warpline_diagnostics::{Diagnostic, FileId, Severity, SourceMap, Span};
-use warpline_findings::{Finding, SourceLine};
+use warpline_findings::SourceLine;
 
-use crate::users_frames;
+use crate::Report;
+use crate::merging::Entry;
+use crate::places::{main_frame, read_source};
+
+/// So many places of a finding are shown, and the rest are counted.
+const MOST_PLACES: usize = 8;
 
 /// Reads each file when a finding first names it.
 #[derive(Default)]
@@ -18,11 +22,10 @@ struct Sources {
 impl Sources {
     /// A line without its indentation. Columns are left aside, since they drift after a macro.
     fn span(&mut self, frame: &SourceLine) -> Option<Span> {
-        let id = *self.ids.entry(frame.file.clone()).or_insert_with_key(|path| {
-            fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
-            let text = String::from_utf8_lossy(&fs::read(path).ok()?).into_owned();
-            Some(self.map.add(path, text.trim_start_matches('\u{feff}')))
-        });
+        let id = *self
+            .ids
+            .entry(frame.file.clone())
+            .or_insert_with_key(|path| Some(self.map.add(path, read_source(path)?)));
         let file = self.map.file(id?);
         let range = file.line_range(frame.line)?;
         let line = &file.text[range.clone()];
@@ -31,19 +34,30 @@ impl Sources {
     }
 }
 
-pub(crate) fn render(findings: &[&Finding], colour: bool) -> String {
+pub(crate) fn render(report: &Report, entries: &[Entry], colour: bool) -> String {
     let mut sources = Sources::default();
     let mut text = String::new();
-    for finding in findings {
-        text += &diagnostic(finding, &mut sources).render(&sources.map, colour);
+    for entry in entries {
+        text += &diagnostic(entry, &mut sources).render(&sources.map, colour);
         text.push('\n');
     }
-    let errors = findings.iter().filter(|finding| finding.kind.is_error()).count();
-    let notes = match findings.len() - errors {
+    let errors = entries.iter().filter(|entry| entry.finding.kind.is_error()).count();
+    let notes = match entries.len() - errors {
         0 => String::new(),
         notes => format!(", {}", counted(notes, "note")),
     };
-    text + &format!("warpline check: {}{notes}\n", counted(errors, "error"))
+    let noun = if report.known + report.gone > 0 { "new error" } else { "error" };
+    let mut summary = format!("warpline check: {}{notes}", counted(errors, noun));
+    if report.known > 0 {
+        summary += &format!("; the baseline hides {}", counted(report.known, "finding"));
+    }
+    if report.gone > 0 {
+        summary += &format!("; {} of the baseline did not occur", counted(report.gone, "finding"));
+    }
+    if let Some(status) = report.failure.filter(|_| errors == 0) {
+        summary += &format!("; the program ended with status {status}");
+    }
+    text + &summary + "\n"
 }
 
 fn counted(count: usize, noun: &str) -> String {
@@ -54,13 +68,13 @@ fn counted(count: usize, noun: &str) -> String {
     }
 }
 
-fn diagnostic(finding: &Finding, sources: &mut Sources) -> Diagnostic {
+fn diagnostic(entry: &Entry, sources: &mut Sources) -> Diagnostic {
+    let (finding, places) = (&entry.finding, entry.places());
     let severity = if finding.kind.is_error() { Severity::Error } else { Severity::Note };
     let message = format!("{} [{}]", finding.message, finding.kind.name());
     let mut diagnostic = Diagnostic::new(severity, message);
-    for place in &finding.places {
-        let frame = users_frames(place).first().copied();
-        diagnostic = match frame.map(|frame| (frame, sources.span(frame))) {
+    for place in places.iter().take(MOST_PLACES) {
+        diagnostic = match main_frame(place).map(|frame| (frame, sources.span(frame))) {
             Some((_, Some(span))) => diagnostic.label(span, &place.label),
             Some((SourceLine { file, line, .. }, None)) => {
                 diagnostic.note(format!("{file}:{line}: {}", place.label))
@@ -68,5 +82,8 @@ fn diagnostic(finding: &Finding, sources: &mut Sources) -> Diagnostic {
             None => diagnostic.note(&place.label),
         };
     }
+    let more = places.len().checked_sub(MOST_PLACES).filter(|&more| more > 0);
+    let more = more.map(|more| format!("`--format json` lists {}", counted(more, "more place")));
+    diagnostic = more.into_iter().chain(entry.remarks()).fold(diagnostic, Diagnostic::note);
     if finding.help.is_empty() { diagnostic } else { diagnostic.help(&finding.help) }
 }

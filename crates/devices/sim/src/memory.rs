@@ -75,6 +75,7 @@ impl Allocation {
             self.filled.call_once(|| ());
         }
         if let Some(watch) = &self.watch {
+            watch.sweep.overwriting(offset as usize..(offset + size) as usize);
             watch.set_states(offset, size, state::IN_STEP);
         }
         self.bytes().from(offset as usize)

@@ -23,6 +23,8 @@ pub struct Program {
     pub opcodes: Vec<String>,
     /// Where each instruction of each function came from.
     pub origins: Vec<Origin>,
+    /// See [`crate::check::CUDA_MODULE`].
+    pub is_cuda: bool,
 }
 
 /// The slot that all `.extern .shared` arrays name.

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 
 use crate::SourceLine;
+use crate::check::host::Sweep;
 use crate::lock;
 use crate::storage::{Bytes, Storage};
 
@@ -91,6 +92,7 @@ pub struct Watch {
     /// Unlike an address, this is never used for another allocation.
     pub serial: u64,
     pub names: Mutex<Names>,
+    pub sweep: Sweep,
     /// The source of each numbered writer, from 1.
     writers: Mutex<Vec<Vec<SourceLine>>>,
     /// Whether nothing has been read since the device last wrote.
@@ -107,6 +109,7 @@ impl Watch {
             states,
             serial,
             names: Mutex::default(),
+            sweep: Sweep::new(size as usize),
             writers: Mutex::default(),
             has_unread_result: false.into(),
         })

@@ -15,7 +15,27 @@ functions! {
         Wrote = "void" check_wrote "const void *address, unsigned long size, const void *site";
         /// The bytes begin or cease to be a variable or an allocation. `address` may be null.
         Reused = "void" check_reused "const void *address, unsigned long size";
+        /// The bytes begin to be an object of some [`Storage`], which implies `Reused`. `address` may be null.
+        Begins = "void" check_begins "const void *address, unsigned long size, const void *site, int storage";
+        /// The locals in these bytes end, which implies `Reused` unless `address` is null.
+        Ends = "void" check_ends "const void *address, unsigned long size";
+        /// Before a block of the heap is freed.
+        Frees = "void" check_frees "const void *address";
+        /// After a call that was given this address, of a function that may report nothing.
+        Lent = "void" check_lent "const void *address, const void *site";
+        /// For a profile, and in all code: this thread's directives now run for a call at `site`, or for
+        /// none if that is null. With `keeps`, an earlier site stays. Returns the earlier one.
+        Caller = "void *" caller "const void *site, int keeps";
     }
+}
+
+/// Where an object of the host lies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
+pub enum Storage {
+    Heap = 0,
+    Stack = 1,
+    Global = 2,
 }
 
 /// The place of an access in the source.

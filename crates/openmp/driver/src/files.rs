@@ -77,7 +77,7 @@ pub fn publish(finished: &Path, output: &Path) -> Result<()> {
     attempt().with_context(|| format!("cannot write {}", output.display()))
 }
 
-fn replace(path: &Path, contents: &[u8], permissions: fs::Permissions) -> io::Result<()> {
+pub fn replace(path: &Path, contents: &[u8], permissions: fs::Permissions) -> io::Result<()> {
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let mut file = tempfile::Builder::new().prefix(".warpline-").tempfile_in(folder)?;
     file.write_all(contents)?;
@@ -108,13 +108,16 @@ pub fn include_folder() -> Result<PathBuf> {
         }
         Ok(folder)
     };
+    in_cache(fill).context("cannot store omp.h; set XDG_CACHE_HOME to a folder that you can write")
+}
+
+/// Has `fill` store something in Warpline's cache, and give its path.
+pub fn in_cache(fill: impl Fn(PathBuf) -> io::Result<PathBuf>) -> io::Result<PathBuf> {
     let variable = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let caches = variable("XDG_CACHE_HOME").or_else(|| Some(variable("HOME")?.join(".cache")));
     match caches.map(|caches| fill(caches.join("warpline"))) {
         Some(Ok(folder)) => Ok(folder),
-        _ => private_temporary_folder()
-            .and_then(fill)
-            .context("cannot store omp.h; set XDG_CACHE_HOME to a folder that you can write"),
+        _ => private_temporary_folder().and_then(fill),
     }
 }
 

@@ -2,6 +2,7 @@
 //! or Flang and Warpline's stages, and links. How anything is lowered is not its business.
 
 mod compile;
+mod cuda_library;
 mod files;
 mod flags;
 mod fortran;
@@ -23,9 +24,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{io, thread};
 
 use anyhow::{Result, bail, ensure};
+pub use warpline_embedded::CUDA_LIBRARY_NAME;
 pub use warpline_omp_syntax::Language;
 
 use crate::compile::{Unit, default_output};
+pub use crate::cuda_library::cuda_folder;
 use crate::flags::{DeviceText, Invocation, LinkItem, SourceKind, Stage};
 use crate::fortran::Flang;
 use crate::session::{Reported, Session, add_input};

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use warpline_abi::check::Hook;
-use warpline_llvm::{Builder, Linkage, Location, Module, Opcode, Value};
+use warpline_abi::check::{Hook, Storage};
+use warpline_llvm::{AttributePlace, Builder, Linkage, Location, Module, Opcode, Value};
 
 use crate::fortran::host_accesses::{self, Access};
 
@@ -25,6 +25,8 @@ enum Effect {
     /// Writes as many bytes as its result, times the product of some arguments.
     WritesResultTimes(usize, &'static [usize]),
     Allocates(&'static [usize]),
+    /// Stores the block's address through an argument, if its result is 0.
+    AllocatesThrough(usize, &'static [usize]),
     Frees(usize),
 }
 
@@ -41,10 +43,12 @@ fn effects_of(function: &str) -> &'static [Effect] {
         name if is(&["llvm.memset."]) || name == "memset" => &[Writes(0, &[2])],
         "memcmp" | "bcmp" => &[Reads(0, &[2]), Reads(1, &[2])],
         "fwrite" => &[Reads(0, &[1, 2])],
+        "write" | "pwrite" | "pwrite64" => &[Reads(1, &[2])],
         "fread" if function == "fread" => &[WritesResultTimes(0, &[1])],
         "malloc" | "omp_alloc" => &[Allocates(&[0])],
         "calloc" | "omp_calloc" => &[Allocates(&[0, 1])],
         "aligned_alloc" | "memalign" | "omp_aligned_alloc" => &[Allocates(&[1])],
+        "posix_memalign" => &[AllocatesThrough(0, &[2])],
         "realloc" => &[Frees(0), Allocates(&[1])],
         "free" | "omp_free" => &[Frees(0)],
         // The placement forms allocate nothing.
@@ -58,7 +62,8 @@ fn effects_of(function: &str) -> &'static [Effect] {
 /// Instruments lowered, unoptimised host code that still has its line tables.
 pub fn instrument(module: &Module) -> Result<(), warpline_llvm::Error> {
     module.run_passes(PREPARATION, None)?;
-    let mut instrumenter = Instrumenter { module, sites: HashMap::new(), files: HashMap::new() };
+    let mut instrumenter = Instrumenter { module, sites: Sites::new(module) };
+    let globals: Vec<_> = module.variables().into_iter().filter(|&it| has_exact_size(it)).collect();
     for function in module.definitions() {
         instrumenter.instrument_function(function);
     }
@@ -70,9 +75,35 @@ pub fn instrument(module: &Module) -> Result<(), warpline_llvm::Error> {
     constructor.set_linkage(Linkage::Internal);
     let builder = Builder::at_end(module, constructor.append_block(""));
     builder.call_named(Hook::Instrumented.name(), void, &[]);
+    for global in globals {
+        let size = module.context().const_i64(module.size_of(global.value_type()));
+        begins(&builder, [global, size, module.context().null()], Storage::Global);
+    }
     builder.return_void();
     module.add_constructor(constructor, CONSTRUCTOR_PRIORITY);
     Ok(())
+}
+
+/// Whether it is a variable of the program, and no definition elsewhere can make it larger.
+fn has_exact_size(global: Value) -> bool {
+    let is_exact = match global.linkage() {
+        Linkage::External | Linkage::LinkOnceOdr | Linkage::WeakOdr => true,
+        Linkage::Internal => global.is_used() && !global.has_comdat(),
+        _ => false,
+    };
+    let is_compilers = ["llvm.", "_ZT", "_ZGV", "warpline.", "__warpline"]
+        .iter()
+        .any(|it| global.name().starts_with(it));
+    is_exact
+        && !is_compilers
+        && !global.is_declaration()
+        && !global.is_thread_local()
+        && global.section().is_empty()
+        && global.ty().address_space() == 0
+}
+
+fn is_must_tail(instruction: Value) -> bool {
+    instruction.is_call() && instruction.to_string().contains("musttail")
 }
 
 fn called_name(instruction: Value) -> Option<String> {
@@ -92,9 +123,7 @@ fn escapes(pointer: Value) -> bool {
 
 struct Instrumenter<'m, 'ctx> {
     module: &'m Module<'ctx>,
-    /// Each [`warpline_abi::check::Site`], by its fields.
-    sites: HashMap<(Value<'ctx>, u32, u32, Value<'ctx>), Value<'ctx>>,
-    files: HashMap<String, Value<'ctx>>,
+    sites: Sites<'m, 'ctx>,
 }
 
 impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
@@ -108,8 +137,9 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
                 && pointer.ty().address_space() == 0
                 && locals.get(&object) != Some(&false)
         };
-        let returns: Vec<_> =
-            instructions.iter().copied().filter(|it| it.is(Opcode::Ret)).collect();
+        // Nothing may come between a `musttail` call and its return.
+        let can_end = |it: &Value| it.is(Opcode::Ret) && !it.previous().is_some_and(is_must_tail);
+        let returns: Vec<_> = instructions.iter().copied().filter(can_end).collect();
         for instruction in instructions {
             match instruction.accessed_pointer() {
                 Some(pointer) if can_be_mapped(pointer) => self.access(instruction, pointer),
@@ -118,6 +148,15 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
                     self.local(instruction, &returns)
                 }
                 None => self.call(instruction, &can_be_mapped),
+            }
+        }
+        if locals.iter().any(|(&local, &escapes)| escapes && !is_fixed(local)) {
+            self.end_variable_lengths(function, &returns);
+        }
+        for (index, parameter) in function.parameters().into_iter().enumerate() {
+            let copied = function.attribute(AttributePlace::Parameter(index), "byval");
+            if let Some(ty) = copied.and_then(|it| it.ty()) {
+                self.parameter(parameter, self.module.size_of(ty), &returns);
             }
         }
     }
@@ -129,7 +168,7 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
             _ => instruction.operand(1),
         };
         let size = self.module.context().const_i64(self.module.size_of(value.ty()));
-        let arguments = [pointer, size, self.site(instruction.location())];
+        let arguments = [pointer, size, self.sites.of(instruction.location())];
         if !instruction.is(Opcode::Store) {
             hook(&Builder::before(self.module, instruction), Hook::Read, &arguments);
         }
@@ -139,36 +178,87 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
     }
 
     /// Reports where a local begins and ends, since its bytes serve other variables before and after.
-    fn local(&self, local: Value<'ctx>, returns: &[Value<'ctx>]) {
-        let is_marker =
-            |user: &Value| called_name(*user).is_some_and(|it| it.starts_with("llvm.lifetime."));
-        let mut places: Vec<_> = local.users().into_iter().filter(is_marker).collect();
-        if places.is_empty() {
-            places.extend(local.next());
-            let is_fixed = local.operand(0).as_u64().is_some();
-            if is_fixed && local.block() == local.function().entry_block() {
-                // Nothing may come between a `musttail` call and its return.
-                let is_tail = |at: &Value| {
-                    at.previous().is_some_and(|it| it.to_string().contains("musttail"))
-                };
-                places.extend(returns.iter().filter(|at| !is_tail(at)));
-            }
+    fn local(&mut self, local: Value<'ctx>, returns: &[Value<'ctx>]) {
+        let markers = |prefix: &str| -> Vec<_> {
+            let is_marker =
+                |user: &Value| called_name(*user).is_some_and(|it| it.starts_with(prefix));
+            local.users().into_iter().filter(is_marker).collect()
+        };
+        let (mut starts, mut ends) = (markers("llvm.lifetime.start"), markers("llvm.lifetime.end"));
+        let is_marked = !starts.is_empty();
+        if !is_marked {
+            starts.extend(local.next());
+            ends.extend(returns.iter().filter(|_| is_fixed(local)));
         }
         let element = self.module.context().const_i64(self.module.size_of(local.allocated_type()));
-        for place in places {
+        for place in starts {
+            let site = self.sites.of(if is_marked { place.location() } else { local.location() });
             let builder = Builder::before(self.module, place);
-            hook(&builder, Hook::Reused, &[local, product(&builder, [element, local.operand(0)])]);
+            begins(
+                &builder,
+                [local, product(&builder, [element, local.operand(0)]), site],
+                Storage::Stack,
+            );
+        }
+        for place in ends {
+            let builder = Builder::before(self.module, place);
+            hook(&builder, Hook::Ends, &[local, product(&builder, [element, local.operand(0)])]);
+        }
+    }
+
+    /// The same for a structure that is passed by value.
+    fn parameter(&self, parameter: Value<'ctx>, size: u64, returns: &[Value<'ctx>]) {
+        let context = self.module.context();
+        let size = context.const_i64(size);
+        begins(
+            &Builder::after(self.module, parameter),
+            [parameter, size, context.null()],
+            Storage::Stack,
+        );
+        for &place in returns {
+            hook(&Builder::before(self.module, place), Hook::Ends, &[parameter, size]);
+        }
+    }
+
+    /// As the function returns, ends all that lies below its fixed frame.
+    fn end_variable_lengths(&self, function: Value<'ctx>, returns: &[Value<'ctx>]) {
+        let (context, builder) = (self.module.context(), Builder::at_start(self.module, function));
+        let top = builder.intrinsic("llvm.stacksave", &[context.pointer()], &[]);
+        let top = builder.cast(Opcode::PtrToInt, top, context.i64());
+        for &place in returns {
+            hook(&Builder::before(self.module, place), Hook::Ends, &[context.null(), top]);
         }
     }
 
     fn call(&mut self, call: Value<'ctx>, can_be_mapped: &dyn Fn(Value<'ctx>) -> bool) {
-        let Some(name) = called_name(call) else { return };
+        if !call.is_call() {
+            return;
+        }
+        let name = called_name(call).unwrap_or_default();
         for (descriptor, access) in host_accesses::of_call(&name, call) {
             self.array(call, descriptor, access);
         }
         for &effect in effects_of(&name) {
             // A program may have its own function of that name.
             let _ = self.effect(call, effect, can_be_mapped);
+        }
+        let is_ours =
+            ["llvm.", "__warpline", "__kmpc", "omp_"].iter().any(|it| name.starts_with(it));
+        if is_ours
+            || !effects_of(&name).is_empty()
+            || !call.called_function().is_some_and(Value::is_declaration)
+        {
+            return;
+        }
+        let is_writable = |it: &Value<'ctx>| {
+            let object = it.underlying_object();
+            !(object.is_constant() && (!object.is_variable() || object.is_read_only()))
+        };
+        let lent = call.arguments().into_iter().filter(|&it| can_be_mapped(it)).filter(is_writable);
+        let lent: Vec<_> = lent.collect();
+        if let Some(builder) = (!lent.is_empty()).then(|| after_call(self.module, call)).flatten() {
+            let site = self.sites.of(call.location());
+            lent.into_iter().for_each(|address| hook(&builder, Hook::Lent, &[address, site]));
         }
     }
 
@@ -178,13 +268,13 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
         let (kind, builder) = match access {
             Access::Reads => (Hook::ReadBlock, Builder::before(module, call)),
             Access::Writes => (Hook::Wrote, Builder::after(module, call)),
-            Access::Allocates => (Hook::Reused, Builder::after(module, call)),
-            Access::Frees => (Hook::Reused, Builder::before(module, call)),
+            Access::Allocates => (Hook::Begins, Builder::after(module, call)),
+            Access::Frees => (Hook::Frees, Builder::before(module, call)),
         };
-        let parameters = [context.pointer(), context.i64(), context.pointer()];
-        let ty = context.void().function(&parameters[..if kind == Hook::Reused { 2 } else { 3 }]);
+        let parameters = [context.pointer(), context.i64(), context.pointer(), context.i32()];
+        let ty = context.void().function(&parameters[..kind.signature().1.split(',').count()]);
         let operands =
-            [descriptor, module.declare_function(kind.name(), ty), self.site(call.location())];
+            [descriptor, module.declare_function(kind.name(), ty), self.sites.of(call.location())];
         builder.call_named(EACH_RUN, context.void(), &operands);
     }
 
@@ -209,35 +299,69 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
                 (Hook::Wrote, pointer(index)?, [integers(size)?, vec![call]].concat())
             }
             Effect::Allocates(size) if call.ty().is_pointer() => {
-                (Hook::Reused, call, integers(size)?)
+                (Hook::Begins, call, integers(size)?)
             }
-            // Its first byte is enough to find a mapping of the whole block.
-            Effect::Frees(index) => (Hook::Reused, pointer(index)?, Vec::new()),
+            Effect::AllocatesThrough(index, size) if call.ty().is_integer() => {
+                (Hook::Begins, pointer(index)?, integers(size)?)
+            }
+            Effect::Frees(index) => {
+                hook(&Builder::before(self.module, call), Hook::Frees, &[pointer(index)?]);
+                return Some(());
+            }
             _ => return None,
         };
         let builder = match effect {
-            Effect::Reads(..) | Effect::Frees(_) => Builder::before(self.module, call),
-            _ => self.after_call(call)?,
+            Effect::Reads(..) => Builder::before(self.module, call),
+            _ => after_call(self.module, call)?,
+        };
+        let address = match effect {
+            Effect::AllocatesThrough(..) => {
+                let stored = builder.load(address.ty(), address);
+                builder.select(builder.is_zero(call), stored, address.ty().zero())
+            }
+            _ => address,
         };
         let mut operands = vec![address, product(&builder, factors)];
-        operands.extend((kind != Hook::Reused).then(|| self.site(call.location())));
+        operands.push(self.sites.of(call.location()));
+        operands.extend(
+            (kind == Hook::Begins).then(|| self.module.context().const_i32(Storage::Heap as u32)),
+        );
         hook(&builder, kind, &operands);
         Some(())
     }
+}
 
-    fn after_call(&self, call: Value<'ctx>) -> Option<Builder<'m, 'ctx>> {
-        if !call.is(Opcode::Invoke) {
-            return Some(Builder::after(self.module, call));
-        }
-        let normal = *call.block().successors().first()?;
-        let start = normal.first_insertion_point().filter(|_| normal.predecessors().len() == 1)?;
-        Some(Builder::before(self.module, start))
+/// A builder for what is to follow a call that returns, if there is such a place.
+pub(crate) fn after_call<'m, 'ctx>(
+    module: &'m Module<'ctx>,
+    call: Value<'ctx>,
+) -> Option<Builder<'m, 'ctx>> {
+    if !call.is(Opcode::Invoke) {
+        let is_last = call.next().is_some_and(|next| next.is(Opcode::Ret)) && is_must_tail(call);
+        return (!is_last).then(|| Builder::after(module, call));
+    }
+    let normal = *call.block().successors().first()?;
+    let start = normal.first_insertion_point().filter(|_| normal.predecessors().len() == 1)?;
+    Some(Builder::before(module, start))
+}
+
+/// The constants for a module's [`warpline_abi::check::Site`]s.
+pub(crate) struct Sites<'m, 'ctx> {
+    module: &'m Module<'ctx>,
+    /// By their fields.
+    sites: HashMap<(Value<'ctx>, u32, u32, Value<'ctx>), Value<'ctx>>,
+    files: HashMap<String, Value<'ctx>>,
+}
+
+impl<'m, 'ctx> Sites<'m, 'ctx> {
+    pub(crate) fn new(module: &'m Module<'ctx>) -> Self {
+        Sites { module, sites: HashMap::new(), files: HashMap::new() }
     }
 
-    fn site(&mut self, location: Option<Location<'ctx>>) -> Value<'ctx> {
+    pub(crate) fn of(&mut self, location: Option<Location<'ctx>>) -> Value<'ctx> {
         let (module, context) = (self.module, self.module.context());
         let Some(location) = location else { return context.null() };
-        let caller = self.site(location.inlined_at());
+        let caller = self.of(location.inlined_at());
         let file =
             *self.files.entry(location.file()).or_insert_with_key(|name| module.add_c_string(name));
         let (line, column) = (location.line(), location.column());
@@ -246,6 +370,23 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
             module.add_constant("warpline.site", context.const_structure(&fields))
         })
     }
+}
+
+/// Whether a local has one size and one place for the whole call.
+fn is_fixed(local: Value) -> bool {
+    local.operand(0).as_u64().is_some() && local.block() == local.function().entry_block()
+}
+
+fn begins<'ctx>(
+    builder: &Builder<'_, 'ctx>,
+    [address, size, site]: [Value<'ctx>; 3],
+    storage: Storage,
+) {
+    hook(
+        builder,
+        Hook::Begins,
+        &[address, size, site, builder.context().const_i32(storage as u32)],
+    );
 }
 
 fn hook<'ctx>(builder: &Builder<'_, 'ctx>, hook: Hook, arguments: &[Value<'ctx>]) {

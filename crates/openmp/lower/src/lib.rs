@@ -8,6 +8,7 @@ mod error;
 mod fortran;
 pub mod gpu;
 mod host;
+mod host_callers;
 pub mod host_checks;
 mod regions;
 pub mod support;

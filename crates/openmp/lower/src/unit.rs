@@ -3,7 +3,9 @@
 use warpline_abi::device_code;
 use warpline_llvm::{Context, Linkage, Module, OptimisationLevel, TargetMachine};
 
-use crate::{Error, closure_checks, code_addresses, contraction, host, host_checks, regions};
+use crate::{
+    Error, closure_checks, code_addresses, contraction, host, host_callers, host_checks, regions,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Output {
@@ -42,10 +44,12 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     let device_bitcode = declarations.device_bitcode(&module);
     contraction::keep_within_expressions(&module);
     host::lower(&module, &launches, &declarations)?;
+    host_callers::announce(&module);
     if options.checked {
         host_checks::instrument(&module)?;
     }
-    if !options.keep_debug_info {
+    // The checker names the lines of the host's calls.
+    if !options.keep_debug_info && !options.checked {
         module.strip_debug_information();
     }
     module.verify()?;

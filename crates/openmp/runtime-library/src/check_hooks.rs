@@ -1,28 +1,30 @@
 //! What code built with `-fwarpline-check` calls at each access: see [`warpline_abi::check::Hook`].
 
-use crate::process::fail;
+use crate::process::{fail, stop_for};
 use std::cell::Cell;
-use std::ffi::CStr;
-use warpline_abi::check::Site;
-use warpline_findings::SourceLine;
-use warpline_sim::check::Check;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use warpline_abi::check::{Site, Storage};
+use warpline_runtime::{host_objects, stack_of};
+use warpline_sim::check::host::is_in_device_window;
+use warpline_sim::check::{Check, journal};
+
+static IS_CHECKED: AtomicBool = AtomicBool::new(false);
 
 pub extern "C" fn instrumented() {
     warpline_runtime::note_instrumented_code();
+    IS_CHECKED.store(std::env::var_os("WARPLINE_CHECK").is_some(), Relaxed);
 }
 
+/// Stops the program, which the access would crash.
+///
 /// # Safety
-/// `site` must be null or static, like the sites that it leads to.
-unsafe fn stack_of(site: *const Site) -> Vec<SourceLine> {
-    // SAFETY: the caller vouches for the chain and its strings.
-    unsafe {
-        let sites = std::iter::successors(site.as_ref(), |site| site.caller.as_ref());
-        let lines = sites.map(|&Site { file, line, column, .. }| SourceLine {
-            file: CStr::from_ptr(file).to_string_lossy().into_owned(),
-            line,
-            column,
-        });
-        lines.collect()
+/// As for [`stack_of`].
+#[cold]
+unsafe fn refuse_device_address(address: usize, verb: &str, site: *const Site) {
+    if let Some(check) = journal::active() {
+        // SAFETY: the caller vouches for the site.
+        let stack = unsafe { stack_of(site) };
+        stop_for(check.host_use_of_device(&[address as u64], verb, stack));
     }
 }
 
@@ -33,19 +35,29 @@ fn unnoticed(address: usize, size: usize, work: impl FnOnce(&Check, std::ops::Ra
     if address == 0 || size == 0 || !check.may_be_mapped(address, size) {
         return;
     }
+    keeping_errno(|| work(check, address..address.saturating_add(size)));
+}
+
+#[inline]
+fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: this is the address of the thread's own `errno`.
     let errno = unsafe { libc::__errno_location() };
     // SAFETY: as above.
     let before = unsafe { errno.read() };
-    work(check, address..address.saturating_add(size));
+    let result = work();
     // SAFETY: as above.
     unsafe { errno.write(before) };
+    result
 }
 
 /// # Safety
 /// As for [`stack_of`].
 #[inline]
 unsafe fn examine(address: usize, size: usize, site: *const Site, is_one_value: bool) {
+    if address >> 56 != 0 && size > 0 && is_in_device_window(address as u64) {
+        // SAFETY: the caller vouches for the site.
+        unsafe { refuse_device_address(address, "reads", site) };
+    }
     unnoticed(address, size, |check, range| {
         // The checker asks where a read is only to report it.
         let has_found = Cell::new(false);
@@ -78,4 +90,39 @@ pub unsafe extern "C" fn wrote(address: usize, size: usize, site: *const Site) {
 
 pub extern "C" fn reused(address: usize, size: usize) {
     unnoticed(address, size, Check::reused);
+}
+
+pub unsafe extern "C" fn begins(address: usize, size: usize, site: *const Site, storage: Storage) {
+    if !IS_CHECKED.load(Relaxed) || address == 0 || size == 0 {
+        return;
+    }
+    if storage != Storage::Global {
+        reused(address, size);
+    }
+    // SAFETY: compiled code passes a live object and a static site.
+    keeping_errno(|| unsafe {
+        host_objects::begin(address..address.saturating_add(size), storage, site)
+    });
+}
+
+pub extern "C" fn ends(address: usize, size: usize) {
+    if IS_CHECKED.load(Relaxed) {
+        if address != 0 {
+            reused(address, size);
+        }
+        host_objects::end_locals(address..address.saturating_add(size));
+    }
+}
+
+pub extern "C" fn frees(address: usize) {
+    if IS_CHECKED.load(Relaxed) && address != 0 {
+        // Failing its size, its first byte finds a mapping of the whole block.
+        reused(address, host_objects::end_block(address).unwrap_or(1));
+    }
+}
+
+pub unsafe extern "C" fn lent(address: usize, site: *const Site) {
+    // SAFETY: compiled code passes a static site.
+    let source = || unsafe { stack_of(site) };
+    unnoticed(address, 1, |check, _| check.lent(address, site.addr(), &source));
 }

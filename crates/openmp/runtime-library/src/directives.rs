@@ -4,7 +4,7 @@
 
 use crate::process::{OrFail, PROGRAM, fail, runtime};
 use crate::tasks::{self, List};
-use crate::{chains, driver_exit, host_teams, league, libomp};
+use crate::{callers, chains, driver_exit, host_teams, league, libomp, mpi};
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::Arc;
 use warpline_abi::markers::Declaration;
@@ -30,6 +30,7 @@ pub unsafe extern "C" fn register_binary(images: *const u8, size: usize) {
         let images = std::slice::from_raw_parts(images, size);
         PROGRAM.register(Binary { address: images.as_ptr().addr(), images }, Vec::new());
     }
+    mpi::divert_calls();
     let has_device_code = size > 1;
     if has_device_code && let Ok(settings) = Settings::from_environment() {
         driver_exit::load_driver(&settings);
@@ -90,7 +91,7 @@ pub unsafe extern "C" fn request(
     line: c_int,
 ) -> *mut Directive {
     // SAFETY: the name is static.
-    let location = Location::Directive { file: unsafe { CStr::from_ptr(file) }, line: line as u32 };
+    let location = callers::locate(unsafe { CStr::from_ptr(file) }, line as u32);
     let action = Action::from_number(action as u64)
         .ok_or_else(|| Error::new("this directive needs a newer runtime"))
         .or_fail(location);

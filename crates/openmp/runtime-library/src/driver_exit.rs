@@ -6,16 +6,13 @@
 //! functions with the `destructor` attribute. Instead, the driver's calls of `__cxa_atexit` come here
 //! while it starts, and are made for it when the program has ended.
 
-use crate::dynamic_section;
+use crate::dynamic_section::{self, overwrite};
 use std::cell::Cell;
 use std::ffi::{CStr, c_int};
-use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex};
-use warpline_runtime::{DeviceKind, OffloadPolicy, Settings, find_segment, lock};
+use warpline_runtime::{DeviceKind, OffloadPolicy, Settings, lock};
 
 const REGISTER: &CStr = c"__cxa_atexit";
-const PAGE_SIZE: usize = 4096;
 
 /// A handler, its argument and its library.
 type Registration = [usize; 3];
@@ -77,29 +74,4 @@ fn register([handler, argument, library]: Registration) -> c_int {
     type Register = unsafe extern "C" fn(usize, usize, usize) -> c_int;
     // SAFETY: nothing is diverted unless the function was found, and these arguments were meant for it.
     unsafe { std::mem::transmute::<usize, Register>(*TRUE_REGISTER)(handler, argument, library) }
-}
-
-/// Changes the function that an imported name leads to, unless its page cannot be written.
-///
-/// # Safety
-/// The slot must be of a loaded object, and the function fit for all who call through it.
-unsafe fn overwrite(slot: usize, function: usize) {
-    let page = slot / PAGE_SIZE * PAGE_SIZE;
-    // The loader protects only the pages that end within this segment.
-    let is_protected = find_segment(|it| {
-        let is_inside = it.addresses.contains(&slot) && page + PAGE_SIZE <= it.addresses.end;
-        match it.kind == libc::PT_GNU_RELRO && is_inside {
-            true => ControlFlow::Break(()),
-            false => ControlFlow::Continue(()),
-        }
-    });
-    let allow = |access| {
-        // SAFETY: the page is mapped, and stays readable.
-        is_protected.is_none() || unsafe { libc::mprotect(page as _, PAGE_SIZE, access) } == 0
-    };
-    if allow(libc::PROT_READ | libc::PROT_WRITE) {
-        // SAFETY: the slot is an aligned word, and is writable now.
-        unsafe { AtomicUsize::from_ptr(slot as *mut usize) }.store(function, SeqCst);
-        allow(libc::PROT_READ);
-    }
 }

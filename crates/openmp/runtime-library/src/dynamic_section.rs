@@ -1,9 +1,11 @@
-//! What the loaded executable and libraries import, as their ELF dynamic sections say.
+//! What the loaded executable and libraries import, as their ELF dynamic sections say, and diverting that.
 
 use std::ffi::CStr;
 use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use warpline_runtime::{Segment, find_segment};
 
+const PAGE_SIZE: usize = 4096;
 const DT_PLTRELSZ: usize = 2;
 const DT_STRTAB: usize = 5;
 const DT_SYMTAB: usize = 6;
@@ -83,21 +85,59 @@ impl DynamicSection<'_> {
 
     /// The addresses of the words through which it calls an imported function.
     pub fn slots(&self, function: &CStr) -> Vec<usize> {
+        self.imports()
+            .into_iter()
+            .filter(|&(name, _)| name == function)
+            .map(|(_, slot)| slot)
+            .collect()
+    }
+
+    /// Each such word, after the name that it is for.
+    pub fn imports(&self) -> Vec<(&CStr, usize)> {
         let Some((symbols, text)) = self.address(DT_SYMTAB).zip(self.address(DT_STRTAB)) else {
             return Vec::new();
         };
-        let is_wanted = |relocation: &&Relocation| {
-            matches!(relocation.kind, R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT)
-                // SAFETY: such a relocation has a symbol, whose name is in the string table.
-                && function == unsafe {
-                    let symbol = (symbols as *const libc::Elf64_Sym).add(relocation.symbol as usize);
-                    CStr::from_ptr((text + (*symbol).st_name as usize) as *const _)
-                }
+        let is_import =
+            |it: &&Relocation| matches!(it.kind, R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT);
+        // SAFETY: such a relocation has a symbol, whose name is in the string table.
+        let name = |relocation: &Relocation| unsafe {
+            let symbol = (symbols as *const libc::Elf64_Sym).add(relocation.symbol as usize);
+            CStr::from_ptr((text + (*symbol).st_name as usize) as *const _)
         };
         // SAFETY: on x86-64 both tables are of relocations with addends.
         let tables = unsafe {
             [self.table::<Relocation>(DT_RELA, DT_RELASZ), self.table(DT_JMPREL, DT_PLTRELSZ)]
         };
-        tables.into_iter().flatten().filter(is_wanted).map(|it| self.base + it.offset).collect()
+        tables
+            .into_iter()
+            .flatten()
+            .filter(is_import)
+            .map(|it| (name(it), self.base + it.offset))
+            .collect()
+    }
+}
+
+/// Changes the function that an imported name leads to, unless its page cannot be written.
+///
+/// # Safety
+/// The slot must be of a loaded object, and the function fit for all who call through it.
+pub unsafe fn overwrite(slot: usize, function: usize) {
+    let page = slot / PAGE_SIZE * PAGE_SIZE;
+    // The loader protects only the pages that end within this segment.
+    let is_protected = find_segment(|it| {
+        let is_inside = it.addresses.contains(&slot) && page + PAGE_SIZE <= it.addresses.end;
+        match it.kind == libc::PT_GNU_RELRO && is_inside {
+            true => ControlFlow::Break(()),
+            false => ControlFlow::Continue(()),
+        }
+    });
+    let allow = |access| {
+        // SAFETY: the page is mapped, and stays readable.
+        is_protected.is_none() || unsafe { libc::mprotect(page as _, PAGE_SIZE, access) } == 0
+    };
+    if allow(libc::PROT_READ | libc::PROT_WRITE) {
+        // SAFETY: the slot is an aligned word, and is writable now.
+        unsafe { AtomicUsize::from_ptr(slot as *mut usize) }.store(function, SeqCst);
+        allow(libc::PROT_READ);
     }
 }

@@ -8,10 +8,10 @@ use crate::interop::{self, Interop};
 use crate::league::{self, Body};
 use crate::libomp::Task;
 use crate::tasks::{self, List};
-use crate::{check_hooks, device_routines, directives, memory_routines, owner};
+use crate::{callers, check_hooks, device_routines, directives, memory_routines, owner};
 use directives::Directive;
 use std::ffi::{c_char, c_int, c_void};
-use warpline_abi::check::Site;
+use warpline_abi::check::{Site, Storage};
 use warpline_abi::offload::{Kernel, Unit};
 
 /// Declares the table. A function that has a visibility is also exported, under its own name.
@@ -174,6 +174,13 @@ table! {
         = league::run;
     hidden: __warpline_host_cores(body: Body, context: *mut c_void, cores: c_int)
         = league::run_on_cores;
+
+    hidden: __warpline_check_begins(address: usize, size: usize, site: *const Site,
+        storage: Storage) = check_hooks::begins;
+    hidden: __warpline_check_ends(address: usize, size: usize) = check_hooks::ends;
+    hidden: __warpline_check_frees(address: usize) = check_hooks::frees;
+    hidden: __warpline_check_lent(address: usize, site: *const Site) = check_hooks::lent;
+    hidden: __warpline_caller(site: *const Site, keeps: c_int) -> *const Site = callers::announce;
 }
 
 // These two tell the owner which binary is calling.

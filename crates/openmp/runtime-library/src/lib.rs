@@ -3,6 +3,7 @@
 //! [`exports`] lists them. All else in this crate runs in just one copy for each process.
 
 mod allocators;
+mod callers;
 mod chains;
 mod check_hooks;
 mod device_routines;
@@ -15,8 +16,12 @@ mod interop;
 mod league;
 mod libomp;
 mod memory_routines;
+mod mpi;
 mod owner;
 mod process;
 mod root_threads;
 mod sanitizer;
 mod tasks;
+
+// Only the stand-in for CUDA's runtime keeps these entry points; see `support/embedded`.
+use warpline_cudart as _;

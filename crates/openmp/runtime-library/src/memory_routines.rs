@@ -47,7 +47,13 @@ pub extern "C" fn allocate(size: usize, device: c_int) -> usize {
         _ if size == 0 => 0,
         // SAFETY: `malloc` takes any size.
         Target::Host => unsafe { libc::malloc(size) as usize },
-        Target::Device(device) => device.allocate(size).or_fail(routine).unwrap_or(0) as usize,
+        Target::Device(device) => {
+            let address = device.allocate(size).or_fail(routine);
+            if let Some((check, start)) = warpline_runtime::active_check().zip(address) {
+                check.allocated(start..start + size as u64);
+            }
+            address.unwrap_or(0) as usize
+        }
         Target::Unknown => 0,
     }
 }

@@ -67,7 +67,8 @@ extern "C" fn on_unload() {
 pub fn table() -> &'static Table {
     static OWNER: OnceLock<&Table> = OnceLock::new();
     OWNER.get_or_init(|| {
-        let owner = find_segment(table_in).unwrap_or(&raw const TABLE);
+        let owner = cuda_runtimes_table().or_else(|| find_segment(table_in));
+        let owner = owner.unwrap_or(&raw const TABLE);
         keep_loaded(owner);
         // SAFETY: the table of every release starts with its size, and its binary stays loaded.
         if unsafe { owner.cast::<usize>().read() } < size_of::<Table>() {
@@ -77,6 +78,23 @@ pub fn table() -> &'static Table {
         // SAFETY: later releases only add to the table, and this one is long enough.
         unsafe { &*owner }
     })
+}
+
+/// Only the stand-in for CUDA's runtime exports this.
+#[unsafe(no_mangle)]
+extern "C" fn __cudaWarplineTable() -> *const Table {
+    &raw const TABLE
+}
+
+/// The stand-in serves any process that has it, so that CUDA and OpenMP share one simulator.
+fn cuda_runtimes_table() -> Option<*const Table> {
+    // SAFETY: the name is a string, and that of the function above. `dlerror` forgets a failure.
+    unsafe {
+        let found = libc::dlsym(libc::RTLD_DEFAULT, c"__cudaWarplineTable".as_ptr());
+        libc::dlerror();
+        std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn() -> *const Table>>(found)
+            .map(|it| it())
+    }
 }
 
 fn table_in(segment: Segment) -> ControlFlow<*const Table> {

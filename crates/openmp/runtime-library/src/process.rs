@@ -2,6 +2,7 @@
 
 use crate::driver_exit;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use warpline_findings::Finding;
 use warpline_runtime::{Error, Location, Program, Result, Runtime, Settings, lock};
 
 const FAILURE_STATUS: i32 = 1;
@@ -15,6 +16,7 @@ static HAS_FINISHED: Mutex<bool> = Mutex::new(false);
 /// Finds the devices on first use.
 pub fn runtime() -> &'static Runtime {
     RUNTIME.get_or_init(|| {
+        crate::mpi::divert_calls();
         Settings::from_environment()
             .and_then(|settings| {
                 driver_exit::hold_during(&settings, || {
@@ -35,6 +37,16 @@ pub fn fail(error: &Error) -> ! {
         eprintln!("warpline: error: {error}");
     }
     exit_now()
+}
+
+/// Ends a checked program that cannot go on after this finding.
+pub fn stop_for(finding: Finding) -> ! {
+    if let Some(check) = warpline_sim::check::journal::active() {
+        check.report(finding);
+        warpline_runtime::save_findings().unwrap_or_else(|error| fail(&error));
+        fail(&Error::new("").also_a_finding());
+    }
+    fail(&Error::new(finding.message).help("`warpline check` names the line"))
 }
 
 pub trait OrFail<T> {

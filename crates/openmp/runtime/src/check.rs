@@ -3,23 +3,23 @@
 use crate::{
     Device, Direction, Error, Item, Launch, Location, Mapping, Observer, Result, Transfer,
 };
-use std::fs::File;
-use std::io::Write;
+use std::ffi::CStr;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use warpline_abi::check::Site;
 use warpline_abi::offload::Passing;
 use warpline_cuda::Stream;
-use warpline_findings::{Finding, Kind, REPORT_HEADER, SourceLine};
+use warpline_findings::{Finding, Kind, SourceLine};
 use warpline_sim::check::host::{Argument, Arguments, Backing};
-use warpline_sim::check::{Check, Description, Language};
+use warpline_sim::check::{Check, Description, journal};
 
 /// A mapper over an array has an item for each element, and the first few say what it is.
 const MOST_PARTS: usize = 64;
 
-/// The simulator's checker serves the whole process, and so does this file.
-static FINDINGS: OnceLock<(&Check, File)> = OnceLock::new();
+/// The simulator's checker serves the whole process.
+static CHECK: OnceLock<&Check> = OnceLock::new();
 static HAS_INSTRUMENTED_CODE: AtomicBool = AtomicBool::new(false);
 
 pub(crate) struct Checker(&'static Check);
@@ -27,38 +27,26 @@ pub(crate) struct Checker(&'static Check);
 impl Checker {
     /// Must come before the simulator allocates anything.
     pub(crate) fn start(path: &Path) -> Result<Self> {
-        let opened = File::options().create(true).append(true).open(path).and_then(|mut file| {
-            file.write_all(format!("{REPORT_HEADER}\n").as_bytes()).map(|()| file)
-        });
-        let file = opened
+        let check = journal::start(path)
             .map_err(|error| Error::new(format!("cannot write {}: {error}", path.display())))?;
-        let (check, file) =
-            FINDINGS.get_or_init(|| (warpline_sim::enable_check(Language::OpenMp), file));
-        crate::fatal_signals::save_crashes_in(file);
-        Ok(Self(check))
+        Ok(Self(CHECK.get_or_init(|| check)))
     }
 }
 
-/// Each finding is saved as soon as it is made, since a faulty program may well crash later.
 fn save(findings: Vec<Finding>) -> Result<()> {
-    let Some(mut file) = FINDINGS.get().map(|(_, file)| file).filter(|_| !findings.is_empty())
-    else {
-        return Ok(());
-    };
-    let text: String = findings.iter().map(Finding::encode).collect();
-    file.write_all(text.as_bytes())
+    journal::append(&findings)
         .map_err(|error| Error::new(format!("cannot save the checker's findings: {error}")))
 }
 
 /// The simulator's checker, once a checked program has first used a device.
 #[inline]
 pub fn active_check() -> Option<&'static Check> {
-    FINDINGS.get().map(|&(check, _)| check)
+    CHECK.get().copied()
 }
 
 /// Saves what the checker has found since the last call.
 pub fn save_findings() -> Result<()> {
-    save(active_check().map(Check::take_findings).unwrap_or_default())
+    save(journal::active().map(Check::take_findings).unwrap_or_default())
 }
 
 /// Notes that some of the program reports its accesses.
@@ -66,7 +54,22 @@ pub fn note_instrumented_code() {
     HAS_INSTRUMENTED_CODE.store(true, Relaxed);
 }
 
-fn source_line(location: Location<'_>) -> Option<SourceLine> {
+/// # Safety
+/// `site` must be null or static, like the sites that it leads to.
+pub unsafe fn stack_of(site: *const Site) -> Vec<SourceLine> {
+    // SAFETY: the caller vouches for the chain and its strings.
+    unsafe {
+        let sites = std::iter::successors(site.as_ref(), |site| site.caller.as_ref());
+        let lines = sites.map(|&Site { file, line, column, .. }| SourceLine {
+            file: CStr::from_ptr(file).to_string_lossy().into_owned(),
+            line,
+            column,
+        });
+        lines.collect()
+    }
+}
+
+pub(crate) fn source_line(location: Location<'_>) -> Option<SourceLine> {
     let Location::Directive { file, line } = location else { return None };
     Some(SourceLine { file: file.to_string_lossy().into_owned(), line, column: 0 })
 }
@@ -106,6 +109,9 @@ impl Observer for Checker {
             crate::data::Lifetime::Global => Backing::Initialised,
             crate::data::Lifetime::Associated => Backing::Supplied,
         };
+        if HAS_INSTRUMENTED_CODE.load(Relaxed) {
+            self.0.expect_unseen_writes();
+        }
         self.0.mapped(mapping.host.clone(), mapping.device, parts, backing);
     }
 

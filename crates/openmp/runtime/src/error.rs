@@ -8,14 +8,23 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// A directive's place in the source, or the name of the routine that was called.
 #[derive(Clone, Copy, Debug)]
 pub enum Location<'a> {
-    Directive { file: &'a CStr, line: u32 },
+    Directive {
+        file: &'a CStr,
+        line: u32,
+    },
+    /// A directive in a template, and the line that called that. Only a profile asks for this.
+    Called {
+        file: &'a CStr,
+        line: u32,
+        caller: (&'a CStr, u32),
+    },
     Routine(&'static str),
 }
 
 impl fmt::Display for Location<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Directive { file, line } => {
+            Self::Directive { file, line } | Self::Called { file, line, .. } => {
                 write!(formatter, "{}:{line}", file.to_string_lossy())
             }
             Self::Routine(name) => formatter.write_str(name),
@@ -61,7 +70,7 @@ impl Error {
         if self.is_refusal && self.remarks.is_empty() { self.note(note) } else { self }
     }
 
-    pub(crate) fn also_a_finding(self) -> Self {
+    pub fn also_a_finding(self) -> Self {
         Self { is_a_finding: true, ..self }
     }
 

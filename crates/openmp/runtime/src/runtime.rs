@@ -2,6 +2,7 @@
 
 use crate::check::Checker;
 use crate::device::Shared;
+use crate::overruns::Overruns;
 use crate::profile::Profiler;
 use crate::progress::Progress;
 use crate::settings::{OffloadPolicy, ProfileSettings};
@@ -25,6 +26,7 @@ impl Runtime {
         let is_simulated = settings.device_kind == DeviceKind::Simulator;
         let mut observers: Vec<Box<dyn Observer>> = Vec::new();
         if let Some(path) = settings.findings.as_ref().filter(|_| is_simulated) {
+            observers.push(Box::new(Overruns::default()));
             observers.push(Box::new(Checker::start(path)?));
         }
         if settings.profile != ProfileSettings::default() {

@@ -45,6 +45,8 @@ pub struct ProfileSettings {
     pub prints_table: bool,
     pub json: Option<PathBuf>,
     pub timeline: Option<PathBuf>,
+    /// How many rows a table has before it sums the rest.
+    pub rows: Option<usize>,
 }
 
 impl Settings {
@@ -79,6 +81,15 @@ impl Settings {
         let widths = [("128", 128), ("256", 256), ("512", 512)];
         let switch = [("on", true), ("off", false)];
         let prints_table = one_of(value("WARPLINE_PROFILE"), &switch)?.unwrap_or(false);
+        let rows = value("WARPLINE_PROFILE_TOP").filter(|_| prints_table).map(|value| {
+            value
+                .text
+                .parse()
+                .ok()
+                .filter(|&rows| rows > 0)
+                .ok_or_else(|| value.refuse("a positive number"))
+        });
+        let rows = rows.transpose()?;
         Ok(Self {
             device_kind: one_of(value("WARPLINE_DEVICE"), &device_kinds)?.unwrap_or_default(),
             offload: one_of(value("OMP_TARGET_OFFLOAD"), &policies)?.unwrap_or_default(),
@@ -87,7 +98,7 @@ impl Settings {
             heap_size: size(value("WARPLINE_HEAP_SIZE"))?,
             sharing_stack_size: size(value("WARPLINE_SHARING_STACK_SIZE"))?,
             vector_bits: one_of(value("WARPLINE_VECTOR_BITS"), &widths)?,
-            profile: ProfileSettings { prints_table, ..ProfileSettings::default() },
+            profile: ProfileSettings { prints_table, rows, ..ProfileSettings::default() },
             findings: None,
         })
     }

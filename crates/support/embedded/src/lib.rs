@@ -3,3 +3,8 @@
 
 /// A static library of one object, whose only global symbols are the runtime's C entry points.
 pub static RUNTIME_ARCHIVE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.a"));
+
+/// The same runtime as a shared library, whose only global symbols are those of CUDA's runtime.
+pub static CUDA_LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/cuda.so"));
+
+include!("cuda_names.rs");

@@ -1,5 +1,6 @@
 //! The compiler driver, used as build systems and people use it.
 
+mod adoption;
 mod build_systems;
 mod check_and_profile;
 mod commands;
@@ -12,6 +13,7 @@ mod instrumentation;
 mod linking;
 mod parts;
 mod project;
+mod real_programs;
 mod runtime_faults;
 mod saved_files;
 mod versions;

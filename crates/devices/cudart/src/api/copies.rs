@@ -3,6 +3,7 @@
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 
 use super::allocation::{Extent, Pitched};
+use crate::check;
 use crate::device::{self, Handle};
 use crate::memory::{self, is_on_device};
 use crate::status::{Result, Status, refuse, report, require};
@@ -49,6 +50,17 @@ fn check_range(address: u64, size: usize, must_be_reachable: bool) -> Result {
             Some(range) => size <= range.size - (address - range.start) as usize,
             None => address != 0 && !must_be_reachable,
         };
+    if !is_valid {
+        check::explain(match memory::holding(address) {
+            Some(range) => format!(
+                "{size} bytes at offset {} outrun an allocation of {}",
+                address - range.start,
+                range.size
+            ),
+            None if address == 0 => "an address is null".to_owned(),
+            None => format!("{address:#x} is to be the device's, but is an address of the host"),
+        });
+    }
     require(is_valid, Status::INVALID_VALUE)
 }
 

@@ -7,6 +7,7 @@ use std::mem::ManuallyDrop;
 use warpline_cuda::{LaunchShape, sys};
 
 use super::Out;
+use crate::check;
 use crate::device::{self, Handle};
 use crate::status::{Result, Status, refuse, report, require};
 
@@ -65,6 +66,7 @@ unsafe fn launch(kernel: usize, how: Configuration, arguments: *const *const c_v
     let function = device.kernel(kernel)?;
     let dynamic_shared_bytes = how.shared_bytes.try_into().map_err(|_| Status::INVALID_VALUE)?;
     let shape = LaunchShape { grid: how.grid.0, block: how.block.0, dynamic_shared_bytes };
+    check::active().inspect(|check| check.set_arguments(Default::default()));
     // SAFETY: the caller's promise.
     let started = unsafe { queue.stream.launch_with_list(&function, shape, arguments) };
     started.inspect_err(report).map_err(|error| match error.status {
@@ -73,6 +75,7 @@ unsafe fn launch(kernel: usize, how: Configuration, arguments: *const *const c_v
     })?;
     // A kernel's fault is the status of the calls that follow, and not of its launch.
     queue.stream.synchronize().inspect_err(report).ok();
+    check::save();
     Ok(())
 }
 

@@ -17,7 +17,7 @@ macro_rules! export {
     (@each $($name:ident)+, $parameters:tt $body:block) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name $parameters -> crate::status::Status {
-            crate::status::conclude(|| $body)
+            crate::status::conclude(stringify!($name), || $body)
         }
     )+};
 }

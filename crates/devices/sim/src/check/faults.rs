@@ -14,7 +14,7 @@ pub fn explain(
     fault: &KernelFault,
     arguments: &Arguments,
 ) -> Finding {
-    let language = check.language;
+    let language = check.language_of(launch.program);
     let here = |doing: &str| thread_place(language, &fault.place, doing);
     let with_others = |doing: &str| {
         let others =
@@ -72,7 +72,10 @@ pub fn explain(
         FaultKind::StackOverflow => general(
             Kind::KernelFault,
             vec![here("is here")],
-            "raise the stack of each thread with WARPLINE_STACK_SIZE",
+            match language {
+                Language::Cuda => "raise the stack of each thread with `cudaDeviceSetLimit`",
+                _ => "raise the stack of each thread with WARPLINE_STACK_SIZE",
+            },
         ),
         FaultKind::IllegalInstruction | FaultKind::Assertion | FaultKind::Trap => {
             general(Kind::KernelFault, vec![here("stops here")], "")
@@ -88,6 +91,7 @@ fn bad_address(
     place: Place,
     arguments: &Arguments,
 ) -> Option<Finding> {
+    let language = check.language_of(launch.program);
     match (window_of(address), check.addresses.slot_of(address)) {
         (Window::Shared, _) => {
             let slot = address::shared_slot(address.wrapping_sub(SHARED_WINDOW));
@@ -96,21 +100,31 @@ fn bad_address(
             let offset = address.wrapping_sub(SHARED_WINDOW + address::shared_start(slot as u32));
             let mut subject = Subject::shared(&variable.name, offset);
             subject.description.range = 0..variable.size.into();
-            Some(outside(check.language, &subject, size.into(), verb(direction), place))
+            Some(outside(language, &subject, size.into(), verb(direction), place))
         }
         (_, Some(Slot::Live(_))) => {
             let subject = Subject::global(check, address);
             let range = &subject.description.range;
             let is_inside =
                 range.contains(&address) && range.contains(&(address + u64::from(size) - 1));
-            (!is_inside)
-                .then(|| outside(check.language, &subject, size.into(), verb(direction), place))
+            (!is_inside).then(|| outside(language, &subject, size.into(), verb(direction), place))
         }
         (_, Some(Slot::Freed { names, .. })) => Some(use_after_unmap(
             &Subject::global(check, address),
             place,
             names.and_then(|names| names.unmapped_at),
         )),
+        _ if let Some(subject) = check.shared_near(address) => {
+            Some(outside(language, &subject, size.into(), verb(direction), place))
+        }
+        _ if HOST_ADDRESSES.contains(&address) && language == Language::Cuda => {
+            let message = format!("the kernel uses the host address {address:#x}");
+            let help = "pass it memory from `cudaMalloc`, or managed or pinned memory that has not been freed";
+            Some(Finding {
+                places: vec![place],
+                ..Finding::general(Kind::HostPointer, message, help)
+            })
+        }
         _ if HOST_ADDRESSES.contains(&address) => {
             Some(host_pointer(check, address, place, arguments))
         }

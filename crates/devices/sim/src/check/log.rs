@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
-use super::{Finding, Kind};
+use super::{Finding, Kind, callers, journal};
 use crate::{SourceLine, lock};
 
 /// What makes two findings the same: the kind, the variable and the lines that are at fault.
@@ -25,7 +25,12 @@ impl Log {
         std::mem::take(&mut lock(&self.0).untaken)
     }
 
-    pub fn report(&self, finding: Finding) {
+    /// Adds the calls that led here, so that each user of a library's kernel gets a finding.
+    pub fn report(&self, mut finding: Finding) {
+        let is_late = matches!(finding.kind, Kind::DroppedResult | Kind::NeverReleased);
+        if let Some(place) = finding.places.first_mut().filter(|_| journal::is_open() && !is_late) {
+            place.stack.push(callers());
+        }
         let at_fault = if finding.kind.is_race() { 2 } else { 1 };
         let stacks = finding.places.iter().take(at_fault).flat_map(|place| &place.stack);
         let mut lines: Vec<_> =

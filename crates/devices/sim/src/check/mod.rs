@@ -7,22 +7,27 @@
 //! | `launch` | What the executor calls while a kernel runs |
 //! | `host` | The host's side of mapped data |
 //! | `wording`, `faults` | Findings, in the user's terms |
-//! | `log` | The findings so far, each once |
+//! | `log`, `callers` | The findings so far, each once, and the host's calls that led to them |
+//! | `journal`, `signals` | Saving findings for `warpline check`, also as the program crashes |
 //!
 //! See `docs/checking.md`.
 
+mod callers;
 mod faults;
 pub mod host;
+pub mod journal;
 pub(crate) mod launch;
 mod log;
 mod order;
 mod shadow;
+mod signals;
 mod wording;
 
 use std::sync::Arc;
 
 use warpline_findings::{Finding, Kind, Place};
 
+pub use self::callers::callers;
 use self::log::Log;
 use crate::memory::AddressSpace;
 pub use crate::watch::Description;
@@ -32,7 +37,11 @@ pub use crate::watch::Description;
 pub enum Language {
     OpenMp,
     Shader,
+    Cuda,
 }
+
+/// A module that ends in this comment is of [`Language::Cuda`], whatever the rest of the program is.
+pub const CUDA_MODULE: &str = "\n// language: CUDA\n";
 
 /// What the checker keeps from launch to launch. [`crate::enable_check`] makes it.
 pub struct Check {
@@ -50,10 +59,27 @@ impl Check {
 
     /// Says what a range of device memory holds.
     pub fn describe(&self, description: Description) {
+        if !host::is_in_device_window(description.range.start) {
+            return self.describe_shared(description);
+        }
         let allocation = self.addresses.holding(description.range.start, 0);
         if let Some(watch) = allocation.as_ref().and_then(|allocation| allocation.watch.as_ref()) {
             watch.describe(description);
         }
+    }
+
+    /// Notes where the program has allocated memory that has no name yet.
+    pub fn allocated(&self, range: std::ops::Range<u64>) {
+        self.describe(Description { range, directive: Some(callers()), ..Description::default() });
+    }
+
+    fn language_of(&self, program: &crate::program::Program) -> Language {
+        if program.is_cuda { Language::Cuda } else { self.language }
+    }
+
+    /// Adds a finding that a runtime has made, unless it is known.
+    pub fn report(&self, finding: Finding) {
+        self.log.report(finding);
     }
 
     /// The findings since the last call. None is ever returned twice.

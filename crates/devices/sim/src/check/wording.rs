@@ -8,7 +8,11 @@ use crate::lock;
 use crate::memory::{Purpose, Slot};
 
 impl Language {
-    /// The OpenMP phrase, or the one for shaders.
+    pub(super) fn choose<T>(self, openmp: T, cuda: T, shader: T) -> T {
+        if self == Language::Cuda { cuda } else { self.either(openmp, shader) }
+    }
+
+    /// The phrase for C and C++, or the one for shaders.
     pub(super) fn either<T>(self, openmp: T, shader: T) -> T {
         if self == Language::Shader { shader } else { openmp }
     }
@@ -29,7 +33,7 @@ pub fn verb(direction: Direction) -> &'static str {
 pub fn who(language: Language, [team, thread]: [[u32; 3]; 2]) -> String {
     format!(
         "{} {}, thread {}",
-        language.either("team", "group"),
+        language.choose("team", "block", "group"),
         coordinates(team),
         coordinates(thread)
     )
@@ -37,8 +41,18 @@ pub fn who(language: Language, [team, thread]: [[u32; 3]; 2]) -> String {
 
 pub fn thread_place(language: Language, place: &ThreadPlace, doing: &str) -> Place {
     let thread = [place.team, place.thread];
-    let stack = place.stack.iter().flat_map(|entry| entry.lines.clone()).collect();
-    Place { stack, label: format!("{} {doing}", who(language, thread)), thread: Some(thread) }
+    let mut stack: Vec<_> = place.stack.iter().flat_map(|entry| entry.lines.clone()).collect();
+    let mut label = format!("{} {doing}", who(language, thread));
+    if let Some(kernel) = place.stack.last().filter(|_| stack.is_empty()) {
+        label += &format!(", in `{}`", kernel.function);
+        stack.push(SourceLine::of_routine(&kernel.function));
+    }
+    Place { stack, label, thread: Some(thread) }
+}
+
+/// Who is at the top of a stack of the host.
+pub fn actor(stack: &[SourceLine]) -> &str {
+    stack.first().and_then(SourceLine::routine).unwrap_or("the host")
 }
 
 pub fn source_place(
@@ -51,7 +65,24 @@ pub fn source_place(
 
 /// The source's name for a symbol, which compilers end with `$` and whatever makes it unique.
 pub fn source_name(symbol: &str) -> String {
+    if let Some(name) = mangled_variable(symbol) {
+        return name.to_owned();
+    }
     symbol.split('$').find(|part| !part.is_empty()).unwrap_or(symbol).to_owned()
+}
+
+/// The last name in a C++ symbol of a variable, such as `tile` in `_ZZ6kernelPfE4tile`.
+fn mangled_variable(symbol: &str) -> Option<&str> {
+    let symbol = symbol.strip_prefix("_Z").filter(|it| it.is_ascii() && !it.contains('$'))?;
+    (0..symbol.len()).rev().find_map(|start| {
+        let digits = symbol[start..].bytes().take_while(u8::is_ascii_digit).count();
+        let length = symbol[start..start + digits].parse().ok()?;
+        let (name, rest) = symbol[start + digits..].split_at_checked(length)?;
+        // What may follow is the end of a scope, or a number among locals of one name.
+        let is_last = rest == "E" || rest.is_empty() || rest.len() == 2 && rest.starts_with('_');
+        let follows_scope = symbol[..start].ends_with(['E', 'L']) || symbol.starts_with('N');
+        (is_last && follows_scope && !name.is_empty()).then_some(name)
+    })
 }
 
 /// The data that an access touches.
@@ -88,10 +119,16 @@ impl Subject {
             Some(Slot::Freed { purpose, size, names }) => {
                 (purpose, size, names.map(|names| *names))
             }
-            None => return super::host::subject_in_host_memory(address),
+            None => {
+                let elsewhere = || super::host::subject_in_host_memory(address);
+                return check.shared_near(address).unwrap_or_else(elsewhere);
+            }
         };
         if let Some(description) = names.as_ref().and_then(|names| names.nearest(address)) {
-            return Subject::described(description, address);
+            return Subject {
+                anonymous: "device memory",
+                ..Subject::described(description, address)
+            };
         }
         let (name, anonymous) = match &purpose {
             Purpose::Variable { name, .. } => (source_name(name), ""),
@@ -145,6 +182,7 @@ impl Subject {
     pub fn mapping(&self) -> Option<Place> {
         let Description { name, map_type, is_implicit, directive, .. } = &self.description;
         let label = match (*map_type, is_implicit) {
+            ("", _) if name.is_empty() => warpline_findings::ALLOCATED_HERE.to_owned(),
             ("", _) => format!("`{name}` is given to the device here"),
             (_, true) => format!("`{name}` is implicitly mapped `{map_type}` here"),
             (_, false) => format!("`{name}` is mapped `{map_type}` here"),
@@ -173,7 +211,11 @@ pub fn unwritten_read(language: Language, subject: &Subject, place: Place) -> Fi
             "`alloc` copies nothing to the device: use `map(to: {item})`, or `target update to({item})`"
         ),
         _ if subject.is_shared => {
-            let barrier = language.either("a `barrier`", "`GroupMemoryBarrierWithGroupSync()`");
+            let barrier = language.choose(
+                "a `barrier`",
+                "`__syncthreads()`",
+                "`GroupMemoryBarrierWithGroupSync()`",
+            );
             format!(
                 "it starts with no value: write it first, with {barrier} before other threads read it"
             )
@@ -185,7 +227,14 @@ pub fn unwritten_read(language: Language, subject: &Subject, place: Place) -> Fi
 }
 
 pub fn stale_on_device(subject: &Subject, place: Place, host_write: Vec<SourceLine>) -> Finding {
+    if host_write.last() == Some(&super::host::unfinished()) {
+        return still_in_use(subject, place, host_write);
+    }
     let (title, item) = (subject.title(), subject.item());
+    let label = match &host_write[..] {
+        [only] if let Some(routine) = only.routine() => format!("{routine} changed it"),
+        stack => format!("{} changed it here", actor(stack)),
+    };
     let message =
         format!("the device reads {title}, which the host has changed since it was copied");
     let help = format!(
@@ -195,9 +244,18 @@ pub fn stale_on_device(subject: &Subject, place: Place, host_write: Vec<SourceLi
     subject.finding(
         Kind::StaleOnDevice,
         message,
-        [Some(place), source_place(host_write, "the host changed it here")],
+        [Some(place), source_place(host_write, label)],
         help,
     )
+}
+
+/// `user` is the call of a library that has returned before its work is done.
+pub fn still_in_use(subject: &Subject, place: Place, user: Vec<SourceLine>) -> Finding {
+    let message =
+        format!("{} is used before {} has finished with it", subject.title(), actor(&user));
+    let help = "wait for the request first, with `MPI_Wait` or `MPI_Waitall`".to_owned();
+    let places = [Some(place), source_place(user, "the request starts here")];
+    subject.finding(Kind::TaskRace, message, places, help)
 }
 
 /// How far apart two threads are.
@@ -232,19 +290,33 @@ pub fn earlier_access(
 pub fn race(language: Language, subject: &Subject, race: Race) -> Finding {
     let between = match race.distance {
         Distance::Warp => language.either("within a warp", "within a wave"),
-        Distance::Team => {
-            language.either("between the warps of a team", "between the waves of a group")
-        }
-        Distance::Grid => language.either("between teams", "between groups"),
+        Distance::Team => language.choose(
+            "between the warps of a team",
+            "between the warps of a block",
+            "between the waves of a group",
+        ),
+        Distance::Grid => language.choose("between teams", "between blocks", "between groups"),
     };
     let help = match (race.distance, race.kind) {
         _ if race.are_both_atomic => {
             "these atomics are only for one team: give them the scope of the device"
         }
-        (_, Kind::SameValueRace) => language.either(
+        (_, Kind::SameValueRace) => language.choose(
             "let one thread write it, or use `atomic write`",
+            "let one thread write it, or use `atomicExch`",
             "let one thread write it, or use `InterlockedExchange`",
         ),
+        (Distance::Grid, _) if language == Language::Cuda => {
+            "use an atomic function; no barrier orders different blocks, \
+             so work that needs another block's results belongs in a second kernel"
+        }
+        (Distance::Warp, _) if language == Language::Cuda => {
+            "put `__syncwarp()` between the two accesses, or use an atomic function; \
+             the threads of a warp do not run in step"
+        }
+        _ if language == Language::Cuda => {
+            "put `__syncthreads()` between the two accesses, or use an atomic function"
+        }
         (Distance::Grid, _) => language.either(
             "use `reduction`, `atomic` or `private`; no barrier orders different teams, \
              so work that needs another team's results belongs in a second target region",
@@ -281,7 +353,7 @@ pub fn race(language: Language, subject: &Subject, race: Race) -> Finding {
 pub fn divergent_barrier(language: Language, message: String, places: Vec<Place>) -> Finding {
     let help = format!(
         "every thread of the {} must reach the same barrier: move it out of the condition or the loop that differs between them",
-        language.either("parallel region", "group")
+        language.choose("parallel region", "block", "group")
     );
     Finding { kind: Kind::DivergentBarrier, message, variable: None, places, help }
 }

@@ -65,6 +65,7 @@ pub fn decode(text: &str, memory: &Memory) -> Result<Program, PtxError> {
         locations: Vec::new(),
         opcodes: Vec::new(),
         origins: Vec::new(),
+        is_cuda: text.ends_with(crate::check::CUDA_MODULE),
     };
     let mut decoder = ModuleDecoder {
         program,

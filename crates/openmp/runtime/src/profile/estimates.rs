@@ -1,6 +1,6 @@
 //! The table of estimated times, which says what limits each kernel.
 
-use super::record::{Directive, Line, Record};
+use super::record::{Directive, Origin, Record};
 use std::fmt::Write;
 use warpline_sim::table::write_columns;
 use warpline_sim::{ESTIMATED_MULTIPROCESSORS, Limit};
@@ -8,7 +8,7 @@ use warpline_sim::{ESTIMATED_MULTIPROCESSORS, Limit};
 /// Advice is given for a kernel with at least this share of the time.
 const NOTABLE_SHARE: f64 = 0.1;
 
-pub(super) fn write_estimates(text: &mut String, record: &Record) {
+pub(super) fn write_estimates(text: &mut String, record: &Record, most_rows: usize) {
     let mut kernels: Vec<_> =
         record.directives.iter().filter(|(_, it)| !it.counts.is_empty()).collect();
     if kernels.is_empty() {
@@ -19,7 +19,14 @@ pub(super) fn write_estimates(text: &mut String, record: &Record) {
     let _ = writeln!(text, "\nEstimate for an H100, from counts: {} in kernels\n", time(total));
     let heading =
         ["line", "estimate", "instructions", "memory", "stretch", "registers", "limited by"];
-    let rows: Vec<_> = kernels.iter().map(|(line, directive)| row(line, directive)).collect();
+    let (top, rest) = kernels.split_at(most_rows.min(kernels.len()));
+    let mut rows: Vec<_> = top.iter().map(|(line, directive)| row(line, directive)).collect();
+    if !rest.is_empty() {
+        let mut others: [String; 7] = std::array::from_fn(|_| "-".to_owned());
+        others[0] = format!("{} more", rest.len());
+        others[1] = time(rest.iter().map(|(_, it)| it.estimate.seconds).sum());
+        rows.push(others);
+    }
     write_columns(text, heading, &rows);
     for (line, directive) in &kernels {
         let is_notable = directive.estimate.seconds >= NOTABLE_SHARE * total;
@@ -48,7 +55,7 @@ fn time(seconds: f64) -> String {
     }
 }
 
-fn row(line: &Line, Directive { estimate, assembly, .. }: &Directive) -> [String; 7] {
+fn row(line: &Origin, Directive { estimate, assembly, .. }: &Directive) -> [String; 7] {
     [
         line.to_string(),
         time(estimate.seconds),

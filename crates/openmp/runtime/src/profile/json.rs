@@ -1,6 +1,6 @@
 //! The profile as JSON: a report by source line, and a timeline in Chrome's trace event format.
 
-use super::record::{Activity, Directive, Line, Record};
+use super::record::{Activity, Directive, Line, Origin, Record};
 use crate::Direction;
 use serde_json::{Value, json};
 use warpline_sim::Counts;
@@ -25,7 +25,7 @@ pub(super) fn report(record: &Record) -> String {
     format!("{report:#}\n")
 }
 
-fn directive((line, directive): (&Line, &Directive)) -> Value {
+fn directive((Origin { line, caller }, directive): (&Origin, &Directive)) -> Value {
     let transfers = directive.copies.iter().map(|((name, direction), copies)| {
         json!({
             "item": name,
@@ -39,6 +39,7 @@ fn directive((line, directive): (&Line, &Directive)) -> Value {
     json!({
         "file": line.file,
         "line": line.number,
+        "caller": caller.as_ref().map(|it| json!({ "file": it.file, "line": it.number })),
         "launches": directive.launches,
         "teams": directive.shape.map_or(0, |shape| shape.teams),
         "threads": directive.shape.map_or(0, |shape| shape.threads),

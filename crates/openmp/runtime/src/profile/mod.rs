@@ -16,6 +16,8 @@ use std::sync::Mutex;
 use std::time::Instant;
 use warpline_cuda::{Event, Stream};
 
+const USUAL_ROWS: usize = 10;
+
 pub(crate) struct Profiler {
     settings: ProfileSettings,
     start: Instant,
@@ -101,8 +103,17 @@ impl Observer for Profiler {
         Ok(())
     }
 
-    fn before_launch(&self, device: &Device, stream: &Stream, _: &Launch<'_>) -> Result<()> {
+    fn before_launch(&self, device: &Device, stream: &Stream, launch: &Launch<'_>) -> Result<()> {
         self.redundancy.launching(device);
+        let (mut record, origin) = (lock(&self.record), launch.location.into());
+        // The simulator counts by kernel, and this one may have run for another caller so far.
+        if record.kernels.get(launch.kernel) != Some(&origin) {
+            warpline_sim::take_counters()
+                .into_iter()
+                .for_each(|counters| record.add_counts(counters));
+            record.kernels.insert(launch.kernel.to_owned(), origin);
+        }
+        drop(record);
         self.begin(lane(device, stream), None, vec![stream.record_event()?]);
         Ok(())
     }
@@ -122,7 +133,7 @@ impl Observer for Profiler {
         };
         let [before, after] = &events[..] else { return Ok(()) };
         let span = Span { lane, start: began - self.start, duration: after.time_since(before)? };
-        let activity = Activity::Launch { kernel: launch.kernel.to_owned(), shape: launch.shape };
+        let activity = Activity::Launch { shape: launch.shape };
         let mut record = lock(&self.record);
         record.multiprocessors = device.capacity.multiprocessors;
         record.add(launch.location, span, activity);
@@ -133,7 +144,7 @@ impl Observer for Profiler {
         let mut record = lock(&self.record);
         warpline_sim::take_counters().into_iter().for_each(|counters| record.add_counts(counters));
         if self.settings.prints_table {
-            eprint!("{}", table::render(&record));
+            eprint!("{}", table::render(&record, self.settings.rows.unwrap_or(USUAL_ROWS)));
         }
         if let Some(path) = &self.settings.json {
             save(path, &json::report(&record))?;

@@ -3,6 +3,8 @@
 use super::Lane;
 use crate::{Direction, Location, Shape};
 use std::collections::BTreeMap;
+use std::ffi::CStr;
+use std::fmt;
 use std::time::Duration;
 pub(super) use warpline_sim::table::Line;
 use warpline_sim::table::add_lines;
@@ -19,7 +21,7 @@ pub(super) struct Span {
 
 pub(super) enum Activity {
     Copy { direction: Direction, name: String, bytes: usize, is_redundant: bool },
-    Launch { kernel: String, shape: Shape },
+    Launch { shape: Shape },
 }
 
 #[derive(Clone, Copy, Default)]
@@ -28,6 +30,35 @@ pub(super) struct Copies {
     pub(super) bytes: usize,
     pub(super) redundant_count: usize,
     pub(super) redundant_bytes: usize,
+}
+
+/// A directive, and for one in a template, the line that called that.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Origin {
+    pub(super) line: Line,
+    pub(super) caller: Option<Line>,
+}
+
+impl From<Location<'_>> for Origin {
+    fn from(location: Location<'_>) -> Self {
+        let at = |file: &CStr, number| Line { file: file.to_string_lossy().into_owned(), number };
+        let (line, caller) = match location {
+            Location::Directive { file, line } => (at(file, line), None),
+            Location::Called { file, line, caller } => {
+                (at(file, line), Some(at(caller.0, caller.1)))
+            }
+            Location::Routine(name) => (Line { file: name.to_owned(), number: 0 }, None),
+        };
+        Origin { line, caller }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(caller) = &self.caller else { return self.line.fmt(formatter) };
+        let name = self.line.file.rsplit('/').next().unwrap_or_default();
+        write!(formatter, "{caller} (in {name}:{})", self.line.number)
+    }
 }
 
 /// The sums for one directive.
@@ -64,10 +95,10 @@ pub(super) struct Record {
     pub(super) is_simulated: bool,
     /// Those that the launch shapes were chosen for.
     pub(super) multiprocessors: u32,
-    pub(super) directives: BTreeMap<Line, Directive>,
-    /// The directive of each kernel that was launched, by name.
-    pub(super) kernels: BTreeMap<String, Line>,
-    pub(super) events: Vec<(Line, Span, Activity)>,
+    pub(super) directives: BTreeMap<Origin, Directive>,
+    /// What last launched each kernel, by its name.
+    pub(super) kernels: BTreeMap<String, Origin>,
+    pub(super) events: Vec<(Origin, Span, Activity)>,
     pub(super) events_left_out: usize,
 }
 
@@ -76,7 +107,7 @@ impl Record {
     pub(super) fn add_counts(&mut self, counters: KernelCounters) {
         let Some(place) = self.kernels.get(&counters.name) else { return };
         let directive = self.directives.entry(place.clone()).or_default();
-        add_lines(&mut directive.counts, &counters, place);
+        add_lines(&mut directive.counts, &counters, &place.line);
         if counters.estimate.seconds >= directive.estimate.seconds {
             directive.assembly = counters.assembly;
         }
@@ -84,12 +115,7 @@ impl Record {
     }
 
     pub(super) fn add(&mut self, location: Location<'_>, span: Span, activity: Activity) {
-        let line = match location {
-            Location::Directive { file, line } => {
-                Line { file: file.to_string_lossy().into_owned(), number: line }
-            }
-            Location::Routine(name) => Line { file: name.to_owned(), number: 0 },
-        };
+        let line = Origin::from(location);
         let directive = self.directives.entry(line.clone()).or_default();
         match &activity {
             &Activity::Copy { direction, ref name, bytes, is_redundant } => {
@@ -100,11 +126,10 @@ impl Record {
                 copies.redundant_count += usize::from(is_redundant);
                 copies.redundant_bytes += usize::from(is_redundant) * bytes;
             }
-            Activity::Launch { kernel, shape } => {
+            Activity::Launch { shape } => {
                 directive.launches += 1;
                 directive.kernel_time += span.duration;
                 directive.shape = Some(*shape);
-                self.kernels.insert(kernel.clone(), line.clone());
             }
         }
         if self.events.len() < MOST_EVENTS {

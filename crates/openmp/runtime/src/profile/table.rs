@@ -1,13 +1,16 @@
 //! The profile as text.
 
 use super::estimates::write_estimates;
-use super::record::{Directive, Line, Record};
+use super::record::{Directive, Origin, Record};
 use crate::{Bytes, Direction};
 use std::fmt::Write;
 use std::time::Duration;
 use warpline_sim::table::{unless_zero, write_columns, write_lines};
 
-pub(super) fn render(record: &Record) -> String {
+/// For so many rows of a table, one kernel is shown line by line.
+const ROWS_FOR_A_KERNEL: usize = 4;
+
+pub(super) fn render(record: &Record, most_rows: usize) -> String {
     let mut text = format!("\nProfile on {}", record.device_name);
     if record.is_simulated {
         text.push_str(" (times are those of simulating, not of a GPU)");
@@ -18,16 +21,29 @@ pub(super) fn render(record: &Record) -> String {
     text.push_str("\n\n");
     let heading =
         ["line", "launches", "kernel time", "to device", "from device", "copy time", "redundant"];
-    let mut rows: Vec<_> =
-        record.directives.iter().map(|(line, it)| summary(line.to_string(), &[it])).collect();
+    let mut all: Vec<_> = record.directives.iter().collect();
+    all.sort_by_key(|(_, it)| std::cmp::Reverse(it.kernel_time + it.copy_time));
+    let (top, rest) = all.split_at(most_rows.min(all.len()));
+    let mut rows: Vec<_> = top.iter().map(|(line, it)| summary(line.to_string(), &[it])).collect();
+    if !rest.is_empty() {
+        let others: Vec<_> = rest.iter().map(|&(_, it)| it).collect();
+        rows.push(summary(format!("{} more", rest.len()), &others));
+    }
     if rows.len() > 1 {
         rows.push(summary("total".to_owned(), &record.directives.values().collect::<Vec<_>>()));
     }
     write_columns(&mut text, heading, &rows);
-    write_redundant_copies(&mut text, record);
-    write_estimates(&mut text, record);
-    for (line, directive) in record.directives.iter().filter(|(_, it)| !it.counts.is_empty()) {
-        write_counts(&mut text, line, directive);
+    write_redundant_copies(&mut text, record, most_rows);
+    write_estimates(&mut text, record, most_rows);
+    let is_cut = !rest.is_empty();
+    all.retain(|(_, it)| !it.counts.is_empty());
+    all.sort_by(|(_, one), (_, other)| other.estimate.seconds.total_cmp(&one.estimate.seconds));
+    let detailed = most_rows.div_ceil(ROWS_FOR_A_KERNEL);
+    all.iter()
+        .take(detailed)
+        .for_each(|(line, directive)| write_counts(&mut text, line, directive));
+    if is_cut || all.len() > detailed {
+        text.push_str("\n  note: `--top N` shows more, and `--json FILE` has everything\n");
     }
     text
 }
@@ -53,7 +69,7 @@ fn time(duration: Duration) -> String {
     unless_zero(duration.as_nanos() as u64, format!("{duration:.1?}").replace('µ', "u"))
 }
 
-fn write_redundant_copies(text: &mut String, record: &Record) {
+fn write_redundant_copies(text: &mut String, record: &Record, most_rows: usize) {
     let all = record.directives.iter().flat_map(|(line, directive)| {
         directive.copies.iter().map(move |(item, copies)| (line, item, copies))
     });
@@ -63,6 +79,7 @@ fn write_redundant_copies(text: &mut String, record: &Record) {
     }
     redundant.sort_by_key(|(.., copies)| std::cmp::Reverse(copies.redundant_bytes));
     text.push_str("\nRedundant transfers\n\n");
+    let rest = redundant.split_off(most_rows.min(redundant.len()));
     for (line, (name, direction), copies) in redundant {
         let (way, cause) = match direction {
             Direction::ToDevice => ("to", "the device had these bytes before; keep them mapped"),
@@ -75,9 +92,13 @@ fn write_redundant_copies(text: &mut String, record: &Record) {
             "  {line}: {some} of {all} copies of `{name}` {way} the device ({bytes}): {cause}"
         );
     }
+    if !rest.is_empty() {
+        let bytes = Bytes(rest.iter().map(|(.., copies)| copies.redundant_bytes).sum());
+        let _ = writeln!(text, "  {} more ({bytes})", rest.len());
+    }
 }
 
-fn write_counts(text: &mut String, place: &Line, directive: &Directive) {
+fn write_counts(text: &mut String, place: &Origin, directive: &Directive) {
     let _ = write!(text, "\nKernel at {place}");
     if let Some(shape) = directive.shape {
         let _ = write!(text, ", {} x {} threads", shape.teams, shape.threads);

@@ -13,7 +13,7 @@ fn profile(work: impl FnOnce(&Bench)) -> [Value; 2] {
     let paths = ["report", "timeline"]
         .map(|name| Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("profile {name}.json")));
     let [json, timeline] = paths.clone().map(Some);
-    let profile = ProfileSettings { prints_table: false, json, timeline };
+    let profile = ProfileSettings { prints_table: false, json, timeline, rows: None };
     let bench = Bench::new(Settings { profile, ..Settings::default() });
     work(&bench);
     bench.runtime.finish(false).unwrap();

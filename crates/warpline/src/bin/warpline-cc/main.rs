@@ -2,6 +2,8 @@
 //! `warpline-fc`, or `warpline` for the commands that `warpline` hands over.
 
 mod check;
+mod cuda;
+mod job;
 mod profile;
 mod program;
 #[cfg(feature = "shaders")]

@@ -18,6 +18,12 @@ pub fn profile(mut arguments: Vec<OsString>) -> Result<Infallible> {
             variables.push((variable, std::path::absolute(path)?.into()));
         }
     }
+    if let Some(rows) = take_option(&mut arguments, "--top")? {
+        let is_valid =
+            rows.to_str().and_then(|it| it.parse::<usize>().ok()).is_some_and(|it| it > 0);
+        ensure!(is_valid, "`--top` needs a positive number, not `{}`", rows.display());
+        variables.push(("WARPLINE_PROFILE_TOP", rows));
+    }
     // Launch shapes must be those of the GPU that the estimate is for.
     if std::env::var_os(MULTIPROCESSORS).is_none() {
         variables.push((MULTIPROCESSORS, ESTIMATED_MULTIPROCESSORS.to_string().into()));

@@ -13,6 +13,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use warpline::command_line::DEVICES;
 
+use crate::cuda;
+
 const DEVICE_VARIABLE: &str = "WARPLINE_DEVICE";
 
 /// `[--device D] FILE... [FLAGS] [-- ARGS]`, or `[--device D] -- PROGRAM [ARGS]`
@@ -79,6 +81,9 @@ impl Program {
             (Command::new(self.program_arguments.remove(0)), None)
         } else {
             let name = self.name();
+            let is_simulated = self.device == "sim";
+            let _objects =
+                is_simulated.then(|| cuda::compile(&mut self.compiler_arguments)).transpose()?;
             let executable = warpline_driver::build_program(self.compiler_arguments)?;
             let mut command = Command::new(format!("/proc/self/fd/{}", executable.as_raw_fd()));
             command.arg0(name);
@@ -87,7 +92,13 @@ impl Program {
         if self.device == "auto" {
             announce_device();
         }
-        command.args(self.program_arguments).env(DEVICE_VARIABLE, self.device).envs(self.variables);
+        command
+            .args(self.program_arguments)
+            .env(DEVICE_VARIABLE, &self.device)
+            .envs(self.variables);
+        if self.device == "sim" {
+            cuda::simulate(&mut command)?;
+        }
         Ok((command, executable))
     }
 
@@ -95,6 +106,14 @@ impl Program {
     pub fn run(self) -> Result<Infallible> {
         let (mut command, _executable) = self.command()?;
         Err(command.exec()).with_context(|| cannot_start(&command))
+    }
+
+    /// The first source, or the built program, for a report that must name some file.
+    pub fn first_file(&self) -> Option<String> {
+        let mut words = self.compiler_arguments.iter().chain(&self.program_arguments);
+        let file =
+            words.find(|word| Path::new(word).is_file()).or(self.program_arguments.first())?;
+        Some(file.to_string_lossy().trim_start_matches("./").to_owned())
     }
 
     /// The program's `argv[0]`: its first file, without the extension.

@@ -8,7 +8,7 @@ use super::Backing;
 use crate::SourceLine;
 use crate::address::{Window, window_of};
 use crate::check::log::Log;
-use crate::check::wording::{Subject, source_place};
+use crate::check::wording::{Subject, actor, source_place};
 use crate::check::{Check, Description, Kind};
 use crate::lock;
 use crate::memory::{AddressSpace, Allocation, Purpose};
@@ -17,6 +17,7 @@ use crate::watch::{Watch, state};
 
 /// Stands as the map type of a kernel's own copy of a scalar.
 pub const PRIVATE_COPY: &str = "firstprivate";
+const UNSEEN_CODE: &str = "code built without -fwarpline-check, such as a library,";
 /// States are scanned in blocks of this size, most of which need no closer look.
 const BLOCK: usize = 32;
 
@@ -38,6 +39,10 @@ pub struct Mirror {
     is_accounted_for: AtomicBool,
     /// The last site that wrote, shifted left by 8, and its bits as a writer.
     last_writer: AtomicU64,
+    /// The same for the last call of other code that was seen to change the bytes.
+    borrower: AtomicU64,
+    /// How often that has been looked into since the device last used them.
+    probes: AtomicU64,
     /// How many reads have been found stale.
     findings: AtomicU64,
 }
@@ -66,6 +71,8 @@ impl Mirror {
             is_abandoned,
             is_accounted_for,
             last_writer: 0.into(),
+            borrower: 0.into(),
+            probes: 0.into(),
             findings: 0.into(),
         })
     }
@@ -250,26 +257,81 @@ impl Mirror {
         if self.is_abandoned.load(Relaxed) {
             return;
         }
-        let (offsets, states) = (self.clip(host), self.states());
+        let offsets = self.clip(host);
         let mut writer = self.last_writer.load(Relaxed);
         if self.is_live() && (site == 0 || writer >> 8 != site as u64) {
             writer = (site as u64) << 8 | u64::from(self.watch().writer_bits(source()));
             self.last_writer.store(writer, Relaxed);
         }
-        let (values, device, snapshot) = (self.host_bytes(), self.device(), self.snapshot.bytes());
-        for at in offsets {
-            let value: u8 = values.read(at);
-            snapshot.write(at, value);
-            states.write(
-                at,
-                match states.read::<u8>(at) & state::MASK {
-                    state::UNWRITTEN | state::JUNK_ON_HOST => state::UNWRITTEN,
-                    state::TRANSLATED => state::TRANSLATED,
-                    _ if value == device.read::<u8>(at) => state::IN_STEP,
-                    _ => state::NEWER_ON_HOST | writer as u8,
-                },
-            );
+        let values = self.host_bytes();
+        offsets.for_each(|at| self.absorb(at, values.read(at), writer as u8));
+    }
+
+    /// The host's byte now has this value.
+    #[inline(always)]
+    fn absorb(&self, at: usize, value: u8, writer: u8) {
+        self.snapshot.bytes().write(at, value);
+        self.states().write(
+            at,
+            match self.states().read::<u8>(at) & state::MASK {
+                state::UNWRITTEN | state::JUNK_ON_HOST => state::UNWRITTEN,
+                state::TRANSLATED => state::TRANSLATED,
+                _ if value == self.device().read::<u8>(at) => state::IN_STEP,
+                _ => state::NEWER_ON_HOST | writer,
+            },
+        );
+    }
+
+    /// Calls `visit` with the offset and value of each of these bytes that has changed on the host.
+    fn for_each_unseen_write(&self, offsets: Range<usize>, mut visit: impl FnMut(usize, u8)) {
+        let Range { start, end } = offsets.start..offsets.end.min(self.host.len());
+        if start >= end || !self.is_live() || self.is_abandoned.load(Relaxed) {
+            return;
         }
+        // The memory may be gone, so the kernel is asked for it.
+        let Some(copy) = Storage::new(end - start) else { return };
+        let (now, before) = (copy.bytes(), self.snapshot.bytes().from(start));
+        if !storage::try_copy_from_host(now, &(self.host.start + start..self.host.start + end)) {
+            return;
+        }
+        for block in (0..end - start).step_by(BLOCK) {
+            if now.read::<[u8; BLOCK]>(block) != before.read::<[u8; BLOCK]>(block) {
+                (block..(end - start).min(block + BLOCK))
+                    .filter(|&at| now.read::<u8>(at) != before.read::<u8>(at))
+                    .for_each(|at| visit(start + at, now.read(at)));
+            }
+        }
+    }
+
+    pub fn accept_unseen_writes(&self, offsets: Range<usize>) {
+        let host = self.host.start + offsets.start..self.host.start + offsets.end;
+        storage::try_copy_from_host(self.snapshot.bytes().from(offsets.start), &host);
+    }
+
+    pub fn find_unseen_writes(&self, offsets: Range<usize>) {
+        let mut writer = Some(self.borrower.load(Relaxed) as u8).filter(|&bits| bits != 0);
+        self.probes.store(0, Relaxed);
+        self.for_each_unseen_write(offsets, |at, value| {
+            let unknown = || self.watch().writer_bits(vec![SourceLine::of_routine(UNSEEN_CODE)]);
+            self.absorb(at, value, *writer.get_or_insert_with(unknown));
+        });
+    }
+
+    /// Puts later unseen writes down to this call, if it has changed the first bytes that it was given.
+    pub fn note_borrower(&self, address: usize, site: usize, source: Source) {
+        const PROBED_BYTES: usize = 1024;
+        const MOST_PROBES: u64 = 64;
+        if self.probes.fetch_add(1, Relaxed) >= MOST_PROBES {
+            return;
+        }
+        let start = address - self.host.start;
+        self.for_each_unseen_write(start..start + PROBED_BYTES, |at, value| {
+            if self.borrower.load(Relaxed) >> 8 != site as u64 {
+                let bits = self.watch().writer_bits(source());
+                self.borrower.store((site as u64) << 8 | u64::from(bits), Relaxed);
+            }
+            self.absorb(at, value, self.borrower.load(Relaxed) as u8);
+        });
     }
 
     #[inline]
@@ -314,7 +376,8 @@ impl Mirror {
     fn report_read(&self, at: usize, is_stale: bool, reader: Vec<SourceLine>) {
         let mut subject = self.subject(at);
         let (title, item) = (subject.title(), subject.item().to_owned());
-        let reader = source_place(reader, "the host reads it here");
+        let who = actor(&reader).to_owned();
+        let reader = source_place(reader, format!("{who} reads it here"));
         if !is_stale {
             let message = format!(
                 "the host reads a part of {title} that was copied from the device, where nothing had written it"
@@ -325,12 +388,16 @@ impl Mirror {
             return self.log.report(subject.finding(Kind::UnwrittenRead, message, [reader], help));
         }
         let writer = self.watch().writer(self.states().read(at));
-        let mut places = vec![reader, source_place(writer, "the device wrote it here")];
-        let mut message = format!("the host reads {title}, which was last written on the device");
+        let label = match writer.first().and_then(SourceLine::routine) {
+            Some(routine) => format!("{routine} wrote it on the device here"),
+            None => "the device wrote it here".to_owned(),
+        };
+        let mut places = vec![reader, source_place(writer, label)];
+        let mut message = format!("{who} reads {title}, which was last written on the device");
         let help = match subject.description.map_type {
             PRIVATE_COPY => {
                 message =
-                    format!("the host reads {title}, but the device wrote only its own copy of it");
+                    format!("{who} reads {title}, but the device wrote only its own copy of it");
                 let label =
                     format!("{title} is a scalar with no clause, so it is `firstprivate` here");
                 places.push(source_place(subject.description.directive.take(), label));

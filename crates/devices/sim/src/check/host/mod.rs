@@ -4,16 +4,18 @@
 //! bytes. A mirror outlives its mapping while it holds results that the host never received.
 //!
 //! A byte is called stale only if the two sides hold different values, and if the host's value is
-//! still the one that the checker last saw. Writes by code that is not instrumented, such as the C
-//! library's, therefore cause no finding.
+//! still the one that the checker last saw. What code without instrumentation writes is found by
+//! `unseen`, and what MPI does is told to `loans`.
 
 mod index;
+mod loans;
 mod mirror;
+mod unseen;
 
 use std::cell::RefCell;
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::wording::{Subject, bytes, source_place};
@@ -21,7 +23,10 @@ use super::{Check, Description, Kind};
 use crate::SourceLine;
 use crate::lock;
 use index::Index;
+pub(super) use loans::unfinished;
+pub use loans::{Loan, is_in_device_window};
 use mirror::Mirror;
+pub(crate) use unseen::Sweep;
 
 /// How many ended mappings are remembered, to explain a later use of their host addresses.
 const REMEMBERED_MAPPINGS: usize = 4096;
@@ -73,6 +78,11 @@ struct Ended {
 pub(super) struct Mappings {
     index: Index,
     ended: Mutex<VecDeque<Ended>>,
+    loans: loans::Loans,
+    /// Counts the launches that look for unseen writes.
+    launches: AtomicU32,
+    /// Managed and pinned memory, by its start.
+    shared: Mutex<BTreeMap<u64, Description>>,
 }
 
 pub(super) fn take_arguments() -> Arguments {
@@ -116,7 +126,26 @@ impl Check {
         let Some(mirror) = Mirror::new(self, host, allocation, offset) else { return };
         parts.into_iter().for_each(|part| mirror.watch().describe(part));
         mirror.begin(backing);
-        self.mappings.index.insert(Arc::new(mirror));
+        let mirror = Arc::new(mirror);
+        mirror.watch().sweep.add(offset, &mirror);
+        self.mappings.index.insert(mirror);
+    }
+
+    pub(super) fn describe_shared(&self, description: Description) {
+        let mut shared = lock(&self.mappings.shared);
+        shared.extract_if(description.range.clone(), |_, _| true).for_each(drop);
+        shared.insert(description.range.start, description);
+    }
+
+    /// The managed or pinned memory that holds a host address, or ends within a page before it.
+    pub(super) fn shared_near(&self, address: u64) -> Option<Subject> {
+        let (start, size) = self.addresses.host_range_near(address)?;
+        let shared = lock(&self.mappings.shared);
+        let description = shared.get(&start).filter(|_| address - start < size + 4096)?;
+        Some(Subject {
+            anonymous: "managed or pinned memory",
+            ..Subject::described(description, address)
+        })
     }
 
     /// The mapping of `host` to `device` is ending.
@@ -155,6 +184,9 @@ impl Check {
         to_device: bool,
         directive: Option<SourceLine>,
     ) {
+        let sides = (host.start as u64..host.end as u64, device..device + host.len() as u64);
+        let (from, to) = if to_device { sides } else { (sides.1, sides.0) };
+        self.check_copy_against_loans(from, to, &directive);
         for mirror in self.mappings.index.overlapping(&host) {
             match (mirror.is_at(&host, device), to_device) {
                 (true, true) => mirror.copied_to_device(&host),
@@ -192,6 +224,8 @@ impl Check {
             }
         }
         let _ = ARGUMENTS.try_with(|current| current.replace(arguments));
+        let next = |launches: u32| (launches > 0).then(|| launches.wrapping_add(1).max(1));
+        self.mappings.launches.fetch_update(Relaxed, Relaxed, next).ok();
     }
 
     /// A kernel has left `value` in its own copy of a scalar argument.

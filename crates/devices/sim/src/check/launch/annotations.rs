@@ -127,7 +127,7 @@ impl Checker {
         let message = format!("only {count} of {expected} threads reach this barrier");
         let places = places.into_iter().flatten().collect();
         self.findings.push(wording::divergent_barrier(
-            super::check_of(launch).language,
+            super::check_of(launch).language_of(program),
             message,
             places,
         ));

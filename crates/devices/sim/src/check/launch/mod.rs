@@ -51,7 +51,7 @@ fn check_of<'a>(launch: &'a Launch) -> &'a Check {
 
 impl Context<'_> {
     fn language(&self) -> Language {
-        check_of(self.launch).language
+        check_of(self.launch).language_of(self.launch.program)
     }
 
     fn origin(&self) -> usize {

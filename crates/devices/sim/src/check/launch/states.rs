@@ -77,6 +77,14 @@ impl Checker {
             }
             _ => return Ok(()),
         };
+        if let Some(watch) = watch {
+            let check = super::check_of(event.context.launch);
+            for_each_stretch(
+                event,
+                #[inline(always)]
+                |offset, size| check.catch_up(&watch.sweep, offset, size),
+            );
+        }
         let mut all_readable = true;
         for_each_stretch(
             event,

@@ -1,0 +1,91 @@
+//! Finds what code that reports nothing, such as a library, has written to mapped host memory.
+//!
+//! The host's bytes are compared with a mirror's snapshot just before a kernel first touches their block
+//! on the device. A launch thus pays for what it touches, and not for all that is mapped.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+
+use super::mirror::Mirror;
+use crate::check::Check;
+use crate::{SourceLine, lock};
+
+const BLOCK_BITS: u32 = 14;
+
+/// The part of an allocation's record that leads back to the host.
+pub struct Sweep {
+    /// For each block, the last launch before which it was compared.
+    compared: Box<[AtomicU32]>,
+    /// By offset in the allocation.
+    mirrors: Mutex<BTreeMap<usize, Weak<Mirror>>>,
+}
+
+impl Sweep {
+    pub fn new(size: usize) -> Sweep {
+        let compared = (0..=size >> BLOCK_BITS).map(|_| AtomicU32::new(0)).collect();
+        Sweep { compared, mirrors: Mutex::default() }
+    }
+
+    pub(super) fn add(&self, offset: usize, mirror: &Arc<Mirror>) {
+        let mut mirrors = lock(&self.mirrors);
+        mirrors.extract_if(offset..offset + mirror.host.len(), |_, _| true).for_each(drop);
+        mirrors.insert(offset, Arc::downgrade(mirror));
+    }
+
+    #[cold]
+    fn compare(&self, block: usize, launch: u32) {
+        // Other threads of the launch wait here, and then find it done.
+        let mirrors = lock(&self.mirrors);
+        if self.compared[block].load(Ordering::Relaxed) == launch {
+            return;
+        }
+        let offsets = block << BLOCK_BITS..(block + 1) << BLOCK_BITS;
+        for_each_mirror(&mirrors, offsets, Mirror::find_unseen_writes);
+        self.compared[block].store(launch, Ordering::Release);
+    }
+
+    /// A copy is about to replace the device's bytes, which makes earlier writes to the host's moot.
+    pub fn overwriting(&self, offsets: Range<usize>) {
+        for_each_mirror(&lock(&self.mirrors), offsets, Mirror::accept_unseen_writes);
+    }
+}
+
+/// Visits the mirrors in a range of an allocation, each with its own offsets for that.
+fn for_each_mirror(
+    mirrors: &BTreeMap<usize, Weak<Mirror>>,
+    Range { start, end }: Range<usize>,
+    visit: fn(&Mirror, Range<usize>),
+) {
+    let first = mirrors.range(..=start).next_back().map_or(start, |(&offset, _)| offset);
+    for (&offset, mirror) in mirrors.range(first..end) {
+        if let Some(mirror) = mirror.upgrade().filter(|it| start < offset + it.host.len()) {
+            visit(&mirror, start.saturating_sub(offset)..mirror.host.len().min(end - offset));
+        }
+    }
+}
+
+impl Check {
+    /// Makes later launches look for such writes. That needs a program which says when memory is freed.
+    pub fn expect_unseen_writes(&self) {
+        self.mappings.launches.fetch_max(1, Ordering::Relaxed);
+    }
+
+    /// Brings the states of these bytes up to date, before a kernel uses them.
+    #[inline(always)]
+    pub(crate) fn catch_up(&self, sweep: &Sweep, offset: usize, size: usize) {
+        let launch = self.mappings.launches.load(Ordering::Relaxed);
+        for block in offset >> BLOCK_BITS..((offset + size - 1) >> BLOCK_BITS) + 1 {
+            if sweep.compared.get(block).is_some_and(|it| it.load(Ordering::Acquire) != launch) {
+                sweep.compare(block, launch);
+            }
+        }
+    }
+
+    /// A function that may report nothing has had this address, and has returned.
+    pub fn lent(&self, address: usize, site: usize, source: &dyn Fn() -> Vec<SourceLine>) {
+        let visit = |mirror: &Mirror| mirror.note_borrower(address, site, source);
+        self.mappings.index.visit(&(address..address + 1), visit);
+    }
+}
