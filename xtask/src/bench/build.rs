@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use warpline_test_programs::{compiler_for, entries, run_with_limit};
+use warpline_test_programs::{compiler_for, entries, module_flags, run_with_limit};
 use warpline_toolchain::Toolchain;
 
 use super::twins::{Form, Side, Twin};
@@ -73,7 +73,8 @@ impl Compilers {
 
     /// A Makefile has flags of its own, and Clang needs others, so it builds only single files.
     pub fn available(&self, twin: &Twin) -> Vec<Compiler> {
-        let clang = (self.clang.is_some() && twin.form != Form::Folders).then_some(Compiler::Clang);
+        let is_for_clang = twin.form != Form::Folders && compiler_for(&twin.openmp.path) != "fc";
+        let clang = (self.clang.is_some() && is_for_clang).then_some(Compiler::Clang);
         [Compiler::Warpline, Compiler::Cuda].into_iter().chain(clang).collect()
     }
 
@@ -95,7 +96,7 @@ impl Compilers {
             (Compiler::Warpline, _) => {
                 let mut warpline = Command::new(&self.warpline);
                 warpline.args([compiler_for(source), "-O3"]).args(&self.flags).arg(source);
-                self.run(warpline.args(["-lm", "-o"]).arg(&program))
+                self.run(warpline.args(module_flags(source, folder)).args(["-lm", "-o"]).arg(&program))
             }
             (Compiler::Cuda, Form::Files) => self.run(
                 self.nvcc()
@@ -145,7 +146,7 @@ impl Compilers {
         }
         clang.args(&self.flags).args(["--embed-dir=.", "-idirafter"]);
         clang.arg(repository().join("crates/openmp/abi/include"));
-        clang.arg(&twin.openmp.path).args(["-lm", "-ldl", "-o"]).arg(program);
+        clang.arg(twin.cuda.path.with_extension("c")).args(["-lm", "-ldl", "-o"]).arg(program);
         self.run(clang.current_dir(program.with_file_name("")))
     }
 

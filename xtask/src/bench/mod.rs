@@ -36,6 +36,7 @@ estimated times on an H100. Each one's PTX, output, counts and cost by opcode st
                      NAME-omp and NAME-cuda with Makefiles
   --arguments FILE   Run only the twins listed, one `NAME ARGUMENT...` a line. A line for NAME-cuda
                      gives that side other arguments
+  --fortran          Take the kernels that are ported to Fortran, and compare each with its C version too
   --clang            Also compare with Clang 19, for single files
   --times            Time the project's kernels on this machine's GPU instead
   --timeout S        The seconds that one run may take (default: 300)
@@ -53,6 +54,7 @@ struct Options {
     from: Option<PathBuf>,
     arguments: Option<PathBuf>,
     wants_clang: bool,
+    wants_fortran: bool,
     wants_times: bool,
     timeout: Duration,
     jobs: usize,
@@ -81,6 +83,7 @@ impl Options {
                 "--from" => options.from = Some(absolute(value()?)?),
                 "--arguments" => options.arguments = Some(value()?.into()),
                 "--clang" => options.wants_clang = true,
+                "--fortran" => options.wants_fortran = true,
                 "--times" => options.wants_times = true,
                 "--timeout" => options.timeout = Duration::from_secs(number(value()?)? as u64),
                 "--jobs" => options.jobs = number(value()?)?,
@@ -95,6 +98,11 @@ impl Options {
 
     fn twins(&self) -> Result<Vec<Twin>> {
         let mut twins = self.from.as_deref().map_or_else(twins::own, twins::find)?;
+        if self.wants_fortran {
+            let ports = twins::in_fortran()?;
+            twins.retain(|twin| ports.iter().any(|port| port.cuda.path == twin.cuda.path));
+            twins.extend(ports);
+        }
         if let Some(path) = &self.arguments {
             let list = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
             let list = String::from_utf8_lossy(&list);
@@ -158,6 +166,9 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
     rows.sort_by(|one, other| one.name.cmp(&other.name));
     if !rows.is_empty() {
         print!("{}", table::render(&rows));
+        if options.wants_fortran {
+            print!("\n{}", table::fortran_over_c(&rows));
+        }
     }
     ensure!(
         rows.len() == twins.len(),

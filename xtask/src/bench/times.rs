@@ -40,7 +40,7 @@ pub fn pack(
     filters: &[String],
     is_small: bool,
 ) -> Result<Vec<String>> {
-    let mut twins = twins::own()?;
+    let mut twins = [twins::own()?, twins::in_fortran()?].concat();
     twins.retain(|twin| is_selected(&format!("benchmarks/{}", twin.name), filters));
     if twins.is_empty() {
         return Ok(Vec::new());

@@ -12,7 +12,8 @@ use crate::process::repository;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Form {
-    /// `NAME.c` launches the kernels of `NAME.cu` itself, through the `twin.h` beside it.
+    /// `NAME.c` launches the kernels of `NAME.cu` itself, through the `twin.h` beside it. The OpenMP side
+    /// is that file too, or its port to Fortran.
     Kernels,
     /// `NAME.c` or `NAME.cpp`, and either `NAME.cu` or the same file under `nvcc -x cu`.
     Files,
@@ -37,6 +38,16 @@ pub struct Side {
 pub fn own() -> Result<Vec<Twin>> {
     let folder = repository().join("benchmarks");
     Ok([find(&folder.join("kernels"))?, find(&folder.join("pairs"))?].concat())
+}
+
+/// The kernels that are ported to Fortran, each as `NAME-fortran`.
+pub fn in_fortran() -> Result<Vec<Twin>> {
+    let port = |twin: Twin| {
+        let path = repository().join(format!("benchmarks/fortran/{}.F90", twin.name));
+        let (name, openmp) = (format!("{}-fortran", twin.name), Side { path, ..twin.openmp });
+        openmp.path.exists().then_some(Twin { name, openmp, ..twin })
+    };
+    Ok(own()?.into_iter().filter_map(port).collect())
 }
 
 pub fn find(folder: &Path) -> Result<Vec<Twin>> {

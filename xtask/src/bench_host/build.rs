@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use wait4::Wait4;
-use warpline_test_programs::entries;
+use warpline_test_programs::{compiler_for, entries};
 use warpline_toolchain::Toolchain;
 
 use super::Options;
@@ -65,7 +65,7 @@ fn recipe(command: &Command, subject: &Subject) -> Result<String> {
     let changed = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
     let is_text = |path: &PathBuf| {
         let kind = path.extension().unwrap_or_default().to_string_lossy();
-        kind.starts_with(['c', 'h'])
+        kind.starts_with(['c', 'h', 'f', 'F'])
     };
     let files = entries(&subject.folder)?.into_iter().filter(is_text);
     let newest = files.map(|path| changed(&path)).max();
@@ -74,15 +74,17 @@ fn recipe(command: &Command, subject: &Subject) -> Result<String> {
 
 fn command_for(compiler: Compiler, subject: &Subject, options: &Options) -> Result<Command> {
     let is_c = subject.inputs.iter().any(|it| it.as_encoded_bytes().ends_with(b".c"));
-    let choose = |for_c, for_cxx| if is_c { for_c } else { for_cxx };
-    let warpline = |folder: &Path| folder.join(choose("warpline-cc", "warpline-c++"));
+    let is_fortran = subject.inputs.iter().any(|it| compiler_for(it.as_ref()) == "fc");
+    let choose = |names: [&'static str; 3]| names[if is_fortran { 2 } else { usize::from(!is_c) }];
+    let warpline = |folder: &Path| folder.join(choose(["warpline-cc", "warpline-c++", "warpline-fc"]));
     let mut command = Command::new(match compiler {
         Compiler::Warpline => warpline(&options.bin),
         Compiler::Baseline => warpline(options.baseline.as_deref().unwrap_or(&options.bin)),
-        Compiler::Clang | Compiler::Pocl => Toolchain::find()?.program(choose("clang", "clang++")),
-        Compiler::Gcc => choose("gcc", "g++").into(),
+        Compiler::Clang | Compiler::Pocl => Toolchain::find()?.program(choose(["clang", "clang++", "flang"])),
+        Compiler::Gcc => choose(["gcc", "g++", "gfortran"]).into(),
     });
-    command.args(FLAGS);
+    // Fortran has no `errno`, and Flang no flag for it.
+    command.args(FLAGS.iter().filter(|flag| !is_fortran || **flag != "-fno-math-errno"));
     if compiler == Compiler::Gcc {
         command.arg("-foffload=disable");
     }

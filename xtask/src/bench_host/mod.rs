@@ -22,9 +22,10 @@ use crate::process::{cargo, release_folder, run as run_command, target_folder};
 const USAGE: &str = "\
 Usage: cargo xtask bench-host [OPTIONS] [NAME...] [-- FLAGS]
 
-Builds programs with Warpline, Clang and GCC, and their OpenCL twins for PoCL. Checks each result,
-and times them in turns. A NAME is a program or a kind: compute, streaming, barriers, empty, overhead,
-host or whole. FLAGS go to every compiler. Programs and their output stay in OUT/NAME.
+Builds programs with Warpline, Clang and GCC (for Fortran, Flang and gfortran), and their OpenCL twins
+for PoCL. Checks each result, and times them in turns. A NAME is a program or a kind: compute,
+streaming, barriers, empty, overhead, host or whole. FLAGS go to every compiler. Programs and their
+output stay in OUT/NAME.
 
   --from FOLDER     Take the programs in this folder instead of the project's own. Each source file
                     or folder of sources is one, and is timed as a whole

@@ -87,12 +87,13 @@ pub fn own() -> Result<Vec<Subject>> {
         subject.arguments.push(MOST_RUNS.into());
         subject.clock = Clock::Least("wall".into());
     }
-    let host_only = whole_programs(&folder("host"))?.into_iter();
-    subjects.extend(host_only.map(|it| Subject {
-        name: format!("host_{}", it.name),
-        kind: Kind::Host,
-        ..it
-    }));
+    for (place, prefix) in [("host", "host"), ("fortran/host", "fortran")] {
+        subjects.extend(whole_programs(&folder(place))?.into_iter().map(|it| Subject {
+            name: format!("{prefix}_{}", it.name),
+            kind: Kind::Host,
+            ..it
+        }));
+    }
     Ok(subjects)
 }
 
