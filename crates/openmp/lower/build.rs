@@ -168,7 +168,7 @@ fn compile(folder: &str, flags: &[&str]) {
     names.sort();
     let mut unit = String::new();
     for name in names {
-        writeln!(unit, "#include \"{name}\"").expect("a string takes any text");
+        writeln!(unit, "#include \"{folder}/{name}\"").expect("a string takes any text");
     }
     let unit_path = out.join(format!("{folder}.c"));
     fs::write(&unit_path, unit).expect("OUT_DIR is writable");
@@ -176,7 +176,7 @@ fn compile(folder: &str, flags: &[&str]) {
     let clang = Toolchain::find().unwrap_or_else(|missing| panic!("{missing}")).program("clang");
     let status = Command::new(&clang)
         .args(["-std=gnu23", "-O2", "-Wall", "-Wextra", "-Werror", "-c", "-emit-llvm"])
-        .args(["-I../abi/include", "-I"])
+        .args(["-I../abi/include", "-Isupport", "-I"])
         .arg(&sources)
         .arg("-I")
         .arg(&out)
