@@ -31,6 +31,10 @@ fn main() {
     write_constants();
     compile("host", &["-fPIC", "-fexceptions", "-fno-stack-protector"]);
     compile(
+        "lanes",
+        &["-fPIC", "-mavx2", "-mfma", "-ffreestanding", "-fno-math-errno", "-fno-slp-vectorize"],
+    );
+    compile(
         "gpu",
         &[
             "--target=nvptx64-nvidia-cuda",

@@ -96,7 +96,9 @@ impl Compilers {
             (Compiler::Warpline, _) => {
                 let mut warpline = Command::new(&self.warpline);
                 warpline.args([compiler_for(source), "-O3"]).args(&self.flags).arg(source);
-                self.run(warpline.args(module_flags(source, folder)).args(["-lm", "-o"]).arg(&program))
+                self.run(
+                    warpline.args(module_flags(source, folder)).args(["-lm", "-o"]).arg(&program),
+                )
             }
             (Compiler::Cuda, Form::Files) => self.run(
                 self.nvcc()

@@ -79,9 +79,12 @@ pub fn render(rows: &[Row]) -> String {
 
 pub fn fortran_over_c(rows: &[Row]) -> String {
     let cells = |port: &Row| {
-        let original = rows.iter().find(|it| Some(&*it.name) == port.name.strip_suffix("-fortran"))?;
+        let original =
+            rows.iter().find(|it| Some(&*it.name) == port.name.strip_suffix("-fortran"))?;
         let (own, theirs) = (&port.warpline, &original.warpline);
-        let ratio = |figure: fn(&Kernel) -> f64| shown(Some(figure(&own.total()) / figure(&theirs.total())));
+        let ratio = |figure: fn(&Kernel) -> f64| {
+            shown(Some(figure(&own.total()) / figure(&theirs.total())))
+        };
         let copies = format!("{} / {}", own.host_copies, theirs.host_copies);
         let ratios = [ratio(|it| it.seconds), ratio(|it| it.cost), ratio(|it| it.sectors)];
         Some([original.name.clone()].into_iter().chain(ratios).chain([copies]).collect())

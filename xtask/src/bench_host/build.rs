@@ -76,11 +76,14 @@ fn command_for(compiler: Compiler, subject: &Subject, options: &Options) -> Resu
     let is_c = subject.inputs.iter().any(|it| it.as_encoded_bytes().ends_with(b".c"));
     let is_fortran = subject.inputs.iter().any(|it| compiler_for(it.as_ref()) == "fc");
     let choose = |names: [&'static str; 3]| names[if is_fortran { 2 } else { usize::from(!is_c) }];
-    let warpline = |folder: &Path| folder.join(choose(["warpline-cc", "warpline-c++", "warpline-fc"]));
+    let warpline =
+        |folder: &Path| folder.join(choose(["warpline-cc", "warpline-c++", "warpline-fc"]));
     let mut command = Command::new(match compiler {
         Compiler::Warpline => warpline(&options.bin),
         Compiler::Baseline => warpline(options.baseline.as_deref().unwrap_or(&options.bin)),
-        Compiler::Clang | Compiler::Pocl => Toolchain::find()?.program(choose(["clang", "clang++", "flang"])),
+        Compiler::Clang | Compiler::Pocl => {
+            Toolchain::find()?.program(choose(["clang", "clang++", "flang"]))
+        }
         Compiler::Gcc => choose(["gcc", "g++", "gfortran"]).into(),
     });
     // Fortran has no `errno`, and Flang no flag for it.

@@ -207,7 +207,7 @@ fn build(session: &Session) -> Result<()> {
                 DeviceText::Explanation if image.explanation.is_empty() => {
                     "The program has no target region.\n".to_owned()
                 }
-                DeviceText::Explanation => image.explanation,
+                DeviceText::Explanation => stages::with_cpu_notes(&image.explanation, &linked),
             };
             files::publish(&session.scratch.write("kernels.txt", text)?, &output_or("-".into()))
         }

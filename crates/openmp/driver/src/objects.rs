@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
-use warpline_abi::device_code;
+use warpline_abi::{cpu, device_code};
 use warpline_omp_lower::gpu::Overrides;
 
 use crate::link_inputs::{self, Input};
@@ -21,6 +21,7 @@ pub struct LinkedObject {
     /// `file.o`, or `library.a(member.o)`.
     pub name: String,
     device_section: Vec<u8>,
+    cpu_section: Vec<u8>,
     defined: Vec<Vec<u8>>,
     /// Those of `defined` that give way to a strong definition.
     weak: HashSet<Vec<u8>>,
@@ -42,9 +43,12 @@ impl LinkedObject {
                 linked.weak.insert(name.to_vec());
             }
         }
-        for section in file.sections().filter(|section| section.name() == Ok(device_code::SECTION))
-        {
-            linked.device_section.extend(section.data().ok()?);
+        for section in file.sections() {
+            match section.name() {
+                Ok(device_code::SECTION) => linked.device_section.extend(section.data().ok()?),
+                Ok(cpu::NOTES_SECTION) => linked.cpu_section.extend(section.data().ok()?),
+                _ => {}
+            }
         }
         Some(linked)
     }
@@ -57,6 +61,16 @@ impl LinkedObject {
     pub fn bitcodes(&self) -> Result<Vec<&[u8]>> {
         device_code::bitcodes(&self.device_section)
             .map_err(|reason| anyhow!("cannot link {}: {reason}; compile it again", self.name))
+    }
+
+    /// How its target regions run on the CPU: each one's `file:line`, with a line about it.
+    pub fn cpu_notes(&self) -> Vec<(String, String)> {
+        let text = String::from_utf8_lossy(&self.cpu_section);
+        let texts: Vec<_> = text.split_terminator('\0').collect();
+        let lines = |pair: &[&str]| -> Vec<_> {
+            pair[1].lines().map(|line| (pair[0].to_owned(), line.to_owned())).collect()
+        };
+        texts.chunks_exact(2).flat_map(lines).collect()
     }
 
     pub fn has_device_code(&self) -> bool {

@@ -3,12 +3,14 @@
 use anyhow::Result;
 use warpline_abi::offload::Entry;
 use warpline_omp_lower::gpu::{self, Image, LinkOptions, OptimisationLevel};
-use warpline_omp_lower::{Error, Output, UnitOptions, compile_unit};
+use warpline_omp_lower::{Error, Lanes, Output, UnitOptions, compile_unit};
 
 use crate::flags::{DeviceText, Stage};
 use crate::kernel_cache::KernelCache;
 use crate::objects::{LinkedObject, overrides};
 use crate::session::{Reported, Session};
+
+const INSTRUMENTING: &[&str] = &["-fsanitize=*", "-fprofile-*", "-finstrument-functions*"];
 
 fn level(number: u8) -> OptimisationLevel {
     use OptimisationLevel::{O0, O1, O2, O3};
@@ -23,10 +25,13 @@ fn print(error: Error) -> Reported {
 /// Host code, which carries the unit's device bitcode.
 pub fn lower_host(session: &Session, bitcode: &[u8], output: Output) -> Result<Vec<u8>> {
     let invocation = &session.invocation;
+    // Sanitizers and counters must see the source's own accesses and branches.
+    let is_instrumented = invocation.counts_lines() || invocation.has_common(INSTRUMENTING);
     let options = UnitOptions {
         level: level(invocation.optimisation.unwrap_or(0)),
         keep_debug_info: invocation.debug_info || invocation.counts_lines(),
         checked: invocation.device.checked,
+        lanes: if is_instrumented { Lanes::Never } else { invocation.lanes },
         output,
     };
     Ok(compile_unit(bitcode, &options).map_err(print)?)
@@ -63,4 +68,21 @@ pub fn lower_device(session: &Session, linked: &[LinkedObject]) -> Result<Image>
         eprintln!("warpline: {cache}");
     }
     Ok(image)
+}
+
+/// Adds to each region's explanation how it runs on the CPU, which was decided with its host code.
+pub fn with_cpu_notes(explanation: &str, linked: &[LinkedObject]) -> String {
+    let notes: Vec<_> = linked.iter().flat_map(LinkedObject::cpu_notes).collect();
+    let extend = |region: &str| {
+        let mut lines = Vec::new();
+        for (place, line) in &notes {
+            if region.starts_with(&format!("{place}: ")) && !lines.contains(&line) {
+                lines.push(line);
+            }
+        }
+        let titles = std::iter::once("cpu").chain(std::iter::repeat(""));
+        let lines = titles.zip(lines).map(|(title, line)| format!("  {title:<11} {line}\n"));
+        format!("{}\n{}", region.trim_end(), lines.collect::<String>())
+    };
+    explanation.split("\n\n").map(extend).collect::<Vec<_>>().join("\n")
 }

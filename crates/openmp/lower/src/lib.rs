@@ -4,6 +4,7 @@
 mod closure_checks;
 mod code_addresses;
 mod contraction;
+mod cpu;
 mod error;
 mod fortran;
 pub mod gpu;
@@ -15,6 +16,7 @@ pub mod support;
 mod unit;
 mod verify;
 
+pub use cpu::Lanes;
 pub use error::{Error, Place, Problem};
 pub use unit::{Output, UnitOptions, compile_unit};
 pub use warpline_llvm::register_targets;

@@ -1,10 +1,12 @@
 //! Compiles one translation unit: host code, with the unit's device bitcode inside it.
 
+use warpline_abi::cpu::NOTES_SECTION;
 use warpline_abi::device_code;
 use warpline_llvm::{Context, Linkage, Module, OptimisationLevel, TargetMachine};
 
 use crate::{
-    Error, closure_checks, code_addresses, contraction, host, host_callers, host_checks, regions,
+    Error, Lanes, closure_checks, code_addresses, contraction, cpu, host, host_callers,
+    host_checks, regions,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +26,7 @@ pub struct UnitOptions {
     pub keep_debug_info: bool,
     /// Whether the host's accesses are reported to the checker.
     pub checked: bool,
+    pub lanes: Lanes,
     pub output: Output,
 }
 
@@ -43,7 +46,10 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     crate::verify::verify(&module).map_err(Error::Internal)?;
     let device_bitcode = declarations.device_bitcode(&module);
     contraction::keep_within_expressions(&module);
-    host::lower(&module, &launches, &declarations)?;
+    let machine = TargetMachine::host(options.level)?;
+    let is_plain = options.level == OptimisationLevel::O0 || options.checked;
+    let lanes = if is_plain { Lanes::Never } else { options.lanes };
+    let notes = host::lower(&module, &launches, &mut declarations, &machine, lanes)?;
     host_callers::announce(&module);
     if options.checked {
         host_checks::instrument(&module)?;
@@ -54,12 +60,13 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     }
     module.verify()?;
     if options.output == Output::ForClang {
-        embed(&module, &device_bitcode);
+        cpu::expose_finished(&module);
+        embed(&module, &device_bitcode, &notes);
         return Ok(module.to_bitcode());
     }
-    let machine = TargetMachine::host(options.level)?;
     module.run_passes(&options.level.pipeline(), Some(&machine))?;
-    embed(&module, &device_bitcode);
+    cpu::expose_finished(&module);
+    embed(&module, &device_bitcode, &notes);
     list_in_section(&module, "llvm.global_ctors", ".init_array");
     list_in_section(&module, "llvm.global_dtors", ".fini_array");
     Ok(match options.output {
@@ -69,12 +76,21 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     })
 }
 
-fn embed(module: &Module, device_bitcode: &[u8]) {
+fn embed(module: &Module, device_bitcode: &[u8], notes: &[cpu::Note]) {
+    add_section(module, device_code::SECTION, &device_code::record(device_bitcode));
+    let texts = notes.iter().map(|note| format!("{}\0{}\0", note.place, note.lines.join("\n")));
+    if !notes.is_empty() {
+        add_section(module, NOTES_SECTION, texts.collect::<String>().as_bytes());
+    }
+}
+
+/// Adds a section that a final link drops.
+fn add_section(module: &Module, name: &str, bytes: &[u8]) {
     let context = module.context();
-    let bytes = context.const_bytes(&device_code::record(device_bitcode));
+    let bytes = context.const_bytes(bytes);
     // A sanitizer pads every variable whose name does not start like this.
     let record = module.add_constant("llvm.embedded.warpline", bytes);
-    record.set_section(device_code::SECTION);
+    record.set_section(name);
     record.set_alignment(1);
     record.set_metadata("exclude", Some(context.metadata_node(&[])));
     module.keep(record);

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 pub use crate::process::{Finished, run_with_limit};
-pub use crate::random::{nested_programs, varied_programs};
+pub use crate::random::{lane_programs, nested_programs, varied_programs};
 
 /// `tests/programs`, which is also on the programs' include path, for `check.h`.
 pub fn folder() -> PathBuf {

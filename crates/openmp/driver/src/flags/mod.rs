@@ -14,6 +14,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use warpline_omp_lower::Lanes;
 use warpline_omp_syntax::Language;
 
 use self::foreign::Meaning;
@@ -116,6 +117,7 @@ pub struct Invocation {
     pub device: DeviceFlags,
     pub optimisation: Option<u8>,
     pub debug_info: bool,
+    pub lanes: Lanes,
     /// The value of `_OPENMP`.
     pub openmp_date: u32,
     pub verbose: bool,
@@ -288,6 +290,8 @@ impl Parser {
             ("-v" | "--verbose", "") => self.invocation.verbose = true,
             ("-pipe" | "-Winvalid-pch" | "-fpch-instantiate-templates", "") => {}
             ("-fopenmp-version", version) => self.invocation.openmp_date = openmp_date(version)?,
+            ("-fopenmp-force-lanes", "") => self.invocation.lanes = Lanes::WherePossible,
+            ("-fno-openmp-lanes", "") => self.invocation.lanes = Lanes::Never,
             ("-fopenmp-force-generic", "") => self.invocation.device.force_generic = true,
             ("-fopenmp-deterministic", "") => self.invocation.device.deterministic = true,
             ("-fwarpline-check", "") => self.invocation.device.checked = true,

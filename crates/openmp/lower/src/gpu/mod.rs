@@ -2,17 +2,17 @@
 //!
 //! [`prepare`] and [`compile_part`] list the stages. `docs/gpu-lowering.md` explains the modes, the sharing and the reductions.
 
-mod analysis;
+pub(crate) mod analysis;
 mod checks;
-mod contract;
+pub(crate) mod contract;
 mod execution;
 mod explain;
 mod finish;
 mod join;
-mod library;
+pub(crate) mod library;
 mod parts;
 mod plan;
-mod program;
+pub(crate) mod program;
 mod signatures;
 mod stand_ins;
 mod tuning;

@@ -10,116 +10,139 @@ use crate::Error;
 const STATE_WORDS: u64 = 16;
 const DIMENSION_OPERANDS: usize = 4;
 
-struct Dimension<'ctx> {
-    counter: Counter,
-    count: Value<'ctx>,
+pub struct Dimension<'ctx> {
+    pub counter: Counter,
+    pub count: Value<'ctx>,
     first: Value<'ctx>,
-    step: Value<'ctx>,
+    pub step: Value<'ctx>,
+}
+
+/// The operands of a `Loop` marker.
+pub struct Nest<'ctx> {
+    pub body: Value<'ctx>,
+    flags: u32,
+    /// The flags, the schedule and both chunks.
+    clauses: [Value<'ctx>; 4],
+    pub dimensions: Vec<Dimension<'ctx>>,
+    pub captures: Vec<Value<'ctx>>,
 }
 
 pub fn lower<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Result<(), Error> {
-    let malformed = || Error::Internal(format!("a malformed loop marker: {call}"));
-    let operands = call.arguments();
-    let [body, flags, schedule, chunk, team_chunk, depth, ref rest @ ..] = operands[..] else {
-        return Err(malformed());
-    };
-    let depth = depth.as_u64().filter(|&depth| depth > 0).ok_or_else(malformed)? as usize;
-    let (dimensions, captures) =
-        rest.split_at_checked(depth * DIMENSION_OPERANDS).ok_or_else(malformed)?;
-    let dimension = |each: &[Value<'ctx>]| {
-        Some(Dimension {
-            counter: Counter::from_number(each[0].as_u64()?)?,
-            count: each[1],
-            first: each[2],
-            step: each[3],
-        })
-    };
-    let dimensions: Vec<_> = dimensions
-        .chunks(DIMENSION_OPERANDS)
-        .map(dimension)
-        .collect::<Option<_>>()
-        .ok_or_else(malformed)?;
-
-    let (context, builder) = (module.context(), Builder::before(module, call));
-    let state = builder.local(context.i64().array(STATE_WORDS), "loop");
-    let [first, length] =
-        ["row.first", "row.length"].map(|name| builder.local(context.i64(), name));
-    let total = dimensions[1..]
-        .iter()
-        .fold(dimensions[0].count, |total, each| builder.binary(Opcode::Mul, total, each.count));
-    let row = if depth == 1 { context.const_i64(0) } else { dimensions[depth - 1].count };
-    builder.call_named(
-        "__warpline_host_loop_begin",
-        context.void(),
-        &[state, flags, schedule, chunk, team_chunk, total, row],
-    );
-
-    let after = builder.cut();
-    let head = builder.block().insert_after("rows");
-    let rows = head.insert_after("row");
-    builder.branch(head);
-    builder.position_at_end(head);
-    let has_row =
-        builder.call_named("__warpline_host_loop_next", context.i32(), &[state, first, length]);
-    builder.branch_if(builder.is_not_zero(has_row), rows, after);
-    builder.position_at_end(rows);
-    let [first, length] = [first, length].map(|local| builder.load(context.i64(), local));
-    let latch = run_row(&builder, body, &dimensions, captures, first, length);
-    builder.branch(head);
-    builder.resume(after);
-    call.replace_and_erase(builder.call_named(
-        "__warpline_host_loop_was_last",
-        context.i32(),
-        &[state],
-    ));
-
-    let flags = flags.as_u64().ok_or_else(malformed)? as u32;
-    if !body.has_attribute(AttributePlace::Function, "noinline") {
-        body.add_attribute(AttributePlace::Function, "alwaysinline");
-        hint_vectoriser(module, body, latch, flags);
-    }
+    let (nest, builder) = (Nest::of(call)?, Builder::before(module, call));
+    call.replace_and_erase(nest.for_each_row(&builder, true, |first, length| {
+        let latch = nest.run_row(&builder, first, length);
+        if !nest.body.has_attribute(AttributePlace::Function, "noinline") {
+            nest.body.add_attribute(AttributePlace::Function, "alwaysinline");
+            hint_vectoriser(module, nest.body, latch, nest.flags);
+        }
+    }));
     Ok(())
 }
 
-/// Returns the loop's branch back.
-fn run_row<'ctx>(
-    builder: &Builder<'_, 'ctx>,
-    body: Value<'ctx>,
-    dimensions: &[Dimension<'ctx>],
-    captures: &[Value<'ctx>],
-    first: Value<'ctx>,
-    length: Value<'ctx>,
-) -> Value<'ctx> {
-    let context = builder.context();
-    let mut counters = Vec::new();
-    let mut rest = first;
-    for (level, dimension) in dimensions.iter().enumerate().rev() {
-        let mut index = rest;
-        if level > 0 {
-            index = builder.binary(Opcode::URem, rest, dimension.count);
-            rest = builder.binary(Opcode::UDiv, rest, dimension.count);
-        }
-        let value = builder.binary(
-            Opcode::Add,
-            dimension.first,
-            builder.binary(Opcode::Mul, index, dimension.step),
-        );
-        counters.insert(0, builder.resize(value, body.parameter(1 + level).ty(), false));
-    }
-    let (innermost, start) = (&dimensions[dimensions.len() - 1], counters[dimensions.len() - 1]);
-    let moving = builder.local(start.ty(), "counter");
-    builder.store(start, moving);
-    let step = builder.resize(innermost.step, start.ty(), false);
-    builder.counted_loop(context.const_i64(0), length, context.const_i64(1), |offset| {
-        let counter = builder.load(start.ty(), moving);
-        let leading = [builder.binary(Opcode::Add, first, offset)];
-        builder.call(
+impl<'ctx> Nest<'ctx> {
+    pub fn of(call: Value<'ctx>) -> Result<Self, Error> {
+        let malformed = || Error::Internal(format!("a malformed loop marker: {call}"));
+        let operands = call.arguments();
+        let [body, flags, schedule, chunk, team_chunk, depth, ref rest @ ..] = operands[..] else {
+            return Err(malformed());
+        };
+        let depth = depth.as_u64().filter(|&depth| depth > 0).ok_or_else(malformed)? as usize;
+        let (dimensions, captures) =
+            rest.split_at_checked(depth * DIMENSION_OPERANDS).ok_or_else(malformed)?;
+        let dimension = |each: &[Value<'ctx>]| {
+            Some(Dimension {
+                counter: Counter::from_number(each[0].as_u64()?)?,
+                count: each[1],
+                first: each[2],
+                step: each[3],
+            })
+        };
+        let dimensions = dimensions.chunks(DIMENSION_OPERANDS).map(dimension);
+        Ok(Nest {
             body,
-            &[&leading, &counters[..counters.len() - 1], &[counter], captures].concat(),
-        );
-        let is_signed = matches!(innermost.counter, Counter::Signed32 | Counter::Signed64);
-        builder.store(builder.binary(Opcode::Add, counter, step).no_wrap(is_signed, false), moving);
-    })
+            flags: flags.as_u64().ok_or_else(malformed)? as u32,
+            clauses: [flags, schedule, chunk, team_chunk],
+            dimensions: dimensions.collect::<Option<_>>().ok_or_else(malformed)?,
+            captures: captures.to_vec(),
+        })
+    }
+
+    pub fn innermost(&self) -> &Dimension<'ctx> {
+        &self.dimensions[self.dimensions.len() - 1]
+    }
+
+    /// Writes a loop over this thread's rows, in which `run` gets the number of the first iteration and
+    /// the length. Unless `ends_with_innermost`, a row may go on where an outer counter moves. Returns
+    /// the marker's result.
+    pub fn for_each_row(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        ends_with_innermost: bool,
+        run: impl FnOnce(Value<'ctx>, Value<'ctx>),
+    ) -> Value<'ctx> {
+        let context = builder.context();
+        let state = builder.local(context.i64().array(STATE_WORDS), "loop");
+        let [first, length] =
+            ["row.first", "row.length"].map(|name| builder.local(context.i64(), name));
+        let counts = self.dimensions[1..].iter().map(|each| each.count);
+        let total = counts.fold(self.dimensions[0].count, |total, each| builder.mul(total, each));
+        let has_rows = ends_with_innermost && self.dimensions.len() > 1;
+        let row = if has_rows { self.innermost().count } else { context.const_i64(0) };
+        let operands = [&[state], &self.clauses[..], &[total, row]].concat();
+        builder.call_named("__warpline_host_loop_begin", context.void(), &operands);
+
+        let after = builder.cut();
+        let head = builder.block().insert_after("rows");
+        let rows = head.insert_after("row");
+        builder.branch(head);
+        builder.position_at_end(head);
+        let has_row =
+            builder.call_named("__warpline_host_loop_next", context.i32(), &[state, first, length]);
+        builder.branch_if(builder.is_not_zero(has_row), rows, after);
+        builder.position_at_end(rows);
+        let [first, length] = [first, length].map(|local| builder.load(context.i64(), local));
+        run(first, length);
+        builder.branch(head);
+        builder.resume(after);
+        builder.call_named("__warpline_host_loop_was_last", context.i32(), &[state])
+    }
+
+    /// The counters of the iteration with this number, outermost first.
+    pub fn counters(&self, builder: &Builder<'_, 'ctx>, number: Value<'ctx>) -> Vec<Value<'ctx>> {
+        let (mut counters, mut rest) = (Vec::new(), number);
+        for (level, dimension) in self.dimensions.iter().enumerate().rev() {
+            let mut index = rest;
+            if level > 0 {
+                index = builder.urem(rest, dimension.count);
+                rest = builder.udiv(rest, dimension.count);
+            }
+            let value = builder.add(dimension.first, builder.mul(index, dimension.step));
+            counters.insert(0, builder.resize(value, self.body.parameter(1 + level).ty(), false));
+        }
+        counters
+    }
+
+    /// Returns the loop's branch back.
+    fn run_row(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        first: Value<'ctx>,
+        length: Value<'ctx>,
+    ) -> Value<'ctx> {
+        let (context, innermost) = (builder.context(), self.innermost());
+        let mut outer = self.counters(builder, first);
+        let start = outer.pop().expect("a nest has a loop");
+        let moving = builder.local(start.ty(), "counter");
+        builder.store(start, moving);
+        let step = builder.resize(innermost.step, start.ty(), false);
+        builder.counted_loop(context.const_i64(0), length, context.const_i64(1), |offset| {
+            let counter = builder.load(start.ty(), moving);
+            let leading = [builder.add(first, offset)];
+            builder.call(self.body, &[&leading, &outer[..], &[counter], &self.captures].concat());
+            let is_signed = matches!(innermost.counter, Counter::Signed32 | Counter::Signed64);
+            builder.store(builder.add(counter, step).no_wrap(is_signed, false), moving);
+        })
+    }
 }
 
 fn hint_vectoriser<'ctx>(module: &Module<'ctx>, body: Value<'ctx>, latch: Value<'ctx>, flags: u32) {

@@ -3,27 +3,36 @@
 //! Most markers are plain functions of `support/host`, which call libomp. This module handles those
 //! that take a region, and describes the unit to the runtime.
 
-mod loops;
-mod outlined;
+pub mod loops;
+pub mod outlined;
 mod registration;
 
 use warpline_abi::markers::{Marker, ReductionScope};
-use warpline_llvm::{AttributePlace, Builder, Linkage, Module, Value};
+use warpline_abi::offload::requirements;
+use warpline_llvm::{AttributePlace, Builder, Linkage, Module, TargetMachine, Value};
 
 use crate::regions::{Declarations, Launch};
-use crate::{Error, support};
+use crate::{Error, cpu, support};
 
 /// The operands that [`Marker::Reduce`] has for each variable.
-const REDUCTION_OPERANDS: usize = 6;
+pub const REDUCTION_OPERANDS: usize = 6;
 
+/// Returns how each target region runs.
 pub fn lower<'ctx>(
     module: &Module<'ctx>,
     launches: &[Launch<'ctx>],
-    declarations: &Declarations<'ctx>,
-) -> Result<(), Error> {
+    declarations: &mut Declarations<'ctx>,
+    machine: &TargetMachine,
+    lanes: cpu::Lanes,
+) -> Result<Vec<cpu::Note>, Error> {
     let calls = |marker: Marker| module.calls_of(marker.name());
     calls(Marker::IsDevice).into_iter().for_each(|call| call.replace_and_erase(call.ty().zero()));
     calls(Marker::Place).into_iter().for_each(Value::erase);
+    let team_variables = declarations.team_variables();
+    if !team_variables.is_empty() {
+        declarations.requirements |= requirements::TEAM_VARIABLES;
+    }
+    let notes = cpu::lower(module, launches, &team_variables, machine, lanes)?;
     outlined::lower(module);
     calls(Marker::Lanes).into_iter().for_each(|call| run_alone(module, call));
     calls(Marker::Loop).into_iter().try_for_each(|call| loops::lower(module, call))?;
@@ -46,7 +55,7 @@ pub fn lower<'ctx>(
         function.set_comdat(None);
         function.set_linkage(Linkage::Internal);
     }
-    Ok(())
+    Ok(notes)
 }
 
 /// The host's lanes are the vectoriser's, which needs no region.

@@ -24,9 +24,7 @@ pub fn lower(module: &Module) {
     {
         for call in calls(marker) {
             let (builder, operands) = (Builder::before(module, call), call.arguments());
-            let captures = &operands[FIXED_OPERANDS..];
-            let packed = builder.local(context.i64().array(captures.len() as u64), "captures");
-            pack(&builder, packed, captures);
+            let packed = packed(&builder, &operands[FIXED_OPERANDS..]);
             builder.call_named(
                 routine,
                 context.void(),
@@ -100,6 +98,13 @@ fn pack<'ctx>(builder: &Builder<'_, 'ctx>, packed: Value<'ctx>, captures: &[Valu
     for (index, &capture) in captures.iter().enumerate() {
         builder.store(capture, slot(builder, packed, index));
     }
+}
+
+/// A local that holds the arguments for a [`thunk`].
+pub fn packed<'ctx>(builder: &Builder<'_, 'ctx>, captures: &[Value<'ctx>]) -> Value<'ctx> {
+    let packed = builder.local(builder.context().i64().array(captures.len() as u64), "captures");
+    pack(builder, packed, captures);
+    packed
 }
 
 /// Calls `region` with `leading`, and the rest of its parameters from `packed`.

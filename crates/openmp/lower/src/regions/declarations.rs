@@ -8,6 +8,7 @@ use warpline_abi::outline::RESIDENT_ANNOTATION;
 use warpline_llvm::{Builder, Linkage, Module, Opcode, Value};
 
 use super::plain_name;
+use crate::gpu::contract::allocator;
 
 /// A variable that the runtime pairs with the device's.
 pub struct Global<'ctx> {
@@ -111,6 +112,18 @@ impl<'ctx> Declarations<'ctx> {
             declarations.leave_variables_on_host(module);
         }
         declarations
+    }
+
+    /// The variables in use of which each team of a device has its own.
+    pub fn team_variables(&self) -> HashSet<Value<'ctx>> {
+        let is_teams_own = |&&(kind, symbol, detail): &&(Declaration, Value, Value)| {
+            let handle =
+                if detail.is(Opcode::IntToPtr) { detail.operand(0).as_u64() } else { None };
+            let is_placed = |it| it != allocator::LOW_LATENCY && allocator::TEAM.contains(&it);
+            let is_such = kind == Declaration::Allocator && handle.is_some_and(is_placed);
+            (is_such || kind == Declaration::GroupPrivate) && symbol.is_used()
+        };
+        self.all.iter().filter(is_teams_own).map(|it| it.1).collect()
     }
 
     /// A variable that the initialiser of a `declare target` variable points to is one too.

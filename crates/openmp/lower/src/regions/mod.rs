@@ -5,7 +5,7 @@ mod block;
 mod declarations;
 mod kernel;
 mod locals;
-mod one_copy;
+pub mod one_copy;
 mod watch;
 
 use std::collections::HashMap;
@@ -100,7 +100,7 @@ fn is_call_of(instruction: Value, call: Outline) -> bool {
         && instruction.called_function().is_some_and(|callee| callee.name() == call.name())
 }
 
-fn is_lifetime_marker(instruction: Value) -> bool {
+pub fn is_lifetime_marker(instruction: Value) -> bool {
     instruction.is_call()
         && instruction
             .called_function()

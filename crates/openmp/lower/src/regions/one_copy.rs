@@ -14,7 +14,7 @@ use warpline_llvm::{AttributePlace, Opcode, Ordering, Value};
 
 /// What may be done through an address. Each allows for those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Access {
+pub enum Access {
     Read,
     Written,
     /// It goes where it cannot be followed, or into an atomic operation.
@@ -105,7 +105,8 @@ pub fn can_be_apart(addresses: &[Value], meeting: impl FnOnce() -> Meeting) -> b
     }
 }
 
-fn access_through(addresses: &[Value]) -> Access {
+/// What the code that gets these addresses of one variable may do with it.
+pub fn access_through(addresses: &[Value]) -> Access {
     let (mut pending, mut seen, mut most) = (addresses.to_vec(), HashSet::new(), Access::Read);
     while let Some(address) = pending.pop() {
         if seen.insert(address) {
@@ -170,6 +171,7 @@ fn passed<'ctx>(call: Value<'ctx>, address: Value<'ctx>, pending: &mut Vec<Value
         _ if name.starts_with("llvm.mem") => {
             return if arguments[0] == address { Access::Written } else { Access::Read };
         }
+        _ if super::is_lifetime_marker(call) => return Access::Read,
         _ if callee.is_declaration() => return Access::Any,
         _ => callee,
     };

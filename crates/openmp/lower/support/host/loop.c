@@ -38,6 +38,7 @@ static inline uint64_t at_most(uint64_t value, uint64_t limit) { return value < 
 
 /* Part `index` of `parts` that differ in length by one at most. */
 static inline struct range even_share(struct range whole, uint64_t index, uint64_t parts) {
+  if (parts == 1) return whole;
   uint64_t length = (whole.end - whole.begin) / parts, longer = (whole.end - whole.begin) % parts;
   uint64_t begin = whole.begin + index * length + at_most(index, longer);
   return (struct range){begin, begin + length + (index < longer)};

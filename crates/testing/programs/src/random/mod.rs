@@ -2,9 +2,11 @@
 //!
 //! Each is written twice, with and without its directives, and the two must leave the same values.
 
+mod lanes;
 mod nested;
 mod varied;
 
+pub use lanes::lane_programs;
 pub use nested::nested_programs;
 pub use varied::varied_programs;
 

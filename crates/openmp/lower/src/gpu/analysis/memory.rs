@@ -5,8 +5,6 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use warpline_llvm::{Builder, Module, Opcode, TypeKind, Value};
 
-use crate::gpu::program::Program;
-
 /// The values from which `pointer` may be derived within its function, by offsets and choices.
 pub fn underlying_objects(pointer: Value) -> Vec<Value> {
     let mut seen = IndexSet::from([pointer.underlying_object()]);
@@ -74,16 +72,16 @@ pub fn constant_offset<'ctx>(module: &Module<'ctx>, pointer: Value<'ctx>) -> (Va
 
 /// For a value that no longer dominates its uses in other blocks. A local carries it there, until LLVM
 /// puts that back in a register. Returns the local, if there are such uses.
-pub fn keep_in_local<'ctx>(program: &Program<'_, 'ctx>, value: Value<'ctx>) -> Option<Value<'ctx>> {
+pub fn keep_in_local<'ctx>(module: &Module<'ctx>, value: Value<'ctx>) -> Option<Value<'ctx>> {
     let mut users = value.users();
     users.retain(|user| user.block() != value.block() || user.is(Opcode::Phi));
     if users.is_empty() {
         return None;
     }
-    let after = Builder::after(program.module, value);
+    let after = Builder::after(module, value);
     let local = after.local(value.ty(), "");
     after.store(value, local);
-    let load_before = |instruction| program.before(instruction).load(value.ty(), local);
+    let load_before = |instruction| Builder::before(module, instruction).load(value.ty(), local);
     for user in users {
         if !user.is(Opcode::Phi) {
             user.replace_operand(value, load_before(user));

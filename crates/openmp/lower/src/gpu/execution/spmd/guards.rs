@@ -59,7 +59,7 @@ pub fn insert<'ctx>(
     }
     // The other threads' paths bypass the definition of a main thread's value.
     for value in main_only.into_iter().filter(|it| !it.ty().is_void()) {
-        keep_in_local(program, value);
+        keep_in_local(program.module, value);
     }
 }
 

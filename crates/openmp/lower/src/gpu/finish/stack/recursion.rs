@@ -209,7 +209,7 @@ impl<'p, 'ctx> Machine<'p, 'ctx> {
             let sites: Vec<_> =
                 (0..jumps.len()).filter(|&it| blocks.contains(&resumes[it])).collect();
             if let Some(local) =
-                (!sites.is_empty()).then(|| keep_in_local(program, value)).flatten()
+                (!sites.is_empty()).then(|| keep_in_local(program.module, value)).flatten()
             {
                 sites.into_iter().for_each(|site| kept[site].push(local));
             }

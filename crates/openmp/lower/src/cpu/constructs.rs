@@ -1,0 +1,149 @@
+//! Lowers the constructs in the code of one thread, but for its barriers and parallel regions.
+
+use std::mem::offset_of;
+
+use warpline_abi::cpu::TeamFacts;
+use warpline_abi::markers::Marker;
+use warpline_llvm::{Builder, Value};
+
+use super::anonymity::Level;
+use super::survey::{Question, question_of};
+use super::{Workshop, loops, reductions};
+use crate::gpu::program::{is_fixed_local, marker_of};
+use crate::{Error, support};
+
+/// The routines of `support/host/loop.c`, and the others that are inlined here.
+const ROUTINES: [&str; 4] = [
+    "__warpline_host_loop_begin",
+    "__warpline_host_loop_next",
+    "__warpline_host_loop_was_last",
+    "__warpline_host_reduce",
+];
+
+/// The lanes among which a gang divides the loops of a level.
+#[derive(Clone, Copy)]
+pub struct Lanes<'ctx> {
+    pub level: Level,
+    pub lane: Value<'ctx>,
+    pub width: Value<'ctx>,
+}
+
+/// Who runs a function. All but the team are `int`s.
+#[derive(Clone, Copy)]
+pub struct Thread<'ctx> {
+    /// The address of the [`TeamFacts`].
+    pub team: Value<'ctx>,
+    pub number: Value<'ctx>,
+    pub count: Value<'ctx>,
+    /// The threads in one set of lanes are a *gang*, which gets a block of each loop.
+    pub gang: Value<'ctx>,
+    pub gangs: Value<'ctx>,
+    /// Those that run the region.
+    pub cores: Value<'ctx>,
+    pub lanes: Option<Lanes<'ctx>>,
+}
+
+/// A builder at the start of a function, after the locals of fixed size.
+pub fn after_locals<'a, 'ctx>(
+    workshop: &Workshop<'a, 'ctx>,
+    function: Value<'ctx>,
+) -> Builder<'a, 'ctx> {
+    let (locals, rest): (Vec<_>, Vec<_>) =
+        function.entry_block().instructions().into_iter().partition(|&it| is_fixed_local(it));
+    locals.into_iter().for_each(|local| local.move_before(rest[0]));
+    Builder::before(workshop.module, rest[0])
+}
+
+/// Loads the field of [`TeamFacts`] at this offset.
+pub fn team_fact<'ctx>(
+    builder: &Builder<'_, 'ctx>,
+    team: Value<'ctx>,
+    offset: usize,
+) -> Value<'ctx> {
+    let context = builder.context();
+    let fact = builder.load(context.i32(), builder.offset(team, context.const_i64(offset as u64)));
+    // LLVM learns from this that it has no sign.
+    builder.and(fact, context.const_i32(i32::MAX as u32))
+}
+
+pub fn markers<'ctx>(function: Value<'ctx>, marker: Marker) -> Vec<Value<'ctx>> {
+    function.instructions().into_iter().filter(|&it| marker_of(it) == Some(marker)).collect()
+}
+
+/// Inlines a call of a region or a routine.
+pub fn inline(call: Value) -> Result<(), Error> {
+    let name = call.callee().name();
+    call.inline()
+        .then_some(())
+        .ok_or_else(|| Error::Internal(format!("`{name}` cannot be inlined")))
+}
+
+impl<'ctx> Thread<'ctx> {
+    /// The only thread of a team.
+    pub fn alone(builder: &Builder<'_, 'ctx>, team: Value<'ctx>) -> Self {
+        let [zero, one] = [0, 1].map(|it| builder.context().const_i32(it));
+        Thread { team, number: zero, count: one, gang: zero, gangs: one, cores: one, lanes: None }
+    }
+
+    pub fn lower(self, workshop: &Workshop<'_, 'ctx>, function: Value<'ctx>) -> Result<(), Error> {
+        let module = workshop.module;
+        workshop.link(support::HOST, "", &ROUTINES)?;
+        loop {
+            let (simd, shared) =
+                (markers(function, Marker::Lanes), markers(function, Marker::Loop));
+            if simd.is_empty() && shared.is_empty() {
+                break;
+            }
+            for marker in simd {
+                let call = Builder::before(module, marker)
+                    .call(marker.operand(0), &marker.arguments()[1..]);
+                marker.erase();
+                inline(call)?;
+            }
+            shared.into_iter().try_for_each(|marker| loops::lower(module, marker, self.lanes))?;
+        }
+        markers(function, Marker::Reduce)
+            .into_iter()
+            .try_for_each(|it| reductions::lower(workshop, it, self))?;
+        for single in markers(function, Marker::SingleBegin) {
+            let builder = Builder::before(module, single);
+            single.replace_and_erase(builder.resize(
+                builder.is_zero(self.number),
+                single.ty(),
+                false,
+            ));
+        }
+        markers(function, Marker::SingleEnd).into_iter().for_each(Value::erase);
+        self.answer(workshop, function);
+        let is_routine = |it: &Value| {
+            it.called_function().is_some_and(|callee| ROUTINES.contains(&&*callee.name()))
+        };
+        function
+            .instructions()
+            .into_iter()
+            .filter(is_routine)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .try_for_each(inline)?;
+        // The routines divide a loop among the gangs.
+        Thread { number: self.gang, count: self.gangs, ..self }.answer(workshop, function);
+        Ok(())
+    }
+
+    fn answer(self, workshop: &Workshop<'_, 'ctx>, function: Value<'ctx>) {
+        for call in function.instructions() {
+            let Some(question) = question_of(call) else { continue };
+            let builder = Builder::before(workshop.module, call);
+            let fact = |offset| team_fact(&builder, self.team, offset);
+            let answer = match question {
+                Question::ThreadNumber => self.number,
+                Question::ThreadCount => self.count,
+                Question::TeamNumber => fact(offset_of!(TeamFacts, number)),
+                Question::TeamCount => fact(offset_of!(TeamFacts, count)),
+                Question::ThreadLimit => fact(offset_of!(TeamFacts, thread_limit)),
+                Question::MostThreads => fact(offset_of!(TeamFacts, threads)),
+            };
+            call.replace_and_erase(builder.resize(answer, call.ty(), false));
+        }
+    }
+}

@@ -1,0 +1,255 @@
+//! Estimates whether a function gains by lanes, against what LLVM makes of it for one thread.
+//!
+//! The unit is one simple instruction, of which a core runs about four in a cycle.
+
+use std::collections::HashMap;
+
+use warpline_llvm::{Block, Module, Opcode, Type, Value};
+
+use super::memory::{Pattern, accessed_value, pattern};
+use super::operations::{self, Effect};
+use super::shapes::{Shape, Shapes};
+use super::structure::Arrival;
+use crate::gpu::analysis::memory::offset_terms;
+use crate::gpu::analysis::natural_loops::Loop;
+
+/// How often a loop is taken to repeat.
+const REPEATS: f64 = 12.0;
+/// The share of a divergent loop's lanes that is taken to be active.
+const OCCUPANCY: f64 = 0.7;
+/// What LLVM's own vectoriser gains on an inner loop that suits it.
+const INNER_GAIN: f64 = 5.0;
+const REGISTER_BITS: f64 = 256.0;
+const CALL: f64 = 60.0;
+const ATOMIC: f64 = 40.0;
+/// For each lane.
+const GATHER: f64 = 3.5;
+const SCATTER: f64 = 4.0;
+const TURN: f64 = 8.0;
+
+pub struct Estimate {
+    /// How many times as fast the function is in lanes.
+    pub gain: f64,
+    /// The most vector registers that an innermost loop carries from one iteration to the next.
+    carried_registers: f64,
+    length: usize,
+}
+
+impl Estimate {
+    pub fn has_room_to_double(&self) -> bool {
+        self.carried_registers <= 5.0 && self.length <= 400
+    }
+}
+
+struct Estimator<'a, 'ctx> {
+    module: &'a Module<'ctx>,
+    shapes: &'a Shapes<'a, 'ctx>,
+    lanes: f64,
+}
+
+/// How often a block runs for one thread and for a gang.
+#[derive(Clone, Copy)]
+struct Frequency {
+    thread: f64,
+    gang: f64,
+}
+
+pub fn estimate<'ctx>(module: &Module<'ctx>, shapes: &Shapes<'_, 'ctx>) -> Estimate {
+    let (structure, lanes) = (&shapes.structure, f64::from(shapes.width));
+    let estimator = Estimator { module, shapes, lanes };
+    let is_innermost: Vec<_> =
+        structure.loops.iter().map(|it| it.is_innermost(&structure.loops)).collect();
+    let enter = |outer: Frequency, level: usize| {
+        let is_llvms = is_innermost[level] && estimator.suits_llvm(&structure.loops[level]);
+        Frequency {
+            thread: outer.thread * REPEATS / if is_llvms { INNER_GAIN } else { 1.0 },
+            gang: outer.gang * REPEATS
+                / if structure.is_divergent(level) { OCCUPANCY } else { 1.0 },
+        }
+    };
+    let arrive = |outer: Frequency, node: Block<'ctx>| {
+        let (thread, gang) = match structure.arrival(node) {
+            _ if node.terminator().is_some_and(|it| it.is(Opcode::Unreachable)) => (0.0, 0.0),
+            Arrival::All => (1.0, 1.0),
+            Arrival::AllOrNone => (0.7, 0.7),
+            Arrival::Some => (0.7, 0.9),
+        };
+        Frequency { thread: outer.thread * thread, gang: outer.gang * gang }
+    };
+    let frequencies: HashMap<_, _> =
+        structure.propagate(Frequency { thread: 1.0, gang: 1.0 }, enter, arrive);
+    let (mut alone, mut together) = (0.0, 0.0);
+    for block in &structure.blocks {
+        for instruction in block.instructions() {
+            alone += frequencies[block].thread * estimator.alone(instruction) * lanes;
+            together += frequencies[block].gang * estimator.together(instruction);
+        }
+    }
+    let inner = || (0..structure.loops.len()).filter(|&level| is_innermost[level]);
+    let carried = |level: usize| -> f64 {
+        let phis = structure.loops[level].header.phis().into_iter();
+        phis.filter(|&it| shapes.of(it) == Shape::Varying)
+            .map(|it| estimator.registers(it.ty()))
+            .sum()
+    };
+    Estimate {
+        gain: alone / together.max(1.0),
+        carried_registers: inner().map(carried).fold(0.0, f64::max),
+        length: structure.blocks.iter().map(|it| it.instructions().len()).sum(),
+    }
+}
+
+impl<'ctx> Estimator<'_, 'ctx> {
+    fn registers(&self, ty: Type<'ctx>) -> f64 {
+        let bytes = if operations::fits_lanes(ty) { self.module.size_of(ty) } else { 4 };
+        (self.lanes * 8.0 * bytes as f64 / REGISTER_BITS).max(1.0)
+    }
+
+    fn alone(&self, instruction: Value<'ctx>) -> f64 {
+        use Opcode::*;
+        let real_division = || if instruction.ty().bits() == 64 { 18.0 } else { 12.0 };
+        match instruction.opcode() {
+            Some(
+                Phi | GetElementPtr | Trunc | SExt | ZExt | BitCast | Freeze | Alloca
+                | ExtractValue,
+            ) => 0.0,
+            Some(Br) if instruction.operand_count() == 1 => 0.0,
+            // A branch on a thread's data is sometimes predicted wrongly.
+            Some(Br) if self.shapes.of(instruction.operand(0)) == Shape::Varying => 3.0,
+            Some(FDiv) => real_division(),
+            Some(UDiv | SDiv | URem | SRem) if instruction.operand(1).is_constant() => 4.0,
+            Some(UDiv | SDiv | URem | SRem) => 24.0,
+            Some(AtomicRMW | AtomicCmpXchg) => ATOMIC,
+            Some(FRem) => CALL,
+            Some(Call) => match operations::widened_intrinsic(instruction) {
+                Some("sqrt") => 1.5 * real_division(),
+                Some(_) => 1.5,
+                None => CALL,
+            },
+            Some(FAdd | FSub | FMul | Store) => 1.5,
+            _ => 1.0,
+        }
+    }
+
+    fn together(&self, instruction: Value<'ctx>) -> f64 {
+        use Opcode::*;
+        let (alone, lanes, shape) =
+            (self.alone(instruction), self.lanes, self.shapes.of(instruction));
+        let operands = instruction.operands();
+        let in_turns = lanes * (alone + TURN);
+        match operations::effect(instruction) {
+            Effect::EachLane
+                if instruction.is(AtomicRMW)
+                    && !instruction.is_used()
+                    && instruction.ty().is_integer()
+                    && self.shapes.of(operands[0]).stride() == Some(0) =>
+            {
+                return alone + lanes;
+            }
+            Effect::EachLane => return in_turns,
+            Effect::Once => return alone,
+            Effect::Alike if instruction.is(Phi) && shape == Shape::Varying => {}
+            Effect::Alike if operands.iter().all(|&it| self.shapes.of(it).is_uniform()) => {
+                return alone;
+            }
+            Effect::Alike => {}
+        }
+        let types = operands.iter().map(|it| it.ty()).chain([instruction.ty()]);
+        let registers =
+            types.filter(|it| !it.is_pointer()).map(|it| self.registers(it)).fold(1.0, f64::max);
+        let is_long = instruction.ty().is_integer() && instruction.ty().bits() == 64;
+        match instruction.opcode() {
+            Some(Load | Store) if !operations::is_plain(instruction) => in_turns,
+            Some(Load | Store) => self.access(instruction),
+            Some(Br) => 4.0,
+            Some(Phi) if self.shapes.structure.is_meeting(instruction.block()) => {
+                1.5 * self.registers(instruction.ty())
+            }
+            Some(Phi) => 0.0,
+            _ if matches!(shape, Shape::Likely(_)) => alone + 1.0,
+            _ if shape != Shape::Varying => alone,
+            Some(Call) if operations::widened_intrinsic(instruction).is_none() => in_turns,
+            Some(FRem) => in_turns,
+            Some(UDiv | SDiv | URem | SRem) if is_long => lanes * (alone + 3.0),
+            Some(UDiv | SDiv | URem | SRem) if !operands[1].is_constant() => 6.0 * lanes,
+            Some(UDiv | SDiv | URem | SRem) => 10.0 * registers,
+            Some(SIToFP | UIToFP) if operands[0].ty().bits() == 64 => 4.0 * lanes,
+            Some(FPToSI | FPToUI) if is_long => 4.0 * lanes,
+            Some(Mul) if is_long => 8.0 * registers,
+            Some(GetElementPtr | SExt | BitCast | Freeze) => 0.5 * registers,
+            _ => alone.max(1.3) * registers,
+        }
+    }
+
+    fn access(&self, access: Value<'ctx>) -> f64 {
+        let (registers, is_load) =
+            (self.registers(accessed_value(access).ty()), access.is(Opcode::Load));
+        match pattern(self.module, self.shapes, access) {
+            Pattern::Same => 2.0,
+            Pattern::Adjacent => 2.0 * registers,
+            Pattern::Reversed => 4.0 * registers,
+            Pattern::Spread(apart) if is_load => 2.5 * f64::from(apart) * registers,
+            _ if is_load => GATHER * self.lanes,
+            Pattern::Spread(_) | Pattern::Strided(_) => 3.0 * self.lanes,
+            Pattern::Scattered => SCATTER * self.lanes,
+        }
+    }
+
+    /// By how much an integer or an address grows in each iteration of a loop, if that is constant.
+    fn growth(&self, each: &Loop<'ctx>, value: Value<'ctx>, depth: u32) -> Option<i64> {
+        if !each.contains(value) {
+            return Some(0);
+        }
+        let of = |operand| self.growth(each, operand, depth.checked_sub(1)?);
+        match value.opcode()? {
+            Opcode::Phi if value.block() == each.header => {
+                let next =
+                    each.next_value(value).filter(|it| it.operands().first() == Some(&value))?;
+                match next.opcode()? {
+                    Opcode::Add => next.operand(1).as_i64(),
+                    Opcode::GetElementPtr => {
+                        offset_terms(self.module, next).filter(|it| it.1.is_empty()).map(|it| it.0)
+                    }
+                    _ => None,
+                }
+            }
+            Opcode::Add | Opcode::Or => of(value.operand(0))?.checked_add(of(value.operand(1))?),
+            Opcode::Sub => of(value.operand(0))?.checked_sub(of(value.operand(1))?),
+            Opcode::SExt | Opcode::ZExt | Opcode::Trunc => of(value.operand(0)),
+            Opcode::GetElementPtr => {
+                let add = |sum: i64, (index, scale): (Value<'ctx>, i64)| {
+                    sum.checked_add(of(index)?.checked_mul(scale)?)
+                };
+                offset_terms(self.module, value)?.1.into_iter().try_fold(of(value.operand(0))?, add)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a thread's loop walks along arrays, and carries nothing that must be summed in order.
+    fn suits_llvm(&self, each: &Loop<'ctx>) -> bool {
+        let is_fine = |instruction: Value<'ctx>| match instruction.opcode() {
+            Some(Opcode::Load | Opcode::Store) => {
+                let size = self.module.size_of(accessed_value(instruction).ty()) as i64;
+                let growth = instruction.accessed_pointer().and_then(|it| self.growth(each, it, 8));
+                growth == Some(size) || growth == Some(0) && instruction.is(Opcode::Load)
+            }
+            Some(Opcode::Phi) if instruction.block() == each.header => {
+                let is_sum = |next: Value<'ctx>| {
+                    next.operands().contains(&instruction)
+                        && (!next.ty().is_float() || next.allows_reassociation())
+                };
+                each.next_value(instruction).is_some_and(is_sum)
+            }
+            Some(Opcode::Call) => operations::widened_intrinsic(instruction).is_some(),
+            Some(Opcode::AtomicRMW | Opcode::AtomicCmpXchg) => false,
+            _ => true,
+        };
+        let leaves =
+            |block: &&Block<'ctx>| block.successors().iter().any(|it| !each.blocks.contains(it));
+        let instructions = each.instructions();
+        each.blocks.iter().filter(leaves).count() == 1
+            && instructions.iter().any(|it| it.accessed_pointer().is_some())
+            && instructions.into_iter().all(is_fine)
+    }
+}

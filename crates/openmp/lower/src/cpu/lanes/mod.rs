@@ -1,0 +1,190 @@
+//! The vectoriser: turns a function that one thread runs into one that runs a *gang* of threads, each
+//! in a lane of the processor's vectors, through branches, inner loops and calls.
+//!
+//! The lanes run in step, which is one of the orders that threads may have. So it is right for any
+//! code in which no thread waits for another, except at a barrier that all lanes reach together.
+
+mod cost;
+mod emit;
+mod locals;
+mod masks;
+mod math;
+mod memory;
+pub mod operations;
+mod shapes;
+mod structure;
+mod values;
+
+use std::collections::HashSet;
+
+use warpline_abi::markers::Marker;
+use warpline_llvm::{Builder, Context, Opcode, TypeKind, Value};
+
+pub use self::cost::Estimate;
+pub use self::masks::widen_masks;
+use self::operations::{fits_lanes, fits_memory};
+use self::shapes::Shapes;
+use super::{Obstacle, Workshop};
+use crate::Error;
+use crate::gpu::analysis::natural_loops::{is_reducible, loops_of};
+use crate::gpu::program::{is_fixed_local, marker_of};
+
+const MOST_INSTRUCTIONS: usize = 12000;
+/// For one lane. A gang's must fit any thread's stack many times over.
+const MOST_LOCAL_BYTES: u64 = 16 << 10;
+/// On a local that holds nothing from one instruction of the source to the next.
+const SCRATCH: &str = "warpline.scratch";
+
+/// What one thread's code goes through first. It unrolls, so that small arrays end in registers.
+const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,reassociate,\
+    loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
+    instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,\
+    instcombine<no-verify-fixpoint>,dse,scalarizer<load-store>,loop-mssa(licm),adce,simplifycfg";
+/// The form that the analyses need.
+const NORMALISE: &str = "lower-switch,loop-simplify,lcssa";
+
+fn mark_scratch<'ctx>(context: &'ctx Context, local: Value<'ctx>) {
+    local.set_metadata(SCRATCH, Some(context.metadata_node(&[])));
+}
+
+pub fn is_scratch(local: Value) -> bool {
+    local.metadata(SCRATCH).is_some()
+}
+
+/// Optimises a thread's function for gangs of any width.
+pub fn prepare<'ctx>(
+    workshop: &Workshop<'_, 'ctx>,
+    function: Value<'ctx>,
+) -> Result<Result<(), Obstacle>, Error> {
+    workshop.run(function, OPTIMISE)?;
+    let (instructions, locals) = (function.instructions(), locals::of(function));
+    let is_critical = |it: &&Value<'ctx>| marker_of(**it) == Some(Marker::CriticalBegin);
+    let local_bytes: u64 = locals.iter().filter_map(|&it| locals::bytes(workshop.module, it)).sum();
+    let obstacle = match () {
+        _ if let Some(&it) = instructions.iter().find(is_critical) => {
+            Obstacle::at("it takes a lock", it)
+        }
+        _ if let Some(&it) = locals.iter().find(|&&it| !is_fixed_local(it)) => {
+            Obstacle::at("it has an array of variable length", it)
+        }
+        _ if local_bytes > MOST_LOCAL_BYTES => Obstacle::new("its private arrays are too large"),
+        _ if instructions.len() > MOST_INSTRUCTIONS => Obstacle::new("it is too long"),
+        _ if !is_reducible(function) => Obstacle::new("a `goto` leads into a loop"),
+        _ => {
+            locals::expand_block_operations(workshop.module, function);
+            return Ok(Ok(()));
+        }
+    };
+    Ok(Err(obstacle))
+}
+
+/// A prepared function, analysed for one width.
+pub struct Gang<'a, 'ctx> {
+    workshop: &'a Workshop<'a, 'ctx>,
+    lane: Value<'ctx>,
+    shapes: Shapes<'a, 'ctx>,
+    interleaved: HashSet<Value<'ctx>>,
+}
+
+impl<'a, 'ctx> Gang<'a, 'ctx> {
+    /// `lane` is the parameter that counts up to `width`.
+    pub fn new(
+        workshop: &'a Workshop<'a, 'ctx>,
+        lane: Value<'ctx>,
+        width: u32,
+        has_fma: bool,
+    ) -> Result<Result<Self, Obstacle>, Error> {
+        let (module, function) = (workshop.module, lane.function());
+        workshop.run(function, "instcombine<no-verify-fixpoint>,early-cse,simplifycfg")?;
+        locals::expand_block_operations(module, function);
+        let interleaved = locals::widen(module, lane, width);
+        workshop.run(function, NORMALISE)?;
+        if !is_reducible(function) || loops_of(function).iter().any(|it| it.latches.len() != 1) {
+            return Ok(Err(Obstacle::new("a `goto` leads into a loop")));
+        }
+        let mut shapes = Shapes::new(module, lane, width);
+        if has_fma && math::inline_routines(workshop, function, &shapes)? {
+            workshop.run(function, &format!("early-cse,simplifycfg,{NORMALISE}"))?;
+            shapes = Shapes::new(module, lane, width);
+        }
+        let gang = Gang { workshop, lane, shapes, interleaved };
+        Ok(gang.obstacle().map_or(Ok(gang), Err))
+    }
+
+    fn obstacle(&self) -> Option<Obstacle> {
+        let wholeness = self.shapes.structure.wholeness();
+        let check = |instruction: Value<'ctx>| {
+            let reason = match () {
+                _ if marker_of(instruction) == Some(Marker::Barrier)
+                    && !wholeness[&instruction.block()] =>
+                {
+                    "its threads may not reach a barrier together"
+                }
+                _ if !self.can_widen(instruction) => "it computes with a type that has no vectors",
+                _ => return None,
+            };
+            Some(Obstacle::at(reason, instruction))
+        };
+        self.shapes.structure.blocks.iter().flat_map(|it| it.instructions()).find_map(check)
+    }
+
+    fn can_widen(&self, instruction: Value<'ctx>) -> bool {
+        use Opcode::*;
+        let (ty, is_uniform) =
+            (instruction.ty(), |it: Value<'ctx>| self.shapes.of(it).is_uniform());
+        let mut operands = instruction.operands().into_iter();
+        let has_result = || {
+            !instruction.is_used()
+                || fits_lanes(ty)
+                || ty.kind() == TypeKind::Struct && ty.parts().into_iter().all(fits_lanes)
+        };
+        match instruction.opcode() {
+            Some(Br | Ret | Unreachable) => true,
+            None | Some(Switch | IndirectBr | Invoke | CallBr | Resume | LandingPad | VAArg) => {
+                false
+            }
+            _ if is_uniform(instruction) && operands.clone().all(is_uniform) => true,
+            Some(Load | Store) => {
+                fits_memory(memory::accessed_value(instruction).ty())
+                    && operands.all(|it| fits_lanes(it.ty()))
+            }
+            Some(Call | AtomicRMW | AtomicCmpXchg) => {
+                has_result() && operands.all(|it| is_uniform(it) || fits_lanes(it.ty()))
+            }
+            Some(ExtractValue) => fits_lanes(ty),
+            _ => fits_lanes(ty) && operands.all(|it| fits_lanes(it.ty())),
+        }
+    }
+
+    pub fn function(&self) -> Value<'ctx> {
+        self.lane.function()
+    }
+
+    pub fn width(&self) -> u32 {
+        self.shapes.width
+    }
+
+    pub fn estimate(&self) -> Estimate {
+        cost::estimate(self.workshop.module, &self.shapes)
+    }
+
+    /// Rewrites the function. `active` writes how many of the first lanes run, unless all do.
+    pub fn emit(
+        self,
+        has_masks: bool,
+        active: impl FnOnce(&Builder<'_, 'ctx>) -> Option<Value<'ctx>>,
+    ) -> Result<(), Error> {
+        emit::emit(
+            self.workshop.module,
+            &self.shapes,
+            self.lane,
+            &self.interleaved,
+            has_masks,
+            active,
+        );
+        self.workshop.run(
+            self.lane.function(),
+            "unreachableblockelim,mem2reg,instsimplify,simplifycfg,early-cse,jump-threading,adce",
+        )
+    }
+}
