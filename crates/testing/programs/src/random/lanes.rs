@@ -21,6 +21,10 @@ const SCALARS: [(&str, &str); 7] = [
     ("unsigned", "at"),
 ];
 
+const SETTINGS: &str = "// flags: -fopenmp-force-lanes -mprefer-vector-width=256 -w
+// devices: host
+// generic: no
+";
 const HELPERS: &str = "enum { TABLE = 2048, PLANE = 4 * 160 };
 typedef struct { unsigned x, y; unsigned short z; } Triple;
 static word words[TABLE];
@@ -42,7 +46,7 @@ static void fill(void) {
 
 /// One C file that checks the programs with these seeds.
 pub fn lane_programs(seeds: Range<u64>) -> String {
-    let (mut text, mut calls) = (format!("{PRELUDE}{HELPERS}"), String::new());
+    let (mut text, mut calls) = (format!("{SETTINGS}{PRELUDE}{HELPERS}"), String::new());
     for seed in seeds {
         let body = Writer { dice: Dice(seed), counters: Vec::new(), labels: 0 }.program();
         let serial = without_directives(&body).replace(SERIAL, "");

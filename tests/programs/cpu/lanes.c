@@ -1,0 +1,124 @@
+// What idle lanes must not do, and what a gang must do as if its threads ran apart.
+// levels: -O2
+// devices: host
+// generic: no
+// flags: -fopenmp-force-lanes -mprefer-vector-width=256
+#include <limits.h>
+#include <sys/mman.h>
+
+#include "check.h"
+
+enum { PAGE = 4096, N = 77 };
+
+static char *reserve(size_t bytes) {
+  char *memory = mmap(0, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  CHECK(memory != MAP_FAILED);
+  return memory;
+}
+
+static void *open_page(char *page) {
+  CHECK(!mprotect(page, PAGE, PROT_READ | PROT_WRITE));
+  return page;
+}
+
+// The arrays end where the page does, and the first lanes' elements would lie before it.
+static void edges_of_memory(int count) {
+  char *page = open_page(reserve(3 * PAGE) + PAGE);
+  int *first = (int *)page, *last = (int *)(page + PAGE) - (3 * count - 2), sum = 0;
+  char *bytes = page + PAGE - count;
+#pragma omp target teams distribute parallel for reduction(+ : sum) is_device_ptr(first, last, bytes)
+  for (int i = 0; i < count; i++) {
+    if (i >= 5) first[i - 5] += i;
+    sum += last[3 * i] + bytes[i] + last[3 * count - 3 - i];
+  }
+  CHECK_EQUAL(sum, 0);
+  for (int i = 0; i < count; i++) CHECK_EQUAL(first[i], i + 5 < count ? i + 5 : 0);
+}
+
+// An unsigned index wraps around in the middle of a gang.
+static void wrapping_index(unsigned start) {
+  char *bytes = reserve(1ul << 32);
+  open_page(bytes), open_page(bytes + (1ul << 32) - PAGE);
+#pragma omp target teams distribute parallel for is_device_ptr(bytes)
+  for (unsigned i = 0; i < N; i++) bytes[start + i] += i;
+  for (unsigned i = 0; i < N; i++) CHECK_EQUAL(bytes[start + i], i);
+}
+
+static void divisions(int least) {
+  long quotients[N];
+  int divisors[N];
+  for (int i = 0; i < N; i++) divisors[i] = i % 5 - 2;
+#pragma omp target teams distribute parallel for map(from : quotients)
+  for (int i = 0; i < N; i++) {
+    int by = divisors[i];
+    quotients[i] = by && by != -1 ? least / by + (long)least * i % by + (UINT_MAX - i) / (by + 3u) : 0;
+  }
+  for (int i = 0; i < N; i++) {
+    int by = divisors[i];
+    CHECK_EQUAL(quotients[i], by && by != -1 ? least / by + (long)least * i % by + (UINT_MAX - i) / (by + 3u) : 0);
+  }
+}
+
+// These depend on earlier iterations, which their clauses keep on one thread.
+static void orders_that_clauses_promise(int one) {
+  int chain[N] = {0};
+#pragma omp target parallel for num_threads(one)
+  for (int i = 1; i < N; i++) chain[i] = chain[i - 1] + 1;
+  CHECK_EQUAL(chain[N - 1], N - 1);
+#pragma omp target teams distribute num_teams(one)
+  for (int i = 1; i < N; i++) chain[i] = chain[i - 1] + 2;
+  CHECK_EQUAL(chain[N - 1], 2 * (N - 1));
+#pragma omp target parallel for if (parallel : !one)
+  for (int i = 1; i < N; i++) chain[i] = chain[i - 1] + 3;
+  CHECK_EQUAL(chain[N - 1], 3 * (N - 1));
+#pragma omp target parallel for schedule(static, 7)
+  for (int i = 0; i < N; i++) chain[i] = i % 7 ? chain[i - 1] + 1 : 0;
+  for (int i = 0; i < N; i++) CHECK_EQUAL(chain[i], i % 7);
+#pragma omp target parallel for schedule(static, 1) num_threads(3)
+  for (int i = 0; i < N; i++) chain[i] = i < 3 ? 0 : chain[i - 3] + 1;
+  for (int i = 0; i < N; i++) CHECK_EQUAL(chain[i], i / 3);
+  int next = -1;
+#pragma omp target parallel for schedule(static) firstprivate(next) num_threads(16)
+  for (int i = 0; i < N; i++) chain[i] = next = next < 0 ? i : next + 1;
+  for (int i = 0; i < N; i++) CHECK_EQUAL(chain[i], i);
+}
+
+// The threads get to one barrier in different iterations, and none may pass it early.
+static void barrier_in_different_iterations(void) {
+  int seen[32];
+#pragma omp target parallel num_threads(32) map(from : seen)
+  {
+    int own = omp_get_thread_num();
+    static int posted[32];
+    for (int turn = 0; turn < 3; turn++)
+      if (turn == own % 3) {
+        posted[own] = own + 1;
+#pragma omp barrier
+        seen[own] = posted[own ^ 1];
+      }
+  }
+  for (int own = 0; own < 32; own++) CHECK_EQUAL(seen[own], (own ^ 1) + 1);
+}
+
+// Together these private arrays are larger than a thread's stack.
+static void large_frames(int threads) {
+  long sum = 0;
+#pragma omp target teams num_teams(2) thread_limit(threads) reduction(+ : sum)
+#pragma omp parallel num_threads(threads) reduction(+ : sum)
+  {
+    int own = omp_get_thread_num(), kept[3000];
+    for (int i = 0; i < 3000; i++) kept[i] = own + i;
+#pragma omp barrier
+    sum += kept[own % 100] - own % 100;
+  }
+  CHECK_EQUAL(sum, threads * (threads - 1));
+}
+
+int main(int one, char **) {
+  for (int count = 6; count < 70; count++) edges_of_memory(count);
+  wrapping_index(-21 * one);
+  divisions(INT_MIN * one);
+  orders_that_clauses_promise(one);
+  barrier_in_different_iterations();
+  large_frames(1001 * one);
+}
