@@ -4,10 +4,12 @@
 
 __global__ void reverse(int *values, bool waits) {
   __shared__ int tile[64];
+  if (threadIdx.x >= 50)
+    return;
   tile[threadIdx.x] = values[threadIdx.x];
   if (waits)
     __syncthreads();
-  values[threadIdx.x] = tile[63 - threadIdx.x]; // race: data-race tile
+  values[threadIdx.x] = tile[49 - threadIdx.x]; // race: data-race tile
 }
 
 __global__ void add(int *to, const int *from, int count) {

@@ -98,9 +98,9 @@ pub(crate) fn merge_causes(entries: Vec<Entry>) -> Vec<Entry> {
                     .collect()
             }
             // One directive maps many variables.
-            Kind::NeverReleased => {
+            Kind::NeverReleased | Kind::DroppedResult => {
                 variable = None;
-                places.iter().map(anchor).collect()
+                places.last().map(anchor).into_iter().collect()
             }
             _ => return None,
         };
@@ -134,10 +134,10 @@ impl Entry {
     /// What the places leave out: further variables, and the ranks.
     pub fn remarks(&self) -> Vec<String> {
         let others = self.others.iter().filter(|other| other.variable != self.finding.variable);
-        let names: Vec<_> =
+        let names: BTreeSet<_> =
             others.filter_map(|other| Some(format!("`{}`", other.variable.as_ref()?))).collect();
-        let variables =
-            (!names.is_empty()).then(|| format!("the same goes for {}", names.join(", ")));
+        let variables = (!names.is_empty())
+            .then(|| format!("the same goes for {}", Vec::from_iter(names).join(", ")));
         let ranks: Vec<_> = self.ranks.iter().copied().collect();
         let span = |run: &[u32]| match run {
             [first, _, .., last] => format!("{first} to {last}"),

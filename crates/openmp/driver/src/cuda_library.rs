@@ -2,10 +2,13 @@
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
+use std::process::Command;
 use std::{fs, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use object::{Import, Object};
 use warpline_embedded::{CUDA_ALIASES, CUDA_LIBRARY, CUDA_LIBRARY_NAME};
+use warpline_toolchain::Toolchain;
 
 use crate::files::{in_cache, replace};
 
@@ -27,4 +30,38 @@ pub fn cuda_folder() -> Result<PathBuf> {
         Ok(folder)
     };
     in_cache(fill).context("cannot store the simulator's CUDA runtime; set XDG_CACHE_HOME to a folder that you can write")
+}
+
+/// Whether a program asks for it of one of the libraries that the stand-in replaces.
+pub fn is_from_cuda(import: &Import<'_>) -> bool {
+    CUDA_ALIASES.iter().any(|alias| alias.as_bytes() == import.library())
+}
+
+/// Builds a library in that folder which refuses, by name, each of NVIDIA's functions among these that
+/// the stand-in lacks. A program that binds all its names at once could else not even start.
+pub fn cuda_refusals(imports: &[Import<'_>]) -> Result<Option<String>> {
+    let served = object::File::parse(CUDA_LIBRARY)?.exports()?;
+    let is_missing = |import: &&Import<'_>| {
+        is_from_cuda(import)
+            && served.iter().all(|export| export.name() != import.name())
+            && import.name().iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    };
+    let names =
+        imports.iter().filter(is_missing).map(|import| String::from_utf8_lossy(import.name()));
+    let functions: String = names
+        .map(|name| format!("void {name}(void) {{ __cudaWarplineRefuse(\"{name}\"); }}\n"))
+        .collect();
+    if functions.is_empty() {
+        return Ok(None);
+    }
+    let name = format!("refusals-{:016x}.so", xxhash_rust::xxh3::xxh3_64(functions.as_bytes()));
+    let scratch =
+        tempfile::TempDir::new().context("cannot make a temporary folder; check TMPDIR")?;
+    let (source, library) = (scratch.path().join("refusals.c"), scratch.path().join(&name));
+    fs::write(&source, format!("void __cudaWarplineRefuse(const char *);\n{functions}"))?;
+    let mut clang = Command::new(Toolchain::find()?.program("clang"));
+    clang.args(["-shared", "-fPIC", "-nostdlib", "-fuse-ld=lld", "-o"]).args([&library, &source]);
+    ensure!(clang.status()?.success(), "cannot build the refusals of CUDA's functions");
+    replace(&cuda_folder()?.join(&name), &fs::read(library)?, fs::Permissions::from_mode(0o755))?;
+    Ok(Some(name))
 }

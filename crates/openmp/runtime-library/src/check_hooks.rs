@@ -12,7 +12,9 @@ static IS_CHECKED: AtomicBool = AtomicBool::new(false);
 
 pub extern "C" fn instrumented() {
     warpline_runtime::note_instrumented_code();
-    IS_CHECKED.store(std::env::var_os("WARPLINE_CHECK").is_some(), Relaxed);
+    if std::env::var_os("WARPLINE_CHECK").is_some() && !IS_CHECKED.swap(true, Relaxed) {
+        crate::unseen_frees::divert();
+    }
 }
 
 /// Stops the program, which the access would crash.
@@ -21,7 +23,7 @@ pub extern "C" fn instrumented() {
 /// As for [`stack_of`].
 #[cold]
 unsafe fn refuse_device_address(address: usize, verb: &str, site: *const Site) {
-    if let Some(check) = journal::active() {
+    if let Some(check) = journal::active().filter(|it| it.is_device_address(address as u64)) {
         // SAFETY: the caller vouches for the site.
         let stack = unsafe { stack_of(site) };
         stop_for(check.host_use_of_device(&[address as u64], verb, stack));

@@ -39,6 +39,13 @@ pub fn base_of(address: usize) -> Option<usize> {
     })
 }
 
+/// The address that a name leads to in this process.
+pub fn symbol(name: &CStr) -> Option<usize> {
+    // SAFETY: the name is a string. `dlerror` forgets a failure, which is none of the program's.
+    let address = unsafe { (libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()), libc::dlerror()).0 };
+    (!address.is_null()).then(|| address.addr())
+}
+
 /// The first answer of `visit`. No object is unloaded while it runs.
 pub fn find<T>(mut visit: impl FnMut(DynamicSection<'_>) -> Option<T>) -> Option<T> {
     find_segment(|Segment { kind, addresses, base, .. }| {

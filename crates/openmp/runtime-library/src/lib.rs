@@ -22,6 +22,7 @@ mod process;
 mod root_threads;
 mod sanitizer;
 mod tasks;
+mod unseen_frees;
 
 // Only the stand-in for CUDA's runtime keeps these entry points; see `support/embedded`.
 use warpline_cudart as _;

@@ -88,13 +88,9 @@ extern "C" fn __cudaWarplineTable() -> *const Table {
 
 /// The stand-in serves any process that has it, so that CUDA and OpenMP share one simulator.
 fn cuda_runtimes_table() -> Option<*const Table> {
-    // SAFETY: the name is a string, and that of the function above. `dlerror` forgets a failure.
-    unsafe {
-        let found = libc::dlsym(libc::RTLD_DEFAULT, c"__cudaWarplineTable".as_ptr());
-        libc::dlerror();
-        std::mem::transmute::<*mut libc::c_void, Option<extern "C" fn() -> *const Table>>(found)
-            .map(|it| it())
-    }
+    let found = crate::dynamic_section::symbol(c"__cudaWarplineTable")?;
+    // SAFETY: it is the function above.
+    Some(unsafe { std::mem::transmute::<usize, extern "C" fn() -> *const Table>(found) }())
 }
 
 fn table_in(segment: Segment) -> ControlFlow<*const Table> {

@@ -29,10 +29,9 @@ fn project(topic: &str) -> Project {
 /// The comments after code in a file, without `prefix`.
 fn marked(project: &Project, file: &str, prefix: &str) -> Errors {
     let text = fs::read_to_string(project.path(file)).unwrap();
-    let comments = text
-        .lines()
-        .zip(1..)
-        .filter_map(|(line, number)| Some((number, line.split_once(" // ")?.1)));
+    let comments = text.lines().zip(1..).filter_map(|(line, number)| {
+        Some((number, line.split_once(" // ").or(line.split_once(" ! "))?.1))
+    });
     let marks = comments.filter(|(_, comment)| comment.contains('-') && !comment.ends_with('.'));
     let marks =
         marks.flat_map(|(number, comment)| comment.split(", ").map(move |mark| (number, mark)));
@@ -98,6 +97,20 @@ fn device_addresses_and_unfinished_requests_are_checked() {
 }
 
 #[test]
+fn fortrans_bindings_are_checked_too() {
+    let project = project("mpi");
+    let flags = "$(mpicc.openmpi --showme:compile) -lmpi_mpifh";
+    let build = format!("warpline fc -O1 -fopenmp -fwarpline-check halo.F90 {flags}");
+    project.run(&format!("{build} -o faulty; {build} -DFIXED -o fixed"));
+    assert_eq!(project.attempt(&format!("{MPI} mpirun -n 2 {CHECK} -- ./faulty")).status, Some(3));
+    assert_eq!(reported(&project).0, marked(&project, "halo.F90", ""));
+    assert_eq!(
+        project.run(&format!("{MPI} mpirun -n 2 warpline check -- ./fixed")),
+        "right\nright\n"
+    );
+}
+
+#[test]
 fn a_job_that_one_rank_ends_still_gets_its_report() {
     let project = project("mpi");
     project.run(&format!("{MPI} mpicc.openmpi -fwarpline-check one_rank_fails.c"));
@@ -154,18 +167,23 @@ fn openmp_and_cuda_share_one_device() {
 #[test]
 fn a_library_that_cannot_be_simulated_is_named() {
     let project = Project::new();
-    project.write("blas.c", "int cublasCreate_v2(void **handle) { return 1; }\n");
+    project.write(
+        "blas.c",
+        "int cublasCreate_v2(void **handle) { return 1; }\nvoid cublasSscal_v2(void) {}\n",
+    );
     project.write("versions", "libcublas.so.12 { global: *; };\n");
     project.write(
         "user.c",
-        "int cublasCreate_v2(void **);\nint main(void) { void *it; cublasCreate_v2(&it); }\n",
+        "int cublasCreate_v2(void **), cublasSscal_v2(void);
+         int main(int count, char **words) { count > 1 ? cublasSscal_v2() : cublasCreate_v2(0); }\n",
     );
     project.run(
         "cc -shared blas.c -Wl,-soname,libcublas.so.12,--version-script=versions -o libcublas.so.12
-         cc -g user.c libcublas.so.12 -Wl,-rpath,$PWD",
+         cc -g user.c libcublas.so.12 -Wl,-z,now,--disable-new-dtags,-rpath,$PWD",
     );
     let finished = project.attempt("warpline check -- ./a.out");
     assert_eq!(finished.status, Some(3), "{finished}");
     assert_holds(&finished.stderr, &["`cublasCreate_v2` cannot be simulated", "user.c:2"]);
     project.fails("warpline run -- ./a.out", &["`cublasCreate_v2` cannot be simulated"]);
+    project.fails("warpline run -- ./a.out scale", &["`cublasSscal_v2` cannot be simulated"]);
 }

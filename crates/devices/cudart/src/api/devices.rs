@@ -55,6 +55,11 @@ export! {
     fn cudaDeviceEnablePeerAccess | cudaDeviceDisablePeerAccess(peer: i32) {
         device::numbered(peer).and(Err(Status::NO_PEER_ACCESS))
     }
+    fn cudaDeviceGetPCIBusId(text: Out<[u8; 13]>, room: i32, number: i32) {
+        device::numbered(number)?;
+        let name = format!("0000:{:02X}:00.0\0", number + 1).into_bytes().try_into().ok();
+        text.set(name.filter(|_| room >= 13).ok_or(Status::INVALID_VALUE)?)
+    }
     fn cudaDriverGetVersion | cudaRuntimeGetVersion(version: Out<i32>) {
         version.set(VERSION)
     }
@@ -62,7 +67,7 @@ export! {
     // Preferences for caches, scheduling and profilers, which a device is free to ignore.
     fn cudaSetDeviceFlags | cudaDeviceSetCacheConfig | cudaThreadSetCacheConfig
         | cudaDeviceSetSharedMemConfig | cudaCtxResetPersistingL2Cache | cudaProfilerStart
-        | cudaProfilerStop() {
+        | cudaProfilerStop | cudaStreamSetAttribute | cudaStreamSetAttribute_ptsz() {
         device::all().map(drop)
     }
     fn cudaGetDeviceFlags | cudaDeviceGetCacheConfig | cudaThreadGetCacheConfig

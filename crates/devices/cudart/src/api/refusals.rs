@@ -1,9 +1,18 @@
 //! The calls that cannot be simulated. Each ends the program with a message that names it.
 //!
-//! Listed are those with which a use of each feature begins. The loader names any other that a
-//! program reaches.
+//! Listed are those with which a use of each feature begins. `warpline` sends any other that a program
+//! imports to [`__cudaWarplineRefuse`], and failing that, the loader names it.
+
+use std::ffi::{CStr, c_char};
 
 use crate::status::refuse;
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __cudaWarplineRefuse(function: *const c_char) -> ! {
+    // SAFETY: the name is a string literal.
+    let function = unsafe { CStr::from_ptr(function) }.to_string_lossy();
+    refuse(format_args!("`{function}` cannot be simulated"))
+}
 
 macro_rules! refusals {
     ($($reason:literal: $($name:ident)+;)*) => {$($(

@@ -44,7 +44,7 @@ pub fn thread_place(language: Language, place: &ThreadPlace, doing: &str) -> Pla
     let mut stack: Vec<_> = place.stack.iter().flat_map(|entry| entry.lines.clone()).collect();
     let mut label = format!("{} {doing}", who(language, thread));
     if let Some(kernel) = place.stack.last().filter(|_| stack.is_empty()) {
-        label += &format!(", in `{}`", kernel.function);
+        label += &format!(", in `{}`", function_name(&kernel.function));
         stack.push(SourceLine::of_routine(&kernel.function));
     }
     Place { stack, label, thread: Some(thread) }
@@ -69,6 +69,15 @@ pub fn source_name(symbol: &str) -> String {
         return name.to_owned();
     }
     symbol.split('$').find(|part| !part.is_empty()).unwrap_or(symbol).to_owned()
+}
+
+/// The name in the C++ symbol of a function outside any namespace, and otherwise the symbol.
+fn function_name(symbol: &str) -> &str {
+    let name = symbol.strip_prefix("_Z").and_then(|rest| {
+        let (length, rest) = rest.split_at(rest.find(|it: char| !it.is_ascii_digit())?);
+        rest.get(..length.parse().ok()?)
+    });
+    name.unwrap_or(symbol)
 }
 
 /// The last name in a C++ symbol of a variable, such as `tile` in `_ZZ6kernelPfE4tile`.

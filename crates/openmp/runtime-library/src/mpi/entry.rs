@@ -7,8 +7,8 @@ use std::sync::Mutex;
 use warpline_runtime::{DeviceKind, Settings, lock};
 
 use super::Role;
-use super::library::{Library, Statuses, symbol};
-use crate::dynamic_section::{self, base_of, overwrite};
+use super::library::{Library, Statuses};
+use crate::dynamic_section::{self, base_of, overwrite, symbol};
 
 const IN_REGISTERS: usize = 6;
 /// No function that is diverted has more arguments, and each is an integer or a pointer.

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_int};
 use std::sync::OnceLock;
 
 use super::entry::invoke;
-use crate::dynamic_section::base_of;
+use crate::dynamic_section::{base_of, symbol};
 
 /// A communicator, a datatype or a request.
 pub type Handle = usize;
@@ -23,12 +23,6 @@ pub struct Library {
     topologies: [c_int; 2],
     pub byte: Handle,
     pub own_communicator: Handle,
-}
-
-pub fn symbol(name: &CStr) -> Option<usize> {
-    // SAFETY: the name is a string. `dlerror` forgets a failure, which is none of the program's.
-    let address = unsafe { (libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()), libc::dlerror()).0 };
-    (!address.is_null()).then(|| address.addr())
 }
 
 /// Calls one of MPI's functions, past any profiling tool.

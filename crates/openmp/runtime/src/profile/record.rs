@@ -5,6 +5,8 @@ use crate::{Direction, Location, Shape};
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 pub(super) use warpline_sim::table::Line;
 use warpline_sim::table::add_lines;
@@ -55,10 +57,17 @@ impl From<Location<'_>> for Origin {
 
 impl fmt::Display for Origin {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(caller) = &self.caller else { return self.line.fmt(formatter) };
+        let Some(caller) = &self.caller else { return shortened(&self.line).fmt(formatter) };
         let name = self.line.file.rsplit('/').next().unwrap_or_default();
-        write!(formatter, "{caller} (in {name}:{})", self.line.number)
+        write!(formatter, "{} (in {name}:{})", shortened(caller), self.line.number)
     }
+}
+
+/// The line as tables show it: without the working folder, which build systems put before every file.
+pub(super) fn shortened(line: &Line) -> Line {
+    static HERE: LazyLock<PathBuf> = LazyLock::new(|| std::env::current_dir().unwrap_or_default());
+    let inside = Path::new(&line.file).strip_prefix(&*HERE).ok().and_then(Path::to_str);
+    Line { file: inside.unwrap_or(&line.file).to_owned(), number: line.number }
 }
 
 /// The sums for one directive.

@@ -1,7 +1,7 @@
 //! The profile as text.
 
 use super::estimates::write_estimates;
-use super::record::{Directive, Origin, Record};
+use super::record::{Directive, Origin, Record, shortened};
 use crate::{Bytes, Direction};
 use std::fmt::Write;
 use std::time::Duration;
@@ -104,5 +104,5 @@ fn write_counts(text: &mut String, place: &Origin, directive: &Directive) {
         let _ = write!(text, ", {} x {} threads", shape.teams, shape.threads);
     }
     text.push_str("\n\n");
-    write_lines(text, &directive.counts);
+    write_lines(text, &directive.counts.iter().map(|(line, &it)| (shortened(line), it)).collect());
 }

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use object::{Object, ObjectSymbol, ReadCache};
+use object::{Object, ReadCache};
 use tempfile::TempDir;
-use warpline_driver::{CUDA_LIBRARY_NAME, cuda_folder};
+use warpline_driver::{CUDA_LIBRARY_NAME, cuda_folder, cuda_refusals, is_from_cuda};
 
 /// The flags that are also for nvcc, and take a value that may be the next argument.
 const SHARED_FLAGS: [&str; 5] = ["-I", "-D", "-U", "-isystem", "-include"];
@@ -53,13 +53,13 @@ pub fn compile(arguments: &mut Vec<OsString>) -> Result<Option<TempDir>> {
 
 /// Makes a command, and all that it starts, use the stand-in.
 pub fn simulate(command: &mut Command) -> Result<()> {
-    let mut is_wanted_first = false;
+    let mut preloaded = Vec::new();
     // The program may be an argument, as it is of `mpirun`.
     let program = command.get_program();
     let program =
         warpline_toolchain::find_on_path(&program.to_string_lossy()).unwrap_or(program.into());
     for path in [program].into_iter().chain(command.get_args().map(PathBuf::from)) {
-        is_wanted_first |= examine(&path)?;
+        preloaded.extend(examine(&path)?);
     }
     let mut prepend = |variable, first: &OsStr| {
         let mut list = first.to_owned();
@@ -69,38 +69,39 @@ pub fn simulate(command: &mut Command) -> Result<()> {
         command.env(variable, list);
     };
     prepend("LD_LIBRARY_PATH", cuda_folder()?.as_os_str());
-    if is_wanted_first {
-        prepend("LD_PRELOAD", CUDA_LIBRARY_NAME.as_ref());
+    if !preloaded.is_empty() {
+        prepend("LD_PRELOAD", preloaded.join(":").as_ref());
     }
     Ok(())
 }
 
-/// Refuses an executable that the stand-in cannot reach. Returns whether that must be preloaded, since a
+/// Refuses an executable that the stand-in cannot reach. Returns the libraries to preload, since a
 /// program's own search path comes before `LD_LIBRARY_PATH`.
-fn examine(path: &Path) -> Result<bool> {
+fn examine(path: &Path) -> Result<Vec<String>> {
     let is_program =
         path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0);
-    let Some(file) = is_program.then(|| File::open(path).ok()).flatten() else { return Ok(false) };
+    let Some(file) = is_program.then(|| File::open(path).ok()).flatten() else {
+        return Ok(Vec::new());
+    };
     let cache = ReadCache::new(file);
-    let Ok(program) = object::File::parse(&cache) else { return Ok(false) };
-    let imports: Vec<_> = program
-        .dynamic_symbols()
-        .filter(|it| it.is_undefined())
-        .filter_map(|it| it.name().ok())
-        .collect();
+    let Ok(program) = object::File::parse(&cache) else { return Ok(Vec::new()) };
+    let imports = program.imports().unwrap_or_default();
+    let has_import = |name: &str| imports.iter().any(|it| it.name() == name.as_bytes());
     ensure!(
         program.section_by_name(".nvFatBinSegment").is_none()
-            || imports.contains(&"__cudaRegisterFatBinary"),
+            || has_import("__cudaRegisterFatBinary"),
         "{} holds the static CUDA runtime, which cannot be simulated\n  \
          help: link it with `nvcc -cudart shared`, or in CMake set CMAKE_CUDA_RUNTIME_LIBRARY to Shared",
         path.display()
     );
     ensure!(
-        !imports.contains(&"cuInit"),
+        !has_import("cuInit"),
         "{} calls `cuInit`, and CUDA's driver API cannot be simulated",
         path.display()
     );
     // AddressSanitizer's library insists on being the first.
-    let uses_cuda = imports.iter().any(|name| name.trim_start_matches('_').starts_with("cuda"));
-    Ok(uses_cuda && !imports.contains(&"__asan_init"))
+    if has_import("__asan_init") || !imports.iter().any(is_from_cuda) {
+        return Ok(Vec::new());
+    }
+    Ok([CUDA_LIBRARY_NAME.to_owned()].into_iter().chain(cuda_refusals(&imports)?).collect())
 }

@@ -207,10 +207,13 @@ impl Check {
         }
     }
 
-    /// Whether it lies in an allocation of a device, or has strayed a little from one.
+    /// Whether it lies in an allocation of a device, or on a thread's stack or in a team's memory there.
     pub fn is_device_address(&self, address: u64) -> bool {
-        address.abs_diff(start_of_slot(address)) < 1 << 35
-            && self.addresses.slot_of(address).is_some()
+        match window_of(address) {
+            Window::Global { .. } => self.addresses.slot_of(address).is_some(),
+            // Text, or other junk in a pointer, has more bits set.
+            window => window != Window::Other && address << 8 >> 56 == 0,
+        }
     }
 
     /// The finding for an access by the host to one of these addresses.
@@ -221,7 +224,7 @@ impl Check {
         stack: Vec<SourceLine>,
     ) -> Finding {
         let first = addresses[0];
-        let is_known = self.is_device_address(first)
+        let is_known = self.addresses.slot_of(first).is_some()
             && addresses.iter().all(|&it| start_of_slot(it) == start_of_slot(first));
         let subject = match is_known {
             true => Subject::global(self, first),

@@ -105,6 +105,9 @@ impl Checker {
             None => 0,
         };
         let count: u32 = paths().map(|(warp, path)| present(warp, path).count_ones()).sum();
+        // In CUDA, threads that have returned need not come.
+        let live = warps.iter().map(|warp| u64::from(warp.live.count_ones())).sum();
+        let (team_size, expected) = (expected, if program.is_cuda { live } else { expected });
         // After one, the threads are out of step at every barrier, so a launch reports only its first.
         if u64::from(count) >= expected || !self.is_new(Kind::DivergentBarrier, [0; 2], 0) {
             return;
@@ -115,7 +118,7 @@ impl Checker {
                     if wanted { present(warp, path) } else { path.lanes & !present(warp, path) };
                 let lane = (lanes != 0)
                     .then(|| first_lane(lanes))
-                    .filter(|&lane| (warp.thread(lane) as u64) < expected)?;
+                    .filter(|&lane| (warp.thread(lane) as u64) < team_size)?;
                 let mut place = Context { launch, team, warp, path }.place(lane, doing);
                 if let Some(own) = announcement(warp, lane) {
                     place.stack = program.source_lines(own.origin);
