@@ -67,8 +67,13 @@ pub fn instrument(module: &Module) -> Result<(), warpline_llvm::Error> {
     for function in module.definitions() {
         instrumenter.instrument_function(function);
     }
-    if module.function(EACH_RUN).is_some() {
-        module.link_on_demand(crate::support::FORTRAN)?;
+    if let Some(each_run) = module.function(EACH_RUN) {
+        // The library also has the device's stand-ins for Flang's runtime, which the host must not get.
+        let alone = module.context().new_module("");
+        alone.declare_function(EACH_RUN, each_run.value_type());
+        alone.link_on_demand(crate::support::FORTRAN)?;
+        module.link(alone)?;
+        module.function(EACH_RUN).inspect(|linked| linked.set_linkage(Linkage::Internal));
     }
     let void = module.context().void();
     let constructor = module.add_function("warpline.instrumented", void.function(&[]));

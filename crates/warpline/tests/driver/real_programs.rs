@@ -99,8 +99,7 @@ fn device_addresses_and_unfinished_requests_are_checked() {
 #[test]
 fn fortrans_bindings_are_checked_too() {
     let project = project("mpi");
-    let flags = "$(mpicc.openmpi --showme:compile) -lmpi_mpifh";
-    let build = format!("warpline fc -O1 -fopenmp -fwarpline-check halo.F90 {flags}");
+    let build = "OMPI_FC=warpline-fc mpif90.openmpi -O1 -fopenmp -fwarpline-check halo.F90";
     project.run(&format!("{build} -o faulty; {build} -DFIXED -o fixed"));
     assert_eq!(project.attempt(&format!("{MPI} mpirun -n 2 {CHECK} -- ./faulty")).status, Some(3));
     assert_eq!(reported(&project).0, marked(&project, "halo.F90", ""));

@@ -320,8 +320,8 @@ pub fn race(language: Language, subject: &Subject, race: Race) -> Finding {
              so work that needs another block's results belongs in a second kernel"
         }
         (Distance::Warp, _) if language == Language::Cuda => {
-            "put `__syncwarp()` between the two accesses, or use an atomic function; \
-             the threads of a warp do not run in step"
+            "put `__syncthreads()` or `__syncwarp()` between the two accesses, or use an atomic function; \
+             the threads of a warp need not run in step"
         }
         _ if language == Language::Cuda => {
             "put `__syncthreads()` between the two accesses, or use an atomic function"
