@@ -40,10 +40,13 @@ static inline int wants_device(void) {
   return device && strcmp(device, "host") != 0;
 }
 
-// Repeats a statement for team sizes below, at and above a warp. The host gets only the small ones.
+// Whether that device is a GPU, real or simulated.
+static inline int wants_gpu(void) { return wants_device() && strcmp(getenv("WARPLINE_DEVICE"), "cpu") != 0; }
+
+// Repeats a statement for team sizes below, at and above a warp. Only a GPU gets the large ones.
 static const int team_sizes[] = {1, 7, 32, 33, 96, 1024, 0};
 #define FOR_EACH_TEAM_SIZE(size)                                                                   \
   for (int size##_index = 0, size;                                                                 \
-       (size = team_sizes[size##_index]) && (size < 32 || wants_device()); size##_index++)
+       (size = team_sizes[size##_index]) && (size < 32 || wants_gpu()); size##_index++)
 
 #endif

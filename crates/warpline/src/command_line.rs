@@ -5,7 +5,7 @@ use clap::{Arg, Command, ValueHint, value_parser};
 use clap_complete::Shell;
 
 /// The values of `--device` and `WARPLINE_DEVICE`.
-pub const DEVICES: [&str; 4] = ["auto", "cuda", "sim", "host"];
+pub const DEVICES: [&str; 5] = ["auto", "cuda", "sim", "cpu", "host"];
 
 const EXAMPLES: &str = "\
 Examples:

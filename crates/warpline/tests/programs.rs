@@ -13,8 +13,8 @@ use tempfile::TempDir;
 use warpline_findings::{Finding, Kind};
 use warpline_report::Format;
 use warpline_test_programs::{
-    Finished, Program, compiler_for, entries, expect_messages, folder, is_source, module_flags,
-    nested_programs, run_with_limit, varied_programs,
+    Finished, Program, compiler_for, divergent_programs, entries, expect_messages, folder,
+    is_source, lane_programs, module_flags, nested_programs, run_with_limit, varied_programs,
 };
 
 /// Only a hang comes near this, even on a loaded machine.
@@ -39,12 +39,14 @@ fn main() -> Result<ExitCode> {
                 format!("{}::{}", program.name, &level[1..]),
                 program,
                 level,
-                &program.devices,
+                &devices_of(program),
             ));
         }
     }
     trials.extend(random_trials("nested", "c", nested_programs)?);
     trials.extend(random_trials("varied", "cpp", varied_programs)?);
+    trials.extend(random_trials("divergent", "c", divergent_programs)?);
+    trials.extend(random_trials("lanes", "c", lane_programs)?);
     if warpline_runtime::probe_cuda().is_ok() {
         for program in programs.iter().filter(|program| runs_on_a_gpu(program)) {
             let level = program.levels.last().context("no levels")?;
@@ -74,12 +76,33 @@ fn random_trials(
             let level = if first / BATCH % 4 == 3 { "-O0" } else { "-O2" }.to_owned();
             let program =
                 Program { levels: vec![level.clone()], seeds: 1, ..Program::read(&path)? };
-            let outcome = Build { program, level, folder: TempDir::new()? }.test(&["sim".into()]);
+            let devices = devices_of(&program);
+            let outcome = Build { program, level, folder: TempDir::new()? }.test(&devices);
             outcome.map_err(|error| format!("{}: {error:#}", path.display()))?;
             Ok(fs::remove_file(path)?)
         })
     };
     Ok((0..count).step_by(BATCH as usize).map(batch).collect())
+}
+
+/// `WARPLINE_TEST_DEVICES` may list the only ones to use.
+fn devices_of(program: &Program) -> Vec<String> {
+    let mut devices = program.devices.clone();
+    devices.extend(program.suits_cpu.then(|| "cpu".into()));
+    if let Ok(wanted) = std::env::var("WARPLINE_TEST_DEVICES") {
+        devices.retain(|device| wanted.split([' ', ',']).any(|it| it == device));
+    }
+    devices
+}
+
+fn is_gpu(device: &str) -> bool {
+    matches!(device, "sim" | "cuda")
+}
+
+/// The values of `WARPLINE_VECTOR_BITS` that differ on this machine.
+fn vector_widths() -> Vec<u32> {
+    let has = [true, is_x86_feature_detected!("avx2"), is_x86_feature_detected!("avx512f")];
+    [128, 256, 512].into_iter().zip(has).filter_map(|(bits, has)| has.then_some(bits)).collect()
 }
 
 fn runs_on_a_gpu(program: &Program) -> bool {
@@ -120,7 +143,10 @@ impl Build {
         let is_optimised = self.level != "-O0";
         // Then the simulator itself passes the PTX through `ptxas`, and holds the run to what that finds.
         let is_strict = is_optimised && program.status == 0 && devices.contains(&"sim".into());
-        self.check_ptx(&executable, is_optimised, !is_strict)?;
+        // A run on chosen devices only is spared the work on PTX, unless a GPU is among them.
+        let may_assemble =
+            devices.iter().any(|it| is_gpu(it)) || devices.starts_with(&program.devices);
+        self.check_ptx(&executable, is_optimised && may_assemble, !is_strict && may_assemble)?;
         devices.iter().try_for_each(|device| self.run(&executable, device, is_strict))?;
         let is_last_level = program.levels.last() == Some(&self.level);
         let is_checked = is_last_level && program.status == 0 && devices.contains(&"sim".into());
@@ -128,12 +154,12 @@ impl Build {
             self.check(&objects, &executable, &[])?;
         }
 
-        if program.generic && is_last_level {
+        if program.generic && is_last_level && may_assemble {
             let flags = ["-fopenmp-force-generic"];
             let link = self.link(&objects, &executable, &flags)?;
             ensure!(link.succeeded(), "the link in generic mode failed: {link}");
             self.check_ptx(&executable, false, true).context("in generic mode")?;
-            for device in devices.iter().filter(|device| *device != "host") {
+            for device in devices.iter().filter(|device| is_gpu(device)) {
                 self.run(&executable, device, false).context("in generic mode")?;
             }
             if is_checked {
@@ -192,6 +218,18 @@ impl Build {
     }
 
     fn run(&self, executable: &Path, device: &str, is_strict: bool) -> Result<()> {
+        if !is_gpu(device) {
+            // Without optimisation there are no lanes.
+            let widths = if self.level == "-O0" { vec![128] } else { vector_widths() };
+            return widths.into_iter().try_for_each(|bits| {
+                let mut command = self.start(executable, device);
+                let run =
+                    run_with_limit(command.env("WARPLINE_VECTOR_BITS", bits.to_string()), LIMIT)?;
+                self.program
+                    .judge(&run)
+                    .context(format!("on {device} with WARPLINE_VECTOR_BITS={bits}"))
+            });
+        }
         let seeds = if device == "sim" { self.program.seeds } else { 0 };
         for seed in 0..=seeds {
             let mut command = self.start(executable, device);

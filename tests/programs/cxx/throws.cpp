@@ -1,5 +1,6 @@
 // A `throw` that is not reached is harmless, whatever prepares its text. One that is ends the program.
 // devices: sim
+// not-cpu: an exception is thrown there as on the host
 // status: 1
 // output: not thrown
 // output: about to throw

@@ -1,5 +1,6 @@
 // Under unified memory, pointers to functions and to virtual tables mean the same on both sides.
 // devices: sim
+// not-cpu: it can run the function that a GPU cannot
 // status: 1
 // output: all agree
 #include "check.h"

@@ -1,5 +1,6 @@
 // omp_get_max_threads() bounds the regions of later kernels, and is the size of a kernel's own.
 // devices: sim
+// not-cpu: its teams have the host's sizes
 #include "check.h"
 
 int main(void) {

@@ -1,5 +1,6 @@
 // Each device has its own data, and the default device is a setting of the task.
 // devices: sim only
+// not-cpu: there is only one
 // levels: -O2
 // env: WARPLINE_SIM_DEVICES=3
 // env: OMP_DEFAULT_DEVICE=2

@@ -1,5 +1,6 @@
 // A failed assertion on the device ends the program, and says where. Here one thread of many fails.
 // devices: sim
+// not-cpu: the C library's own `assert` aborts
 // status: 1
 #include <assert.h>
 #include <omp.h>

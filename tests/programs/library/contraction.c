@@ -1,5 +1,6 @@
 // A device fuses a product with a sum unless a pragma forbids it, and then `ptxas` may not either.
 // devices: sim
+// not-cpu: it fuses what the host does
 // ptx: mul.rn.f64
 // ptx: add.rn.f64
 #include "check.h"

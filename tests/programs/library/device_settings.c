@@ -1,5 +1,6 @@
 // A device has its own affinity format, and its own defaults for the teams of later regions.
 // devices: sim
+// not-cpu: it shares the host's settings
 // output: shown 0 of 1
 #include "check.h"
 

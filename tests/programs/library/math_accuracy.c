@@ -1,6 +1,7 @@
 // libm on the device, against the host's `long double`, within the bounds that the manual states.
 // levels: -O2
 // devices: sim
+// not-cpu: it has the host's libm
 // generic: no
 #define _GNU_SOURCE
 

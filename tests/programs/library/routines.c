@@ -1,5 +1,6 @@
 // What the omp_* routines say in a target region, and that a parallel region inherits its settings.
 // devices: sim
+// env: OMP_NUM_THREADS=8
 // seeds: 3
 #include "check.h"
 

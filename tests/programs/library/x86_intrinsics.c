@@ -2,6 +2,7 @@
 // flags: -mavx2 -mfma -mf16c -mbmi -mbmi2
 // levels: -O2
 // devices: sim
+// not-cpu: it has the processor's own instructions
 // generic: no
 #include "check.h"
 #include <cpuid.h>

@@ -1,5 +1,6 @@
 // No loop starts with a barrier: a thread may wait, before any number of them, for what others do inside.
 // devices: sim
+// not-cpu: libomp lets a thread run only a few loops ahead
 // seeds: 3
 #include "check.h"
 

@@ -2,6 +2,7 @@
 // version for smaller teams that is held to no limit.
 // levels: -O2
 // devices: sim
+// env: OMP_NUM_THREADS=8
 // generic: no
 // ptx: $unbounded
 #include "check.h"

@@ -1,6 +1,7 @@
 // A nested `parallel` has one thread, with the levels and numbers of a team of one. Its barriers, loops
 // and reductions concern only that thread, whichever lanes of the warp are there with it.
 // devices: sim
+// not-cpu: a region inside a team of one may be active there
 // seeds: 3
 #include "check.h"
 

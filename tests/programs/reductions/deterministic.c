@@ -2,6 +2,7 @@
 // A seeded simulator gives each launch another schedule.
 // flags: -fopenmp-deterministic
 // devices: sim
+// not-cpu: its reductions add in the order in which cores end
 // seeds: 3
 #include "check.h"
 

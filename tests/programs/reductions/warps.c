@@ -1,5 +1,6 @@
 // Reductions by part of a team, and by lanes that are scattered over their warps.
 // devices: sim
+// env: OMP_NUM_THREADS=8
 // seeds: 3
 #include "check.h"
 

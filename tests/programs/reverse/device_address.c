@@ -1,6 +1,7 @@
 // A pointer to what only the device has is refused where the host would follow it.
 // levels: -O2
 // devices: sim
+// not-cpu: the host can reach its memory
 // status: 1
 // output: the host's own 1
 #pragma omp requires reverse_offload

@@ -1,6 +1,7 @@
 // On the device, `allocate` chooses shared, constant or global memory, and omp_alloc works with every
 // predefined allocator and keeps an allocator's alignment.
 // devices: sim
+// env: OMP_NUM_THREADS=8
 // seeds: 3
 // ptx: .const .align 16 .b8 weights
 // ptx: .global .align 16 .b8 totals

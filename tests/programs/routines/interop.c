@@ -6,7 +6,7 @@ int main(void) {
   omp_interop_t object = omp_interop_none;
   int code;
 #pragma omp interop init(targetsync : object)
-  if (wants_device()) {
+  if (wants_gpu()) {
     CHECK_EQUAL(omp_get_interop_int(object, omp_ipr_fr_id, &code), omp_ifr_cuda_driver);
     CHECK(!strcmp(omp_get_interop_str(object, omp_ipr_vendor_name, NULL), "nvidia"));
     CHECK(omp_get_interop_ptr(object, omp_ipr_targetsync, &code) && code == omp_irc_success);

@@ -1,5 +1,6 @@
 // A full sharing stack is an error that says what to do.
 // devices: sim
+// not-cpu: it has no sharing stack
 // env: WARPLINE_SHARING_STACK_SIZE=1k
 // status: 1
 // stderr: raise WARPLINE_SHARING_STACK_SIZE

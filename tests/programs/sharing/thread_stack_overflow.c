@@ -1,5 +1,6 @@
 // A recursion that fills a thread's sharing stack is an error at the variable's line.
 // devices: sim
+// not-cpu: it has no sharing stack
 // levels: -O2
 // env: WARPLINE_SHARING_STACK_SIZE=1k
 // status: 1

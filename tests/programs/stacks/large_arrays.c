@@ -1,5 +1,6 @@
 // Large private arrays, shared ones and reduction sections work with no setting, and take no large frame.
 // devices: sim
+// not-cpu: its stacks are the host's
 // stack: 16384
 #include "check.h"
 

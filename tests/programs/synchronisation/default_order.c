@@ -1,6 +1,7 @@
 // `requires atomic_default_mem_order` gives its order to each `atomic` that names none. The other
 // requirements hold on every device.
 // devices: sim
+// not-cpu: a team cannot wait for a later one
 // seeds: 3
 // ptx: fence.sc.gpu
 #include "check.h"

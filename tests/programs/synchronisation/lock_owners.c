@@ -1,5 +1,6 @@
 // A task owns a nestable lock: another task on the same thread cannot take it.
 // devices: sim
+// not-cpu: libomp's locks belong to threads
 #include "check.h"
 
 int main(void) {

@@ -1,6 +1,7 @@
 // Every way to publish data orders it, within a warp, between warps and between teams. The checker
 // finds a missing fence: LLVM's code generator drops the ordering of an atomic update.
 // devices: sim
+// not-cpu: a team cannot wait for a later one
 // seeds: 3
 // ptx: fence.sc.gpu
 #include "check.h"

@@ -1,5 +1,6 @@
 // OpenMP leaves the order of these regions open. On a device they keep that of their creation.
 // devices: sim
+// not-cpu: only a GPU keeps that order
 // levels: -O2
 // generic: no
 #include "check.h"

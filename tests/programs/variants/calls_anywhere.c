@@ -11,7 +11,7 @@ static int join(int a, int b) { return a + b; }
 #pragma omp declare reduction(join : int : omp_out = join(omp_out, omp_in))
 
 int main(void) {
-  int unit = wants_device() ? 8 : 2;
+  int unit = wants_gpu() ? 8 : 2;
   int iterations = 0, added = 0, team = 0, nested = 0, joined = 0;
 #pragma omp target map(iterations, added, team, nested, joined) thread_limit(64)
   {
@@ -32,7 +32,7 @@ int main(void) {
   CHECK_EQUAL(team, unit);
   CHECK_EQUAL(added, 3 * unit * unit);
   CHECK_EQUAL(nested, unit * unit);
-  CHECK_EQUAL(joined, wants_device() ? 6 : 11);
+  CHECK_EQUAL(joined, wants_gpu() ? 6 : 11);
 
   // The host evaluates the clauses of `target` itself.
   int teams = 0;

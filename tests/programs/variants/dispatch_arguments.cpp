@@ -1,5 +1,6 @@
 // `dispatch` adjusts a variant's arguments, and appends interop objects to them.
 // devices: sim only
+// not-cpu: it needs two devices, and their streams
 // env: WARPLINE_SIM_DEVICES=2
 #include "check.h"
 #include <stdarg.h>

@@ -61,7 +61,7 @@ int level(long) { return 5; }
 template <class T> int qualified(T value) { return first::unique(value); }
 
 int main() {
-  const int gpu = wants_device();
+  const int gpu = wants_gpu();
   int got[12] = {};
 #pragma omp target map(got)
   {

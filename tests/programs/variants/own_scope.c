@@ -40,12 +40,12 @@ int main(void) {
   CHECK(kind(7, 0, 0) == 3 && kind(8, 0, 0) == 1);
 #pragma omp target map(n)
   n = kind(99, 0, 0);
-  CHECK_EQUAL(n, wants_device() ? 4 : 0);
+  CHECK_EQUAL(n, wants_gpu() ? 4 : 0);
 
   int total = 0;
   add(&total, omp_get_initial_device());
   add(&total, 0);
-  CHECK_EQUAL(total, wants_device() ? 3 : 2);
+  CHECK_EQUAL(total, wants_gpu() ? 3 : 2);
 #pragma omp dispatch novariants(1)
   n = kind(1, 0, 0);
   CHECK_EQUAL(n, 0);

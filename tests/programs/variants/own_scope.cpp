@@ -67,7 +67,7 @@ int main() {
   int where = -1;
 #pragma omp target map(where)
   where = Placed().where;
-  CHECK(where == wants_device() && known_place == 0 && initial_sign == -1);
+  CHECK(where == wants_gpu() && known_place == 0 && initial_sign == -1);
 
   CHECK(pack(1) == 105 && pack(1.0) == 5 && (pack<char, 9>(1, 3)) == 3);
   CHECK(numbers[0] == 2 && numbers[1] == -1 && defaulted(1) == 4);

@@ -33,7 +33,8 @@ int main(void) {
     threads++;
   }
   CHECK(side() == 1 && width() == 1);
-  CHECK(wants_device() ? sides == 2 && widths == 32 && threads == 4 : sides + widths + threads == 3);
+  CHECK_EQUAL(sides, wants_device() ? 2 : 1);
+  CHECK(wants_gpu() ? widths == 32 && threads == 4 : widths + threads == 2);
 
 #pragma omp parallel num_threads(1)
   inside = place();

@@ -129,10 +129,16 @@ fn agrees_with_a_peer(
     Ok(theirs.is_empty() || theirs.iter().any(|theirs| are_alike(text, &ours, theirs)))
 }
 
-/// Whether the lines that hold `text` have the same words, and nearly the same numbers.
+/// Whether the lines that hold `text` have the same words, and nearly the same numbers. One that ends
+/// in a colon goes on in the next.
 fn are_alike(text: &str, ours: &str, theirs: &str) -> bool {
     let [ours, theirs] = [ours, theirs].map(|output| {
-        output.lines().filter(|line| line.contains(text)).flat_map(words).collect::<Vec<_>>()
+        let mut is_announced = false;
+        let is_result = |line: &&str| {
+            let holds = line.contains(text);
+            std::mem::replace(&mut is_announced, holds && line.ends_with(':')) || holds
+        };
+        output.lines().filter(is_result).flat_map(words).collect::<Vec<_>>()
     });
     let is_alike =
         |(ours, theirs): (&&str, &&str)| match (ours.parse::<f64>(), theirs.parse::<f64>()) {

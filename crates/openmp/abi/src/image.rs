@@ -169,6 +169,8 @@ pub struct KernelFacts {
     pub unread_arguments: u64,
     /// Bit `k` is set if it only loads through argument `k`.
     pub read_only_arguments: u64,
+    /// Bit `k` is set if argument `k` is a pointer that it only follows, and never keeps or compares.
+    pub followed_arguments: u64,
     /// Other kernels of the image that do the same for the same arguments, the fastest first.
     pub versions: Vec<String>,
     /// When it may be launched, if it is such a version.
@@ -201,6 +203,7 @@ impl KernelFacts {
             threads_per_iteration: None,
             unread_arguments: 0,
             read_only_arguments: 0,
+            followed_arguments: 0,
             versions: Vec::new(),
             conditions: Conditions::default(),
         }
@@ -253,6 +256,7 @@ impl KernelFacts {
                 "extra" => facts.extras.push(Extra::from_number(number()?)?),
                 "unread_arguments" => facts.unread_arguments = number()?,
                 "read_only_arguments" => facts.read_only_arguments = number()?,
+                "followed_arguments" => facts.followed_arguments = number()?,
                 "precomputed" => facts.precomputed.push(formula()?),
                 "iterations" => facts.iterations = Some(formula()?),
                 "wanted_threads" => facts.wanted_threads = Some(formula()?),
@@ -299,6 +303,7 @@ impl fmt::Display for KernelFacts {
             ("fixed_stack", self.fixed_stack),
             ("unread_arguments", self.unread_arguments),
             ("read_only_arguments", self.read_only_arguments),
+            ("followed_arguments", self.followed_arguments),
             ("needs_threads", self.conditions.threads.into()),
             ("needs_aligned", self.conditions.aligned_parameters),
             ("needs_disjoint", self.conditions.needs_disjoint.into()),

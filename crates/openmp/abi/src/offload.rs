@@ -7,6 +7,13 @@ use std::ffi::{c_char, c_void};
 /// The version of [`Unit`] and [`Kernel`].
 pub const VERSION: u32 = 1;
 
+/// Words that are null in a file. In the CPU device's copy of it they hold a function, which gives that
+/// copy's address for one of the host's code. Compiled code passes each indirect callee through it.
+pub const CALLEE_SECTION: &str = "warpline_callees";
+/// The symbols that a binary's units use and do not define, each ending in NUL. The CPU device's copy
+/// calls the host's own functions of those names.
+pub const FOREIGN_SECTION: &str = "warpline_foreign";
+
 /// The `device` of a request with no `device` clause: the default device at that moment.
 pub const DEFAULT_DEVICE: i64 = 1 << 32;
 /// The `device` of a request whose `if` clause is false.
@@ -75,6 +82,9 @@ functions! {
         EnterTeam = "void *" enter_team "void *team";
         /// The threads to ask of libomp for a parallel region of a team. 0 is libomp's default.
         TeamThreads = "int" team_threads "void *team, int requested";
+
+        /// Whether the devices are GPUs, real or simulated, and not the CPU.
+        DevicesAreGpus = "int" devices_are_gpus "void";
 
         /// The `interop` directive, on an `omp_interop_t`. `targetsync` is 0 or 1.
         InteropInit = "void" interop_init "void **interop, long device, int targetsync";
@@ -156,6 +166,8 @@ impl Passing {
 
 /// The clauses of `requires` that the runtime must know.
 pub mod requirements {
+    /// No clause: a [`super::CpuDevice`] follows the [`super::Unit`].
+    pub const HAS_CPU_DEVICE: u32 = 1 << 31;
     pub const UNIFIED_SHARED_MEMORY: u32 = 1;
     pub const UNIFIED_ADDRESS: u32 = 2;
     /// No clause: the unit uses a variable of which each team is to have its own.
@@ -179,6 +191,16 @@ pub struct Unit {
     pub requirements: u32,
     pub global_count: u64,
     pub globals: *const Global,
+}
+
+/// What the CPU device needs of a unit. Those of release 0.1.0 lack it.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct CpuDevice {
+    /// Constructs the variables that a device has its own of. It reads no argument.
+    pub construct: Option<unsafe extern "C" fn(arguments: *const u64)>,
+    /// Not 0 if it has `declare target local` variables.
+    pub has_local_variables: u64,
 }
 
 /// A variable that a device image has too. Several units may list the same one.

@@ -7,10 +7,10 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use object::elf::{SHF_ALLOC, SHF_GNU_RETAIN};
 use object::{Architecture, BinaryFormat, Endianness, SectionFlags, SectionKind};
-use warpline_abi::{device_code, image};
+use warpline_abi::{device_code, image, offload};
 
 use crate::flags::{LinkItem, response};
-use crate::objects::{LinkedObject, linked_objects};
+use crate::objects::{LinkedObject, foreign_names, linked_objects};
 use crate::session::Session;
 use crate::stages;
 
@@ -52,10 +52,9 @@ pub fn link(session: &Session, objects: &[PathBuf]) -> Result<PathBuf> {
             !invocation.has_link_flag(&["-static", "-static-pie"]),
             "a program that offloads cannot be static, because it loads the GPU's driver at run time"
         );
+        let image = stages::lower_device(session, &linked)?.text;
         additions.push(
-            scratch
-                .write("kernels.o", image_object(&stages::lower_device(session, &linked)?.text)?)?
-                .into(),
+            scratch.write("kernels.o", image_object(&image, &foreign_names(&linked))?)?.into(),
         );
     }
     if needs_asan_options(session, &linked) {
@@ -117,13 +116,17 @@ fn runtime_libraries(session: &Session) -> Result<Vec<OsString>> {
     Ok(flags)
 }
 
-fn image_object(image: &str) -> Result<Vec<u8>> {
+fn image_object(image: &str, foreign_names: &[u8]) -> Result<Vec<u8>> {
     let mut object =
         object::write::Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
-    let section = object.add_section(Vec::new(), image::SECTION.into(), SectionKind::ReadOnlyData);
-    object.section_mut(section).flags =
-        SectionFlags::Elf { sh_flags: (SHF_ALLOC | SHF_GNU_RETAIN).into() };
-    object.append_section_data(section, &[image.as_bytes(), b"\0"].concat(), 1);
+    let image = [image.as_bytes(), b"\0"].concat();
+    for (name, content) in [(image::SECTION, &image[..]), (offload::FOREIGN_SECTION, foreign_names)]
+    {
+        let section = object.add_section(Vec::new(), name.into(), SectionKind::ReadOnlyData);
+        object.section_mut(section).flags =
+            SectionFlags::Elf { sh_flags: (SHF_ALLOC | SHF_GNU_RETAIN).into() };
+        object.append_section_data(section, content, 1);
+    }
     // Without this section GNU ld makes the stack executable.
     object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);
     Ok(object.write()?)

@@ -100,6 +100,15 @@ pub fn overrides(session: &Session, linked: &[LinkedObject]) -> Overrides {
     Overrides { foreign: foreign_definitions(linked), wrapped }
 }
 
+/// The content of [`warpline_abi::offload::FOREIGN_SECTION`].
+pub fn foreign_names(linked: &[LinkedObject]) -> Vec<u8> {
+    let own = || linked.iter().filter(|it| it.has_device_code());
+    let defined: HashSet<_> = own().flat_map(|it| &it.defined).collect();
+    let used: BTreeSet<_> =
+        own().flat_map(|it| &it.undefined).filter(|it| !defined.contains(it)).collect();
+    used.into_iter().flat_map(|name| name.iter().copied().chain([0])).collect()
+}
+
 fn wrapped_symbols(session: &Session) -> BTreeSet<String> {
     let flags = session.link_flags().filter_map(|it| it.to_str()).filter(|it| *it != "-Xlinker");
     let words: Vec<_> = flags.flat_map(|it| it.split([',', '='])).collect();

@@ -11,7 +11,7 @@ use warpline_omp_syntax::{ContextSelector, DirectiveKind, Expr, TraitSet};
 
 use crate::Generator;
 use crate::chooser::{chooser_name, common_chooser, missing_chooser, order_of};
-use crate::conditions::{condition_code, is_device};
+use crate::conditions::{Asking, condition_code};
 use crate::dispatch::Dispatch;
 use crate::variant::Variant;
 use crate::writer::quoted;
@@ -208,8 +208,8 @@ impl<'a> Generator<'a> {
         Context { constructs, requirements, value }.matches(selector)
     }
 
-    pub(crate) fn selector_code(&self, condition: &Condition, is_device: &str) -> String {
-        condition_code(condition, is_device, &|value| {
+    pub(crate) fn selector_code(&self, condition: &Condition, asking: Asking) -> String {
+        condition_code(condition, asking, &|value| {
             format!("({})", self.code_without_variants(&value.text))
         })
     }
@@ -243,13 +243,9 @@ impl<'a> Generator<'a> {
         // An initialiser outside any function may have to be a constant, which is then the host's.
         let is_outside = self.source.is_cxx()
             && !self.facts.functions.iter().any(|it| it.tokens.contains(&call.token));
-        let is_device = if is_outside {
-            format!("(!__builtin_is_constant_evaluated() && {})", is_device())
-        } else {
-            is_device()
-        };
+        let asking = if is_outside { Asking::MaybeInConstant } else { Asking::AtRunTime };
         (condition != Condition::Never)
-            .then(|| (format!("({}{tests})", self.selector_code(&condition, &is_device)), score))
+            .then(|| (format!("({}{tests})", self.selector_code(&condition, asking)), score))
     }
 
     /// A using-declaration of a function does not bring its chooser, so that is named in full.

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use warpline_omp_syntax::{ContextSelector, Expr, TraitSet};
 
 use crate::Generator;
-use crate::conditions::is_device;
+use crate::conditions::Asking;
 use crate::variant::Variant;
 use warpline_c_facts::{Facts, FunctionDeclaration, Parameter, Storage};
 use warpline_omp_plan::Condition;
@@ -220,8 +220,8 @@ impl Generator<'_> {
         let mut selector = variant.selector.clone();
         selector.selectors.retain(|each| each.set != TraitSet::Construct);
         let (condition, _) = self.match_variant(&selector, &[]);
-        let test =
-            (condition != Condition::Never).then(|| self.selector_code(&condition, &is_device()));
+        let test = (condition != Condition::Never)
+            .then(|| self.selector_code(&condition, Asking::AtRunTime));
         self.renames.truncate(renames);
         test
     }

@@ -7,7 +7,7 @@ use warpline_omp_syntax::{
     Clause, ClauseKind, DirectiveKind, Expr, Leaf, ProcBindPolicy, SeverityLevel,
 };
 
-use crate::conditions::{condition_code, is_device};
+use crate::conditions::{Asking, condition_code, is_device};
 use crate::{Generated, Generator};
 
 /// The lower and the upper bound of `num_teams`.
@@ -97,7 +97,7 @@ impl<'a> Generator<'a> {
                     code!(
                         this,
                         "if ({})",
-                        condition_code(condition, &is_device(), &|value| this.value(value))
+                        condition_code(condition, Asking::AtRunTime, &|value| this.value(value))
                     );
                     this.scoped(|this| this.form(form))?;
                     this.write("else");

@@ -6,10 +6,10 @@ use warpline_abi::markers::Marker;
 use warpline_abi::offload::{self, Action, Entry, flags};
 use warpline_abi::outline::{Outline, Role};
 use warpline_c_facts::{Shape, Storage, Variable, VariableId};
-use warpline_omp_plan::{Argument, DIRECTIONS, Kernel, Passing, PerInstance, Target};
+use warpline_omp_plan::{Argument, DIRECTIONS, Kernel, Passing, PerInstance, Places, Target};
 use warpline_omp_syntax::{DeviceType, DirectiveKind};
 
-use crate::conditions::{by_category, is_device};
+use crate::conditions::{Asking, by_category, is_device, places_code};
 use crate::mapping::{Item, Request};
 use crate::names::Named;
 use crate::writer::quoted;
@@ -273,7 +273,8 @@ impl Generator<'_> {
                     self.located("a `device_type(nohost)` region cannot run on the host"),
                     1
                 );
-                self.open(&format!("if (!{}) {failure}; else {{", is_device()), "}");
+                let is_on_device = places_code(Places::DEVICES, Asking::AtRunTime);
+                self.open(&format!("if (!{is_on_device}) {failure}; else {{"), "}");
             }
             Some(DeviceType::Any) | None => {}
         }

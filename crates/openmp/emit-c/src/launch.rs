@@ -5,7 +5,7 @@ use warpline_abi::offload::{Action, DEFAULT_DEVICE, Entry, HOST_DEVICE};
 use warpline_omp_plan::{Categories, DeviceAddress, Launch, MapClause, Sharing, Target, clause};
 use warpline_omp_syntax::{Clause, ClauseKind, DeviceType, DirectiveKind, Expr, Leaf};
 
-use crate::conditions::{condition_code, is_of};
+use crate::conditions::{Asking, condition_code, is_of};
 use crate::construct::team_bounds;
 use crate::mapping::Request;
 use crate::names::Named;
@@ -177,7 +177,7 @@ impl Generator<'_> {
         let mut shape = ["0".to_owned(), "0".to_owned(), own_limit.clone()];
         for (condition, teams) in launch.teams.iter().rev() {
             let (condition, chosen) = (
-                condition_code(condition, "1", &|it| self.value(it)),
+                condition_code(condition, Asking::ForGpu, &|it| self.value(it)),
                 self.teams_shape(teams.as_ref(), &own_limit),
             );
             shape =

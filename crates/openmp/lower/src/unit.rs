@@ -61,11 +61,13 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     module.verify()?;
     if options.output == Output::ForClang {
         cpu::expose_finished(&module);
+        host::cpu_device::redirect_calls(&module);
         embed(&module, &device_bitcode, &notes);
         return Ok(module.to_bitcode());
     }
     module.run_passes(&options.level.pipeline(), Some(&machine))?;
     cpu::expose_finished(&module);
+    host::cpu_device::redirect_calls(&module);
     embed(&module, &device_bitcode, &notes);
     list_in_section(&module, "llvm.global_ctors", ".init_array");
     list_in_section(&module, "llvm.global_dtors", ".fini_array");

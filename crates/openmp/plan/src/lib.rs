@@ -60,7 +60,7 @@ pub use mapping::{
 pub use passing::{Listing, Passing};
 pub use planner::plan;
 pub use prepare::{make_constants_static, settle_metadirectives};
-pub use selection::{Condition, Context, selector_of};
+pub use selection::{Condition, Context, Places, selector_of};
 pub use sharing::{Allocation, Conditional, Private, Reduced, Sharing};
 pub use tasks::Task;
 pub use text::text;

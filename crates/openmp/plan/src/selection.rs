@@ -11,15 +11,30 @@ use warpline_omp_syntax::{
 /// The oldest GPU architecture that generated code must run on, and so the newest that `isa` matches.
 const OLDEST_ARCHITECTURE: u32 = 70;
 
+/// A set of the places where code can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Places {
+    pub host: bool,
+    /// The device that `WARPLINE_DEVICE=cpu` selects.
+    pub cpu: bool,
+    pub gpu: bool,
+}
+
+impl Places {
+    pub const GPU: Self = Self { host: false, cpu: false, gpu: true };
+    pub const DEVICES: Self = Self { host: false, cpu: true, gpu: true };
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Condition {
     Never,
     Always,
-    OnDevice,
-    OnHost,
+    /// The code runs in one of these places, which are neither all nor none.
+    In(Places),
     Holds(Expr),
     /// The device with this number, or the default one, is not the host.
     IsDevice(Option<Expr>),
+    DevicesAreGpus,
     Not(Box<Condition>),
     Both(Box<[Condition; 2]>),
 }
@@ -30,13 +45,19 @@ impl Condition {
     }
 
     pub fn is_tested_at_run_time(&self) -> bool {
-        !matches!(self, Self::Never | Self::Always | Self::OnDevice | Self::OnHost)
+        !matches!(self, Self::Never | Self::Always | Self::In(_))
     }
 
     pub fn and(self, other: Self) -> Self {
         use Condition::*;
         match (self, other) {
-            (Never, _) | (_, Never) | (OnDevice, OnHost) | (OnHost, OnDevice) => Never,
+            (Never, _) | (_, Never) => Never,
+            (In(left), In(right)) => {
+                match (left.host && right.host, left.cpu && right.cpu, left.gpu && right.gpu) {
+                    (false, false, false) => Never,
+                    (host, cpu, gpu) => In(Places { host, cpu, gpu }),
+                }
+            }
             (Always, only) | (only, Always) => only,
             (left, right) if left == right => left,
             (left, right) => Both(Box::new([left, right])),
@@ -51,8 +72,9 @@ impl Condition {
         match self {
             Self::Never => Self::Always,
             Self::Always => Self::Never,
-            Self::OnDevice => Self::OnHost,
-            Self::OnHost => Self::OnDevice,
+            Self::In(Places { host, cpu, gpu }) => {
+                Self::In(Places { host: !host, cpu: !cpu, gpu: !gpu })
+            }
             Self::Not(inner) => *inner,
             other => Self::Not(Box::new(other)),
         }
@@ -64,11 +86,15 @@ impl fmt::Display for Condition {
         match self {
             Self::Never => write!(formatter, "never"),
             Self::Always => write!(formatter, "no other applies"),
-            Self::OnDevice => write!(formatter, "on a device"),
-            Self::OnHost => write!(formatter, "on the host"),
+            Self::In(Places { host, cpu, gpu }) => {
+                let names = [(host, "the host"), (cpu, "the CPU device"), (gpu, "a GPU")];
+                let names: Vec<_> = names.into_iter().filter(|it| *it.0).map(|it| it.1).collect();
+                write!(formatter, "on {}", names.join(" or "))
+            }
+            Self::DevicesAreGpus => write!(formatter, "the devices are GPUs"),
             Self::Holds(value) => write!(formatter, "({value})"),
-            Self::IsDevice(None) => write!(formatter, "the default device is a GPU"),
-            Self::IsDevice(Some(number)) => write!(formatter, "device ({number}) is a GPU"),
+            Self::IsDevice(None) => write!(formatter, "the default device is not the host"),
+            Self::IsDevice(Some(number)) => write!(formatter, "device ({number}) is not the host"),
             Self::Not(inner) => write!(formatter, "not ({inner})"),
             Self::Both(both) => write!(formatter, "{} and {}", both[0], both[1]),
         }
@@ -114,7 +140,7 @@ impl Context<'_> {
                     next_construct += found.map_or(0, |position| position + 1);
                     score += 1 << next_construct.saturating_sub(1).min(32);
                     conditions.push(match found {
-                        None if name == "target" => Condition::OnDevice,
+                        None if name == "target" => Condition::In(Places::DEVICES),
                         _ => Condition::known(found.is_some()),
                     });
                 }
@@ -150,23 +176,28 @@ impl Context<'_> {
 
     fn device(&self, all: &ContextSelector, each: &TraitSelector, property: &Expr) -> Condition {
         let architecture = property.text.strip_prefix("sm_").and_then(|number| number.parse().ok());
-        let on_gpu = match (each.name.as_str(), property.text.as_str()) {
+        let (places, is_among) = match (each.name.as_str(), property.text.as_str()) {
             ("kind", "any") => return Condition::Always,
-            ("kind", "gpu" | "nohost") | ("arch", "nvptx" | "nvptx64") | ("vendor", "nvidia") => {
-                true
+            ("kind", "gpu") | ("arch", "nvptx" | "nvptx64") | ("vendor", "nvidia") => {
+                (Places::GPU, true)
             }
-            ("isa", _) if architecture.is_some_and(|sm: u32| sm <= OLDEST_ARCHITECTURE) => true,
-            ("kind", "cpu" | "host") => false,
-            ("arch", name) if name == std::env::consts::ARCH => false,
+            ("isa", _) if architecture.is_some_and(|sm: u32| sm <= OLDEST_ARCHITECTURE) => {
+                (Places::GPU, true)
+            }
+            ("kind", "cpu") => (Places::GPU, false),
+            ("arch", name) if name == std::env::consts::ARCH => (Places::GPU, false),
+            ("kind", "nohost") => (Places::DEVICES, true),
+            ("kind", "host") => (Places::DEVICES, false),
             _ => return Condition::Never,
         };
-        let mut is_gpu = Condition::OnDevice;
+        let mut is_there = Condition::In(places);
         if each.set == TraitSet::TargetDevice {
             let number = all.selectors.iter().find(|each| each.name == "device_num");
             let number = number.and_then(|each| each.properties.first());
-            is_gpu = is_gpu.or(Condition::IsDevice(number.cloned()));
+            let kind = if places.cpu { Condition::Always } else { Condition::DevicesAreGpus };
+            is_there = is_there.or(Condition::IsDevice(number.cloned()).and(kind));
         }
-        if on_gpu { is_gpu } else { is_gpu.negated() }
+        if is_among { is_there } else { is_there.negated() }
     }
 
     fn implementation(&self, each: &TraitSelector) -> Condition {

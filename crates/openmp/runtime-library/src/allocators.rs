@@ -101,6 +101,9 @@ pub unsafe extern "C" fn reallocate(
 ) -> *mut c_void {
     // SAFETY: the memory came from these routines. libomp finds its allocator in front of it.
     unsafe {
+        // With no allocator it keeps its own, where libomp would take the default one.
+        let keeps_own = allocator == NULL_ALLOCATOR && !memory.is_null();
+        let allocator = if keeps_own { memory.cast::<usize>().sub(1).read() } else { allocator };
         libomp::__kmpc_realloc(this_thread(), memory, size, resolve(allocator), NULL_ALLOCATOR)
     }
 }

@@ -1,7 +1,7 @@
 //! The `omp_*` routines that count, name and pause devices.
 
-use crate::libomp;
 use crate::process::{OrFail, runtime};
+use crate::{host_teams, libomp};
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::sync::LazyLock;
 use warpline_runtime::{INVALID_DEVICE, Location};
@@ -21,6 +21,18 @@ static IDENTIFIERS: LazyLock<Vec<CString>> = LazyLock::new(|| {
 /// It is also the number of the host.
 pub extern "C" fn device_count() -> c_int {
     runtime().device_count() as c_int
+}
+
+pub extern "C" fn current_device() -> c_int {
+    host_teams::device().unwrap_or_else(|| device_count())
+}
+
+pub extern "C" fn is_on_host() -> c_int {
+    host_teams::device().is_none().into()
+}
+
+pub extern "C" fn devices_are_gpus() -> c_int {
+    runtime().has_gpus().into()
 }
 
 pub extern "C" fn identifier(device: c_int) -> *const c_char {

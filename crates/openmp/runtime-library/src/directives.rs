@@ -8,7 +8,7 @@ use crate::{callers, chains, driver_exit, host_teams, league, libomp, mpi};
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::Arc;
 use warpline_abi::markers::Declaration;
-use warpline_abi::offload::{self, Action, Kernel, Unit, requirements};
+use warpline_abi::offload::{self, Action, CpuDevice, Kernel, Unit, requirements};
 use warpline_runtime::{
     Argument, Binary, Device, Error, GlobalVariable, Item, Job, KernelName, Location, Modifiers,
     Request, Settings,
@@ -19,7 +19,8 @@ pub struct Directive {
     request: Request,
     /// `None` is the host.
     device: Option<&'static Device>,
-    fallback: Option<unsafe extern "C" fn(*const u64)>,
+    /// The CPU device, if its code asks the host to run this.
+    caller: Option<&'static Device>,
     /// It has taken over the request, if there is one.
     job: Option<Arc<Job<'static>>>,
 }
@@ -49,7 +50,10 @@ pub unsafe extern "C" fn register_unit(binary: *const u8, unit: *const Unit) {
         fail(&Error::new(message).help("compile and link with one release of Warpline"));
     }
     // SAFETY: it is of this version.
-    let unit = unsafe { &*unit };
+    let (unit, after) = unsafe { (&*unit, unit.add(1).cast::<CpuDevice>()) };
+    // SAFETY: the bit says that it follows the unit.
+    let for_cpu =
+        (unit.requirements & requirements::HAS_CPU_DEVICE != 0).then(|| unsafe { *after });
     if unit.requirements & requirements::UNIFIED_SHARED_MEMORY != 0 {
         PROGRAM.require_unified_memory();
     }
@@ -70,6 +74,7 @@ pub unsafe extern "C" fn register_unit(binary: *const u8, unit: *const Unit) {
     });
     // SAFETY: the variables and strings are the binary's, which registered its images already.
     unsafe { PROGRAM.register(Binary { address: binary.addr(), images: &[] }, globals.collect()) };
+    PROGRAM.add_unit(binary.addr(), for_cpu);
 }
 
 /// The device that a directive's `device` and `if` clauses select, or `None` for the host.
@@ -95,9 +100,12 @@ pub unsafe extern "C" fn request(
     let action = Action::from_number(action as u64)
         .ok_or_else(|| Error::new("this directive needs a newer runtime"))
         .or_fail(location);
+    let caller = if device == offload::HOST_DEVICE { host_teams::device() } else { None };
+    let caller = caller
+        .and_then(|number| runtime().open_devices().find(|it| it.number() == number as usize));
     let device = select_device(device, location);
     let request = Request::new(action, location);
-    Box::into_raw(Box::new(Directive { request, device, fallback: None, job: None }))
+    Box::into_raw(Box::new(Directive { request, device, caller, job: None }))
 }
 
 pub unsafe extern "C" fn item(
@@ -111,7 +119,7 @@ pub unsafe extern "C" fn item(
 ) {
     // SAFETY: the request is open, and the name is static.
     let (directive, name) = unsafe { (&mut *directive, CStr::from_ptr(name)) };
-    if directive.device.is_some() {
+    if directive.device.or(directive.caller).is_some() {
         let base_pointer = (base_pointer != 0).then_some(base_pointer);
         let modifiers = Modifiers::from_flags(flags);
         directive.request.add_item(Item {
@@ -187,7 +195,7 @@ pub unsafe extern "C" fn set_kernel(
     let (directive, kernel, name) =
         unsafe { (&mut *directive, &*kernel, CStr::from_ptr((*kernel).name)) };
     directive.request.kernel = Some(KernelName { binary: binary.addr(), name });
-    directive.fallback = Some(kernel.host);
+    directive.request.body = Some(kernel.host);
 }
 
 pub unsafe extern "C" fn defer(directive: *mut Directive, list: *mut List) {
@@ -206,14 +214,18 @@ pub unsafe extern "C" fn defer(directive: *mut Directive, list: *mut List) {
 
 pub unsafe extern "C" fn execute(directive: *mut Directive) {
     // SAFETY: the request is open, and no other thread uses it.
-    let Directive { request, device, fallback, job } = unsafe { &mut *directive };
-    match (*device, *fallback) {
+    let Directive { request, device, caller, job } = unsafe { &mut *directive };
+    match (*device, request.body) {
         _ if let Some(job) = job => job.finish().or_fail(request.location),
         (Some(device), _) => {
             chains::await_unordered(device, request);
             apply_team_settings(request, device);
             // SAFETY: compiled code gave the program's own variables, and the kernel's arguments.
             unsafe { request.execute(device) }.or_fail(request.location);
+        }
+        (None, Some(_)) if let Some(caller) = caller => {
+            // SAFETY: the device's code gave its own variables.
+            unsafe { request.execute_for_ancestor(caller) }.or_fail(request.location);
         }
         (None, Some(fallback)) => {
             let values: Vec<_> = request.arguments.iter_mut().map(Argument::host_value).collect();

@@ -34,7 +34,7 @@ thread_local! {
 pub fn load_driver(settings: &Settings) -> Option<usize> {
     match settings.device_kind {
         _ if settings.offload == OffloadPolicy::Disabled => None,
-        DeviceKind::Host => None,
+        DeviceKind::Host | DeviceKind::Cpu => None,
         DeviceKind::Simulator => Some(warpline_sim::FUNCTIONS.cuInit as usize),
         DeviceKind::Auto | DeviceKind::Cuda => warpline_cuda::Driver::locate(),
     }

@@ -103,7 +103,7 @@ table! {
     protected: __tgt_get_num_devices() -> c_int = device_routines::device_count;
     protected: omp_get_num_devices() -> c_int = device_routines::device_count;
     protected: omp_get_initial_device() -> c_int = device_routines::device_count;
-    protected: omp_get_device_num() -> c_int = device_routines::device_count;
+    protected: omp_get_device_num() -> c_int = device_routines::current_device;
     protected: omp_get_uid_from_device(device: c_int) -> Text = device_routines::identifier;
     protected: omp_get_device_from_uid(identifier: Text) -> c_int = device_routines::identified;
     protected: omp_pause_resource(kind: c_int, device: c_int) -> c_int = device_routines::pause;
@@ -181,6 +181,9 @@ table! {
     hidden: __warpline_check_frees(address: usize) = check_hooks::frees;
     hidden: __warpline_check_lent(address: usize, site: *const Site) = check_hooks::lent;
     hidden: __warpline_caller(site: *const Site, keeps: c_int) -> *const Site = callers::announce;
+
+    protected: omp_is_initial_device() -> c_int = device_routines::is_on_host;
+    hidden: __warpline_devices_are_gpus() -> c_int = device_routines::devices_are_gpus;
 }
 
 // These two tell the owner which binary is calling.

@@ -5,7 +5,7 @@
 //! runtime's own, and only `thread_limit` lowers a request. [`crate::league`] puts them on cores.
 
 use crate::process::fail;
-use crate::{libomp, root_threads};
+use crate::{libomp, root_threads, task_settings};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::LazyLock;
@@ -142,8 +142,11 @@ impl Team {
 /// Runs the host's version of a target region, which starts outside any parallel region or task.
 /// `device` is the number of the device that it stands for, unless that is the host.
 pub fn run_fallback(wishes: &Wishes, device: Option<c_int>, region: &(dyn Fn() + Sync)) {
-    let run =
-        || Team::new(*wishes, device).with_memory(|team| team.lead(team.usual_threads, region));
+    let run = || {
+        Team::new(*wishes, device).with_memory(|team| {
+            team.lead(team.usual_threads, || task_settings::keep_during(region))
+        })
+    };
     if libomp::omp_get_level() > 0 || libomp::omp_in_explicit_task() != 0 {
         root_threads::run(&run);
     } else {
@@ -194,7 +197,6 @@ pub extern "C" fn team_memory() -> *mut u128 {
 }
 
 /// The device whose region this thread runs, unless that is the host.
-#[allow(dead_code)]
 pub fn device() -> Option<c_int> {
     current().and_then(|team| team.device)
 }

@@ -84,9 +84,10 @@ fn property_numbered(number: c_int) -> Option<&'static Property> {
     PROPERTIES.get(usize::try_from(!number).ok()?)
 }
 
-/// The host has no foreign runtime, so there the object is `omp_interop_none`.
+/// The host and the CPU device have no foreign runtime, so there the object is `omp_interop_none`.
 pub unsafe extern "C" fn init(interop: *mut *mut Interop, device: i64, has_stream: c_int) {
-    let made = select_device(device, DIRECTIVE).map_or(std::ptr::null_mut(), |device| {
+    let gpu = select_device(device, DIRECTIVE).filter(|it| !it.is_cpu());
+    let made = gpu.map_or(std::ptr::null_mut(), |device| {
         let stream = (has_stream != 0).then(|| device.context().create_stream()).transpose();
         let stream = stream.map_err(Error::from).or_fail(DIRECTIVE);
         Box::into_raw(Box::new(Interop { device, stream }))

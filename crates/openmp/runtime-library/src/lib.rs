@@ -6,6 +6,7 @@ mod allocators;
 mod callers;
 mod chains;
 mod check_hooks;
+mod cpu_device;
 mod device_routines;
 mod directives;
 mod driver_exit;
@@ -21,6 +22,7 @@ mod owner;
 mod process;
 mod root_threads;
 mod sanitizer;
+mod task_settings;
 mod tasks;
 mod unseen_frees;
 

@@ -9,10 +9,7 @@ use crate::exports::{TABLE, Table};
 use crate::process;
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
-use warpline_runtime::{Error, Segment, find_segment};
-
-/// The note up to its content: the lengths of name and content, the type, and the name.
-const NOTE_HEADER: &[u8; 24] = b"\x09\0\0\0\x04\0\0\0\x01\0\0\0Warpline\0\0\0\0";
+use warpline_runtime::{Error, NOTE_HEADER, Segment, find_segment};
 
 // The content is the distance to the table. The image section gets an empty image, so that the
 // linker defines its bounds in a binary with no device code too.

@@ -1,13 +1,14 @@
 //! The process's one runtime, and how the process ends.
 
-use crate::driver_exit;
+use crate::{cpu_device, driver_exit};
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use warpline_findings::Finding;
 use warpline_runtime::{Error, Location, Program, Result, Runtime, Settings, lock};
 
 const FAILURE_STATUS: i32 = 1;
 
-pub static PROGRAM: LazyLock<Arc<Program>> = LazyLock::new(Arc::default);
+pub static PROGRAM: LazyLock<Arc<Program>> =
+    LazyLock::new(|| Arc::new(Program::new(cpu_device::HOST_THREADS)));
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 
 /// Whether the observers have reported. The thread that ends the process keeps the lock.

@@ -1,12 +1,13 @@
 //! One open device, and the streams that threads borrow from it.
 
+use crate::cpu::{self, Cpu};
 use crate::data::{Staging, Table};
 use crate::launch::StackPool;
 use crate::loader::Loaded;
 use crate::output::Log;
 use crate::pool::Pool;
 use crate::variables::Mirror;
-use crate::{Error, Observer, Program, Result, Settings, lock};
+use crate::{DeviceKind, Error, Observer, Program, Result, Settings, lock};
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -40,6 +41,8 @@ pub struct Device {
     number: usize,
     pub(crate) shared: Arc<Shared>,
     pub(crate) context: Context,
+    /// Set if it is the CPU device.
+    pub(crate) cpu: Option<Cpu>,
     pub(crate) capacity: Capacity,
     pub(crate) pool: Pool,
     pub(crate) staging: Mutex<Staging>,
@@ -85,8 +88,11 @@ impl Device {
             true => memory / POOL_SHARE,
             false => 0,
         };
+        let is_cpu = shared.settings.device_kind == DeviceKind::Cpu;
+        let cpu = shared.program.host_threads.filter(|_| is_cpu).map(Cpu::new);
         Ok(Self {
             number,
+            cpu,
             shared,
             capacity: Capacity {
                 multiprocessors: device.attribute(sys::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
@@ -95,7 +101,11 @@ impl Device {
                 warp_size: device.attribute(sys::CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
                 most_teams: device.attribute(sys::CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)?,
             },
-            pool: Pool::new(context.clone(), pool_capacity),
+            pool: Pool::new(
+                context.clone(),
+                pool_capacity,
+                if is_cpu { cpu::spoil } else { |_| {} },
+            ),
             context,
             staging: Mutex::default(),
             table: Mutex::default(),
@@ -127,6 +137,10 @@ impl Device {
         self.shared.is_simulated
     }
 
+    pub fn is_cpu(&self) -> bool {
+        self.cpu.is_some()
+    }
+
     /// Whether the program has `requires unified_shared_memory`, so that nothing needs mapping.
     pub fn has_unified_memory(&self) -> bool {
         self.shared.program.requires_unified_memory()
@@ -135,7 +149,9 @@ impl Device {
     /// Whether kernels can use host addresses now.
     pub fn can_access_host_memory(&self) -> bool {
         self.shares_host_memory()
-            || (!self.is_simulated() && self.has_pageable_access().unwrap_or(false))
+            || (!self.is_simulated()
+                && !self.is_cpu()
+                && self.has_pageable_access().unwrap_or(false))
     }
 
     /// Whether the program has asked for that.

@@ -82,6 +82,7 @@ pub(crate) fn select(settings: &Settings) -> Result<Vec<Device>> {
     }
     match settings.device_kind {
         DeviceKind::Host => Ok(Vec::new()),
+        DeviceKind::Cpu => Ok(crate::cpu::find()?),
         DeviceKind::Simulator => {
             find_simulated().map_err(|error| Error::driver("cannot start the simulator", &error))
         }
@@ -134,6 +135,7 @@ pub fn describe_devices() -> String {
         Err(error) => line("sim", &format!("not found: {error}")),
     }
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    line("cpu 0", "the host's cores, as a device with its own memory");
     line("host", &format!("{cores} hardware threads"));
     text
 }

@@ -1,6 +1,6 @@
 //! The program's own memory, which the runtime knows only by address.
 
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, c_int, c_void};
 use std::ops::{ControlFlow, Range};
 
 /// # Safety
@@ -27,10 +27,12 @@ pub(crate) fn is_readable(address: usize) -> bool {
 }
 
 /// One entry in the program header table of a loaded executable or library.
-pub struct Segment {
+pub struct Segment<'a> {
     pub kind: u32,
     pub flags: u32,
     pub addresses: Range<usize>,
+    /// The loader's name for its object.
+    pub name: &'a CStr,
     pub is_of_executable: bool,
     /// Where its object is loaded, which tells that from all others.
     pub base: usize,
@@ -53,7 +55,7 @@ pub fn find_segment<T>(mut visit: impl FnMut(Segment) -> ControlFlow<T>) -> Opti
         let headers =
             unsafe { std::slice::from_raw_parts(object.dlpi_phdr, object.dlpi_phnum.into()) };
         // SAFETY: the name is a string, which is empty for the executable.
-        let is_of_executable = unsafe { object.dlpi_name.read() } == 0;
+        let name = unsafe { CStr::from_ptr(object.dlpi_name) };
         c_int::from(headers.iter().any(|header| {
             let start = object.dlpi_addr.wrapping_add(header.p_vaddr) as usize;
             let addresses = start..start + header.p_memsz as usize;
@@ -61,7 +63,8 @@ pub fn find_segment<T>(mut visit: impl FnMut(Segment) -> ControlFlow<T>) -> Opti
                 kind: header.p_type,
                 flags: header.p_flags,
                 addresses,
-                is_of_executable,
+                name,
+                is_of_executable: name.is_empty(),
                 base: object.dlpi_addr as usize,
                 loads: object.dlpi_adds,
             })

@@ -6,6 +6,7 @@
 
 mod check;
 mod copy;
+mod cpu;
 mod data;
 mod deferred;
 mod device;
@@ -30,6 +31,7 @@ mod variables;
 
 pub use check::{active_check, note_instrumented_code, save_findings, stack_of};
 pub use copy::{Dimension, Place, Runs};
+pub use cpu::{Body, HostThreads, NOTE_HEADER};
 pub use data::{Direction, Item, Mapping, Modifiers, Transfer};
 pub use deferred::Job;
 pub use device::{Device, TeamSettings};

@@ -52,9 +52,12 @@ struct Image {
     kernels: HashMap<String, KernelFacts>,
 }
 
+#[derive(Default)]
 struct LoadedBinary {
     images: Vec<Image>,
     globals_placed: usize,
+    /// On the CPU device.
+    units_constructed: usize,
 }
 
 #[derive(Default)]
@@ -83,13 +86,25 @@ impl Device {
         if self.read_loaded().generation == program.generation() {
             return Ok(());
         }
-        let binaries = program.binaries();
+        let binaries = loop {
+            let Some(cpu) = self.cpu.as_ref().filter(|_| !self.has_unified_memory()) else {
+                break program.binaries();
+            };
+            let followed = program.generation();
+            cpu.follow(program)?;
+            let binaries = program.binaries();
+            if program.generation() == followed {
+                break binaries;
+            }
+        };
         let mut loaded = self.write_loaded();
         if program.requires_unified_memory() {
             self.share_host_memory()?;
         }
         self.forget_unregistered(&mut loaded, &binaries);
-        for (&serial, registered) in binaries.iter().filter(|(_, it)| !it.globals.is_empty()) {
+        for (&serial, registered) in
+            binaries.iter().filter(|(_, it)| !it.globals.is_empty() || self.is_cpu())
+        {
             self.load(&mut loaded, serial, registered)?;
         }
         loaded.generation = program.generation();
@@ -105,13 +120,24 @@ impl Device {
     /// A binary is loaded anew if it has more globals by now, as when another thread is still opening it.
     fn load(&self, loaded: &mut Loaded, serial: u64, registered: &Registered) -> Result<()> {
         let globals = &registered.globals;
+        if let Some(cpu) = &self.cpu {
+            let known = loaded.binaries.entry(serial).or_default();
+            let placed = std::mem::replace(&mut known.globals_placed, globals.len());
+            let constructed =
+                std::mem::replace(&mut known.units_constructed, registered.units.len());
+            self.place_the_rest(&mut loaded.homes, serial, &globals[placed..])?;
+            return self.construct_on_cpu(cpu, registered, constructed);
+        }
         if loaded.binaries.get(&serial).is_some_and(|it| it.globals_placed == globals.len()) {
             return Ok(());
         }
         let images = registered.images().map(|text| self.load_image(loaded, serial, globals, text));
         let images = images.collect::<Result<_>>()?;
         self.place_the_rest(&mut loaded.homes, serial, globals)?;
-        loaded.binaries.insert(serial, LoadedBinary { images, globals_placed: globals.len() });
+        loaded.binaries.insert(
+            serial,
+            LoadedBinary { images, globals_placed: globals.len(), units_constructed: 0 },
+        );
         Ok(())
     }
 

@@ -14,6 +14,8 @@ pub(crate) struct Pool {
     context: Context,
     /// The most bytes that unused blocks may hold. Zero turns reuse off.
     capacity: usize,
+    /// What is done to a block before it is kept.
+    retire: fn(&Buffer),
     unused: Mutex<Unused>,
 }
 
@@ -24,8 +26,8 @@ struct Unused {
 }
 
 impl Pool {
-    pub(crate) fn new(context: Context, capacity: usize) -> Self {
-        Self { context, capacity, unused: Mutex::default() }
+    pub(crate) fn new(context: Context, capacity: usize, retire: fn(&Buffer)) -> Self {
+        Self { context, capacity, retire, unused: Mutex::default() }
     }
 
     pub(crate) fn is_on(&self) -> bool {
@@ -56,6 +58,7 @@ impl Pool {
         if size > self.capacity || size != self.block_size(size) {
             return;
         }
+        (self.retire)(&buffer);
         let mut unused = lock(&self.unused);
         if unused.bytes + size > self.capacity {
             // Sizes that the program has stopped asking for would otherwise stay for ever.

@@ -2,13 +2,15 @@
 //!
 //! Registering touches no device. Each device catches up when it is next used.
 
-use crate::lock;
+use crate::{HostThreads, lock};
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
+use warpline_abi::image::Header;
 use warpline_abi::markers::Declaration;
+use warpline_abi::offload::CpuDevice;
 
 /// An executable or a shared library. Its strings last until it is unregistered.
 #[derive(Clone, Copy, Debug)]
@@ -31,9 +33,16 @@ pub struct GlobalVariable {
 pub(crate) struct Registered {
     pub(crate) binary: Binary,
     pub(crate) globals: Vec<GlobalVariable>,
+    /// What each of its units says, in the order of their constructors.
+    pub(crate) units: Vec<Option<CpuDevice>>,
 }
 
 impl Registered {
+    /// Those that this release can read.
+    pub(crate) fn headers(&self) -> impl Iterator<Item = Header> + use<> {
+        self.images().filter_map(|text| Header::parse(&text.to_string_lossy()).ok())
+    }
+
     pub(crate) fn images(&self) -> impl Iterator<Item = &'static CStr> + use<> {
         let texts = self.binary.images.split_inclusive(|&byte| byte == 0);
         texts
@@ -52,9 +61,15 @@ pub struct Program {
     /// Grows with every change.
     generation: AtomicU64,
     requires_unified_memory: AtomicBool,
+    /// The CPU device needs them.
+    pub(crate) host_threads: Option<HostThreads>,
 }
 
 impl Program {
+    pub fn new(host_threads: HostThreads) -> Self {
+        Self { host_threads: Some(host_threads), ..Self::default() }
+    }
+
     /// Registers a binary, if it is not yet, and adds variables to it.
     ///
     /// # Safety
@@ -65,8 +80,20 @@ impl Program {
         let generation = self.generation.fetch_add(1, Ordering::Release);
         match binaries.values_mut().find(|known| known.binary.address == binary.address) {
             Some(known) => known.globals.extend(globals),
-            None => drop(binaries.insert(generation, Registered { binary, globals })),
+            None => {
+                drop(binaries.insert(generation, Registered { binary, globals, units: Vec::new() }))
+            }
         }
+    }
+
+    /// Adds a unit to a binary that is registered, after the unit's variables.
+    pub fn add_unit(&self, address: usize, unit: Option<CpuDevice>) {
+        let mut binaries = lock(&self.binaries);
+        self.generation.fetch_add(1, Ordering::Release);
+        binaries
+            .values_mut()
+            .filter(|it| it.binary.address == address)
+            .for_each(|it| it.units.push(unit));
     }
 
     pub fn unregister(&self, address: usize) {

@@ -2,7 +2,7 @@
 
 use crate::data::Scope;
 use crate::launch::{InFlight, Region, Turn};
-use crate::{Argument, Device, Error, Item, KernelName, Location, Result, Wishes};
+use crate::{Argument, Body, Device, Error, Item, KernelName, Location, Result, Wishes, reverse};
 use warpline_abi::offload::{Action, Passing};
 
 pub struct Request {
@@ -11,6 +11,8 @@ pub struct Request {
     pub arguments: Vec<Argument>,
     pub wishes: Wishes,
     pub kernel: Option<KernelName>,
+    /// The kernel's version for the host, which the CPU device runs too.
+    pub body: Option<Body>,
     items: Vec<Item<'static>>,
     /// Where the last item and its repetitions start.
     last_item: usize,
@@ -24,6 +26,7 @@ impl Request {
             arguments: Vec::new(),
             wishes: Wishes::default(),
             kernel: None,
+            body: None,
             items: Vec::new(),
             last_item: 0,
         }
@@ -65,14 +68,14 @@ impl Request {
     /// Each item must be host memory that can be read, and written if it has `from` and is no
     /// constant. The arguments must be those that the kernel was compiled for.
     pub unsafe fn execute(&mut self, device: &Device) -> Result<()> {
-        let Self { location, wishes, .. } = *self;
+        let Self { location, wishes, body, .. } = *self;
         self.items.iter().try_for_each(Item::check_bounds).map_err(|error| error.at(location))?;
         let (items, arguments) = (&mut self.items, &mut self.arguments);
         // SAFETY: the caller vouches for the items and the arguments.
         let result = unsafe {
             match (self.action, self.kernel) {
                 (Action::Target, Some(kernel)) => {
-                    device.run(Region { location, kernel, items, arguments, wishes })
+                    device.run(Region { location, kernel, body, items, arguments, wishes })
                 }
                 (Action::Target, None) => Err(Error::new("the target region has no kernel")),
                 (Action::Data, _) => device.enter_data(items, Scope::Block, location),
@@ -84,6 +87,18 @@ impl Request {
             }
         };
         result.map_err(|error| error.at(location))
+    }
+
+    /// Carries out a `target device(ancestor: 1)` that a region on the CPU device has met.
+    ///
+    /// # Safety
+    /// Its items must be the device's memory, and the host's storage of what is mapped must be alive.
+    pub unsafe fn execute_for_ancestor(&mut self, device: &Device) -> Result<()> {
+        let (items, arguments) =
+            (std::mem::take(&mut self.items), std::mem::take(&mut self.arguments));
+        let region = reverse::Region { location: self.location, items, arguments, body: self.body };
+        // SAFETY: the caller vouches for the region.
+        unsafe { device.call_host_from_cpu(region) }
     }
 
     /// The addresses that a target region's kernel is given, as the host knows them.
@@ -108,12 +123,13 @@ impl Request {
         if !device.may_start_early() {
             return Ok(None);
         }
-        let Self { location, wishes, .. } = *self;
+        let Self { location, wishes, body, .. } = *self;
         self.items.iter().try_for_each(Item::check_bounds)?;
         match (self.action, self.kernel) {
             (Action::Target, Some(kernel)) => {
                 let (mut items, arguments) = (self.items.clone(), &mut self.arguments);
-                let region = Region { location, kernel, items: &mut items, arguments, wishes };
+                let region =
+                    Region { location, kernel, body, items: &mut items, arguments, wishes };
                 // SAFETY: the caller vouches for the items and the arguments.
                 let started = unsafe { device.start_region(region, turn) }?;
                 Ok(started.inspect(|_| self.items = items))

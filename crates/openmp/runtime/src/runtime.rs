@@ -51,7 +51,12 @@ impl Runtime {
 
     /// A name for a device that does not depend on which others are visible.
     pub fn identifier(&self, number: usize) -> Result<String> {
-        Ok(self.devices[number].0.uuid()?)
+        Ok(if self.has_gpus() { self.devices[number].0.uuid()? } else { "cpu".into() })
+    }
+
+    /// Whether its devices, if it has any, are real or simulated GPUs.
+    pub fn has_gpus(&self) -> bool {
+        self.shared.settings.device_kind != DeviceKind::Cpu
     }
 
     pub fn is_host(&self, number: i64) -> bool {

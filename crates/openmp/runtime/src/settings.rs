@@ -10,6 +10,7 @@ pub enum DeviceKind {
     Auto,
     Cuda,
     Simulator,
+    Cpu,
     Host,
 }
 
@@ -71,6 +72,7 @@ impl Settings {
             ("auto", DeviceKind::Auto),
             ("cuda", DeviceKind::Cuda),
             ("sim", DeviceKind::Simulator),
+            ("cpu", DeviceKind::Cpu),
             ("host", DeviceKind::Host),
         ];
         let policies = [
@@ -165,7 +167,7 @@ mod tests {
     fn an_unknown_word_lists_the_choices() {
         assert_eq!(
             parse("WARPLINE_DEVICE", "gpu").unwrap_err().to_string(),
-            "WARPLINE_DEVICE is `gpu`, but must be one of auto, cuda, sim, host"
+            "WARPLINE_DEVICE is `gpu`, but must be one of auto, cuda, sim, cpu, host"
         );
     }
 

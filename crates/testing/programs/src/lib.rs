@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 pub use crate::process::{Finished, run_with_limit};
-pub use crate::random::{lane_programs, nested_programs, varied_programs};
+pub use crate::random::{divergent_programs, lane_programs, nested_programs, varied_programs};
 
 /// `tests/programs`, which is also on the programs' include path, for `check.h`.
 pub fn folder() -> PathBuf {
@@ -77,6 +77,8 @@ pub struct Program {
     /// `sim` stands for a real GPU too, unless the program needs the simulator itself.
     pub devices: Vec<String>,
     pub needs_simulator: bool,
+    /// Whether it runs on the CPU device too, as all do that give no reason not to.
+    pub suits_cpu: bool,
     /// Whether it also runs with every kernel in generic mode.
     pub generic: bool,
     /// How many seeded schedules it runs under, besides the plain one.
@@ -120,6 +122,7 @@ impl Program {
             path: path.to_owned(),
             levels: words("-O0 -O2"),
             devices: words("sim host"),
+            suits_cpu: true,
             generic: offloads_parallel_code,
             ..Program::default()
         };
@@ -147,6 +150,7 @@ impl Program {
                 let is_known = |device: &String| device == "sim" || device == "host";
                 ensure!(self.devices.iter().all(is_known), "the devices are `sim` and `host`");
             }
+            "not-cpu" => self.suits_cpu = false,
             "generic" => self.generic = value == "yes",
             "seeds" => self.seeds = value.parse()?,
             "env" => {

@@ -78,8 +78,8 @@ int main(void) {
     );
     let script = "warpline-cc -shared -fPIC -DNAME=linked -DFACTOR=2 scale.c -o liblinked.so
         warpline-cc -shared -fPIC -DNAME=opened -DFACTOR=3 scale.c -o opened.so
-        warpline-cc user.c -L. -llinked '-Wl,-rpath,$ORIGIN'; ./a.out";
-    assert_eq!(project.run(script), "7 126\n");
+        warpline-cc user.c -L. -llinked '-Wl,-rpath,$ORIGIN'; ./a.out; WARPLINE_DEVICE=cpu ./a.out";
+    assert_eq!(project.run(script), "7 126\n".repeat(2));
 }
 
 #[test]
@@ -148,8 +148,9 @@ int main() {
     let script = "warpline-c++ -shared -fPIC -O2 -DNAME=first add.cpp -o libfirst.so
         warpline-c++ -shared -fPIC -O0 -DNAME=second add.cpp -o libsecond.so
         warpline-c++ -shared -fPIC -O2 -DNAME=opened add.cpp -o opened.so
-        warpline-c++ -O2 user.cpp -L. -lfirst -lsecond '-Wl,-rpath,$ORIGIN'; ./a.out";
-    assert_eq!(project.run(script), "17600 4800 4803 4807 4807\n");
+        warpline-c++ -O2 user.cpp -L. -lfirst -lsecond '-Wl,-rpath,$ORIGIN'; ./a.out
+        WARPLINE_DEVICE=cpu ./a.out";
+    assert_eq!(project.run(script), "17600 4800 4803 4807 4807\n".repeat(2));
 }
 
 #[test]
@@ -186,8 +187,9 @@ int main(int count, char **paths) {
     // The first plugin holds the runtime in use, so it stays loaded. The second starts afresh.
     let script = "warpline-cc -shared -fPIC -DFIRST=1 plugin.c -o one.so
         warpline-cc -shared -fPIC -DFIRST=7 plugin.c -o two.so
-        gcc user.c -ldl; ./a.out ./one.so ./two.so ./two.so ./one.so";
-    assert_eq!(project.run(script), "1772\n");
+        gcc user.c -ldl
+        for device in sim cpu; do WARPLINE_DEVICE=$device ./a.out ./one.so ./two.so ./two.so ./one.so; done";
+    assert_eq!(project.run(script), "1772\n".repeat(2));
 }
 
 #[test]
@@ -206,8 +208,8 @@ fn finished_objects_serve_a_foreign_linker() {
         "warpline-cc -r -Dmain=demo main.c twice.c -o demo.o; warpline-cc -r three.c -o three.o
         rustc --edition 2024 user.rs -Clink-args='demo.o three.o -l:libomp.so.5 -lm -lc'; ./user
         warpline-cc -r main.c twice.c -o whole.o; gcc whole.o -l:libomp.so.5 -lm; ./a.out
-        warpline-cc whole.o three.c; ./a.out";
-    assert_eq!(project.run(script), ON_DEVICE.repeat(3));
+        warpline-cc whole.o three.c; ./a.out; WARPLINE_DEVICE=cpu ./user";
+    assert_eq!(project.run(script), ON_DEVICE.repeat(4));
 }
 
 #[test]
@@ -238,6 +240,7 @@ fn an_object_of_the_first_format_still_links_and_runs() {
     let output =
         project.run("warpline-cc stored.o twice.c -o main; ./main; WARPLINE_DEVICE=host ./main");
     assert_eq!(output, "512 15 3 1 on the device\n512 15 3 1 on the host\n");
+    assert_eq!(project.run("WARPLINE_DEVICE=cpu ./main"), "512 15 3 1 on the device\n");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod adoption;
 mod build_systems;
 mod check_and_profile;
 mod commands;
+mod cpu_device;
 mod deferring;
 mod errors;
 mod faults;

@@ -52,7 +52,7 @@ fn each_fault_ends_in_one_message_that_says_where() {
         ("./faulty free", &["omp_target_free: ", "is not an allocation of device 0"]),
         ("WARPLINE_SIM_MEMORY=2M ./faulty no", &["cannot map `a` (4.0 MiB)", "out of memory"]),
         ("OMP_DEFAULT_DEVICE=3 ./faulty no", &["there is no device 3", "OMP_DEFAULT_DEVICE"]),
-        ("WARPLINE_DEVICE=gpu ./faulty no", &["must be one of auto, cuda, sim, host"]),
+        ("WARPLINE_DEVICE=gpu ./faulty no", &["must be one of auto, cuda, sim, cpu, host"]),
         ("WARPLINE_DEVICE=cuda CUDA_VISIBLE_DEVICES= ./faulty no", &["is `cuda`, but", "help: "]),
         ("WARPLINE_DEVICE=host OMP_TARGET_OFFLOAD=mandatory ./faulty no", &["there is no device"]),
     ];

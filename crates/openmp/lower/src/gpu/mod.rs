@@ -227,6 +227,7 @@ fn optimise(program: &Program, plans: &mut Vec<Plan>) -> Result<(), Error> {
     while long_double::fold_constants(program) {
         program.simplify()?;
     }
+    plans.iter_mut().for_each(|plan| arguments::note_followed(program, plan));
     let is_optimising = program.options.is_optimising();
     if is_optimising {
         plans.iter_mut().for_each(|plan| arguments::note_reads(program, plan));

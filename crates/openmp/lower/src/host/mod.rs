@@ -3,6 +3,7 @@
 //! Most markers are plain functions of `support/host`, which call libomp. This module handles those
 //! that take a region, and describes the unit to the runtime.
 
+pub mod cpu_device;
 pub mod loops;
 pub mod outlined;
 mod registration;

@@ -1,8 +1,9 @@
 //! The tables of `warpline_abi::offload` that describe a unit's kernels and globals to the runtime.
 
-use warpline_abi::offload::{Entry, VERSION};
+use warpline_abi::offload::{Entry, VERSION, requirements};
 use warpline_llvm::{Builder, Linkage, Module, Value};
 
+use super::cpu_device;
 use super::outlined::thunk;
 use crate::regions::{Declarations, Launch};
 
@@ -22,7 +23,12 @@ pub fn describe<'ctx>(
         requests.iter().for_each(|request| request.set_operand(1, description));
         handle.iter().for_each(|handle| handle.set_initializer(description));
     }
-    if launches.is_empty() && declarations.globals.is_empty() && declarations.requirements == 0 {
+    let for_cpu = cpu_device::describe(module, declarations);
+    if launches.is_empty()
+        && declarations.globals.is_empty()
+        && declarations.requirements == 0
+        && for_cpu.is_none()
+    {
         return;
     }
     let rows = declarations.globals.iter().map(|global| {
@@ -40,9 +46,10 @@ pub fn describe<'ctx>(
     });
     let fields = [
         context.const_i32(VERSION),
-        context.const_i32(declarations.requirements),
+        context.const_i32(declarations.requirements | requirements::HAS_CPU_DEVICE),
         context.const_i64(rows.len() as u64),
         table,
+        context.const_structure(&for_cpu.unwrap_or([context.null(), context.const_i64(0)])),
     ];
     let unit = module.add_constant("warpline.unit", context.const_structure(&fields));
 

@@ -126,6 +126,10 @@ impl<'ctx> Declarations<'ctx> {
         self.all.iter().filter(is_teams_own).map(|it| it.1).collect()
     }
 
+    pub fn symbols(&self, kind: Declaration) -> impl Iterator<Item = Value<'ctx>> {
+        self.all.iter().filter(move |it| it.0 == kind).map(|it| it.1)
+    }
+
     /// A variable that the initialiser of a `declare target` variable points to is one too.
     fn add_initialisers(&mut self, module: &Module<'ctx>) {
         let resident = self

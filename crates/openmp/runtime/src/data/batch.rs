@@ -20,7 +20,7 @@ const BYTES_PER_THREAD: usize = 8 << 20;
 const MOST_THREADS: usize = 8;
 const ALIGNMENT: usize = 64;
 /// What the gaps between new mappings get, so that a missing `to` never finds a value by luck.
-pub(super) const JUNK: u8 = 0xcd;
+pub(crate) const JUNK: u8 = 0xcd;
 
 /// A device's pinned blocks. Pinning is slow, so none is ever given back.
 #[derive(Default)]

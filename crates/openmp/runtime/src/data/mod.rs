@@ -18,7 +18,7 @@ mod table;
 mod transfer;
 mod update;
 
-pub(crate) use batch::{Batch, LARGE_BLOCK, Staging};
+pub(crate) use batch::{Batch, JUNK, LARGE_BLOCK, Staging};
 pub(crate) use enter::{Entered, Scope};
 pub use item::{Item, Modifiers};
 pub use table::Mapping;

@@ -44,6 +44,7 @@ impl Turn<'_> {
 impl Device {
     pub(crate) fn may_start_early(&self) -> bool {
         self.observers().is_empty()
+            && !self.is_cpu()
             && lock(&self.mirrors).is_empty()
             && lock(&self.staging).lent < MOST_STAGED_BYTES
     }

@@ -17,7 +17,7 @@ use versions::{Choice, Data};
 
 use crate::data::{Batch, Entered, Mapping, Scope, Table, Ticket};
 use crate::loader::Kernel;
-use crate::{Device, Error, Item, KernelName, Location, Result, Transfer, lock};
+use crate::{Body, Device, Error, Item, KernelName, Location, Result, Transfer, lock};
 use std::ffi::c_void;
 use std::sync::Arc;
 use warpline_abi::formula::Input;
@@ -59,6 +59,7 @@ struct Prepared {
 pub(crate) struct Region<'a> {
     pub(crate) location: Location<'static>,
     pub(crate) kernel: KernelName,
+    pub(crate) body: Option<Body>,
     pub(crate) items: &'a mut Vec<Item<'static>>,
     pub(crate) arguments: &'a mut [Argument],
     pub(crate) wishes: Wishes,
@@ -66,7 +67,7 @@ pub(crate) struct Region<'a> {
 
 impl Region<'_> {
     /// Finds the item that gives each argument its address, and adds those that no clause lists.
-    fn bind(&mut self) -> Result<Vec<Option<usize>>> {
+    pub(crate) fn bind(&mut self) -> Result<Vec<Option<usize>>> {
         let listed = self.items.len();
         let bindings = self.arguments.iter().map(|it| it.bind(self.items, listed)).collect();
         self.items[listed..].iter().try_for_each(Item::check_bounds).map(|()| bindings)
@@ -78,6 +79,10 @@ impl Device {
     /// The items must be host memory as [`Batch::queue`] needs it, and the arguments must be those
     /// that the kernel was compiled for.
     pub(crate) unsafe fn run(&self, mut region: Region<'_>) -> Result<()> {
+        if let Some(cpu) = &self.cpu {
+            // SAFETY: the two have one contract.
+            return unsafe { self.run_on_cpu(cpu, region) };
+        }
         let kernel = self.kernel_of(&mut region)?;
         let bindings = region.bind()?;
         let mut table = self.table_for(region.items, Ticket::default());

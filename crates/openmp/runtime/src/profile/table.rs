@@ -100,7 +100,7 @@ fn write_redundant_copies(text: &mut String, record: &Record, most_rows: usize) 
 
 fn write_counts(text: &mut String, place: &Origin, directive: &Directive) {
     let _ = write!(text, "\nKernel at {place}");
-    if let Some(shape) = directive.shape {
+    if let Some(shape) = directive.shape.filter(|it| it.teams > 0) {
         let _ = write!(text, ", {} x {} threads", shape.teams, shape.threads);
     }
     text.push_str("\n\n");

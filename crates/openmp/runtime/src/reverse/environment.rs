@@ -4,21 +4,24 @@
 //! them to the host's. What has an original on the host is present there. The rest, such as the
 //! kernel's locals, gets storage for as long as the region runs.
 
-use super::mailbox::Mailbox;
 use crate::data::{Attachment, Lifetime, Mapping, POINTER_SIZE, Table};
 use crate::host_memory::Constants;
-use crate::{
-    Bytes, Device, Direction, Error, Item, Launch, Location, Result, Transfer, host_memory,
-};
+use crate::{Bytes, Device, Direction, Error, Item, Location, Result, Transfer, host_memory};
 use std::collections::HashMap;
 use std::ops::Range;
 
 /// New storage has the GPU's address modulo this, and so the same alignment.
 const ALIGNMENT: usize = 256;
 
+/// How the host reaches the memory of the device's thread that calls it.
+pub(super) trait DeviceMemory {
+    fn read(&self, bytes: &mut [u8], address: usize) -> Result<()>;
+    fn write(&self, address: usize, bytes: &[u8]) -> Result<()>;
+}
+
 pub(super) struct Environment<'a> {
     device: &'a Device,
-    mailbox: &'a Mailbox<'a>,
+    memory: &'a dyn DeviceMemory,
     location: Location<'static>,
     table: Table,
     storage: Vec<Vec<u8>>,
@@ -30,11 +33,8 @@ pub(super) struct Environment<'a> {
 }
 
 /// The host's original of all that is mapped as a kernel starts, in a table with the sides exchanged.
-pub(super) fn originals(mapped: &Table, launch: &Launch<'_>) -> Table {
-    let is_firstprivate = |mapping: &Mapping| {
-        launch.arguments.iter().any(|it| it.modifiers.owned && it.address == mapping.host.start)
-    };
-    let mappings = mapped.iter().filter(|it| !is_firstprivate(it)).map(exchanged);
+pub(super) fn originals(mapped: &Table, firstprivate: &[usize]) -> Table {
+    let mappings = mapped.iter().filter(|it| !firstprivate.contains(&it.host.start)).map(exchanged);
     let mut originals = Table::default();
     for mapping in mappings {
         // `omp_target_associate_ptr` can give two variables the same storage.
@@ -84,11 +84,11 @@ fn translated(mapping: &Mapping, range: Range<usize>) -> Range<usize> {
 impl<'a> Environment<'a> {
     pub(super) fn new(
         device: &'a Device,
-        mailbox: &'a Mailbox<'a>,
+        memory: &'a dyn DeviceMemory,
         location: Location<'static>,
     ) -> Self {
         let (table, received) = Default::default();
-        Self { device, mailbox, location, table, storage: vec![], displaced: vec![], received }
+        Self { device, memory, location, table, storage: vec![], displaced: vec![], received }
     }
 
     pub(super) fn table(&self) -> &Table {
@@ -121,7 +121,7 @@ impl<'a> Environment<'a> {
                         continue;
                     }
                     let bytes = host_memory::bytes_mut(&on_host);
-                    self.mailbox.read(bytes, on_device.start)?;
+                    self.memory.read(bytes, on_device.start)?;
                     if item.modifiers.from {
                         self.received.insert(on_device.clone(), bytes.to_vec());
                     }
@@ -140,7 +140,7 @@ impl<'a> Environment<'a> {
                 // SAFETY: it is this region's storage, or what the caller vouches for.
                 let bytes = unsafe { host_memory::bytes(&on_host) };
                 if self.received.get(&on_device).is_none_or(|before| before != bytes) {
-                    self.mailbox.write(on_device.start, bytes)?;
+                    self.memory.write(on_device.start, bytes)?;
                     self.announce(Direction::ToDevice, on_host, on_device.start, item)?;
                 }
             }

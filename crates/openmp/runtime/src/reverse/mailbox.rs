@@ -1,5 +1,6 @@
 //! The host's end of [`warpline_abi::mailbox`].
 
+use super::environment::DeviceMemory;
 use crate::{Error, Result, lock};
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::{CStr, CString};
@@ -69,26 +70,6 @@ impl<'a> Mailbox<'a> {
         self.words[PAYLOAD..].iter().flat_map(|word| word.load(Relaxed).to_le_bytes())
     }
 
-    /// Fills `bytes` from a device address.
-    pub(super) fn read(&self, bytes: &mut [u8], address: usize) -> Result<()> {
-        for (index, part) in bytes.chunks_mut(PAYLOAD_BYTES).enumerate() {
-            self.ask(Reply::Read, address + index * PAYLOAD_BYTES, part.len())?;
-            part.iter_mut().zip(self.payload()).for_each(|(byte, value)| *byte = value);
-        }
-        Ok(())
-    }
-
-    pub(super) fn write(&self, address: usize, bytes: &[u8]) -> Result<()> {
-        for (index, part) in bytes.chunks(PAYLOAD_BYTES).enumerate() {
-            for (word, bytes) in self.words[PAYLOAD..].iter().zip(part.chunks(size_of::<u64>())) {
-                let value = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
-                word.store(value, Relaxed);
-            }
-            self.ask(Reply::Write, address + index * PAYLOAD_BYTES, part.len())?;
-        }
-        Ok(())
-    }
-
     /// A constant string of the kernel's.
     pub(super) fn text(&mut self, address: usize) -> Result<&'static CStr> {
         if let Some(text) = self.texts.get(&address) {
@@ -101,5 +82,26 @@ impl<'a> Mailbox<'a> {
         known.insert(text);
         self.texts.insert(address, text);
         Ok(text)
+    }
+}
+
+impl DeviceMemory for Mailbox<'_> {
+    fn read(&self, bytes: &mut [u8], address: usize) -> Result<()> {
+        for (index, part) in bytes.chunks_mut(PAYLOAD_BYTES).enumerate() {
+            self.ask(Reply::Read, address + index * PAYLOAD_BYTES, part.len())?;
+            part.iter_mut().zip(self.payload()).for_each(|(byte, value)| *byte = value);
+        }
+        Ok(())
+    }
+
+    fn write(&self, address: usize, bytes: &[u8]) -> Result<()> {
+        for (index, part) in bytes.chunks(PAYLOAD_BYTES).enumerate() {
+            for (word, bytes) in self.words[PAYLOAD..].iter().zip(part.chunks(size_of::<u64>())) {
+                let value = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+                word.store(value, Relaxed);
+            }
+            self.ask(Reply::Write, address + index * PAYLOAD_BYTES, part.len())?;
+        }
+        Ok(())
     }
 }

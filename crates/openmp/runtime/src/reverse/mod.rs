@@ -7,12 +7,12 @@
 mod environment;
 mod mailbox;
 
-use self::environment::Environment;
+use self::environment::{DeviceMemory, Environment};
 use self::mailbox::Mailbox;
 use crate::data::Table;
 use crate::loader::Kernel;
 use crate::{
-    Argument, Device, Error, Item, Launch, Location, Modifiers, Result, host_memory, lock,
+    Argument, Body, Device, Error, Item, Launch, Location, Modifiers, Result, host_memory, lock,
 };
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -29,11 +29,28 @@ unsafe extern "C" {
 const STACK_SIZE: usize = 8 << 20;
 
 /// A region that a thread of the kernel is preparing. Its addresses are the device's.
-struct Region {
-    location: Location<'static>,
-    items: Vec<Item<'static>>,
-    arguments: Vec<Argument>,
-    body: Option<unsafe extern "C" fn(*const u64)>,
+pub(crate) struct Region {
+    pub(crate) location: Location<'static>,
+    pub(crate) items: Vec<Item<'static>>,
+    pub(crate) arguments: Vec<Argument>,
+    pub(crate) body: Option<Body>,
+}
+
+/// The memory of the CPU device, which is in reach.
+struct InProcess;
+
+impl DeviceMemory for InProcess {
+    fn read(&self, bytes: &mut [u8], address: usize) -> Result<()> {
+        // SAFETY: it is an item of the region, for which the caller of `call_host_from_cpu` vouches.
+        unsafe { std::ptr::copy(address as *const u8, bytes.as_mut_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    fn write(&self, address: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: as for `read`, and a constant is never changed.
+        unsafe { std::ptr::copy(bytes.as_ptr(), address as *mut u8, bytes.len()) };
+        Ok(())
+    }
 }
 
 struct Server<'a> {
@@ -45,6 +62,20 @@ struct Server<'a> {
 }
 
 impl Device {
+    /// Runs a region on the thread of the CPU device that has met it, with no mailbox between.
+    ///
+    /// # Safety
+    /// Its items must be the device's memory, and the host's storage of what is mapped must be alive.
+    pub(crate) unsafe fn call_host_from_cpu(&self, mut region: Region) -> Result<()> {
+        let cpu =
+            self.cpu.as_ref().ok_or_else(|| Error::new("this thread runs no device's code"))?;
+        region.body = region.body.map(crate::cpu::original_of);
+        let _turn = lock(&cpu.reverse_turn);
+        let originals = environment::originals(&lock(&self.table), &lock(&cpu.private_objects));
+        // SAFETY: the caller vouches for the region.
+        unsafe { region.run(self, &InProcess, &originals, |code| cpu.run_as_host(code)) }
+    }
+
     /// Calls `run`, which launches a kernel and waits for it, and meanwhile serves its mailbox.
     ///
     /// # Safety
@@ -62,7 +93,8 @@ impl Device {
         };
         let has_kernel_ended = AtomicBool::new(false);
         let mailbox = Mailbox::new(words, &has_kernel_ended);
-        let originals = environment::originals(&lock(&self.table), launch);
+        let owned = launch.arguments.iter().filter(|it| it.modifiers.owned).map(|it| it.address);
+        let originals = environment::originals(&lock(&self.table), &owned.collect::<Vec<_>>());
         let server =
             Server { device: self, originals, mailbox, regions: HashMap::new(), last_handle: 0 };
         words[TURN].store(0, Relaxed);
@@ -144,7 +176,8 @@ impl Server<'_> {
             (Call::Execute, [handle, ..]) => {
                 let mut region = self.regions.remove(&handle).ok_or_else(unknown)?;
                 // SAFETY: the caller vouches for the kernel, which made the region.
-                unsafe { self.run(&mut region) }.map_err(|error| error.at(region.location))?;
+                unsafe { region.run(self.device, &self.mailbox, &self.originals, |code| code()) }
+                    .map_err(|error| error.at(region.location))?;
             }
         }
         Ok(0)
@@ -167,28 +200,38 @@ impl Server<'_> {
         unsafe { libc::fwrite(bytes.as_ptr().cast(), 1, size, stream) };
         Ok(true)
     }
+}
 
+impl Region {
+    /// `call` runs its code.
+    ///
     /// # Safety
     /// As for [`Device::serve_during`].
-    unsafe fn run(&self, region: &mut Region) -> Result<()> {
-        let Region { location, items, arguments, body } = region;
+    unsafe fn run(
+        &mut self,
+        device: &Device,
+        memory: &dyn DeviceMemory,
+        originals: &Table,
+        call: impl FnOnce(&(dyn Fn() + Sync)),
+    ) -> Result<()> {
+        let Region { location, items, arguments, body } = self;
         let body = body.ok_or_else(|| Error::new("the target region has no code"))?;
-        if self.device.has_unified_memory() {
+        if device.has_unified_memory() {
             let message = "reverse offload is not supported with `unified_shared_memory`";
             return Err(Error::new(message));
         }
         let listed = items.len();
         let bindings: Vec<_> = arguments.iter().map(|it| it.bind(items, listed)).collect();
-        let mut environment = Environment::new(self.device, &self.mailbox, *location);
+        let mut environment = Environment::new(device, memory, *location);
         // SAFETY: the caller vouches for the host's storage, and the arguments are the body's.
         unsafe {
-            environment.enter(items, &self.originals)?;
+            environment.enter(items, originals)?;
             let value = |(argument, binding): (&mut Argument, _)| {
                 argument.parameter(environment.table(), items, binding)
             };
             let values: Vec<_> = arguments.iter_mut().zip(bindings).map(value).collect();
             arguments.iter().zip(&values).try_for_each(|(it, &value)| check_pointer(it, value))?;
-            body(values.as_ptr());
+            call(&|| body(values.as_ptr()));
             environment.exit(items)
         }
     }

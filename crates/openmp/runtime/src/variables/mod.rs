@@ -8,7 +8,7 @@
 
 mod redirect;
 
-use crate::data::{Lifetime, Mapping};
+use crate::data::{JUNK, Lifetime, Mapping};
 use crate::program::Binaries;
 use crate::{Device, Error, GlobalVariable, Location, Result, host_memory, lock};
 use std::collections::{BTreeMap, HashMap};
@@ -207,6 +207,7 @@ impl Device {
     }
 
     /// Gives storage to the globals that no image has. They can still be updated, and reached by a pointer.
+    /// The CPU device has no image, and finds them in its copies of the binaries.
     pub(crate) fn place_the_rest(
         &self,
         homes: &mut Homes,
@@ -221,9 +222,20 @@ impl Device {
                 home.declared_by.push(serial);
                 continue;
             }
-            let buffer = self.context.allocate(global.host.len())?;
-            let (address, declared_by) = (buffer.address(), vec![serial]);
-            self.send_value(global, address)?;
+            let copied = self.cpu.as_ref().and_then(|cpu| cpu.copies.address_of(global.host.start));
+            let is_constant = || host_memory::Constants::default().hold(global.host.start);
+            let (address, _buffer) = match copied {
+                Some(address) if global.kind == Declaration::Link && !is_constant() => {
+                    self.take_queue()?.stream.start_fill(address, JUNK, global.host.len())?;
+                    (address, None)
+                }
+                Some(address) => (address, None),
+                None => {
+                    let buffer = self.context.allocate(global.host.len())?;
+                    self.send_value(global, buffer.address())?;
+                    (buffer.address(), Some(buffer))
+                }
+            };
             self.make_present(global, address);
             homes.0.insert(
                 identity,
@@ -231,9 +243,9 @@ impl Device {
                     address,
                     is_constant: false,
                     made_by: serial,
-                    declared_by,
+                    declared_by: vec![serial],
                     _module: None,
-                    _buffer: Some(buffer),
+                    _buffer,
                 },
             );
         }

@@ -2,15 +2,17 @@
 //!
 //! Each is written twice, with and without its directives, and the two must leave the same values.
 
+mod divergent;
 mod lanes;
 mod nested;
 mod varied;
 
+pub use divergent::divergent_programs;
 pub use lanes::lane_programs;
 pub use nested::nested_programs;
 pub use varied::varied_programs;
 
-/// What the files of both kinds start with.
+/// What the files of every kind start with.
 const PRELUDE: &str = "#include \"check.h\"
 typedef unsigned long word;
 static word mix(word a, word b) { return (a ^ b >> 3) * 0x9e3779b97f4a7c15ul + b; }
@@ -29,6 +31,7 @@ static void compare(int seed, void (*parallel)(word *, int), void (*serial)(word
 ";
 
 /// SplitMix64, from its seed.
+#[derive(Default)]
 struct Dice(u64);
 
 impl Dice {

@@ -1,6 +1,8 @@
 //! The objects that a kernel's arguments point to: which it only reads, and which fields of those can be
 //! parameters instead.
 
+use std::cell::Cell;
+
 use indexmap::IndexSet;
 use warpline_abi::formula::Input;
 use warpline_abi::image::Extra;
@@ -26,6 +28,42 @@ pub fn is_plain_load(instruction: Value) -> bool {
 
 /// Whether nothing is done through a pointer, or one derived from it, but plain loads.
 pub fn is_only_loaded(pointer: Value) -> bool {
+    is_only_used(pointer, |user, pointer| match user.opcode() {
+        Some(Opcode::ICmp) => true,
+        Some(Opcode::Call) => {
+            is_intrinsic_call(user, "llvm.mem")
+                && argument_positions(user, pointer) == [1]
+                && user.operand(3).is_zero()
+        }
+        _ => is_plain_load(user),
+    })
+}
+
+/// Whether a pointer is only an address to load from and store to, so that its bits do not matter.
+/// One with no use may be a `FILE *`, which only the host's code needs.
+fn is_only_followed(pointer: Value) -> bool {
+    let is_accessed = Cell::new(false);
+    let is_plain = is_only_used(pointer, |user, pointer| {
+        let is_access = match user.opcode() {
+            Some(Opcode::ICmp) => return user.operands().into_iter().any(Value::is_zero),
+            Some(Opcode::Load) => true,
+            Some(Opcode::Store) => user.operand(0) != pointer,
+            Some(Opcode::AtomicRMW | Opcode::AtomicCmpXchg) => {
+                !user.operands()[1..].contains(&pointer)
+            }
+            _ => is_intrinsic_call(user, "llvm.mem"),
+        };
+        is_accessed.set(is_accessed.get() || is_access);
+        is_access
+    });
+    is_plain && is_accessed.get()
+}
+
+/// Whether `allows` holds for each user of a pointer, or of one derived from it, that derives no other.
+fn is_only_used<'ctx>(
+    pointer: Value<'ctx>,
+    allows: impl Fn(Value<'ctx>, Value<'ctx>) -> bool,
+) -> bool {
     let (mut pointers, mut next) = (IndexSet::from([pointer]), 0);
     while let Some(&pointer) = pointers.get_index(next) {
         for user in pointer.users() {
@@ -35,18 +73,15 @@ pub fn is_only_loaded(pointer: Value) -> bool {
                 ) => {
                     pointers.insert(user);
                 }
-                Some(Opcode::ICmp) => {}
-                Some(Opcode::Call) => {
+                _ if allows(user, pointer) => {}
+                Some(Opcode::Call) if user.callee() != pointer => {
                     for position in argument_positions(user, pointer) {
-                        let is_source = position == 1 && is_intrinsic_call(user, "llvm.mem");
                         match parameter_for(user, position) {
                             Some(parameter) => drop(pointers.insert(parameter)),
-                            None if is_source && user.operand(3).is_zero() => {}
                             None => return false,
                         }
                     }
                 }
-                _ if is_plain_load(user) => {}
                 _ => return false,
             }
         }
@@ -81,6 +116,14 @@ pub fn note_reads(program: &Program, plan: &mut Plan) {
     }
     for pointer in pointers(program, plan).into_iter().filter(|&it| is_only_loaded(it)) {
         plan.facts.read_only_arguments |= 1 << pointer.parameter_index();
+    }
+}
+
+pub fn note_followed(program: &Program, plan: &mut Plan) {
+    for pointer in pointers(program, plan) {
+        if passing(plan, pointer) == Some(Passing::Pointer) && is_only_followed(pointer) {
+            plan.facts.followed_arguments |= 1 << pointer.parameter_index();
+        }
     }
 }
 

@@ -1,0 +1,27 @@
+//! What the CPU device needs of the host's threads, and the library functions that differ for its code.
+
+use crate::{device_routines, host_teams};
+use std::ffi::{CStr, c_int};
+use warpline_runtime::HostThreads;
+
+pub const HOST_THREADS: HostThreads = HostThreads {
+    run: |wishes, device, region| {
+        host_teams::run_fallback(wishes, device.map(|it| it as c_int), region)
+    },
+    replace,
+};
+
+fn replace(symbol: &CStr) -> Option<usize> {
+    let function = match symbol.to_bytes() {
+        // As on a GPU, the device's variables are never destroyed.
+        b"__cxa_atexit" => do_nothing,
+        // A library from release 0.1.0 asks libomp.
+        b"omp_is_initial_device" => device_routines::is_on_host,
+        _ => return None,
+    };
+    Some(function as usize)
+}
+
+extern "C" fn do_nothing() -> c_int {
+    0
+}
