@@ -15,15 +15,14 @@ use crate::process::repository;
 use crate::tools::{find_conda, install_with_conda};
 
 /// OpenCL too fuses products and has no `errno`.
-const FLAGS: [&str; 6] =
-    ["-O3", "-march=native", "-ffp-contract=fast", "-fno-math-errno", "-fopenmp", "-w"];
+const FLAGS: [&str; 4] = ["-ffp-contract=fast", "-fno-math-errno", "-fopenmp", "-w"];
 const CONDA_POCL: &[&str] = &["pocl-cpu", "ocl-icd", "opencl-headers"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Compiler {
     Warpline,
-    /// Another build of Warpline, of which only the compile is timed.
-    Baseline,
+    /// Warpline with system threads for every region. Only its compile is timed.
+    WithoutLanes,
     Clang,
     Gcc,
     Pocl,
@@ -76,16 +75,17 @@ fn command_for(compiler: Compiler, subject: &Subject, options: &Options) -> Resu
     let is_c = subject.inputs.iter().any(|it| it.as_encoded_bytes().ends_with(b".c"));
     let is_fortran = subject.inputs.iter().any(|it| compiler_for(it.as_ref()) == "fc");
     let choose = |names: [&'static str; 3]| names[if is_fortran { 2 } else { usize::from(!is_c) }];
-    let warpline =
-        |folder: &Path| folder.join(choose(["warpline-cc", "warpline-c++", "warpline-fc"]));
     let mut command = Command::new(match compiler {
-        Compiler::Warpline => warpline(&options.bin),
-        Compiler::Baseline => warpline(options.baseline.as_deref().unwrap_or(&options.bin)),
+        Compiler::Warpline | Compiler::WithoutLanes => {
+            options.bin.join(choose(["warpline-cc", "warpline-c++", "warpline-fc"]))
+        }
         Compiler::Clang | Compiler::Pocl => {
             Toolchain::find()?.program(choose(["clang", "clang++", "flang"]))
         }
         Compiler::Gcc => choose(["gcc", "g++", "gfortran"]).into(),
     });
+    command.arg("-O3").args((!options.times_compiles).then_some("-march=native"));
+    command.args((compiler == Compiler::WithoutLanes).then_some("-fno-openmp-lanes"));
     // Fortran has no `errno`, and Flang no flag for it.
     command.args(FLAGS.iter().filter(|flag| !is_fortran || **flag != "-fno-math-errno"));
     if compiler == Compiler::Gcc {

@@ -25,7 +25,6 @@ pub enum Outcome {
 pub fn in_turns(subject: &Subject, builds: &[Built], options: &Options) -> Result<Vec<Outcome>> {
     let settled = |built: &Built| match built.compiler {
         _ if built.seconds.is_none() => Some(Outcome::Failed("no build".into())),
-        Compiler::Baseline => Some(Outcome::NotRun),
         Compiler::Warpline => None,
         _ => last_outcome(built).filter(|_| options.is_tuning),
     };

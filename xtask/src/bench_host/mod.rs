@@ -36,10 +36,10 @@ output stay in OUT/NAME.
                     and flags. Any field after the kind may be empty
   --tune            Time only Warpline, and take the peers' times from the last run
   --build-only      Run nothing
+  --compile-time    Only compile, for any x86-64, with lanes and under -fno-openmp-lanes
   --rounds N        How many times to run each program (default: 3)
   --timeout S       The seconds that one run may take (default: 10)
   --bin FOLDER      Use the warpline in this folder, instead of building one
-  --baseline FOLDER Also compile with the warpline in this folder, to compare compile times
   --out FOLDER      Where the results go (default: target/bench/host)
 ";
 
@@ -53,7 +53,7 @@ struct Options {
     rounds: u64,
     timeout: Duration,
     bin: PathBuf,
-    baseline: Option<PathBuf>,
+    times_compiles: bool,
     out: PathBuf,
 }
 
@@ -83,13 +83,16 @@ impl Options {
                 "--rounds" => options.rounds = number(value()?)?,
                 "--timeout" => options.timeout = Duration::from_secs(number(value()?)?),
                 "--bin" => options.bin = absolute(value()?)?,
-                "--baseline" => options.baseline = Some(absolute(value()?)?),
+                "--compile-time" => options.times_compiles = true,
                 "--out" => options.out = absolute(value()?)?,
                 _ if option.starts_with('-') => bail!("unknown option `{option}`\n\n{USAGE}"),
                 name => options.names.push(name.to_owned()),
             }
         }
         options.flags = arguments.collect();
+        if options.times_compiles {
+            (options.rounds, options.out) = (0, options.out.join("compile-time"));
+        }
         Ok(options)
     }
 
@@ -143,7 +146,9 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
 fn compare(subject: &Subject, options: &Options) -> Result<Row> {
     let mut compilers = vec![Compiler::Clang, Compiler::Gcc];
     compilers.extend(subject.opencl.is_some().then_some(Compiler::Pocl));
-    compilers.extend(options.baseline.is_some().then_some(Compiler::Baseline));
+    if options.times_compiles {
+        compilers = vec![Compiler::WithoutLanes];
+    }
     // It comes last, so that its output can be held against the others'.
     compilers.push(Compiler::Warpline);
     let built = compilers.into_iter().map(|compiler| Built::new(compiler, subject, options));

@@ -81,8 +81,10 @@ pub fn summary(rows: &[Row]) -> String {
     for (kind, word) in Kind::ALL {
         line(format!("Speed-up, {word}"), &|row| row.speed_up().filter(|_| row.kind == kind));
     }
-    for other in [Compiler::Baseline, Compiler::Clang] {
-        line(format!("Compile time, to that of {other:?}"), &|row| row.compile_ratio(other));
+    for (other, name) in
+        [(Compiler::WithoutLanes, "that without lanes"), (Compiler::Clang, "Clang's")]
+    {
+        line(format!("Compile time, to {name}"), &|row| row.compile_ratio(other));
     }
     text
 }
