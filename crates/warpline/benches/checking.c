@@ -75,10 +75,34 @@ static int tiles(long bytes) {
   return a[0] != 7;
 }
 
+// Many launches on rows that no warp is aligned with, as in a solver. The host's share is small.
+static int solver(long bytes) {
+  long width = 1002, height = bytes / 24 / width, n = width * height;
+  double *u = calloc(n, sizeof *u), *w = calloc(n, sizeof *w), *r = calloc(n, sizeof *r), norm = 0;
+#pragma omp target data map(to : u[0 : n], w[0 : n], r[0 : n])
+  for (int step = 0; step < 4; step++) {
+#pragma omp target teams distribute parallel for collapse(2)
+    for (long i = 1; i < height - 1; i++)
+      for (long j = 1; j < width - 1; j++) {
+        long at = i * width + j;
+        w[at] = 1 + u[at - width] + u[at + width] + u[at - 1] + u[at + 1] - 4 * u[at];
+      }
+#pragma omp target teams distribute parallel for collapse(2) reduction(+ : norm)
+    for (long i = 1; i < height - 1; i++)
+      for (long j = 1; j < width - 1; j++) {
+        long at = i * width + j;
+        u[at] += w[at] / 8;
+        r[at] -= w[at];
+        norm += r[at] * r[at];
+      }
+  }
+  return !(norm > 0);
+}
+
 int main(int count, char **arguments) {
-  const char *names[] = {"stream", "stencil", "gather", "tiles"};
-  int (*workloads[])(long) = {stream, stencil, gather, tiles};
-  for (int i = 0; i < 4 && count == 3; i++)
+  const char *names[] = {"stream", "stencil", "gather", "tiles", "solver"};
+  int (*workloads[])(long) = {stream, stencil, gather, tiles, solver};
+  for (int i = 0; i < 5 && count == 3; i++)
     if (!strcmp(arguments[1], names[i]))
       return workloads[i](atol(arguments[2]));
   return 2;

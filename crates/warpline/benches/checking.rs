@@ -8,13 +8,9 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 
-const WORKLOADS: [(&str, u64); 5] = [
-    ("stream", 64 << 20),
-    ("stencil", 64 << 20),
-    ("gather", 64 << 20),
-    ("tiles", 64 << 20),
-    ("stream", 1 << 30),
-];
+const WORKLOADS: [&str; 5] = ["stream", "stencil", "gather", "tiles", "solver"];
+/// The usual size, and ten times that.
+const SIZES: [u64; 2] = [64 << 20, 640 << 20];
 
 struct Usage {
     wall_seconds: f64,
@@ -49,10 +45,10 @@ fn main() -> Result<()> {
         measure(warpline().args(["cc", "-O2"]).args(flag).arg(&source).arg("-o").arg(program))?;
     }
     println!(
-        "| Workload | Mapped | Plain CPU time | Checked, CPU | Checked, wall | Added bytes for each byte mapped |"
+        "| Workload | Mapped | Plain, wall | Checked, CPU | Checked, wall | Added bytes for each byte mapped |"
     );
     println!("|---|---|---|---|---|---|");
-    for (name, bytes) in WORKLOADS {
+    for (bytes, name) in SIZES.into_iter().flat_map(|bytes| WORKLOADS.map(|name| (bytes, name))) {
         let arguments = [name.to_owned(), bytes.to_string()];
         let before = measure(Command::new(&plain).args(&arguments).env("WARPLINE_DEVICE", "sim"))?;
         let report = folder.path().join("report");
@@ -68,7 +64,7 @@ fn main() -> Result<()> {
         println!(
             "| {name} | {} MiB | {:.2} s | {:.1}x | {:.1}x | {:.1} |",
             bytes >> 20,
-            before.processor_seconds,
+            before.wall_seconds,
             after.processor_seconds / before.processor_seconds,
             after.wall_seconds / before.wall_seconds,
             (after.peak_bytes - before.peak_bytes) / bytes as f64

@@ -151,7 +151,7 @@ impl Build {
         let is_last_level = program.levels.last() == Some(&self.level);
         let is_checked = is_last_level && program.status == 0 && devices.contains(&"sim".into());
         if is_checked {
-            self.check(&objects, &executable, &[])?;
+            self.check(&executable)?;
         }
 
         if program.generic && is_last_level && may_assemble {
@@ -163,7 +163,7 @@ impl Build {
                 self.run(&executable, device, false).context("in generic mode")?;
             }
             if is_checked {
-                self.check(&objects, &executable, &flags).context("in generic mode")?;
+                self.check(&executable).context("in generic mode")?;
             }
         }
         Ok(())
@@ -246,14 +246,7 @@ impl Build {
     }
 
     /// The simulator orders memory more strongly than a GPU, so only this finds a missing fence.
-    /// A finding counts if it is still there when no thread loads a value that it does not use.
-    fn check(&self, objects: &[PathBuf], executable: &Path, flags: &[&str]) -> Result<()> {
-        if self.findings(executable)?.is_empty() {
-            return Ok(());
-        }
-        let link =
-            self.link(objects, executable, &[flags, &["-fno-speculative-loads"]].concat())?;
-        ensure!(link.succeeded(), "the link for the checker failed: {link}");
+    fn check(&self, executable: &Path) -> Result<()> {
         let findings = self.findings(executable)?;
         let report = warpline_report::render(&findings, Format::Text, false);
         ensure!(findings.is_empty(), "under the checker: {report}");

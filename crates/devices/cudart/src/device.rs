@@ -11,7 +11,7 @@ use warpline_cuda::{Context, Function, Global, Module, Stream, sys};
 
 use crate::registry::{self, Symbol, Unit};
 use crate::status::{Result, Status, refuse};
-use crate::{check, lock, memory};
+use crate::{check, lock, memory, order};
 
 /// A `cudaStream_t` or a `cudaEvent_t`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,8 +20,18 @@ pub struct Handle(usize);
 
 impl Handle {
     pub const DEFAULT_STREAM: Handle = Handle(0);
+    /// The default stream, in a call that is not `Async`.
+    pub const WAITING: Handle = Handle(3);
     /// Below this lie `cudaStreamLegacy` (1), `cudaStreamPerThread` (2), and the driver's streams, which OpenMP's `interop` hands out.
     const FIRST_CREATED: Handle = Handle(1 << 40);
+
+    pub fn is_created(self) -> bool {
+        self >= Handle::FIRST_CREATED
+    }
+
+    pub fn is_of_driver(self) -> bool {
+        self > Handle::WAITING && !self.is_created()
+    }
 
     fn fresh() -> Handle {
         static NEXT: AtomicUsize = AtomicUsize::new(Handle::FIRST_CREATED.0);
@@ -98,6 +108,7 @@ pub fn current() -> Result<Arc<Device>> {
 /// Drops all that keeps the current device's context alive, which also clears its fault.
 pub fn reset() {
     let number = CURRENT.get();
+    order::device_awaited();
     memory::release_all(number);
     lock(&STREAMS).retain(|_, queue| queue.device != number);
     lock(&OPEN).remove(&number);
@@ -180,7 +191,7 @@ pub fn create_stream(flags: u32, priority: i32) -> Result<Handle> {
 }
 
 pub fn queue(handle: Handle) -> Result<Queue> {
-    if handle >= Handle::FIRST_CREATED {
+    if handle.is_created() {
         return lock(&STREAMS).get(&handle).cloned().ok_or(Status::INVALID_HANDLE);
     }
     let device = current()?;
@@ -194,6 +205,7 @@ pub fn wait_for(stream: Handle) -> Result {
 }
 
 pub fn destroy_stream(handle: Handle) -> Result {
+    order::destroyed(handle);
     lock(&STREAMS).remove(&handle).map(drop).ok_or(Status::INVALID_HANDLE)
 }
 
@@ -213,5 +225,6 @@ pub fn record_event(handle: Handle) -> Result {
 }
 
 pub fn destroy_event(handle: Handle) -> Result {
+    order::destroyed(handle);
     lock(&EVENTS).remove(&handle).map(drop).ok_or(Status::INVALID_HANDLE)
 }

@@ -10,6 +10,7 @@ mod check;
 mod device;
 mod fat_binary;
 mod memory;
+mod order;
 mod properties;
 mod registry;
 mod status;

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use warpline_cuda::Buffer;
 
 use crate::status::{Result, Status, require};
-use crate::{check, device, lock};
+use crate::{check, device, lock, order};
 
 const PAGE_SIZE: usize = 4096;
 
@@ -50,6 +50,7 @@ fn add(start: u64, size: usize, kind: Kind, storage: Storage) -> u64 {
         unsafe { warpline_sim::share_host_bytes(start, size as u64) };
     }
     check::active().inspect(|check| check.allocated(start..start + size as u64));
+    order::streams_parted();
     let range = Range { start, size, kind, device: device::CURRENT.get() };
     lock(&RANGES).insert(start, (range, storage));
     start
@@ -84,6 +85,7 @@ pub fn register(start: u64, size: usize, kind: Kind) -> Result {
 
 /// Frees the range that starts at `start`, if it is of one of these kinds.
 pub fn release(start: u64, kinds: &[Kind]) -> Result {
+    order::device_awaited();
     let mut ranges = lock(&RANGES);
     let fits = ranges.get(&start).is_some_and(|(range, _)| kinds.contains(&range.kind));
     if !fits && start != 0 {

@@ -21,6 +21,8 @@ pub struct Program {
     pub files: HashMap<u32, String>,
     pub locations: Vec<Location>,
     pub opcodes: Vec<String>,
+    /// Whether its compiler may have added loads. See `decode::guesses`.
+    pub may_guess: bool,
     /// Where each instruction of each function came from.
     pub origins: Vec<Origin>,
     /// See [`crate::check::CUDA_MODULE`].
@@ -235,6 +237,8 @@ pub struct Access {
     pub is_exchange: bool,
     /// It may stand for an atomic operation on a byte or two of its word, which hardware lacks.
     pub may_be_partial: bool,
+    /// In a checked run: it is a weak load that may be a guess, or an atomic whose result nothing reads.
+    pub may_be_idle: bool,
 }
 
 impl Access {
@@ -333,6 +337,9 @@ pub enum AnnotationKind {
     Lane,
     Variable,
     Scalar,
+    Lock,
+    Task,
+    Local,
     Barrier,
 }
 

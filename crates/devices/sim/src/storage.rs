@@ -16,6 +16,9 @@ const WIDEST_ACCESS: usize = 32;
 /// Storage of at least this size is filled by mapping a pattern over it, a piece at a time.
 const LEAST_MAPPED_BYTES: usize = 64 << 20;
 const PATTERN_BYTES: usize = 4 << 20;
+const LARGE_PAGE_BYTES: usize = 2 << 20;
+/// Storage beyond this is more likely a reserve, of which little is used.
+const MOST_DENSE_BYTES: usize = 700 << 20;
 const ACCESS: i32 = libc::PROT_READ | libc::PROT_WRITE;
 
 pub struct Storage {
@@ -38,6 +41,25 @@ impl Storage {
             if start == libc::MAP_FAILED { 0 } else { start.expose_provenance() }
         };
         (address != 0).then(|| Storage { address, layout })
+    }
+
+    /// The same for a table of the checker's, most of which will be written. Large pages are then quicker.
+    pub fn dense(size: usize) -> Option<Storage> {
+        let storage = Storage::new(size)?;
+        let start = storage.address.next_multiple_of(LARGE_PAGE_BYTES);
+        let length =
+            (storage.address + size).saturating_sub(start) / LARGE_PAGE_BYTES * LARGE_PAGE_BYTES;
+        if length > 0 && size <= MOST_DENSE_BYTES {
+            // SAFETY: the range lies in the storage, and the advice changes none of its bytes.
+            unsafe {
+                libc::madvise(
+                    std::ptr::with_exposed_provenance_mut(start),
+                    length,
+                    libc::MADV_HUGEPAGE,
+                )
+            };
+        }
+        Some(storage)
     }
 
     /// Sets every byte. A large storage takes host memory only for the pages that are written later.

@@ -97,11 +97,13 @@ pub struct Watch {
     writers: Mutex<Vec<Vec<SourceLine>>>,
     /// Whether nothing has been read since the device last wrote.
     pub has_unread_result: AtomicBool,
+    /// It is the runtime's own, which lends it to one launch at a time.
+    pub is_set_aside: AtomicBool,
 }
 
 impl Watch {
     pub fn new(size: u64, is_initialised: bool, serial: u64) -> Option<Watch> {
-        let states = Storage::new(size as usize)?;
+        let states = Storage::dense(size as usize)?;
         if is_initialised {
             states.bytes().fill(size as usize, state::IN_STEP);
         }
@@ -112,6 +114,7 @@ impl Watch {
             sweep: Sweep::new(size as usize),
             writers: Mutex::default(),
             has_unread_result: false.into(),
+            is_set_aside: false.into(),
         })
     }
 

@@ -14,6 +14,7 @@ pub mod image;
 pub mod mailbox;
 pub mod markers;
 pub mod offload;
+pub mod order;
 pub mod outline;
 pub mod output;
 pub mod stack;

@@ -11,6 +11,7 @@ pub mod gpu;
 mod host;
 mod host_callers;
 pub mod host_checks;
+mod host_order;
 mod initialisers;
 mod regions;
 pub mod support;

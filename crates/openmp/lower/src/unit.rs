@@ -52,6 +52,7 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     let notes = host::lower(&module, &launches, &mut declarations, &machine, lanes)?;
     host_callers::announce(&module);
     if options.checked {
+        crate::host_order::instrument(&module);
         host_checks::instrument(&module)?;
     }
     // The checker names the lines of the host's calls.

@@ -1,11 +1,12 @@
 //! What code built with `-fwarpline-check` calls at each access: see [`warpline_abi::check::Hook`].
 
+use crate::order_hooks;
 use crate::process::{fail, stop_for};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use warpline_abi::check::{Site, Storage};
 use warpline_runtime::{host_objects, stack_of};
-use warpline_sim::check::host::is_in_device_window;
+use warpline_sim::check::host::{is_in_device_window, is_quiet};
 use warpline_sim::check::{Check, journal};
 
 static IS_CHECKED: AtomicBool = AtomicBool::new(false);
@@ -14,6 +15,7 @@ pub extern "C" fn instrumented() {
     warpline_runtime::note_instrumented_code();
     if std::env::var_os("WARPLINE_CHECK").is_some() && !IS_CHECKED.swap(true, Relaxed) {
         crate::unseen_frees::divert();
+        order_hooks::start();
     }
 }
 
@@ -41,7 +43,7 @@ fn unnoticed(address: usize, size: usize, work: impl FnOnce(&Check, std::ops::Ra
 }
 
 #[inline]
-fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
+pub fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
     // SAFETY: this is the address of the thread's own `errno`.
     let errno = unsafe { libc::__errno_location() };
     // SAFETY: as above.
@@ -56,10 +58,15 @@ fn keeping_errno<T>(work: impl FnOnce() -> T) -> T {
 /// As for [`stack_of`].
 #[inline]
 unsafe fn examine(address: usize, size: usize, site: *const Site, is_one_value: bool) {
+    if is_quiet(address, size, false) {
+        return;
+    }
     if address >> 56 != 0 && size > 0 && is_in_device_window(address as u64) {
         // SAFETY: the caller vouches for the site.
         unsafe { refuse_device_address(address, "reads", site) };
     }
+    // SAFETY: the caller vouches for the site.
+    unsafe { order_hooks::accessed(address, size, site, false) };
     unnoticed(address, size, |check, range| {
         // The checker asks where a read is only to report it.
         let has_found = Cell::new(false);
@@ -85,12 +92,18 @@ pub unsafe extern "C" fn read_block(address: usize, size: usize, site: *const Si
 }
 
 pub unsafe extern "C" fn wrote(address: usize, size: usize, site: *const Site) {
+    if is_quiet(address, size, true) {
+        return;
+    }
     // SAFETY: compiled code passes a static site.
     let source = || unsafe { stack_of(site) };
+    // SAFETY: as above.
+    unsafe { order_hooks::accessed(address, size, site, true) };
     unnoticed(address, size, |check, range| check.host_wrote(range, site.addr(), &source));
 }
 
 pub extern "C" fn reused(address: usize, size: usize) {
+    order_hooks::renewed(address, size);
     unnoticed(address, size, Check::reused);
 }
 

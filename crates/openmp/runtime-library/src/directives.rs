@@ -202,6 +202,7 @@ pub unsafe extern "C" fn defer(directive: *mut Directive, list: *mut List) {
     // SAFETY: the request is open, and compiled code keeps the list for its task.
     let (directive, dependences) = unsafe { (&mut *directive, tasks::dependences(list)) };
     let Some(device) = directive.device else { return };
+    crate::order_hooks::IS_NEXT_FOR_DEVICE.set(true);
     let addresses = directive.request.addresses();
     directive.job = chains::add(device, dependences, &addresses, |predecessors| {
         let Request { action, location, .. } = directive.request;

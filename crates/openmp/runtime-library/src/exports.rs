@@ -8,11 +8,14 @@ use crate::interop::{self, Interop};
 use crate::league::{self, Body};
 use crate::libomp::Task;
 use crate::tasks::{self, List};
-use crate::{callers, check_hooks, device_routines, directives, memory_routines, owner};
+use crate::{
+    callers, check_hooks, device_routines, directives, memory_routines, order_hooks, owner,
+};
 use directives::Directive;
 use std::ffi::{c_char, c_int, c_void};
 use warpline_abi::check::{Site, Storage};
 use warpline_abi::offload::{Kernel, Unit};
+use warpline_sim::check::host::is_quiet;
 
 /// Declares the table. A function that has a visibility is also exported, under its own name.
 macro_rules! table {
@@ -156,11 +159,11 @@ table! {
     protected: omp_free(memory: *mut c_void, allocator: usize) = allocators::free;
 
     hidden: __warpline_check_instrumented() = check_hooks::instrumented;
-    hidden: __warpline_check_read(address: usize, size: usize, site: *const Site)
+    : check_read(address: usize, size: usize, site: *const Site)
         = check_hooks::read;
     hidden: __warpline_check_read_block(address: usize, size: usize, site: *const Site)
         = check_hooks::read_block;
-    hidden: __warpline_check_wrote(address: usize, size: usize, site: *const Site)
+    : check_wrote(address: usize, size: usize, site: *const Site)
         = check_hooks::wrote;
     hidden: __warpline_check_reused(address: usize, size: usize) = check_hooks::reused;
 
@@ -184,6 +187,11 @@ table! {
 
     protected: omp_is_initial_device() -> c_int = device_routines::is_on_host;
     hidden: __warpline_devices_are_gpus() -> c_int = device_routines::devices_are_gpus;
+    hidden: __warpline_check_order(event: c_int, subject: usize, detail: usize) = order_hooks::event;
+    hidden: __warpline_check_wrap_thread(main: *mut c_void, argument: *mut c_void)
+        -> *mut [*mut c_void; 2] = order_hooks::wrap_thread;
+    hidden: __warpline_check_unwrap_thread(wrapped: *mut [*mut c_void; 2])
+        = order_hooks::unwrap_thread;
 }
 
 // These two tell the owner which binary is calling.
@@ -199,4 +207,33 @@ unsafe extern "C" fn __warpline_register_unit(unit: *const Unit) {
 unsafe extern "C" fn __warpline_set_kernel(directive: *mut Directive, kernel: *const Kernel) {
     // SAFETY: compiled code passes its open request and its own static kernel.
     unsafe { (owner::table().set_kernel)(directive, owner::this_binary(), kernel) }
+}
+
+// These two are called for nearly every access, and the owner's copy can answer most by itself.
+std::arch::global_asm!(".hidden __warpline_check_read, __warpline_check_wrote");
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __warpline_check_read(address: usize, size: usize, site: *const Site) {
+    #[inline(never)]
+    unsafe extern "C" fn forward(address: usize, size: usize, site: *const Site) {
+        // SAFETY: the caller vouches for the site.
+        unsafe { (owner::table().check_read)(address, size, site) }
+    }
+    if !is_quiet(address, size, false) {
+        // SAFETY: compiled code passes a static site.
+        unsafe { forward(address, size, site) }
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __warpline_check_wrote(address: usize, size: usize, site: *const Site) {
+    #[inline(never)]
+    unsafe extern "C" fn forward(address: usize, size: usize, site: *const Site) {
+        // SAFETY: the caller vouches for the site.
+        unsafe { (owner::table().check_wrote)(address, size, site) }
+    }
+    if !is_quiet(address, size, true) {
+        // SAFETY: compiled code passes a static site.
+        unsafe { forward(address, size, site) }
+    }
 }

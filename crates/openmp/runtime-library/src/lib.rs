@@ -18,6 +18,7 @@ mod league;
 mod libomp;
 mod memory_routines;
 mod mpi;
+mod order_hooks;
 mod owner;
 mod process;
 mod root_threads;

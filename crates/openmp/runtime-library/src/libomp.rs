@@ -9,8 +9,11 @@ use std::ffi::{c_int, c_void};
 #[repr(C)]
 pub struct Task {
     pub shared: *mut c_void,
-    rest: [usize; 4],
+    pub entry: TaskEntry,
+    rest: [usize; 3],
 }
+
+pub type TaskEntry = unsafe extern "C" fn(c_int, *mut Task) -> c_int;
 
 /// `kmp_depend_info_t`
 #[repr(C)]
@@ -37,6 +40,7 @@ type Microtask = extern "C" fn(*const c_int, *const c_int, &&(dyn Fn() + Sync));
 unsafe extern "C" {
     pub safe fn omp_get_default_device() -> c_int;
     pub safe fn omp_get_level() -> c_int;
+    pub safe fn omp_in_final() -> c_int;
     pub safe fn omp_in_explicit_task() -> c_int;
     pub safe fn omp_get_max_threads() -> c_int;
     pub safe fn omp_get_num_procs() -> c_int;
@@ -63,7 +67,7 @@ unsafe extern "C" {
         flags: c_int,
         size: usize,
         shared_size: usize,
-        entry: unsafe extern "C" fn(c_int, *mut Task) -> c_int,
+        entry: TaskEntry,
         device: i64,
     ) -> *mut Task;
     /// The address of a word of the current task, which tells that from all other live tasks.

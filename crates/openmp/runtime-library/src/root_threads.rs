@@ -2,10 +2,12 @@
 //!
 //! They are kept for reuse, and so is the team that libomp builds for each.
 
+use crate::order_hooks::report;
 use crate::process::fail;
 use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use warpline_runtime::{Error, lock};
+use warpline_sim::check::tasks::Event;
 
 /// As much as a main thread usually has.
 const STACK_SIZE: usize = 8 << 20;
@@ -27,6 +29,14 @@ pub fn run(job: &(dyn Fn() + Sync)) {
 /// Runs a job on each of `count` such threads while this one does its `own`, and waits for them.
 pub fn run_beside(count: usize, job: &(dyn Fn() + Sync), own: impl FnOnce()) {
     let ended = || fail(&Error::new("a thread ended while it ran a target region on the host"));
+    // To the checker they are a team, which the caller waits for.
+    let key = std::ptr::from_ref(&job).addr() as u64;
+    let job: &(dyn Fn() + Sync) = &|| {
+        report(Event::Enter { key });
+        job();
+        report(Event::Leave);
+    };
+    report(Event::Fork { key });
     // SAFETY: this function returns only once the threads have finished with the job.
     let job = unsafe { std::mem::transmute::<&(dyn Fn() + Sync), Job>(job) };
     let give_job = |_| {
@@ -39,15 +49,16 @@ pub fn run_beside(count: usize, job: &(dyn Fn() + Sync), own: impl FnOnce()) {
     own();
     threads.iter().for_each(|thread| thread.done.recv().unwrap_or_else(|_| ended()));
     lock(&IDLE).extend(threads);
+    report(Event::Join { key });
 }
 
 fn start() -> RootThread {
     let (jobs, inbox) = channel::<Job>();
-    let (report, done) = channel();
+    let (ended, done) = channel();
     let serve = move || {
         for job in inbox {
             job();
-            let _ = report.send(());
+            let _ = ended.send(());
         }
     };
     if let Err(error) = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(serve) {

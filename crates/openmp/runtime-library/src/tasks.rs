@@ -1,8 +1,8 @@
 //! Tasks with dependences, on their way to libomp.
 
-use crate::chains;
 use crate::libomp::{self, Dependence, Task};
 use crate::process::fail;
+use crate::{chains, order_hooks};
 use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::LazyLock;
@@ -71,12 +71,6 @@ pub unsafe fn run_after<F: FnOnce() + Send + 'static>(
     objects: *const c_void,
     work: F,
 ) {
-    unsafe extern "C" fn entry<F: FnOnce()>(_thread: c_int, task: *mut Task) -> c_int {
-        // SAFETY: the box was put there below, and a task runs once.
-        unsafe { (*task).shared.cast::<Box<F>>().read()() };
-        0
-    }
-
     let mut all = Vec::new();
     for index in 0..count.max(0) as usize {
         // SAFETY: the caller vouches for the objects.
@@ -87,6 +81,16 @@ pub unsafe fn run_after<F: FnOnce() + Send + 'static>(
     if all.is_empty() {
         return work();
     }
+    submit_work(warpline_runtime::from_this_call(work), all);
+}
+
+fn submit_work<F: FnOnce() + Send + 'static>(work: F, mut all: Vec<Dependence>) {
+    unsafe extern "C" fn entry<F: FnOnce()>(_thread: c_int, task: *mut Task) -> c_int {
+        // SAFETY: the box was put there below, and a task runs once.
+        unsafe { (*task).shared.cast::<Box<F>>().read()() };
+        0
+    }
+
     let (thread, size) = (libomp::this_thread(), size_of::<Box<F>>());
     // SAFETY: the task is made here, with room for the box.
     unsafe {
@@ -100,6 +104,8 @@ pub unsafe fn run_after<F: FnOnce() + Send + 'static>(
             0,
         );
         (*task).shared.cast::<Box<F>>().write(Box::new(work));
+        order_hooks::submit(task, &all, true);
         submit_with(task, &mut all);
     }
+    order_hooks::await_routine();
 }

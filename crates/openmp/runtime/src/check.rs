@@ -96,7 +96,13 @@ fn describe_item(mapping: &Mapping, item: &Item<'_>, location: Location<'_>) -> 
 }
 
 impl Observer for Checker {
-    fn mapped(&self, _: &Device, mapping: &Mapping, items: &[Item<'_>], location: Location<'_>) {
+    fn mapped(
+        &self,
+        device: &Device,
+        mapping: &Mapping,
+        items: &[Item<'_>],
+        location: Location<'_>,
+    ) {
         let described =
             items.iter().take(MOST_PARTS).map(|item| describe_item(mapping, item, location));
         let mut parts: Vec<_> = described.collect();
@@ -112,11 +118,24 @@ impl Observer for Checker {
         if HAS_INSTRUMENTED_CODE.load(Relaxed) {
             self.0.expect_unseen_writes();
         }
+        self.0.mapping_began(device.number(), &mapping.host, mapping.device);
         self.0.mapped(mapping.host.clone(), mapping.device, parts, backing);
     }
 
     fn unmapping(&self, _: &Device, mapping: &Mapping, location: Location<'_>) {
+        self.0.mapping_ended(mapping.device, source_line(location));
         self.0.unmapped(mapping.host.clone(), mapping.device, source_line(location));
+    }
+
+    fn before_copy(
+        &self,
+        device: &Device,
+        _: &Stream,
+        transfer: &Transfer<'_>,
+        location: Location<'_>,
+    ) -> Result<()> {
+        device.note_copy(transfer, location);
+        Ok(())
     }
 
     fn after_copy(
@@ -157,7 +176,8 @@ impl Observer for Checker {
                     argument.passing,
                     Passing::Pointer | Passing::DevicePointer | Passing::DeviceAddress
                 ),
-                is_implicit_copy: argument.passing == Passing::Value && argument.modifiers.implicit,
+                is_implicit_copy: matches!(argument.passing, Passing::Value | Passing::Copy)
+                    && argument.modifiers.implicit,
             });
         }
         self.0.set_arguments(Arguments { directive, list });

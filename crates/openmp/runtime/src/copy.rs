@@ -74,6 +74,7 @@ impl Runs {
             return Ok(());
         }
         let runs = self.offsets.iter().map(|at| (to.address + at.0, from.address + at.1));
+        crate::check_order::note_routine(runs.clone().map(|(to, from)| (to, Some(from))), size);
         // SAFETY: the caller vouches for the host's sides, and a relay's buffer is our own.
         unsafe {
             match (to.device, from.device) {

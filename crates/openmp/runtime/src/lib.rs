@@ -5,6 +5,7 @@
 //! libomp: `warpline-runtime-library` adds those, with the C entry points.
 
 mod check;
+mod check_order;
 mod copy;
 mod cpu;
 mod data;
@@ -30,6 +31,7 @@ mod settings;
 mod variables;
 
 pub use check::{active_check, note_instrumented_code, save_findings, stack_of};
+pub use check_order::from_this_call;
 pub use copy::{Dimension, Place, Runs};
 pub use cpu::{Body, HostThreads, NOTE_HEADER};
 pub use data::{Direction, Item, Mapping, Modifiers, Transfer};

@@ -46,6 +46,21 @@ fn check_shows_the_lines_and_the_fix() {
 }
 
 #[test]
+fn findings_do_not_depend_on_the_hosts_threads() {
+    let project = Project::new();
+    project.write("late.c", include_str!("../../../../tests/check/race_between_late_teams.c"));
+    project.run("warpline cc -fwarpline-check late.c");
+    let report = |threads| {
+        project.attempt(&format!("WARPLINE_SIM_THREADS={threads} warpline check -- ./a.out")).stderr
+    };
+    let alone = report(1);
+    assert_holds(&alone, &["another team", "4 errors"]);
+    for threads in [2, 2, 7] {
+        assert_eq!(report(threads), alone);
+    }
+}
+
+#[test]
 fn check_of_a_built_program_says_what_it_lacks() {
     let project = project();
     project.run("warpline cc my*/*.c -o plain; warpline cc -fwarpline-check my*/*.c -o checked");

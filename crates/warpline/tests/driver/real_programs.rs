@@ -152,6 +152,15 @@ fn a_plain_cuda_program_is_checked() {
 }
 
 #[test]
+fn streams_race_unless_something_orders_them() {
+    let project = project("cuda");
+    let finished = project.attempt(&format!("{CHECK} streams.cu -o streams -- hurry"));
+    assert_eq!(finished.status, Some(3), "{finished}");
+    assert_eq!(reported(&project).0, marked(&project, "streams.cu", ""));
+    assert_eq!(project.run("warpline check -- ./streams 2>&1"), "-2\nwarpline check: no errors\n");
+}
+
+#[test]
 fn openmp_and_cuda_share_one_device() {
     let project = project("cuda");
     let finished = project.attempt(&format!("{CHECK} mixed.c scale.cu -o mixed -- forget"));

@@ -3,10 +3,10 @@
 use std::ptr::{with_exposed_provenance, with_exposed_provenance_mut};
 
 use super::allocation::{Extent, Pitched};
-use crate::check;
 use crate::device::{self, Handle};
 use crate::memory::{self, is_on_device};
 use crate::status::{Result, Status, refuse, report, require};
+use crate::{check, order};
 
 /// A `cudaMemcpyKind`.
 #[derive(Clone, Copy)]
@@ -66,15 +66,16 @@ fn check_range(address: u64, size: usize, must_be_reachable: bool) -> Result {
 
 /// # Safety
 /// A host address is valid for `size` bytes.
-unsafe fn copy(to: u64, from: u64, size: usize, direction: Direction, stream: Handle) -> Result {
+unsafe fn copy(to: u64, from: u64, size: usize, direction: Direction, handle: Handle) -> Result {
     let ((writes_device, reads_device), stream) =
-        (direction.claims()?, device::queue(stream)?.stream);
+        (direction.claims()?, device::queue(handle)?.stream);
     stream.synchronize()?;
     if size == 0 {
         return Ok(());
     }
     check_range(to, size, writes_device)?;
     check_range(from, size, reads_device)?;
+    order::transferred(to, Some(from), size, handle);
     let (host_to, host_from) = (
         with_exposed_provenance_mut::<u8>(to as usize),
         with_exposed_provenance::<u8>(from as usize),
@@ -94,9 +95,10 @@ unsafe fn copy(to: u64, from: u64, size: usize, direction: Direction, stream: Ha
     Ok(copied.and_then(|()| stream.synchronize()).inspect_err(report)?)
 }
 
-fn fill(to: u64, value: i32, size: usize, stream: Handle) -> Result {
-    let stream = device::queue(stream)?.stream;
+fn fill(to: u64, value: i32, size: usize, handle: Handle) -> Result {
+    let stream = device::queue(handle)?.stream;
     stream.synchronize()?;
+    order::transferred(to, None, size, handle);
     if size == 0 || is_on_device(to) {
         let filled = stream.start_fill(to, value as u8, size).and_then(|()| stream.synchronize());
         return Ok(filled.inspect_err(report)?);
@@ -144,7 +146,7 @@ macro_rules! export_with_stream {
     ($stream:ident; $(fn $($waiting:ident)|+, $($queued:ident)|+ ($($parameters:tt)*) $body:block)*) => {$(
         export! {
             fn $($waiting)|+ ($($parameters)*) {
-                let $stream = Handle::DEFAULT_STREAM;
+                let $stream = Handle::WAITING;
                 $body
             }
             fn $($queued)|+ ($($parameters)*, $stream: Handle) $body
@@ -164,9 +166,16 @@ export_with_stream! {
     fn cudaMemcpyPeer, cudaMemcpyPeerAsync(
         to: u64, to_device: i32, from: u64, from_device: i32, size: usize
     ) {
+        if stream == Handle::WAITING {
+            order::streams_parted();
+        }
         device::numbered(to_device).and(device::numbered(from_device))?;
         // SAFETY: in this direction, only known memory is accepted.
-        unsafe { copy(to, from, size, Direction::WITHIN_DEVICES, stream) }
+        unsafe { copy(to, from, size, Direction::WITHIN_DEVICES, stream) }?;
+        if stream == Handle::WAITING {
+            order::streams_parted();
+        }
+        Ok(())
     }
     fn cudaMemcpyToSymbol | cudaMemcpyToSymbol_ptds,
         cudaMemcpyToSymbolAsync | cudaMemcpyToSymbolAsync_ptsz(

@@ -27,6 +27,7 @@ export! {
         device::numbered(number).map(drop)
     }
     fn cudaDeviceSynchronize | cudaThreadSynchronize() {
+        crate::order::device_awaited();
         device::wait_for(Handle::DEFAULT_STREAM)
     }
     fn cudaDeviceReset | cudaThreadExit() {

@@ -67,14 +67,17 @@ unsafe fn launch(kernel: usize, how: Configuration, arguments: *const *const c_v
     let dynamic_shared_bytes = how.shared_bytes.try_into().map_err(|_| Status::INVALID_VALUE)?;
     let shape = LaunchShape { grid: how.grid.0, block: how.block.0, dynamic_shared_bytes };
     check::active().inspect(|check| check.set_arguments(Default::default()));
-    // SAFETY: the caller's promise.
-    let started = unsafe { queue.stream.launch_with_list(&function, shape, arguments) };
+    let started = crate::order::queued(how.stream, || {
+        // SAFETY: the caller's promise.
+        unsafe { queue.stream.launch_with_list(&function, shape, arguments) }?;
+        // A kernel's fault is the status of the calls that follow, and not of its launch.
+        queue.stream.synchronize().inspect_err(report).ok();
+        Ok(())
+    });
     started.inspect_err(report).map_err(|error| match error.status {
         sys::CUDA_ERROR_INVALID_VALUE => Status::INVALID_CONFIGURATION,
         status => Status(status),
     })?;
-    // A kernel's fault is the status of the calls that follow, and not of its launch.
-    queue.stream.synchronize().inspect_err(report).ok();
     check::save();
     Ok(())
 }

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use super::Out;
 use crate::device::{self, Handle};
+use crate::order;
 use crate::status::{Status, require};
 
 const EVENT_DISABLE_TIMING: u32 = 2;
@@ -24,9 +25,11 @@ export! {
     fn cudaStreamSynchronize | cudaStreamSynchronize_ptsz | cudaStreamQuery | cudaStreamQuery_ptsz(
         stream: Handle
     ) {
+        order::stream_awaited(stream);
         device::wait_for(stream)
     }
     fn cudaStreamWaitEvent | cudaStreamWaitEvent_ptsz(stream: Handle, event: Handle) {
+        order::event_awaited_by(stream, event);
         device::event(event).and(device::wait_for(stream))
     }
     fn cudaStreamGetFlags | cudaStreamGetFlags_ptsz(stream: Handle, flags: Out<u32>) {
@@ -51,6 +54,8 @@ export! {
         stream: Handle, function: Option<extern "C" fn(*mut c_void)>, data: *mut c_void
     ) {
         device::wait_for(stream)?;
+        // The program may wait for it in any way.
+        order::stream_awaited(stream);
         function.ok_or(Status::INVALID_VALUE)?(data);
         Ok(())
     }
@@ -58,6 +63,7 @@ export! {
         stream: Handle, function: Option<extern "C" fn(Handle, Status, *mut c_void)>, data: *mut c_void
     ) {
         device::wait_for(stream)?;
+        order::stream_awaited(stream);
         function.ok_or(Status::INVALID_VALUE)?(stream, Status::SUCCESS, data);
         Ok(())
     }
@@ -74,9 +80,11 @@ export! {
     fn cudaEventRecord | cudaEventRecord_ptsz | cudaEventRecordWithFlags
         | cudaEventRecordWithFlags_ptsz(event: Handle, stream: Handle) {
         device::wait_for(stream)?;
+        order::recorded(event, stream);
         device::record_event(event)
     }
     fn cudaEventSynchronize | cudaEventQuery(event: Handle) {
+        order::event_awaited(event);
         device::event(event).and(device::wait_for(Handle::DEFAULT_STREAM))
     }
     fn cudaEventElapsedTime | cudaEventElapsedTime_v2(milliseconds: Out<f32>, start: Handle, end: Handle) {

@@ -31,6 +31,11 @@ impl Log {
         if let Some(place) = finding.places.first_mut().filter(|_| journal::is_open() && !is_late) {
             place.stack.push(callers());
         }
+        self.report_without_callers(finding);
+    }
+
+    /// For a finding whose first place may be another thread's.
+    pub fn report_without_callers(&self, finding: Finding) {
         let at_fault = if finding.kind.is_race() { 2 } else { 1 };
         let stacks = finding.places.iter().take(at_fault).flat_map(|place| &place.stack);
         let mut lines: Vec<_> =

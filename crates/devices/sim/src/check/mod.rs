@@ -5,6 +5,7 @@
 //! | `order` | Happens-before: barriers, fences and atomics |
 //! | `shadow` | The last accesses of each word, and which of them a new one races with |
 //! | `launch` | What the executor calls while a kernel runs |
+//! | `tasks`, `cells` | Races between kernels, copies, tasks and the host |
 //! | `host` | The host's side of mapped data |
 //! | `wording`, `faults` | Findings, in the user's terms |
 //! | `log`, `callers` | The findings so far, each once, and the host's calls that led to them |
@@ -13,6 +14,7 @@
 //! See `docs/checking.md`.
 
 mod callers;
+mod cells;
 mod faults;
 pub mod host;
 pub mod journal;
@@ -21,9 +23,11 @@ mod log;
 mod order;
 mod shadow;
 mod signals;
+pub mod tasks;
 mod wording;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use warpline_findings::{Finding, Kind, Place};
 
@@ -49,12 +53,14 @@ pub struct Check {
     addresses: Arc<AddressSpace>,
     log: Arc<Log>,
     mappings: host::Mappings,
+    tasks: tasks::Tasks,
 }
 
 impl Check {
     pub(crate) fn new(language: Language, addresses: Arc<AddressSpace>) -> Check {
         addresses.start_watching();
-        Check { language, addresses, log: Arc::default(), mappings: host::Mappings::default() }
+        let (log, mappings, tasks) = Default::default();
+        Check { language, addresses, log, mappings, tasks }
     }
 
     /// Says what a range of device memory holds.
@@ -71,6 +77,13 @@ impl Check {
     /// Notes where the program has allocated memory that has no name yet.
     pub fn allocated(&self, range: std::ops::Range<u64>) {
         self.describe(Description { range, directive: Some(callers()), ..Description::default() });
+    }
+
+    /// Whether an address is in global memory that is no team's own.
+    fn is_for_all_teams(&self, address: u64) -> bool {
+        let allocation = self.addresses.holding(address, 1);
+        let watch = allocation.as_ref().and_then(|it| it.watch.as_ref());
+        address >> 48 == 0 || watch.is_some_and(|it| !it.is_set_aside.load(Relaxed))
     }
 
     fn language_of(&self, program: &crate::program::Program) -> Language {

@@ -165,7 +165,7 @@ impl TeamOrder {
         &mut self.threads[thread]
     }
 
-    fn tick(&mut self) -> Stamp {
+    pub fn tick(&mut self) -> Stamp {
         self.clock += 1;
         self.clock
     }

@@ -1,4 +1,4 @@
-//! The last accesses of each word of memory during one launch.
+//! The last accesses of each word of memory by the teams that one host thread is running.
 //!
 //! A word has up to eight records of 8 bytes: the last weak write of each of its bytes, two reads and
 //! two strong writes. Each kind lies in a plane of its own that is allocated on first use, so a word
@@ -6,9 +6,24 @@
 //! keeps the ones most likely to race.
 
 use super::order::{IntegerMap, Stamp};
+use crate::vector_unit::VectorUnit;
+use crate::watch::Watch;
 
 pub const WORD_SIZE: u64 = 4;
-pub const PAGE_WORDS: usize = 256;
+pub const PAGE_WORDS: usize = 64;
+const PAGE_BYTES: u64 = PAGE_WORDS as u64 * WORD_SIZE;
+const ALLOCATION_BITS: u32 = 35;
+
+/// Where an allocation starts in the shadow. Unlike its address, this is never another's.
+#[inline(always)]
+pub fn address_of(watch: &Watch) -> u64 {
+    1 << 62 | watch.serial << ALLOCATION_BITS & u64::MAX >> 2
+}
+
+/// Whether an address may be in the allocation, or the range of the host's memory, that starts at `base`.
+pub fn is_near(base: u64, address: u64) -> bool {
+    (base ^ address) >> ALLOCATION_BITS == 0 || (base | address) >> 62 == 0
+}
 
 const WEAK_WRITES: usize = 0;
 const READS: usize = 4;
@@ -58,14 +73,20 @@ impl Layout {
     }
 
     /// Stamps beyond the largest are all recorded as that, which only makes them seem older.
+    #[inline(always)]
+    pub fn limit(self, stamp: Stamp) -> Stamp {
+        stamp.min((1 << (self.team_shift - self.stamp_shift)) - 1)
+    }
+
+    #[inline(always)]
     pub fn pack(self, Fields { team, stamp, thread, site }: Fields) -> Record {
-        let stamp = stamp.min((1 << (self.team_shift - self.stamp_shift)) - 1);
         team << self.team_shift
-            | stamp << self.stamp_shift
+            | self.limit(stamp) << self.stamp_shift
             | (thread as u64) << self.thread_shift
             | (site as u64) << BYTE_BITS
     }
 
+    #[inline(always)]
     pub fn unpack(self, record: Record) -> Fields {
         Fields {
             team: record >> self.team_shift,
@@ -76,6 +97,7 @@ impl Layout {
     }
 
     /// `is_private` says that the memory is the team's own, so that other teams' records are leftovers.
+    #[inline(always)]
     pub fn viewpoint(self, team: u64, barrier: Stamp, is_private: bool) -> Viewpoint {
         let team_mask = u64::MAX << self.team_shift;
         let is_saturated = barrier >> (self.team_shift - self.stamp_shift) != 0;
@@ -146,6 +168,9 @@ impl Effect {
 pub struct Page {
     planes: [Option<Box<Plane>>; PLANES],
     present: u32,
+    /// A bit for each word that has a record.
+    touched: u64,
+    number: u64,
 }
 
 impl Page {
@@ -171,6 +196,7 @@ impl Page {
         view: &Viewpoint,
         mut suspect: impl FnMut(Record),
     ) {
+        self.touched |= 1 << word;
         for plane in self.conflicting(effect) {
             if view.may_race(plane[word], new) {
                 suspect(plane[word]);
@@ -196,19 +222,44 @@ impl Page {
         }
     }
 
-    /// Records accesses of `N` adjacent whole words at once, if none of them can race with anything.
+    /// Records weak accesses of whole words while each is after all before it, and returns how many.
     #[inline(always)]
-    pub fn try_access_run<const N: usize>(
+    pub fn access_words(
+        &mut self,
+        words: impl Iterator<Item = (usize, Record)>,
+        effect: Effect,
+        view: &Viewpoint,
+    ) -> usize {
+        let (own, other) =
+            if effect == Effect::Read { (READS, WEAK_WRITES) } else { (WEAK_WRITES, READS) };
+        if self.present & effect.conflicting_planes() & !(1 << own | 1 << other) != 0 {
+            return 0;
+        }
+        self.plane(own);
+        let Ok([Some(own), other]) = self.planes.get_disjoint_mut([own, other]) else { return 0 };
+        let (other, mut count) = (other.as_deref().unwrap_or(&[0; PAGE_WORDS]), 0);
+        for (word, new) in words {
+            if !(view.is_past(own[word], new) & view.is_past(other[word], new)) {
+                break;
+            }
+            own[word] = new;
+            self.touched |= 1 << word;
+            count += 1;
+        }
+        count
+    }
+
+    /// Records weak accesses of adjacent whole words at once, if none of them can race with anything.
+    #[inline(always)]
+    fn try_access_run(
         &mut self,
         start: usize,
-        new: &[Record; N],
+        new: &[Record],
         effect: Effect,
         view: &Viewpoint,
     ) -> bool {
-        let run = start..start + N;
-        if run.end > PAGE_WORDS || effect == Effect::StrongWrite {
-            return false;
-        }
+        let run = start..start + new.len();
+        self.touched |= u64::MAX >> (64 - new.len()) << start;
         for plane in self.conflicting(effect) {
             if !view.are_past(&plane[run.clone()], new) {
                 return false;
@@ -230,65 +281,162 @@ impl Page {
         }
         true
     }
+
+    /// Visits what is worth keeping of each byte, and empties the page: its last write, or else its reads.
+    #[inline(always)]
+    fn drain(&mut self, threads: Record, visit: &mut dyn FnMut(Kept)) {
+        let (touched, page) = (std::mem::take(&mut self.touched), self.number * PAGE_BYTES);
+        let span =
+            touched.trailing_zeros() as usize..(u64::BITS - touched.leading_zeros()) as usize;
+        let present = std::mem::take(&mut self.present);
+        if touched == 0 {
+            return;
+        }
+        let mut written = [0; PAGE_WORDS];
+        for number in [0, 1, 2, 3, STRONG_WRITES, STRONG_WRITES + 1, READS, READS + 1] {
+            let (others, rest) = self.planes.split_at_mut(number);
+            let Some(plane) = rest[0].as_mut().filter(|_| present >> number & 1 != 0) else {
+                continue;
+            };
+            let plane = &mut plane[span.clone()];
+            let own = if WRITE_PLANES >> number & 1 != 0 { BYTES } else { 0 };
+            for (record, written) in plane.iter_mut().zip(&mut written[span.clone()]) {
+                *record &= !*written;
+                *written |= *record & own;
+            }
+            let has_reads = number >= STRONG_WRITES && present >> READS & 1 != 0;
+            let mut left = words_where(plane, |record| record & BYTES != 0);
+            while left != 0 {
+                let first = left.trailing_zeros() as usize;
+                let (record, mut reads) = (plane[first], [0; 2]);
+                let mut alike = 1 << first;
+                if has_reads {
+                    let read =
+                        |it: usize| others[it].as_ref().map_or(0, |it| it[span.start + first]);
+                    reads = [READS, READS + 1]
+                        .map(read)
+                        .map(|it| it * u64::from(it & record & BYTES != 0));
+                } else {
+                    alike = words_where(plane, |other| (other ^ record) & !threads == 0);
+                }
+                visit(Kept {
+                    page,
+                    words: alike << span.start,
+                    bytes: record & BYTES,
+                    record,
+                    reads,
+                });
+                left &= !alike;
+            }
+            plane.fill(0);
+        }
+    }
+}
+
+#[inline(always)]
+fn words_where(records: &[Record], holds: impl Fn(Record) -> bool) -> u64 {
+    let mut words = 0;
+    for (word, &record) in records.iter().enumerate() {
+        words |= u64::from(holds(record)) << (word % 64);
+    }
+    words
 }
 
 #[cold]
 fn new_plane() -> Box<Plane> {
-    vec![0; PAGE_WORDS].try_into().expect("a plane's length")
+    Box::new([0; PAGE_WORDS])
 }
 
-const GROUP_PAGES: usize = 256;
+/// Some bytes of some words of a page, which threads have accessed as `record` says of the first.
+pub struct Kept {
+    pub page: u64,
+    pub words: u64,
+    pub bytes: u64,
+    pub record: Record,
+    /// Of a strong write, the reads of those bytes. Zero is none.
+    pub reads: [Record; 2],
+}
 
-/// The pages that a launch has touched.
+const RECENT_PAGES: usize = 256;
+
 pub struct Shadow {
-    /// The first is never used, so that 0 can stand for no page.
+    /// Those from `used` on are empty, and wait to be used again.
     pages: Vec<Page>,
-    /// The numbers of adjacent pages.
-    groups: Vec<[u32; GROUP_PAGES]>,
-    /// By address divided by the bytes of a group.
-    group_numbers: IntegerMap<u64, usize>,
-    recent_groups: Box<[(u64, usize); 256]>,
+    used: usize,
+    /// By address divided by the bytes of a page.
+    indices: IntegerMap<u64, usize>,
+    recent: [(u64, usize); RECENT_PAGES],
+}
+
+#[inline(always)]
+fn recent_index(number: u64) -> usize {
+    (number.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize
 }
 
 impl Shadow {
-    pub fn new() -> Shadow {
-        Shadow {
-            pages: vec![Page::default()],
-            groups: Vec::new(),
-            group_numbers: IntegerMap::default(),
-            recent_groups: Box::new([(u64::MAX, 0); 256]),
-        }
+    pub fn new() -> Box<Shadow> {
+        let (pages, indices) = Default::default();
+        Box::new(Shadow { pages, used: 0, indices, recent: [(u64::MAX, 0); RECENT_PAGES] })
     }
 
     /// The page of an address, and the number of its word there.
     #[inline(always)]
     pub fn page(&mut self, address: u64) -> (&mut Page, usize) {
-        let word = address / WORD_SIZE;
-        let key = word / (PAGE_WORDS * GROUP_PAGES) as u64;
-        let recent =
-            &mut self.recent_groups[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as usize];
-        if recent.0 != key {
-            let number = self.group_numbers.entry(key).or_insert_with(|| {
-                self.groups.push([0; GROUP_PAGES]);
-                self.groups.len() - 1
-            });
-            *recent = (key, *number);
+        let number = address / PAGE_BYTES;
+        if self.recent[recent_index(number)].0 != number {
+            self.fetch(number);
         }
-        let page = &mut self.groups[recent.1][word as usize / PAGE_WORDS % GROUP_PAGES];
-        if *page == 0 {
-            *page = self.pages.len() as u32;
-            self.pages.push(Page::default());
-        }
-        (&mut self.pages[*page as usize], word as usize % PAGE_WORDS)
+        let page = &mut self.pages[self.recent[recent_index(number)].1];
+        (page, (address / WORD_SIZE) as usize % PAGE_WORDS)
     }
 
-    /// Starts to fetch the record that an access will replace, so that scattered lanes wait for memory together.
+    /// Records weak accesses of `N` adjacent whole words, unless one of them may race.
     #[inline(always)]
-    pub fn prefetch(&mut self, address: u64, effect: Effect) {
+    pub fn try_access_run<const N: usize>(
+        &mut self,
+        address: u64,
+        new: &[Record; N],
+        effect: Effect,
+        view: &Viewpoint,
+    ) -> bool {
         let (page, word) = self.page(address);
-        if let Some(plane) = &page.planes[if effect == Effect::Read { READS } else { WEAK_WRITES }]
-        {
-            crate::storage::prefetch(std::ptr::from_ref(&plane[word]).addr());
+        if word + N <= PAGE_WORDS {
+            return page.try_access_run(word, new, effect, view);
         }
+        let (head, tail) = new.split_at(PAGE_WORDS - word);
+        page.try_access_run(word, head, effect, view)
+            && self
+                .page(address + WORD_SIZE * head.len() as u64)
+                .0
+                .try_access_run(0, tail, effect, view)
+    }
+
+    #[inline(never)]
+    fn fetch(&mut self, number: u64) {
+        let index = *self.indices.entry(number).or_insert(self.used);
+        if index == self.used {
+            self.pages.resize_with(self.pages.len().max(index + 1), Page::default);
+            self.pages[index].number = number;
+            self.used += 1;
+        }
+        self.recent[recent_index(number)] = (number, index);
+    }
+
+    /// Empties it, and visits what another team could race with.
+    pub fn drain(&mut self, layout: Layout, unit: Option<VectorUnit>, visit: &mut dyn FnMut(Kept)) {
+        let threads = (1 << layout.stamp_shift) - (1 << layout.thread_shift);
+        let used = std::mem::take(&mut self.used);
+        for page in &mut self.pages[..used] {
+            self.recent[recent_index(page.number)].0 = u64::MAX;
+            VectorUnit::run_if_present(
+                unit,
+                page,
+                &mut *visit,
+                #[inline(always)]
+                |page, visit| page.drain(threads, visit),
+            );
+        }
+        self.indices.clear();
+        self.indices.shrink_to(4 * used);
     }
 }

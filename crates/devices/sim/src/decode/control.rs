@@ -207,14 +207,22 @@ impl FunctionDecoder<'_, '_> {
 
     /// annotation := 'check.' kind operand{1,3} string?
     pub fn annotation(&mut self) -> Result {
-        let kind = match self
-            .take_one_of(&["bounds", "buffer", "lane", "variable", "scalar", "barrier"])?
-        {
+        if self.take("exact") {
+            self.module.program.may_guess = false;
+            self.emit(Operation::Nothing);
+            return Ok(());
+        }
+        let kinds =
+            ["bounds", "buffer", "lane", "variable", "scalar", "lock", "task", "local", "barrier"];
+        let kind = match self.take_one_of(&kinds)? {
             "bounds" => AnnotationKind::Bounds,
             "buffer" => AnnotationKind::Buffer,
             "lane" => AnnotationKind::Lane,
             "variable" => AnnotationKind::Variable,
             "scalar" => AnnotationKind::Scalar,
+            "lock" => AnnotationKind::Lock,
+            "task" => AnnotationKind::Task,
+            "local" => AnnotationKind::Local,
             _ => AnnotationKind::Barrier,
         };
         let (values, name) = match self.operands {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::layout::{self, Code};
 use super::operands::RegisterAllocator;
-use super::{Global, ModuleDecoder, References, at_line, lifetimes};
+use super::{Global, ModuleDecoder, References, at_line, guesses, lifetimes};
 use crate::estimate::folding;
 use crate::limits;
 use crate::program::{Extent, Function, Guard, Instruction, Location, Operation, Origin};
@@ -51,6 +51,8 @@ pub struct FunctionDecoder<'a, 'm> {
     /// Steps that follow the current instruction's own.
     pub epilogue: Vec<Operation>,
     pub guard: Option<Guard>,
+    /// Whether the result of the current instruction may go unused.
+    pub may_be_idle: bool,
     scopes: Vec<Scope<'a>>,
     declarations: usize,
     pub code: Code,
@@ -81,6 +83,7 @@ pub fn decode<'a>(
         operands: &[],
         epilogue: Vec::new(),
         guard: None,
+        may_be_idle: false,
         scopes: vec![Scope::default()],
         declarations: 0,
         code: Code::new(),
@@ -258,7 +261,14 @@ impl<'a> FunctionDecoder<'a, '_> {
         self.registers.short_lived = short_lived.collect();
         self.define_labels(body);
         let costs = folding::costs(body);
+        let is_checked = self.module.memory.addresses.is_watched();
+        let idle = if is_checked {
+            guesses::find(body, self.function.is_kernel)
+        } else {
+            Default::default()
+        };
         for (number, statement) in body.iter().enumerate() {
+            self.may_be_idle = idle.contains(&number);
             match statement {
                 Statement::OpenScope => {
                     let frame_top = self.scopes[self.scopes.len() - 1].frame_top;
@@ -277,8 +287,7 @@ impl<'a> FunctionDecoder<'a, '_> {
                 Statement::BranchTargets { .. } => {}
                 &Statement::Location { position, inlined_at } => self.locate(position, inlined_at),
                 Statement::Instruction(instruction)
-                    if instruction.name == "check"
-                        && !self.module.memory.addresses.is_watched() => {}
+                    if instruction.name == "check" && !is_checked => {}
                 Statement::Instruction(instruction) => {
                     self.instruction(instruction, costs[number])?
                 }

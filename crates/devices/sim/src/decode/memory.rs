@@ -150,6 +150,7 @@ impl FunctionDecoder<'_, '_> {
         let (address, values) =
             self.exactly().map(|[a, b]| if stores { (a, b) } else { (b, a) })?;
         let mut access = self.access(address, kind, ordering)?;
+        access.may_be_idle = self.may_be_idle && ordering.scope.is_none();
         let values = match values {
             Operand::Vector(values) => values,
             value => std::slice::from_ref(value),
@@ -202,6 +203,7 @@ impl FunctionDecoder<'_, '_> {
         };
         let mut access = self.access(address, kind, ordering)?;
         access.values.push(self.destination(destination, kind)?);
+        access.may_be_idle = self.may_be_idle || !returns;
         (access.is_compare, access.is_exchange) = (name == "cas", name == "exch");
         access.may_be_partial = kind.bits() == 32 && matches!(name, "cas" | "and" | "or" | "xor");
         if access.is_compare {
@@ -223,7 +225,7 @@ impl FunctionDecoder<'_, '_> {
                 && (load.base, load.offset, load.size()) == (swap.base, swap.offset, swap.size())
             {
                 load.ordering.scope = load.ordering.scope.or(swap.ordering.scope);
-                load.may_be_partial = swap.may_be_partial;
+                (load.may_be_partial, load.may_be_idle) = (swap.may_be_partial, false);
                 return;
             }
         }

@@ -5,6 +5,7 @@ mod control;
 mod conversion;
 mod float;
 mod function;
+mod guesses;
 mod integer;
 mod layout;
 mod lifetimes;
@@ -64,6 +65,7 @@ pub fn decode(text: &str, memory: &Memory) -> Result<Program, PtxError> {
         files: module.files.clone(),
         locations: Vec::new(),
         opcodes: Vec::new(),
+        may_guess: true,
         origins: Vec::new(),
         is_cuda: text.ends_with(crate::check::CUDA_MODULE),
     };

@@ -307,6 +307,14 @@ impl Executor<'_> {
                     remaining == path.lanes,
                 );
             }
+            if access.ordering.scope.is_some()
+                && direction != Direction::Write
+                && !access.may_be_idle
+                && let (Some(checker), Backing::Global(..)) =
+                    (&mut self.worker.checker, region.backing)
+            {
+                checker.await_turn(self.team);
+            }
             let mut check = |warp: &Warp, changes: Option<&PerLane<u64>>| {
                 let Some(checker) = &mut self.worker.checker else { return Ok(()) };
                 let context = Context { launch: self.launch, team: self.team, warp, path };

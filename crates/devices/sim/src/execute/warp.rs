@@ -94,13 +94,24 @@ impl Warp {
 
     /// One lane of a register.
     pub fn value(&self, program: &Program, frame: usize, register: Register, lane: usize) -> u64 {
+        self.view(program, frame, register).lane(Register { constant: true, ..register }, lane)
+    }
+
+    /// All lanes of a register.
+    #[inline(always)]
+    pub fn values(&self, program: &Program, frame: usize, register: Register) -> [u64; WARP_SIZE] {
+        self.view(program, frame, register).read_any(Register { constant: true, ..register })
+    }
+
+    /// The rows that hold a register, as constants.
+    #[inline(always)]
+    fn view<'w>(&'w self, program: &'w Program, frame: usize, register: Register) -> Registers<'w> {
         let rows = if register.constant {
             &self.function(program, frame).constants
         } else {
             &self.frames[frame].rows
         };
         Registers { frame: &mut [], constants: rows }
-            .lane(Register { constant: true, ..register }, lane)
     }
 
     pub fn operation<'p>(&self, program: &'p Program, path: &Path) -> &'p Operation {

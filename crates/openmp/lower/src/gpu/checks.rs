@@ -5,10 +5,10 @@
 
 use std::collections::HashMap;
 
-use warpline_abi::markers::{FLAGS_ATTRIBUTE, Marker};
+use warpline_abi::markers::{FLAGS_ATTRIBUTE, LOCK_PREFIX, Marker};
 use warpline_abi::offload::{Passing, flags};
 use warpline_llvm::AttributePlace::{Function, Parameter};
-use warpline_llvm::{Builder, Opcode, Type, TypeKind, Value};
+use warpline_llvm::{Builder, IntPredicate, Opcode, Type, TypeKind, Value};
 
 use super::analysis::memory::underlying_objects;
 use super::execution::parallel::Parallel;
@@ -113,6 +113,15 @@ pub fn keep_accesses(program: &Program) {
     }
 }
 
+/// Tells the checker that every load is the source's, so that it need not allow for guesses.
+pub fn promise_exact_loads(program: &Program) {
+    if program.options.checked || program.options.no_speculative_loads {
+        for kernel in program.kernels() {
+            program.target.annotate(&program.after_locals(kernel), "exact", &[], None);
+        }
+    }
+}
+
 /// Annotates the accesses of pinned locals, once regions other than `parallel` are plain calls.
 pub fn annotate_accesses(program: &Program) -> Result<(), Error> {
     for _ in 0..MOST_INLINING_ROUNDS {
@@ -124,13 +133,22 @@ pub fn annotate_accesses(program: &Program) -> Result<(), Error> {
     let watched = watched_pointers(program);
     for instruction in program.instructions() {
         for (pointer, bytes, writes) in accesses(program, instruction) {
-            let [object] = underlying_objects(pointer)[..] else { continue };
+            let objects = underlying_objects(pointer);
+            let [object] = objects[..] else {
+                // Which of them it writes is known only as it runs.
+                for object in objects.into_iter().filter(|_| writes) {
+                    if let Some(&Watched::Scalar { argument }) = watched.get(&object) {
+                        note_write(program, instruction, argument, Some([pointer, object]));
+                    }
+                }
+                continue;
+            };
             match watched.get(&object) {
                 Some(Watched::Array { name, bytes: limit }) => {
                     check_bounds(program, instruction, [object, pointer], [bytes, *limit], name);
                 }
                 Some(&Watched::Scalar { argument }) if writes => {
-                    note_write(program, instruction, argument)
+                    note_write(program, instruction, argument, None)
                 }
                 _ => {}
             }
@@ -262,7 +280,13 @@ fn check_bounds<'ctx>(
     check(program, &builder, "bounds", &operands);
 }
 
-fn note_write<'ctx>(program: &Program<'_, 'ctx>, write: Value<'ctx>, argument: u64) {
+/// With `pointers`, the write counts only if they are equal.
+fn note_write<'ctx>(
+    program: &Program<'_, 'ctx>,
+    write: Value<'ctx>,
+    argument: u64,
+    pointers: Option<[Value<'ctx>; 2]>,
+) {
     let (builder, context) = (program.before(write), program.context());
     let stored = write.is(Opcode::Store).then(|| write.operand(0));
     let bits = stored.map(|value| (value, 8 * program.module.size_of(value.ty()) as u32));
@@ -274,7 +298,12 @@ fn note_write<'ctx>(program: &Program<'_, 'ctx>, write: Value<'ctx>, argument: u
         }
         None => context.const_i64(UNKNOWN_VALUE),
     };
-    check(program, &builder, "scalar", &[value, context.const_i64(argument)]);
+    let mut argument = context.const_i64(argument);
+    if let Some([written, scalar]) = pointers {
+        let is_scalar = builder.compare(IntPredicate::Eq, written, scalar);
+        argument = builder.select(is_scalar, argument, context.const_i64(u64::MAX));
+    }
+    check(program, &builder, "scalar", &[value, argument]);
 }
 
 /// Says which local has been given these bytes of global memory.
@@ -293,7 +322,7 @@ pub fn name_local<'ctx>(
     );
 }
 
-/// Announces each barrier that is left, and turns every check into its comment.
+/// Announces each barrier and lock that is left, and turns every check into its comment.
 pub fn write_comments(program: &Program) {
     let context = program.context();
     for barrier in
@@ -303,7 +332,21 @@ pub fn write_comments(program: &Program) {
         let threads = program.ask(&builder, Marker::ThreadCount.name(), context.i32(), &[]);
         check(program, &builder, "barrier", &[builder.resize(threads, context.i64(), false)]);
     }
-    for kind in ["bounds", "scalar", "variable", "barrier"] {
+    let lockers = ["omp_set_lock", "omp_test_lock", "omp_set_nest_lock", "omp_test_nest_lock"];
+    for call in lockers
+        .into_iter()
+        .chain([Marker::CriticalBegin.name()])
+        .flat_map(|it| program.module.calls_of(it))
+    {
+        let name = call.operand(0).name();
+        if !matches!(name.strip_prefix(LOCK_PREFIX), Some("atomic" | "lastprivate")) {
+            let builder = program.before(call);
+            let team = program.ask(&builder, "omp_get_team_num", context.i32(), &[]);
+            let lock = builder.cast(Opcode::PtrToInt, call.operand(0), context.i64());
+            check(program, &builder, "lock", &[lock, builder.resize(team, context.i64(), false)]);
+        }
+    }
+    for kind in ["bounds", "scalar", "variable", "barrier", "lock"] {
         for call in program.module.calls_of(&format!("{PREFIX}{kind}")) {
             let (values, name): (Vec<_>, Vec<_>) =
                 call.arguments().into_iter().partition(|it| it.ty().is_integer());

@@ -15,6 +15,7 @@ mod plan;
 pub(crate) mod program;
 mod signatures;
 mod stand_ins;
+mod task_checks;
 mod tuning;
 mod versions;
 
@@ -127,12 +128,16 @@ fn compile_part(
     let doubtful = host_code::Doubtful::survey(&program);
     let mut plans: Vec<Plan> = program.kernels().into_iter().map(Plan::survey).collect();
     let may_reshape = options.is_optimising() && !options.force_generic;
-    if may_reshape {
+    // The checker must see the races that threads in an inner loop would have.
+    let may_spread = may_reshape || options.checked && !options.force_generic;
+    if may_spread {
         lanes::add_versions(&program, &mut plans);
     }
     expose_structure(&program, &declarations.indirect_functions)?;
-    if may_reshape {
+    if may_spread {
         lanes::review(&program, &mut plans)?;
+    }
+    if may_reshape {
         grid::add_versions(&program, &mut plans)?;
     }
     lower_execution_model(&program, &mut plans)?;
@@ -162,6 +167,9 @@ fn expose_structure(
     program: &Program,
     indirect_functions: &[(String, String)],
 ) -> Result<(), Error> {
+    if program.options.checked {
+        task_checks::note_tasks(program);
+    }
     serial_regions::lower(program)?;
     loops::lower(program)?;
     routines::inline_users_of_state(program);
@@ -175,7 +183,9 @@ fn expose_structure(
     }
     variadics::lower(program);
     printing::lower(program);
-    captures::pass_by_value(program)
+    captures::pass_by_value(program)?;
+    task_checks::note_locals(program);
+    Ok(())
 }
 
 fn lower_execution_model(program: &Program, plans: &mut [Plan]) -> Result<(), Error> {
@@ -212,7 +222,9 @@ fn lower_execution_model(program: &Program, plans: &mut [Plan]) -> Result<(), Er
 fn link_support(program: &Program) -> Result<(), Error> {
     if program.options.checked {
         checks::write_comments(program);
+        task_checks::write_comments(program);
     }
+    checks::promise_exact_loads(program);
     math::call_library(program);
     linking::link_routines(program)?;
     primitives::lower(program);

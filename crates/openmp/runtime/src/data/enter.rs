@@ -6,6 +6,7 @@ use super::{Direction, Item, Plan, Transfer};
 use crate::{Device, Location, Result, lock};
 use std::collections::HashMap;
 use std::ops::Range;
+use warpline_sim::check::tasks::Occasion;
 
 /// The kind of directive that maps or unmaps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +72,7 @@ impl Device {
         scope: Scope,
         location: Location<'_>,
     ) -> Result<Entered<'a>> {
+        self.note_occasion(table, Occasion::Entry, items, false);
         let ticket = table.issue_ticket();
         let absent = self.absent_blocks(table, items)?;
         self.create(table, &absent, scope, location)?;

@@ -6,6 +6,7 @@ use super::{Direction, Entered, Item, Plan, Scope, Transfer};
 use crate::{Device, Location, Result, lock};
 use std::sync::Arc;
 use warpline_cuda::Buffer;
+use warpline_sim::check::tasks::Occasion;
 
 impl Device {
     /// Carries out `target exit data`, or the end of `target data` or `target`.
@@ -22,6 +23,7 @@ impl Device {
         location: Location<'_>,
     ) -> Result<()> {
         let mut table = self.table_for(items, entered.map_or(Ticket::default(), |it| it.ticket));
+        self.note_occasion(&table, Occasion::Exit, items, scope == Scope::Kernel);
         let up_to_date = entered.map_or(Vec::new(), |entered| entered.up_to_date(&table));
         let ticket = table.issue_ticket();
         let mut ended = self.drop_references(&mut table, items, scope, ticket)?;

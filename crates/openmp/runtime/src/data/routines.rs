@@ -115,6 +115,7 @@ impl Device {
     }
 
     pub fn fill(&self, address: u64, value: u8, size: usize) -> Result<()> {
+        crate::check_order::note_routine([(address as usize, None)].into_iter(), size);
         let queue = self.take_queue()?;
         queue.stream.start_fill(address, value, size)?;
         Ok(queue.stream.synchronize()?)

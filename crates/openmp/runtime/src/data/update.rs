@@ -3,6 +3,7 @@
 use super::descriptors::Spared;
 use super::{Direction, Item, Plan, Table, Ticket, Transfer};
 use crate::{Device, Location, Result};
+use warpline_sim::check::tasks::Occasion;
 
 impl Device {
     /// Copies each item that is present.
@@ -27,6 +28,7 @@ impl Device {
         if self.has_unified_memory() {
             return Ok(Vec::new());
         }
+        self.note_occasion(table, Occasion::Update, items, false);
         let (mut plan, spared) = (Plan::default(), Spared::of(items));
         for item in items.iter().filter(|item| item.size > 0 && !item.modifiers.descriptor) {
             if item.modifiers.to {

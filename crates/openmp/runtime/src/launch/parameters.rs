@@ -107,6 +107,7 @@ impl Device {
             let doing = format!("cannot get {} for the work of {} teams", Bytes(size), shape.teams);
             Error::driver(doing, &error).help("ask for fewer, with `num_teams`")
         })?;
+        self.set_aside(&buffer);
         queue.stream.start_fill(buffer.address(), 0, ZEROED_SCRATCH_BYTES as usize)?;
         Ok(queue.scratch.insert(Arc::new(buffer)).address())
     }
@@ -131,6 +132,7 @@ impl Device {
                     &error,
                 )
             })?;
+            self.set_aside(&buffer);
             let host = bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len();
             let transfer = Transfer::plain(Direction::ToDevice, host, buffer.address(), name);
             transfers.extend((!bytes.is_empty()).then(|| transfer.within(buffer.address())));

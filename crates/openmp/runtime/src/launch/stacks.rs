@@ -200,6 +200,7 @@ impl Device {
                 }
             }
         };
+        self.set_aside(&buffer);
         let header = [0, 0, pages.common, pages.reserve].map(u64::to_le_bytes);
         queue.stream.write(buffer.address(), header.as_flattened())?;
         Ok(queue.stack_pool.insert(StackPool { buffer, wanted }).buffer.address())

@@ -106,6 +106,7 @@ impl Index {
         self.counters(&mirror.host).for_each(|count| _ = count.fetch_add(1, Relaxed));
         entries.layers.entry(mirror.layer()).or_default().insert(mirror.host.start, mirror);
         self.generation.fetch_add(1, Relaxed);
+        super::quiet::forget();
         drop(entries);
         replaced.iter().for_each(|old| old.note_if_dropped());
     }

@@ -101,6 +101,7 @@ impl Check {
 
     /// A library is about to read these bytes. `stack` starts with its name.
     pub fn library_reads(&self, ranges: &[Range<u64>], stack: &dyn Fn() -> Vec<SourceLine>) {
+        self.transferred(self.language, [&mut ranges.iter().cloned(), &mut [].into_iter()], stack);
         for range in ranges.iter().filter(|range| !is_in_device_window(range.start)) {
             self.host_reads(range.start as usize..range.end as usize, false, stack);
         }
@@ -132,6 +133,11 @@ impl Check {
 
     /// A library has written these bytes.
     pub fn library_wrote(&self, ranges: &[Range<u64>], stack: &[SourceLine]) {
+        self.transferred(
+            self.language,
+            [&mut [].into_iter(), &mut ranges.iter().cloned()],
+            &|| stack.to_vec(),
+        );
         for range in ranges.iter().filter(|range| !is_in_device_window(range.start)) {
             self.host_wrote(range.start as usize..range.end as usize, 0, &|| stack.to_vec());
         }
@@ -151,6 +157,7 @@ impl Check {
             let bits = *bits.get_or_insert_with(|| watch.writer_bits(writer.to_vec()));
             watch.set_states(offsets.start as u64, offsets.len() as u64, new | bits);
         });
+        super::quiet::forget();
     }
 
     /// A library goes on using these bytes until the ticket is given to [`Check::library_finished`].
@@ -183,6 +190,7 @@ impl Check {
         self.each_on_device(&pending.ranges, |_, watch, offsets| {
             offsets.zip(&mut earlier).for_each(|(at, old)| watch.states().write(at, old));
         });
+        super::quiet::forget();
     }
 
     /// Reports a directive's copy that touches a buffer which a library is still using.

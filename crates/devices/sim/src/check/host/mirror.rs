@@ -56,7 +56,7 @@ impl Mirror {
         offset: usize,
     ) -> Option<Mirror> {
         allocation.watch.as_ref()?;
-        let snapshot = Storage::new(host.len())?;
+        let snapshot = Storage::dense(host.len())?;
         // Memory that is only mapped `alloc` need not exist on the host.
         let is_abandoned = (!storage::try_copy_from_host(snapshot.bytes(), &host)).into();
         let (has_ended, is_accounted_for) = (false.into(), false.into());
@@ -209,7 +209,10 @@ impl Mirror {
     /// The driver has marked the bytes as in step. Those that differ all the same are attached pointers.
     pub fn copied_to_device(&self, host: &Range<usize>) {
         let offsets = self.clip(host);
-        if !storage::try_copy_from_host(
+        // Only an attached pointer is copied without being read.
+        if offsets.len() > size_of::<usize>() {
+            self.take_snapshot(&offsets);
+        } else if !storage::try_copy_from_host(
             self.snapshot.bytes().from(offsets.start),
             &(self.host.start + offsets.start..self.host.start + offsets.end),
         ) {
@@ -342,6 +345,13 @@ impl Mirror {
         if offsets.len() > 8 || self.states().read::<u64>(offsets.start) & SUSPECT != 0 {
             self.examine_read(offsets, is_one_value, source);
         }
+    }
+
+    /// Whether reading any of these bytes could be a mistake.
+    pub fn may_be_stale(&self, host: &Range<usize>) -> bool {
+        [state::NEWER_ON_DEVICE, state::JUNK_ON_HOST]
+            .into_iter()
+            .any(|it| self.find_state(self.clip(host), it).is_some())
     }
 
     fn examine_read(&self, offsets: Range<usize>, is_one_value: bool, source: Source) {

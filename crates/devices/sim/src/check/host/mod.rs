@@ -10,6 +10,7 @@
 mod index;
 mod loans;
 mod mirror;
+pub(super) mod quiet;
 mod unseen;
 
 use std::cell::RefCell;
@@ -22,10 +23,12 @@ use super::wording::{Subject, bytes, source_place};
 use super::{Check, Description, Kind};
 use crate::SourceLine;
 use crate::lock;
+use crate::watch::state;
 use index::Index;
 pub(super) use loans::unfinished;
 pub use loans::{Loan, is_in_device_window};
 use mirror::Mirror;
+pub use quiet::is_quiet;
 pub(crate) use unseen::Sweep;
 
 /// How many ended mappings are remembered, to explain a later use of their host addresses.
@@ -87,6 +90,15 @@ pub(super) struct Mappings {
 
 pub(super) fn take_arguments() -> Arguments {
     ARGUMENTS.try_with(RefCell::take).unwrap_or_default()
+}
+
+pub(super) fn launch_arguments() -> Arguments {
+    ARGUMENTS.try_with(|it| it.borrow().clone()).unwrap_or_default()
+}
+
+/// Gives a thread that helps with a launch the arguments of that.
+pub(super) fn adopt_arguments(arguments: Arguments) {
+    ARGUMENTS.set(arguments);
 }
 
 /// What a kernel touches at a host address, under unified shared memory.
@@ -205,6 +217,7 @@ impl Check {
                 }
             }
         }
+        quiet::forget();
     }
 
     /// Gives the arguments of this thread's next launch.
@@ -228,12 +241,32 @@ impl Check {
         self.mappings.launches.fetch_update(Relaxed, Relaxed, next).ok();
     }
 
+    /// Looks at the scalars of which a kernel's teams have shared one copy, in memory.
+    pub(super) fn find_written_copies(&self, arguments: &Arguments) {
+        for (number, argument) in
+            arguments.list.iter().enumerate().filter(|it| it.1.is_implicit_copy)
+        {
+            let size = argument.variable.len();
+            let Some(copy) = self.addresses.holding(argument.parameter, size as u64) else {
+                continue;
+            };
+            let Some(watch) = copy.watch.as_ref().filter(|it| it.is_set_aside.load(Relaxed)) else {
+                continue;
+            };
+            let mut states = (0..size).map(|at| watch.states().read::<u8>(at));
+            if let Some(written) = states.find(|it| it & state::MASK == state::NEWER_ON_DEVICE) {
+                let value: Vec<u8> = (0..size).map(|at| copy.bytes().read(at)).collect();
+                self.scalar_written(arguments, number, &value, watch.writer(written));
+            }
+        }
+    }
+
     /// A kernel has left `value` in its own copy of a scalar argument.
     pub(super) fn scalar_written(
         &self,
         arguments: &Arguments,
         number: usize,
-        value: u64,
+        value: &[u8],
         stack: Vec<SourceLine>,
     ) {
         let Some(argument) =
@@ -241,8 +274,8 @@ impl Check {
         else {
             return;
         };
-        let size = argument.variable.len().min(size_of::<u64>());
-        let allocation = self.addresses.detached(&value.to_le_bytes()[..size]);
+        let size = argument.variable.len().min(value.len());
+        let allocation = self.addresses.detached(&value[..size]);
         let host = argument.variable.start..argument.variable.start + size;
         let Some(mirror) = allocation.and_then(|allocation| Mirror::new(self, host, allocation, 0))
         else {
@@ -298,6 +331,7 @@ impl Check {
 
     /// The program is ending.
     pub fn finish(&self) {
+        self.settle_thread();
         self.mappings
             .index
             .overlapping(&(0..usize::MAX))

@@ -1,18 +1,27 @@
 //! The checker's part in one launch: the executor tells it of accesses and synchronisation.
 
 mod annotations;
+mod conclusion;
 mod races;
 mod states;
+mod summary;
+mod tasks;
+mod teams;
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
-use super::order::{GridOrder, TeamOrder};
+pub use self::conclusion::Results;
+pub use self::summary::Mark;
+use self::summary::{Class, Marker};
+pub use self::teams::Crew;
+use self::teams::{Ties, Usage};
+use super::order::{GridOrder, IntegerMap, TeamOrder};
 use super::shadow::{Layout, Shadow};
 use super::wording::{self, Subject};
-use super::{Check, Description, Finding, Kind, Language, Place, faults, host};
+use super::{Check, Description, Finding, Kind, Language, Place, host};
 use crate::address::{self, SHARED_WINDOW};
 use crate::execute::{Backing, Direction, Launch, Part, Path, Result, TeamState, Warp};
-use crate::fault::KernelFault;
 use crate::program::{Access, Scope};
 use crate::registers::{Lanes, PerLane};
 use crate::storage::Storage;
@@ -23,6 +32,10 @@ struct Site {
     origin: usize,
     direction: Direction,
     scope: Option<Scope>,
+    size: u64,
+    class: Option<Class>,
+    /// The global memory that it last touched: its address in the shadow, and its number in `usages`.
+    usage: (u64, usize),
     /// The allocation that it last wrote, by serial number, and its number among that one's writers.
     writer: (u64, u8),
 }
@@ -34,6 +47,20 @@ struct Resident {
     shared_states: Storage,
     /// For each thread, the barrier of the source program that it is about to wait at.
     announced: Vec<Option<annotations::Announcement>>,
+    tasks: tasks::Tasks,
+    /// Whether the teams before it have ended.
+    has_had_turn: bool,
+}
+
+/// What makes two findings of a launch the same: a kind, two instructions and a region.
+type Problem = (Kind, usize, usize, u64);
+
+struct Found {
+    team: u64,
+    /// It was found before any team ran on another host thread.
+    is_certain: bool,
+    problem: Problem,
+    finding: Finding,
 }
 
 /// The instruction that a warp is executing.
@@ -79,36 +106,67 @@ pub struct Event<'a> {
     pub changes: Option<&'a PerLane<u64>>,
 }
 
+/// One host thread's part in the check of a launch.
 pub struct Checker {
+    crew: Arc<Crew>,
+    thread: usize,
     /// `None` if the launch has too many threads for races to be found.
     layout: Option<Layout>,
     vector_unit: Option<VectorUnit>,
-    shadow: Shadow,
+    /// The shadows of global memory and of the teams' own.
+    global: Option<Box<Shadow>>,
+    shared: Box<Shadow>,
+    /// Whether the first teams, which run alone, have ended.
+    is_summarising: bool,
+    has_race_between_teams: bool,
+    accesses: u64,
+    marker: Marker,
+    usages: Vec<Usage>,
+    usage_numbers: IntegerMap<u64, usize>,
+    /// Those that the teams in the shadow have used, and how those teams have synchronised.
+    used: Vec<usize>,
+    ties: IntegerMap<u64, Ties>,
     order: GridOrder,
     residents: Vec<Resident>,
     sites: Vec<Site>,
     /// By origin: the site's number plus one.
     site_numbers: Vec<u32>,
-    /// What has been looked into already: a kind, two instructions and a region.
-    examined: HashSet<(Kind, usize, usize, u64)>,
+    /// What has been looked into already.
+    examined: HashSet<Problem>,
     /// Locals that the compiler has placed in global memory, by their first address.
     placed: BTreeMap<u64, Description>,
-    /// By the argument's number: the last value written to the kernel's copy of a scalar, and where.
-    scalar_writes: BTreeMap<usize, (u64, usize)>,
-    findings: Vec<Finding>,
+    /// By the argument's number, and by the lock's address.
+    scalar_writes: BTreeMap<usize, annotations::ScalarWrite>,
+    locks: IntegerMap<u64, annotations::LockUse>,
+    findings: Vec<Found>,
 }
 
 impl Checker {
-    pub fn new(launch: &Launch) -> Checker {
+    /// Thread 0 is the one that launches, and the others start when it [welcomes](Checker::welcomes_help) them.
+    pub fn new(launch: &Launch, crew: &Arc<Crew>, thread: usize) -> Checker {
+        if thread > 0 {
+            host::adopt_arguments(crew.arguments.clone());
+        }
         let instructions = launch.program.origins.len();
         Checker {
+            crew: crew.clone(),
+            thread,
             layout: Layout::new(
                 launch.teams(),
                 launch.threads_per_team().next_multiple_of(32),
                 instructions,
             ),
             vector_unit: VectorUnit::detect(),
-            shadow: Shadow::new(),
+            global: Some(Shadow::new()),
+            shared: Shadow::new(),
+            is_summarising: thread > 0,
+            has_race_between_teams: false,
+            accesses: 0,
+            marker: Marker::new(crew.summary.clone()),
+            usages: Vec::new(),
+            usage_numbers: IntegerMap::default(),
+            used: Vec::new(),
+            ties: IntegerMap::default(),
             order: GridOrder::default(),
             residents: Vec::new(),
             sites: Vec::new(),
@@ -116,6 +174,7 @@ impl Checker {
             examined: HashSet::new(),
             placed: BTreeMap::new(),
             scalar_writes: BTreeMap::new(),
+            locks: IntegerMap::default(),
             findings: Vec::new(),
         }
     }
@@ -128,6 +187,8 @@ impl Checker {
                 order: TeamOrder::default(),
                 shared_states,
                 announced: Vec::new(),
+                tasks: tasks::Tasks::default(),
+                has_had_turn: false,
             });
         }
         let resident = &mut self.residents[team.residence];
@@ -137,6 +198,7 @@ impl Checker {
             .bytes()
             .fill(launch.shared_storage as usize, crate::watch::state::UNWRITTEN);
         resident.announced.clear();
+        (resident.tasks, resident.has_had_turn) = Default::default();
     }
 
     #[inline]
@@ -144,7 +206,16 @@ impl Checker {
         let origin = event.context.origin();
         if self.site_numbers[origin] == 0 {
             let (direction, scope) = (event.direction, event.access.ordering.scope);
-            self.sites.push(Site { origin, direction, scope, writer: (0, 0) });
+            let (size, usage) = (event.access.size().into(), (u64::MAX, 0));
+            self.sites.push(Site {
+                origin,
+                direction,
+                scope,
+                size,
+                class: None,
+                usage,
+                writer: (0, 0),
+            });
             self.site_numbers[origin] = self.sites.len() as u32;
         }
         self.site_numbers[origin] as usize - 1
@@ -164,6 +235,17 @@ impl Checker {
 
     #[inline(always)]
     fn check_access(&mut self, event: &Event) -> Result {
+        let context = &event.context;
+        if event.access.may_be_idle
+            && event.direction == Direction::Read
+            && context.launch.program.may_guess
+            && context.language() != Language::Shader
+        {
+            return Ok(());
+        }
+        if !self.residents[context.team.residence].tasks.is_empty() {
+            self.check_tasks(event);
+        }
         if let Backing::Global(..) | Backing::Shared(..) = event.part.region.backing {
             let site = self.site(event);
             self.check_states(event, site)?;
@@ -174,6 +256,9 @@ impl Checker {
 
     pub fn fence(&mut self, team: &TeamState, warp: usize, lanes: Lanes, scope: Scope) {
         self.residents[team.residence].order.fence(warp, lanes, scope);
+        if scope == Scope::Device {
+            self.note_fence(team);
+        }
     }
 
     pub fn warp_barrier(&mut self, team: &TeamState, warp: usize, lanes: Lanes) {
@@ -197,9 +282,20 @@ impl Checker {
         }
     }
 
-    /// Whether this is the first time that such a problem is met in this launch.
-    fn is_new(&mut self, kind: Kind, instructions: [usize; 2], region: u64) -> bool {
-        self.examined.insert((kind, instructions[0], instructions[1], region))
+    /// `None` if this thread has met such a problem in this launch.
+    fn new_problem(
+        &mut self,
+        kind: Kind,
+        instructions: [usize; 2],
+        region: u64,
+    ) -> Option<Problem> {
+        Some((kind, instructions[0], instructions[1], region))
+            .filter(|&it| self.examined.insert(it))
+    }
+
+    fn add(&mut self, team: &TeamState, problem: Problem, finding: Finding) {
+        let (team, is_certain) = (team.number, !self.is_summarising);
+        self.findings.push(Found { team, is_certain, problem, finding });
     }
 
     /// What one lane of an access touches.
@@ -211,46 +307,14 @@ impl Checker {
                 let slot = address::shared_slot(address % SHARED_WINDOW);
                 Subject::shared(&event.context.launch.program.shared_variables[slot].name, offset)
             }
-            _ => match self.placed.range(..=address).next_back() {
-                Some((_, local)) if local.range.contains(&address) => {
-                    Subject::described(local, address)
-                }
-                _ => Subject::global(check_of(event.context.launch), address),
-            },
+            _ => global_subject(check_of(event.context.launch), &self.placed, address),
         }
     }
+}
 
-    /// Reports what the launch has found, and the fault that ended it, if one did.
-    pub fn finish(mut self, launch: &Launch, fault: Option<&KernelFault>) {
-        let check = check_of(launch);
-        let arguments = host::take_arguments();
-        let fatal = fault.map(|fault| faults::explain(check, launch, fault, &arguments));
-        // A stuck or divergent barrier is often followed by a fault that says the same again.
-        let is_known = |fatal: &Finding| {
-            matches!(fatal.kind, Kind::Deadlock | Kind::DivergentBarrier)
-                && self.findings.iter().any(|finding| finding.kind == Kind::DivergentBarrier)
-        };
-        self.findings.extend(fatal.filter(|fatal| !is_known(fatal)));
-        for (argument, (value, origin)) in std::mem::take(&mut self.scalar_writes) {
-            check.scalar_written(&arguments, argument, value, launch.program.source_lines(origin));
-        }
-        // A read that comes too early finds its data unwritten; the race is the cause to report.
-        let races: Vec<_> = self
-            .findings
-            .iter()
-            .filter(|finding| finding.kind == Kind::DataRace)
-            .cloned()
-            .collect();
-        let line = |place: &Place| place.stack.first().map(|at| (at.file.clone(), at.line));
-        for finding in self.findings {
-            let is_symptom = matches!(finding.kind, Kind::UnwrittenRead | Kind::SameValueRace)
-                && races.iter().filter(|race| race.variable == finding.variable).any(|race| {
-                    race.places[..2].iter().any(|place| line(place) == line(&finding.places[0]))
-                        && (finding.kind == Kind::SameValueRace || race.places.len() == 2)
-                });
-            if !is_symptom {
-                check.log.report(finding);
-            }
-        }
+fn global_subject(check: &Check, placed: &BTreeMap<u64, Description>, address: u64) -> Subject {
+    match placed.range(..=address).next_back() {
+        Some((_, local)) if local.range.contains(&address) => Subject::described(local, address),
+        _ => Subject::global(check, address),
     }
 }

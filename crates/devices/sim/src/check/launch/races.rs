@@ -1,9 +1,10 @@
 //! Compares each access with the earlier accesses of its words.
 
+use super::teams::ListedRead;
 use super::{Checker, Event};
 use crate::check::Kind;
 use crate::check::shadow::{
-    BYTE_BITS, Effect, Fields, Layout, PAGE_WORDS, Record, Viewpoint, WORD_SIZE,
+    BYTE_BITS, Effect, Fields, Layout, PAGE_WORDS, Record, Shadow, Viewpoint, WORD_SIZE,
 };
 use crate::check::wording::{self, Distance, Race};
 use crate::execute::{Backing, Direction, Pattern, point_of};
@@ -24,6 +25,7 @@ struct Visit {
     first: Record,
     site: usize,
     effect: Effect,
+    is_private: bool,
 }
 
 impl Visit {
@@ -39,15 +41,17 @@ impl Checker {
         let Some(layout) = self.layout else { return };
         let (part, ordering) = (event.part, event.access.ordering);
         let residence = event.context.team.residence;
-        let (base, is_private) = match part.region.backing {
-            Backing::Shared(_, start) => {
-                (1 << 63 | (residence as u64) << 32 | u64::from(start), true)
+        let (base, usage) = match part.region.backing {
+            Backing::Shared(_, start) => ((residence as u64) << 32 | u64::from(start), None),
+            _ => {
+                let usage = self.usage(event, site);
+                if ordering.scope.is_some() {
+                    self.note_strong_access(event);
+                }
+                (self.usages[usage].base, Some(usage))
             }
-            Backing::Global(_, Some(watch)) => {
-                (1 << 62 | watch.serial << 35 & u64::MAX >> 2, false)
-            }
-            _ => (part.region.start, false),
         };
+        let is_private = usage.is_none();
         let team = &mut self.residents[residence].order;
         let (stamp, thread) = (team.clock, event.context.warp.thread(0));
         let visit = Visit {
@@ -56,12 +60,22 @@ impl Checker {
             base,
             first: layout.pack(Fields { team: team.number, stamp, thread, site }),
             site,
+            is_private,
             effect: match (event.direction, ordering.scope) {
                 (Direction::Read, _) => Effect::Read,
                 (_, None) => Effect::WeakWrite,
                 (_, Some(_)) => Effect::StrongWrite,
             },
         };
+        if let Some(usage) = usage.filter(|&it| !self.usages[it].is_shadowed) {
+            if visit.effect == Effect::Read && ordering.scope.is_none() {
+                return self.list_reads(event, &visit, usage);
+            }
+            self.shadow_reads(layout, usage);
+        }
+        if event.direction == Direction::Write && !is_private && event.context.launch.teams() > 1 {
+            self.note_values(event, base);
+        }
         if ordering.scope.is_some() {
             return self.visit_strongly(event, &visit, is_private);
         }
@@ -74,14 +88,105 @@ impl Checker {
             lanes = 1 << first_lane(lanes) | 1 << lanes.ilog2();
         } else if visit.effect == Effect::Read && is_private {
             lanes = first_and_last_readers(part.offsets, lanes);
-        } else if !is_private {
-            for lane in each_lane(lanes) {
-                self.shadow.prefetch(base + part.offsets[lane], visit.effect);
-            }
+        }
+        if size == WORD_SIZE {
+            lanes = self.visit_words(event, &visit, lanes);
         }
         for lane in each_lane(lanes) {
             self.visit_lane(event, &visit, lane, visit.effect, WHOLE_WORD);
         }
+    }
+
+    #[inline(always)]
+    fn shadow(&mut self, is_private: bool) -> &mut Shadow {
+        match is_private {
+            true => &mut self.shared,
+            false => self.global.as_mut().expect("it is taken only to be summarised"),
+        }
+    }
+
+    #[inline(always)]
+    fn list_reads(&mut self, event: &Event, visit: &Visit, usage: usize) {
+        let (part, reads) = (event.part, &mut self.usages[usage].reads);
+        let read =
+            |lane| ListedRead { record: visit.record(lane), offset: part.offsets[lane] << 1 };
+        match part.pattern {
+            Pattern::Adjacent => reads.push(ListedRead { offset: read(0).offset | 1, ..read(0) }),
+            Pattern::Uniform(_) => reads
+                .extend(each_lane(1 << first_lane(part.lanes) | 1 << part.lanes.ilog2()).map(read)),
+            Pattern::Scattered => {
+                reads.extend(each_lane(first_and_last_readers(part.offsets, part.lanes)).map(read))
+            }
+        }
+        self.limit_reads(event, visit.layout, usage);
+    }
+
+    /// Moves the listed reads of an allocation to the shadow, where nothing can conflict with them yet.
+    #[inline(always)]
+    pub(super) fn shadow_reads(&mut self, layout: Layout, usage: usize) {
+        let usage = &mut self.usages[usage];
+        usage.is_shadowed = true;
+        let Some(shadow) = &mut self.global else { return };
+        for read in usage.reads.drain(..) {
+            let Fields { team, site, .. } = layout.unpack(read.record);
+            let resident = self.residents.iter().find(|it| it.order.number == team);
+            let view = layout.viewpoint(team, resident.map_or(0, |it| it.order.barrier), false);
+            let (start, size) = (usage.base + (read.offset >> 1), self.sites[site].size);
+            if read.lanes() > 1 && size >= WORD_SIZE {
+                let (shift, step) = ((size / WORD_SIZE).ilog2(), view.next_thread.ilog2());
+                for first in (0..(WARP_SIZE as u64) << shift).step_by(WARP_SIZE) {
+                    let records = per_lane(|word| {
+                        (read.record | WHOLE_WORD) + ((first + word as u64) >> shift << step)
+                    });
+                    shadow.try_access_run(start + first * WORD_SIZE, &records, Effect::Read, &view);
+                }
+                continue;
+            }
+            for lane in 0..read.lanes() {
+                let address = start + lane * size;
+                let record =
+                    (read.record + lane * view.next_thread) | bytes_of(address, size, WHOLE_WORD);
+                let (page, first) = shadow.page(address);
+                for word in first..PAGE_WORDS.min(first + size.div_ceil(WORD_SIZE) as usize) {
+                    page.access(word, record, Effect::Read, &view, |_| ());
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn note_values(&mut self, event: &Event, base: u64) {
+        let (Event { context, access, part, .. }, size) = (event, event.access.element_size);
+        let is_run = part.pattern == Pattern::Adjacent && access.values.len() == 1;
+        let step = is_run.then_some((access.size() / WORD_SIZE as u32) as usize);
+        for (index, &register) in access.values.iter().enumerate() {
+            let all = context.warp.values(context.launch.program, context.path.frame, register);
+            let values = per_lane(|lane| all[lane] & u64::MAX >> (64 - 8 * size));
+            let base = base + index as u64 * u64::from(size);
+            self.marker.note_values((base, part.offsets, part.lanes), step, &values);
+        }
+    }
+
+    /// Visits a whole word for each lane, up to the first that needs a closer look. Returns the rest.
+    #[inline(always)]
+    fn visit_words(&mut self, event: &Event, visit: &Visit, mut lanes: Lanes) -> Lanes {
+        let (shadow, offsets) = (self.shadow(visit.is_private), event.part.offsets);
+        while lanes != 0 {
+            let address = visit.base + offsets[first_lane(lanes)];
+            let (page, first) = shadow.page(address);
+            let start = (address - first as u64 * WORD_SIZE).wrapping_sub(visit.base);
+            let words = each_lane(lanes).map_while(|lane| {
+                let word = offsets[lane].wrapping_sub(start) / WORD_SIZE;
+                (word < PAGE_WORDS as u64)
+                    .then_some((word as usize, visit.record(lane) | WHOLE_WORD))
+            });
+            let count = page.access_words(words, visit.effect, &visit.view);
+            if count == 0 {
+                break;
+            }
+            (0..count).for_each(|_| lanes &= lanes - 1);
+        }
+        lanes
     }
 
     /// Visits adjacent elements, 32 words at a time. Returns the lanes that need a closer look.
@@ -93,8 +198,13 @@ impl Checker {
         for first in (0..WARP_SIZE).step_by(lanes_per_run) {
             let (start, step) = (visit.record(first) | WHOLE_WORD, visit.view.next_thread.ilog2());
             let records = per_lane(|word| start + (word as u64 >> shift << step));
-            let (page, word) = self.shadow.page(visit.base + event.part.offsets[first]);
-            if !page.try_access_run(word, &records, visit.effect, &visit.view) {
+            let address = visit.base + event.part.offsets[first];
+            if !self.shadow(visit.is_private).try_access_run(
+                address,
+                &records,
+                visit.effect,
+                &visit.view,
+            ) {
                 remaining |= ALL_LANES >> (WARP_SIZE - lanes_per_run) << first;
             }
         }
@@ -112,10 +222,9 @@ impl Checker {
     ) {
         let (address, size) =
             (visit.base + event.part.offsets[lane], u64::from(event.access.size()));
-        let bytes =
-            if size >= WORD_SIZE { wanted } else { ((1 << size) - 1) << (address % WORD_SIZE) };
+        let bytes = bytes_of(address, size, wanted);
         let (mut suspects, mut count) = ([0; 8], 0);
-        let (page, first) = self.shadow.page(address);
+        let (page, first) = self.shadow(visit.is_private).page(address);
         for word in first..PAGE_WORDS.min(first + size.div_ceil(WORD_SIZE) as usize) {
             page.access(word, visit.record(lane) | bytes, effect, &visit.view, |old| {
                 if count < suspects.len() && !suspects[..count].contains(&old) {
@@ -179,6 +288,7 @@ impl Checker {
         let team = &self.residents[context.team.residence].order;
         if scope >= Some(if is_mate { Scope::Team } else { Scope::Device })
             || self.order.is_before((old.team, old.thread, old.stamp), team, thread)
+            || self.may_be_relayed((old.team, old.stamp), context.team.number)
         {
             return;
         }
@@ -189,9 +299,12 @@ impl Checker {
         } else {
             Kind::DataRace
         };
-        if !self.is_new(kind, [origin, context.origin()], event.part.region.start) {
+        self.has_race_between_teams |= kind == Kind::DataRace && !is_mate;
+        let Some(problem) =
+            self.new_problem(kind, [origin, context.origin()], event.part.region.start)
+        else {
             return;
-        }
+        };
         let subject = self.subject(event, lane);
         let shape = context.launch.shape;
         let other = [point_of(old.team, shape.grid), point_of(old.thread as u64, shape.block)];
@@ -207,8 +320,14 @@ impl Checker {
             },
             are_both_atomic: scope.is_some(),
         };
-        self.findings.push(wording::race(context.language(), &subject, race));
+        self.add(context.team, problem, wording::race(context.language(), &subject, race));
     }
+}
+
+/// The bytes of a word that an access touches. One of whole words touches those that are `wanted`.
+#[inline(always)]
+fn bytes_of(address: u64, size: u64, wanted: Record) -> Record {
+    if size >= WORD_SIZE { wanted } else { ((1 << size) - 1) << (address % WORD_SIZE) }
 }
 
 /// Whether a lane stores what the earlier store did.

@@ -1,7 +1,5 @@
 //! Checks and updates the state of the bytes that an access touches.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::{Checker, Event};
 use crate::check::{Kind, wording};
 use crate::execute::{Backing, Direction, Pattern, Result};
@@ -20,8 +18,12 @@ fn are_readable(states: Bytes, offset: usize, size: usize) -> bool {
     if size < 8 {
         return !states.read::<u64>(offset) & readable << (64 - 8 * size) >> (64 - 8 * size) == 0;
     }
-    (0..size / 8).fold(readable, |all, word| all & states.read::<u64>(offset + word * 8))
-        == readable
+    let blocks = (0..size / 32).fold([readable; 4], |all, block| {
+        let own: [u64; 4] = states.read(offset + block * 32);
+        std::array::from_fn(|word| all[word] & own[word])
+    });
+    let rest = (size / 32 * 4..size / 8).map(|word| states.read::<u64>(offset + word * 8));
+    blocks.into_iter().chain(rest).fold(readable, |all, word| all & word) == readable
 }
 
 /// Calls `visit` with the lane, offset and size of each stretch of bytes that an access touches.
@@ -85,6 +87,16 @@ impl Checker {
                 |offset, size| check.catch_up(&watch.sweep, offset, size),
             );
         }
+        // The next warps usually use what follows, and scattered lanes should wait for memory together.
+        let (offsets, run) = (event.part.offsets, event.access.size() as usize * WARP_SIZE);
+        match event.part.pattern {
+            _ if watch.is_none() => {}
+            Pattern::Adjacent => (0..run)
+                .step_by(64)
+                .for_each(|it| states.prefetch(offsets[0] as usize + 2 * run + it)),
+            Pattern::Scattered => offsets.iter().for_each(|&it| states.prefetch(it as usize)),
+            Pattern::Uniform(_) => {}
+        }
         let mut all_readable = true;
         for_each_stretch(
             event,
@@ -105,9 +117,6 @@ impl Checker {
                 None => state::IN_STEP,
             };
             mark_written(event, states, written);
-        }
-        if let Some(watch) = watch {
-            watch.has_unread_result.store(event.direction != Direction::Read, Relaxed);
         }
         match problem {
             Some((lane, state)) => self.report_state(event, watch, lane, state),
@@ -135,13 +144,17 @@ impl Checker {
             state::NEWER_ON_HOST => Kind::StaleOnDevice,
             _ => Kind::UnwrittenRead,
         };
-        if self.is_new(kind, [event.context.origin(); 2], region.start) {
+        if let Some(problem) = self.new_problem(kind, [event.context.origin(); 2], region.start) {
             let subject = self.subject(event, lane);
             let place = event.context.place(lane, &subject.access(event.direction, size));
-            self.findings.push(match watch.filter(|_| kind == Kind::StaleOnDevice) {
-                Some(watch) => wording::stale_on_device(&subject, place, watch.writer(found)),
-                None => wording::unwritten_read(event.context.language(), &subject, place),
-            });
+            self.add(
+                event.context.team,
+                problem,
+                match watch.filter(|_| kind == Kind::StaleOnDevice) {
+                    Some(watch) => wording::stale_on_device(&subject, place, watch.writer(found)),
+                    None => wording::unwritten_read(event.context.language(), &subject, place),
+                },
+            );
         }
         Ok(())
     }

@@ -65,12 +65,22 @@ fn allocate_task<'ctx>(program: &Program<'_, 'ctx>, marker: Value<'ctx>) {
     marker.replace_and_erase(builder.offset(header, header_bytes));
 }
 
+pub fn task_flags<'ctx>(
+    program: &Program<'_, 'ctx>,
+    builder: &Builder<'_, 'ctx>,
+    task: Value<'ctx>,
+) -> Value<'ctx> {
+    let context = program.context();
+    builder.load(
+        context.i32(),
+        builder.offset(task, context.const_i64(TASK_HEADER_BYTES.wrapping_neg())),
+    )
+}
+
 fn run_task<'ctx>(program: &Program<'_, 'ctx>, marker: Value<'ctx>) {
-    let (context, builder) = (program.context(), program.before(marker));
-    let task = marker.operand(1);
-    let header = builder.offset(task, context.const_i64(TASK_HEADER_BYTES.wrapping_neg()));
+    let (builder, task) = (program.before(marker), marker.operand(1));
     keeping_state(program, &builder, || {
-        program.call(&builder, "__gpu_enter_task", &[builder.load(context.i32(), header)]);
+        program.call(&builder, "__gpu_enter_task", &[task_flags(program, &builder, task)]);
         call_region(&builder, marker.operand(0), &[&[task], &marker.arguments()[4..]].concat());
     });
     marker.erase();

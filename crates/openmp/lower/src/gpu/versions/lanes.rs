@@ -33,6 +33,9 @@ const LEAST_RATIO_TO_SERIAL_CODE: u64 = 4;
 /// Where a reduction across teams has no atomic instruction, one thread folds a record for each team.
 const MOST_RECORDS: u64 = 512;
 
+/// A checked build runs the version for so many outer iterations, even where that does not pay.
+const MOST_CHECKED_ITERATIONS: u64 = 4096;
+
 /// Why the inner loops of a kernel stay on one thread each.
 pub type Obstacle = &'static str;
 
@@ -229,7 +232,13 @@ fn review_version(program: &Program, plan: &mut Plan) -> Result<(), Obstacle> {
             program.call(&program.before(each.share.worker), Marker::Barrier.name(), &[]);
         }
     }
-    weigh(program, plan, &inner)
+    let weighed = weigh(program, plan, &inner);
+    if program.options.checked && weighed.is_ok() {
+        let is_small = at_most(Input::Iterations, MOST_CHECKED_ITERATIONS);
+        let preferences = &mut plan.facts.conditions.preferences;
+        preferences.iter_mut().for_each(|it| *it = it.clone().with(Operator::Or, is_small.clone()));
+    }
+    weighed
 }
 
 fn writes_back<'ctx>(

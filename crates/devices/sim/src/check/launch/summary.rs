@@ -1,0 +1,321 @@
+//! What the finished teams of a launch have touched: a bit for each word and source line.
+//!
+//! Teams add to it from any host thread, and the result does not depend on their order. Each sets one
+//! bit at most for a byte that it writes, and none for its reads of that byte, so bits that conflict at
+//! the launch's end are those of different teams.
+
+use std::collections::hash_map::{Entry, HashMap};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use crate::check::cells::Cells;
+use crate::check::order::IntegerMap;
+use crate::check::shadow::{PAGE_WORDS, WORD_SIZE};
+use crate::execute::Direction;
+use crate::lock;
+use crate::program::{Program, Scope};
+use crate::registers::{Lanes, PerLane, WARP_SIZE, each_lane, per_lane};
+use crate::storage::{Bytes, Storage};
+
+const CHUNK_BITS: u32 = 16;
+const CHUNK_BYTES: u64 = 1 << CHUNK_BITS;
+/// How many chunks of reads a thread gathers by itself, before it adds them to the others'.
+const MOST_OWN_CHUNKS: usize = 1 << 13;
+
+/// The instructions of one source line that access memory in one way.
+#[derive(Clone, Copy)]
+pub struct Line {
+    /// The first of them.
+    pub origin: usize,
+    pub direction: Direction,
+    pub scope: Option<Scope>,
+}
+
+/// A line's number, shifted left by 8, and these flags.
+pub type Class = u32;
+
+pub mod flag {
+    /// The team went on to release something to the others, or had acquired something from them.
+    pub const RELEASED: u32 = 1;
+    pub const ACQUIRED: u32 = 2;
+    /// An atomic write of what the team also read plainly.
+    pub const EXCLUSIVE: u32 = 4;
+    /// A write of what the team may have among the reads.
+    pub const MAY_HAVE_READ: u32 = 8;
+    /// Another team had set the bit.
+    pub const AGAIN: u32 = 16;
+    /// Its bits stand for bytes.
+    pub const BYTES: u32 = 32;
+}
+
+type Bits = Arc<[AtomicU64]>;
+/// For each word, a hash of the values that plain stores gave it: 0 for none, or [`SEVERAL_VALUES`].
+type Values = Arc<Storage>;
+const SEVERAL_VALUES: u8 = u8::MAX;
+
+/// A line's files and numbers from the innermost outwards, or else its instruction; and its kind.
+type LineKey = (Result<Vec<(String, u32)>, usize>, u8, Option<u8>);
+
+#[derive(Default)]
+pub struct Summary {
+    lines: Mutex<(Vec<Line>, HashMap<LineKey, u32>)>,
+    /// By chunk and class.
+    bits: Mutex<IntegerMap<(u64, u64), Bits>>,
+    values: Mutex<IntegerMap<u64, Values>>,
+}
+
+/// Some of what a launch touched.
+pub struct Mark {
+    pub cells: Cells,
+    pub line: Line,
+    flags: u32,
+}
+
+impl Mark {
+    fn has(&self, flag: u32) -> bool {
+        self.flags & flag != 0
+    }
+
+    /// Whether its team has ordered it with those of others.
+    pub fn is_tied(&self) -> bool {
+        self.has(flag::RELEASED | flag::ACQUIRED)
+    }
+
+    fn may_race_with(&self, other: &Mark) -> bool {
+        let both = |holds: fn(&Mark) -> bool| holds(self) && holds(other);
+        let either = |holds: fn(&Mark, &Mark) -> bool| holds(self, other) || holds(other, self);
+        !(both(|it| it.line.direction == Direction::Read)
+            || both(|it| it.line.scope == Some(Scope::Device) && !it.has(flag::EXCLUSIVE))
+            || either(|a, b| a.has(flag::RELEASED) && b.has(flag::ACQUIRED))
+            || either(|a, b| a.has(flag::MAY_HAVE_READ) && b.line.direction == Direction::Read))
+    }
+}
+
+impl Summary {
+    pub fn class_of(&self, program: &Program, line: Line) -> Class {
+        let stack = program.source_lines(line.origin).into_iter().map(|it| (it.file, it.line));
+        let stack = Some(stack.collect()).filter(|it: &Vec<_>| !it.is_empty()).ok_or(line.origin);
+        let (lines, numbers) = &mut *lock(&self.lines);
+        let key = (stack, line.direction as u8, line.scope.map(|it| it as u8));
+        let number = *numbers.entry(key).or_insert_with(|| {
+            lines.push(line);
+            lines.len() as u32 - 1
+        });
+        let first = &mut lines[number as usize].origin;
+        *first = line.origin.min(*first);
+        number << 8
+    }
+
+    /// Ends the summary. The marks are sorted by their first addresses.
+    pub fn take_marks(&self) -> Vec<Mark> {
+        let (lines, _) = &*lock(&self.lines);
+        let mut marks = Vec::new();
+        for ((chunk, class), bits) in std::mem::take(&mut *lock(&self.bits)) {
+            let (line, flags) = (lines[class as usize >> 8], class as u32 & 0xff);
+            let words: Vec<_> = bits.iter().map(|word| word.load(Relaxed)).collect();
+            let cells = Cells::of_bits(chunk << CHUNK_BITS, shift_of(flags), &words);
+            marks.extend(cells.map(|cells| Mark { cells, line, flags }));
+        }
+        marks.sort_by_key(|it| (it.cells.range.start, it.line.origin, it.flags));
+        marks
+    }
+
+    /// Visits the first address at which two marks race, and whether that is only a matter of storing
+    /// the same value.
+    pub fn for_each_race(&self, marks: &[Mark], mut visit: impl FnMut(&Mark, &Mark, u64, bool)) {
+        let values = lock(&self.values);
+        let has_one_value = |address: &u64| {
+            let chunk = values.get(&(address >> CHUNK_BITS));
+            chunk.is_some_and(|it| it.bytes().read::<u8>(word_in_chunk(*address)) != SEVERAL_VALUES)
+        };
+        for (index, first) in marks.iter().enumerate() {
+            let later = marks[index + 1..].iter();
+            let near = later.take_while(|it| it.cells.range.start < first.cells.range.end);
+            for second in near.filter(|it| it.may_race_with(first)) {
+                let next = |from| first.cells.next_common(&second.cells, from);
+                let Some(lowest) = next(0) else { continue };
+                let stores = |it: &Mark| it.line.direction == Direction::Write;
+                let mut all = std::iter::successors(Some(lowest), |at| next((at | 3) + 1));
+                let harmful =
+                    all.find(|at| !(stores(first) && stores(second) && has_one_value(at)));
+                visit(first, second, harmful.unwrap_or(lowest), harmful.is_none());
+            }
+        }
+    }
+}
+
+fn shift_of(class: Class) -> u32 {
+    if class & flag::BYTES != 0 { 0 } else { WORD_SIZE.ilog2() }
+}
+
+fn word_in_chunk(address: u64) -> usize {
+    (address % CHUNK_BYTES / WORD_SIZE) as usize
+}
+
+/// One host thread's way into a summary, which takes a lock only for a chunk that is new to it.
+pub struct Marker {
+    pub summary: Arc<Summary>,
+    bits: Recent<(u64, u64), Bits>,
+    values: Recent<u64, Values>,
+    /// Reads may be marked in any order and by many, so these need no atomic operation.
+    reads: Recent<(u64, u64), Box<[u64]>>,
+}
+
+/// A table that is quickest for the key of the last look-up.
+struct Recent<K, V> {
+    numbers: IntegerMap<K, usize>,
+    all: Vec<V>,
+    last: Option<(K, usize)>,
+}
+
+impl<K: Copy + Eq + std::hash::Hash, V> Recent<K, V> {
+    fn new() -> Self {
+        Recent { numbers: IntegerMap::default(), all: Vec::new(), last: None }
+    }
+
+    #[inline(always)]
+    fn get(&mut self, key: K, fetch: impl FnOnce() -> V) -> &mut V {
+        let number = match self.last {
+            Some((last, number)) if last == key => number,
+            _ => self.numbers.get(&key).copied().unwrap_or_else(|| {
+                self.all.push(fetch());
+                *self.numbers.entry(key).or_insert(self.all.len() - 1)
+            }),
+        };
+        self.last = Some((key, number));
+        &mut self.all[number]
+    }
+}
+
+impl Marker {
+    pub fn new(summary: Arc<Summary>) -> Marker {
+        Marker { summary, bits: Recent::new(), values: Recent::new(), reads: Recent::new() }
+    }
+
+    /// Sets some of the 64 bits that include that of `address`, and returns those that were set before.
+    #[inline(always)]
+    fn set(&mut self, class: Class, address: u64, bits: u64) -> u64 {
+        let (key, span) = ((address >> CHUNK_BITS, u64::from(class)), shift_of(class) + 6);
+        let chunk = self.bits.get(key, || {
+            let zeroes = || (0..CHUNK_BYTES >> span).map(|_| AtomicU64::new(0)).collect();
+            lock(&self.summary.bits).entry(key).or_insert_with(zeroes).clone()
+        });
+        let word = &chunk[((address % CHUNK_BYTES) >> span) as usize];
+        if word.load(Relaxed) & bits == bits { bits } else { word.fetch_or(bits, Relaxed) & bits }
+    }
+
+    /// Marks a read of adjacent elements of `size` bytes.
+    #[inline(always)]
+    pub fn mark_read(&mut self, class: Class, mut address: u64, size: u64, count: u64) {
+        let class = if size < WORD_SIZE { class | flag::BYTES } else { class };
+        let (shift, end) = (shift_of(class), address + size * count);
+        while address < end {
+            let first = (address >> shift) % 64;
+            let length = ((end - address) >> shift).min(64 - first);
+            let zeroes = || vec![0; (CHUNK_BYTES >> (shift + 6)) as usize].into();
+            let chunk = self.reads.get((address >> CHUNK_BITS, class.into()), zeroes);
+            chunk[((address % CHUNK_BYTES) >> (shift + 6)) as usize] |=
+                u64::MAX >> (64 - length) << first;
+            address += length << shift;
+        }
+        if self.reads.all.len() > MOST_OWN_CHUNKS {
+            self.share_reads();
+        }
+    }
+
+    /// Adds the reads that this thread has marked to the summary.
+    #[inline(never)]
+    pub fn share_reads(&mut self) {
+        let Recent { numbers, mut all, .. } = std::mem::replace(&mut self.reads, Recent::new());
+        for (key, number) in numbers {
+            let own = std::mem::take(&mut all[number]);
+            match lock(&self.summary.bits).entry(key) {
+                Entry::Vacant(place) => _ = place.insert(own.iter().map(|&it| it.into()).collect()),
+                Entry::Occupied(shared) => {
+                    let words = shared.get().iter().zip(own).filter(|(_, own)| *own != 0);
+                    words.for_each(|(word, own)| _ = word.fetch_or(own, Relaxed));
+                }
+            }
+        }
+    }
+
+    /// Marks the same `bytes` in some `words` of a page. `is_sole` says that no other team may do the same.
+    #[inline(always)]
+    pub fn mark_page(&mut self, class: Class, page: u64, words: u64, bytes: u64, is_sole: bool) {
+        let mut set = |class, address, bits| {
+            let before = self.set(class, address, bits);
+            if is_sole && before != 0 {
+                self.set(class | flag::AGAIN, address, before);
+            }
+        };
+        if bytes == 0b1111 {
+            return set(class, page, words);
+        }
+        for part in 0..PAGE_WORDS as u64 / 16 {
+            let own = each_lane((words >> (16 * part)) as u32 & 0xffff);
+            let bits = own.fold(0, |bits, word| bits | bytes << (4 * word));
+            if bits != 0 {
+                set(class | flag::BYTES, page + 64 * part, bits);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn values_at(&mut self, address: u64) -> Bytes<'_> {
+        let key = address >> CHUNK_BITS;
+        let chunk = self.values.get(key, || {
+            let zeroes = || {
+                Arc::new(
+                    Storage::new((CHUNK_BYTES / WORD_SIZE) as usize).expect("memory for a chunk"),
+                )
+            };
+            lock(&self.summary.values).entry(key).or_insert_with(zeroes).clone()
+        });
+        chunk.bytes().from(word_in_chunk(address))
+    }
+
+    /// Notes what some lanes store at `base` plus their offsets. `step` is the words from each lane to
+    /// the next, if all are active and that is the same for all.
+    #[inline(always)]
+    pub fn note_values(
+        &mut self,
+        (base, offsets, lanes): (u64, &PerLane<u64>, Lanes),
+        step: Option<usize>,
+        values: &PerLane<u64>,
+    ) {
+        let hashes = per_lane(|lane| {
+            let folded = values[lane] as u32 ^ ((values[lane] >> 32) as u32).rotate_left(7);
+            (folded.wrapping_mul(0x9e37_79b9) >> 25) as u8 + 1
+        });
+        let after =
+            |old: u8, hash: u8| if (old == 0) | (old == hash) { hash } else { SEVERAL_VALUES };
+        let first = base + offsets[0];
+        match step.filter(|step| {
+            word_in_chunk(first) + step * WARP_SIZE <= (CHUNK_BYTES / WORD_SIZE) as usize
+        }) {
+            Some(1) => {
+                let cells = self.values_at(first);
+                let old: PerLane<u8> = cells.read(0);
+                cells.prefetch(128);
+                cells.write(0, per_lane(|lane| after(old[lane], hashes[lane])));
+            }
+            Some(2) => {
+                let cells = self.values_at(first);
+                let old: PerLane<u16> = cells.read(0);
+                cells.prefetch(128);
+                cells.write(
+                    0,
+                    per_lane(|lane| {
+                        u16::from(after(old[lane] as u8, hashes[lane])) | old[lane] & 0xff00
+                    }),
+                );
+            }
+            _ => {
+                for lane in each_lane(lanes) {
+                    let cell = self.values_at(base + offsets[lane]);
+                    cell.write(0, after(cell.read(0), hashes[lane]));
+                }
+            }
+        }
+    }
+}
