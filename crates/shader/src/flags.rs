@@ -21,7 +21,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "Zs",
     "Zss",
     "Zsb",
-    "Vd",
     "Qembed_debug",
     "Qstrip_priv",
     "Qstrip_reflect",
@@ -84,6 +83,7 @@ impl Options {
         self.debug |= name.starts_with("fspv-debug=");
         match name {
             "Zi" => self.debug = true,
+            "Vd" => self.spirv.trusts_inline = true,
             "Od" | "O0" => self.unoptimised = true,
             "Qstrip_debug" => self.dxil.strip_debug = true,
             "spirv" => self.front_end.spirv = true,
@@ -97,11 +97,16 @@ impl Options {
             "fspv-flatten-resource-arrays" => self.front_end.flatten_resource_arrays = true,
             "fcolor-diagnostics" | "fdiagnostics-color" => self.colour = true,
             "fno-color-diagnostics" | "fno-diagnostics-color" => self.colour = false,
-            _ if WITHOUT_EFFECT.contains(&name) || self.front_end.warnings.parse(name) => {}
+            _ if WITHOUT_EFFECT.contains(&name)
+                || name.starts_with("Oconfig=")
+                || self.front_end.warnings.parse(name) => {}
             _ if self
                 .spirv
                 .parse_flag(flag, &mut (&mut *rest).map(|it| it.to_string_lossy().into_owned()))
-                .map_err(Error::new)? => {}
+                .map_err(Error::new)? =>
+            {
+                self.front_end.spirv_minor_version = self.spirv.minor_version.unwrap_or(0)
+            }
             _ => return self.parse_flag_with_value(flag, rest),
         }
         Ok(true)

@@ -28,7 +28,7 @@ fn sibling(id: &Guid) -> Option<Interface> {
 
 impl Class for Compiler {
     const INTERFACES: &[Guid] = &[Guid::new(0x228b4687_5a6a_4730_900c_9702b2203f54)];
-    const METHODS: &[Method] = methods![for Self: compile, not_implemented];
+    const METHODS: &[Method] = methods![for Self: compile, disassemble];
     const SIBLING: fn(&Guid) -> Option<Interface> = sibling;
 }
 
@@ -49,6 +49,17 @@ extern "system" fn compile(
         ))
         .query(id),
     )
+}
+
+/// Gives a result that has failed, and says what to do.
+extern "system" fn disassemble(
+    _: This,
+    _: &Buffer,
+    id: &Guid,
+    out: Out<Option<Interface>>,
+) -> Status {
+    let refusal = "error: Warpline cannot read compiled code; compile with `-Fc` and take `DXC_OUT_DISASSEMBLY`";
+    out.give(com::create(Outcome::failure(refusal)).query(id))
 }
 
 impl Class for OldCompiler {

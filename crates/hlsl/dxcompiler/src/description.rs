@@ -29,6 +29,10 @@ pub struct Description {
     pub buffers: Vec<Node>,
     /// Inputs, outputs and patch constants, each with the words of its record in the container.
     pub signatures: [Vec<Node>; 3],
+    /// Of a library, by name. Each has its version and the two words of its features, and holds the
+    /// resources that it uses, each with just its place in `bindings`.
+    #[serde(default)]
+    pub functions: Vec<Node>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -69,17 +73,31 @@ pub fn encode(shader: &Reflection, parts: &[(&[u8; 4], &[u8])]) -> Vec<u8> {
         bindings: Vec::new(),
         buffers: Vec::new(),
         signatures,
+        functions: Vec::new(),
     };
+    let mut bound = Vec::new();
     for class in [RegisterClass::B, RegisterClass::S, RegisterClass::T, RegisterClass::U] {
-        let used = shader
-            .resources
-            .iter()
-            .filter(|it| it.used && it.register.is_some_and(|register| register.class == class));
-        for (resource, id) in used.zip(0..) {
+        let used = shader.resources.iter().enumerate().filter(|(_, it)| {
+            it.used && it.register.is_some_and(|register| register.class == class)
+        });
+        for ((position, resource), id) in used.zip(0..) {
+            bound.push(position);
             description.bindings.push(binding(resource, id));
             description.buffers.extend(buffer(resource));
         }
     }
+    let features = warpline_dxil::function_features(part(b"RDAT"));
+    for (export, features) in shader.exports.iter().zip(features) {
+        let version = u32::from(export.stage.number()) << 16 | description.shader_version & 0xffff;
+        let used = (0..).zip(&bound).filter(|(_, position)| export.resources.contains(position));
+        let used = used.map(|(place, _)| node("", &[place], Vec::new())).collect();
+        description.functions.push(node(
+            &export.name,
+            &[version, features as u32, (features >> 32) as u32],
+            used,
+        ));
+    }
+    description.functions.sort_by(|first, second| first.name.cmp(&second.name));
     serde_json::to_vec(&description).expect("a description has only string keys")
 }
 
@@ -257,5 +275,6 @@ fn scalar_type(scalar: Scalar) -> (&'static str, u32) {
         Scalar::F16 => ("float16_t", 60),
         Scalar::I64 => ("int64_t", 61),
         Scalar::U64 => ("uint64_t", 62),
+        Scalar::Opaque(_) => unreachable!("only SPIR-V has inline types"),
     }
 }

@@ -9,6 +9,7 @@ mod com;
 mod compiler;
 mod container;
 mod description;
+mod library;
 mod outcome;
 mod reflection;
 mod utilities;

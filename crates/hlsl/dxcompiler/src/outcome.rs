@@ -101,11 +101,13 @@ impl Outcome {
 
 fn run(source: &str, words: Vec<String>, mut options: Options) -> Result<Outcome, Error> {
     let (mut path, mut names, mut flags) = ("hlsl.hlsl".to_owned(), Vec::new(), Vec::new());
+    let mut wants_pdb = false;
     let mut words = words.into_iter().filter(|word| !word.is_empty()).map(OsString::from);
     'words: while let Some(word) = words.next() {
         let flag = with_one_dash(&word.to_string_lossy());
         for (name, kind) in NAMING_FLAGS {
             if let Some(file) = flag_text(&flag, name, &mut words)? {
+                wants_pdb |= name == "Fd";
                 names.extend(kind.map(|kind| (kind, file)));
                 continue 'words;
             }
@@ -133,7 +135,11 @@ fn run(source: &str, words: Vec<String>, mut options: Options) -> Result<Outcome
     }
 
     let shader = compile_source(&path, source, &options)?;
-    let (code, mut outputs) = (shader.bytes(), vec![(Kind::Errors, shader.warnings().into())]);
+    let mut warnings = shader.warnings().to_owned();
+    if wants_pdb || has("-Zs") && !has("-Zss") && !has("-Zsb") {
+        warnings += "warning: there is no PDB; `-Zi` puts the debug data into the shader\n";
+    }
+    let (code, mut outputs) = (shader.bytes(), vec![(Kind::Errors, warnings.into())]);
     let mut object = code.clone();
     if let Some(mut parts) = warpline_dxil::parts(&code) {
         let described = description::encode(stages::reflection(&shader), &parts);

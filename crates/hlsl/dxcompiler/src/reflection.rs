@@ -8,22 +8,23 @@ use crate::com::{
 };
 use crate::description::{self, Description, Node};
 
+use crate::library::Library;
+
+pub const LEVEL_12_0: u32 = 0xc000;
+
 pub fn of(container: &[u8], id: &Guid) -> Result<Interface> {
     let description = description::decode(container).ok_or(Status::INVALID)?;
     if description.is_library {
-        return Err(Status::NO_INTERFACE);
+        return com::create(Library::new(&description)).query(id);
     }
-    let list = |nodes: &[Node]| {
-        nodes.iter().map(|node| Item::new(node, Role::Buffer, std::ptr::null())).collect()
-    };
-    let (bindings, buffers) = (list(&description.bindings), list(&description.buffers));
-    com::create(Shader {
-        bindings,
-        buffers,
-        signatures: description.signatures.each_ref().map(|nodes| list(nodes)),
-        description,
-    })
-    .query(id)
+    let (bindings, buffers) = (items(&description.bindings), items(&description.buffers));
+    let signatures = description.signatures.each_ref().map(items);
+    com::create(Shader { bindings, buffers, signatures, description }).query(id)
+}
+
+/// Buffers, bindings or parameters.
+pub fn items<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<Arc<Item>> {
+    nodes.into_iter().map(|node| Item::new(node, Role::Buffer, std::ptr::null())).collect()
 }
 
 struct Shader {
@@ -34,7 +35,7 @@ struct Shader {
 }
 
 #[derive(Clone, Copy)]
-enum Role {
+pub enum Role {
     Buffer,
     Variable,
     Type,
@@ -42,11 +43,11 @@ enum Role {
 
 /// A [`Node`] as an object that is not counted. A failed search gives one with no name, whose methods fail.
 #[repr(C)]
-struct Item {
+pub struct Item {
     methods: Table,
     name: Option<CString>,
     numbers: [u32; 9],
-    children: Vec<Arc<Item>>,
+    pub children: Vec<Arc<Item>>,
     /// The address of its buffer.
     buffer: usize,
 }
@@ -108,11 +109,15 @@ impl Item {
     }
 }
 
-fn at(items: &[Arc<Item>], index: u32, role: Role) -> &Item {
+pub fn at(items: &[Arc<Item>], index: u32, role: Role) -> &Item {
     items.get(index as usize).map_or(&MISSING[role as usize], |item| item)
 }
 
-fn named<'a>(items: impl IntoIterator<Item = &'a Arc<Item>>, name: &Text, role: Role) -> &'a Item {
+pub fn named<'a>(
+    items: impl IntoIterator<Item = &'a Arc<Item>>,
+    name: &Text,
+    role: Role,
+) -> &'a Item {
     items
         .into_iter()
         .find(|item| item.name.as_deref() == Some(name.get()))
@@ -121,7 +126,7 @@ fn named<'a>(items: impl IntoIterator<Item = &'a Arc<Item>>, name: &Text, role: 
 
 /// The descriptions of a binding, a buffer and a parameter are a name and then numbers.
 #[repr(C)]
-struct Named<const N: usize>(*const c_char, [u32; N]);
+pub struct Named<const N: usize>(*const c_char, [u32; N]);
 
 #[repr(C)]
 struct ShaderDescription {
@@ -174,7 +179,7 @@ extern "system" fn buffer_named(this: &Object<Shader>, name: Text) -> &Item {
     named(&this.value.buffers, &name, Role::Buffer)
 }
 
-fn binding(item: &Item) -> Result<Named<9>> {
+pub fn binding(item: &Item) -> Result<Named<9>> {
     Ok(Named(item.name().or(Err(Status::INVALID))?, item.numbers))
 }
 
@@ -215,7 +220,6 @@ extern "system" fn is_per_sample(this: &Object<Shader>) -> u32 {
 }
 
 extern "system" fn feature_level(_: &Object<Shader>, out: Out<u32>) -> Status {
-    const LEVEL_12_0: u32 = 0xc000;
     out.set(Ok(LEVEL_12_0))
 }
 

@@ -1,5 +1,7 @@
 //! The library as `hassle-rs`, a client written for DXC, sees it.
 
+mod tables;
+
 use hassle_rs::{Dxc, DxcBlob, DxcIncludeHandler};
 use warpline_shader::{Format, Options, compile_source};
 
@@ -17,8 +19,12 @@ impl DxcIncludeHandler for Headers {
     }
 }
 
+fn path() -> std::path::PathBuf {
+    std::env::current_exe().unwrap().with_file_name("libdxcompiler.so")
+}
+
 fn library() -> Dxc {
-    Dxc::new(Some(std::env::current_exe().unwrap().with_file_name("libdxcompiler.so"))).unwrap()
+    Dxc::new(Some(path())).unwrap()
 }
 
 fn compile(dxc: &Dxc, flags: &[&str]) -> Result<DxcBlob, String> {
@@ -65,6 +71,26 @@ fn a_container_can_be_reflected() {
     let reflection = reflector.reflect(compile(&dxc, &["/Iheaders"]).unwrap()).unwrap();
     assert_eq!(reflection.thread_group_size(), [32, 2, 1]);
     assert!(reflector.reflect(compile(&dxc, &["-Iheaders", "-spirv"]).unwrap()).is_err());
+}
+
+#[test]
+fn a_library_tells_what_each_function_uses() {
+    let source = "cbuffer Sky : register(b2) { float4 colour; float glow; }
+        RWBuffer<float> Out : register(u3); Texture2D Unused; struct Payload { float4 colour; };
+        [shader(\"miss\")] void missed(inout Payload payload) { payload.colour = glow * colour; }
+        [shader(\"compute\")] [numthreads(1, 1, 1)] void clear() { Out[0] = 0; }";
+    let dxc = library();
+    let (compiler, library) = (dxc.create_compiler().unwrap(), dxc.create_library().unwrap());
+    let source = library.create_blob_with_encoding_from_str(source).unwrap();
+    let result = compiler.compile(&source, "a.hlsl", "", "lib_6_8", &[], None, &[]).ok().unwrap();
+    let container = result.get_result().unwrap();
+    // SAFETY: it is loaded already, and runs nothing when it is.
+    let loaded = unsafe { libloading::Library::new(path()) }.unwrap();
+    assert_eq!(
+        tables::functions(&loaded, container.as_slice()),
+        ["clear of kind 5: Out at 3", "missed of kind 11: Sky at 2, 32 bytes in Sky"]
+    );
+    assert!(compiler.disassemble(&container).is_err());
 }
 
 #[test]

@@ -43,7 +43,8 @@ const SHADING_RATE: Flag = Flag(24, Some(19), "variable shading rate");
 const RAY_TRACING_1_1: Flag = Flag(25, Some(20), "ray tracing of tier 1.1");
 pub const MESH_DERIVATIVES: Flag =
     Flag(29, Some(24), "derivatives in mesh and amplification shaders");
-const ADVANCED_TEXTURES: Flag = Flag(34, Some(29), "advanced texture operations");
+pub const ADVANCED_TEXTURES: Flag = Flag(34, Some(29), "advanced texture operations");
+const WRITABLE_SAMPLES: Flag = Flag(35, Some(30), "writable multisampled textures");
 pub const COMPARISON_LEVELS: Flag = Flag(37, Some(31), "comparisons with a gradient or bias");
 const COMMAND_INFORMATION: Flag = Flag(38, Some(32), "extended command information");
 
@@ -75,7 +76,7 @@ impl Flags {
     }
 
     pub fn needed_by(program: &Program, module: &Module) -> Flags {
-        let mut flags = Flags::default();
+        let mut flags = program.flags.clone();
         flags.set(NATIVE_16_BIT_LAYOUT, module.native_16_bit_types);
         for flag in program.definitions.iter().flat_map(|definition| &definition.flags.0) {
             flags.set(*flag, true);
@@ -87,27 +88,49 @@ impl Flags {
         }
         let uavs: u64 =
             program.resources.bound(RegisterClass::U).map(|range| u64::from(range.count)).sum();
-        let (stage, Signatures { inputs, outputs, third }) = (program.stage, &program.signatures);
-        let feeds_geometry = matches!(stage, Stage::Vertex | Stage::Hull | Stage::Domain);
-        let lacks_uavs = match stage {
+        let lacks_uavs = match program.stage {
+            _ if program.is_library => program.validator_minor() < 8,
             Stage::Compute | Stage::Pixel => false,
-            _ => feeds_geometry || stage == Stage::Geometry || program.validator_minor() < 8,
+            Stage::Vertex | Stage::Hull | Stage::Domain | Stage::Geometry => true,
+            _ => program.validator_minor() < 8,
         };
         flags.set(MANY_UAVS, uavs > 8);
         flags.set(UAVS_AT_EVERY_STAGE, lacks_uavs && uavs > 0);
-        flags.set(STENCIL_REFERENCE, outputs.has(SystemValue::StencilRef));
-        flags.set(BARYCENTRICS, inputs.has(SystemValue::Barycentrics));
-        flags.set(
+        flags
+    }
+
+    /// The first Shader Model 6.`x` that has these features, as validator 1.`validator` sees it.
+    pub fn least_model(&self, validator: u32) -> u32 {
+        let model = |flag: &Flag| match *flag {
+            VIEW_INSTANCING | BARYCENTRICS => 1,
+            LOW_PRECISION => 2,
+            _ if validator < 8 => 0,
+            SHADING_RATE => 4,
+            RAY_TRACING_1_1 => 5,
+            TYPED_INT64_ATOMICS | SHARED_INT64_ATOMICS | HEAP_INT64_ATOMICS | RESOURCE_HEAP
+            | SAMPLER_HEAP => 6,
+            ADVANCED_TEXTURES | WRITABLE_SAMPLES => 7,
+            COMPARISON_LEVELS | COMMAND_INFORMATION => 8,
+            _ => 0,
+        };
+        self.0.iter().map(model).max().unwrap_or(0)
+    }
+
+    pub fn add_for_signatures(&mut self, program: &Program) {
+        let (stage, Signatures { inputs, outputs, third }) = (program.stage, &program.signatures);
+        let feeds_geometry = matches!(stage, Stage::Vertex | Stage::Hull | Stage::Domain);
+        self.set(STENCIL_REFERENCE, outputs.has(SystemValue::StencilRef));
+        self.set(BARYCENTRICS, inputs.has(SystemValue::Barycentrics));
+        self.set(
             SHADING_RATE,
             [inputs, outputs, third].iter().any(|it| it.has(SystemValue::ShadingRate)),
         );
         for index in [SystemValue::RenderTargetArrayIndex, SystemValue::ViewportArrayIndex] {
-            flags.set(
+            self.set(
                 ARRAY_INDEX_FROM_VERTEX,
                 feeds_geometry && outputs.has(index) || stage != Stage::Pixel && inputs.has(index),
             );
         }
-        flags
     }
 
     pub fn add_for_code(&mut self, module: &Module, bodies: &[Body]) {
@@ -138,7 +161,9 @@ impl Flags {
                 Some(DxOp::CheckAccessFullyMapped) => TILED_RESOURCES,
                 Some(DxOp::AttributeAtVertex) => BARYCENTRICS,
                 Some(DxOp::AllocateRayQuery | DxOp::GeometryIndex) => RAY_TRACING_1_1,
-                Some(DxOp::SampleCmpLevel) => ADVANCED_TEXTURES,
+                Some(DxOp::SampleCmpLevel | DxOp::TextureGatherRaw | DxOp::TextureStoreSample) => {
+                    ADVANCED_TEXTURES
+                }
                 Some(DxOp::SampleCmpBias | DxOp::SampleCmpGrad) => COMPARISON_LEVELS,
                 Some(DxOp::StartVertexLocation | DxOp::StartInstanceLocation) => {
                     COMMAND_INFORMATION
@@ -156,6 +181,7 @@ impl Flags {
             ADDITIONAL_LOAD_FORMATS,
             is_typed_uav && range.is_loaded_from && range.texel.1 > 1,
         );
+        self.set(WRITABLE_SAMPLES, is_typed_uav && range.shape.is_multisampled());
         self.set(TYPED_INT64_ATOMICS, is_typed_uav && range.has_64_bit_atomics);
         self.set(HEAP_INT64_ATOMICS, range.from_heap && range.has_64_bit_atomics);
         self.set(

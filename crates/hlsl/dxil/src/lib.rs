@@ -21,9 +21,11 @@ use warpline_diagnostics::Diagnostic;
 use warpline_shader_ir::reflection::Reflection;
 use warpline_shader_ir::{Module, Target, flat};
 
-pub use container::{assemble, parts};
+use builder::Builder;
+pub use container::{assemble, function_features, parts};
 use flags::Flags;
 use program::Program;
+use resources::Resources;
 
 /// What 32-bit arithmetic does with subnormal numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -80,7 +82,7 @@ fn compile_flat(
     options: &Options,
 ) -> Result<Compiled, Diagnostic> {
     let reflection = shaders[0].reflection.clone();
-    let mut program = Program::new(module, &reflection)?;
+
     let mut code = llvm::Module::new(shaders.iter().any(uses_16_bit_types));
     if module.entry.waves_include_helpers {
         code.entry_attributes.push(("waveops-include-helper-lanes", ""));
@@ -90,20 +92,42 @@ fn compile_flat(
         Denormals::Preserve => code.entry_attributes.push(("fp32-denorm-mode", "preserve")),
         Denormals::FlushToZero => code.entry_attributes.push(("fp32-denorm-mode", "ftz")),
     }
-    if program.model_minor < 2 && (code.native_16_bit_types || options.denormals != Denormals::Any)
+    let needs_6_2 = code.native_16_bit_types || options.denormals != Denormals::Any;
+    let feature = if code.native_16_bit_types { "a 16-bit type" } else { "`-denorm`" };
+
+    let (mut builder, mut entries) = (Builder::new(code), Vec::new());
+    let mut resources = Resources::new(module, &reflection)?;
+    for (entry, functions) in
+        module.entries().zip(shaders.chunk_by(|first, second| first.entry == second.entry))
     {
-        let feature = if code.native_16_bit_types { "a 16-bit type" } else { "`-denorm`" };
-        let message =
-            format!("{feature} needs Shader Model 6.2, but the profile is {}", program.profile());
+        let mut program = Program::new(module, entry, &functions[0].reflection, resources)?;
+        if needs_6_2 && program.model_minor < 2 {
+            let message = format!(
+                "{feature} needs Shader Model 6.2, but the profile is {}",
+                program.profile()
+            );
+            return Err(Diagnostic::error(message).at(entry.span));
+        }
+        lower::lower(entry, functions, &mut program, &mut builder)?;
+        program.signatures.outputs.require_written()?;
+        program.flags.set(flags::EARLY_DEPTH_STENCIL, entry.early_depth_stencil);
+        resources = std::mem::take(&mut program.resources);
+        entries.push(program);
+    }
+    let mut code = builder.module;
+    let mut program =
+        if module.is_library { Program::library(entries) } else { entries.swap_remove(0) };
+    program.resources = resources;
+    program.flags = Flags::needed_by(&program, &code);
+    program.flags.set(flags::ALL_RESOURCES_BOUND, options.all_resources_bound);
+    program.group_shared_bytes = code.group_shared_bytes();
+    if u64::from(program.group_shared_bytes) > lower::MAX_GROUP_SHARED_BYTES {
+        let (bytes, most) = (program.group_shared_bytes, lower::MAX_GROUP_SHARED_BYTES);
+        let message = format!(
+            "the library's `groupshared` memory takes {bytes} bytes in all; Direct3D allows {most}"
+        );
         return Err(Diagnostic::error(message).at(module.entry.span));
     }
-
-    let mut code = lower::lower(module, shaders, &mut program, code)?;
-    program.signatures.outputs.require_written()?;
-    program.flags = Flags::needed_by(&program, &code);
-    program.group_shared_bytes = code.group_shared_bytes();
-    program.flags.set(flags::EARLY_DEPTH_STENCIL, module.entry.early_depth_stencil);
-    program.flags.set(flags::ALL_RESOURCES_BOUND, options.all_resources_bound);
     metadata::describe(&program, &mut code);
     let root_signature = module.entry.root_signature.as_ref();
     let root_signature = root_signature

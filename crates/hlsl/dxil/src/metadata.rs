@@ -23,6 +23,7 @@ mod tag {
     pub const ENTRY_MESH: u32 = 9;
     pub const ENTRY_AMPLIFICATION: u32 = 10;
     pub const ENTRY_WAVE_SIZE: u32 = 11;
+    pub const ENTRY_WAVE_SIZES: u32 = 23;
     pub const RESOURCE_CHANNEL_TYPE: u32 = 0;
     pub const RESOURCE_STRIDE: u32 = 1;
     pub const RESOURCE_64_BIT_ATOMICS: u32 = 3;
@@ -66,9 +67,7 @@ pub fn describe(program: &Program, module: &mut Module) {
             Field::Node(node(module, ranges))
         });
     let resources = node(module, classes);
-    let Signatures { inputs, outputs, third } = &program.signatures;
-    let signatures = [inputs, outputs, third].map(|it| Field::Node(signature(module, it)));
-    let signatures = node(module, signatures);
+    let signatures = signatures(module, program);
     // A library's first entry has no function, and holds what belongs to all.
     let [function, name] = match program.is_library {
         true => [Field::Node(None), Field::Text("")],
@@ -79,15 +78,17 @@ pub fn describe(program: &Program, module: &mut Module) {
         name,
         Field::Node(signatures),
         Field::Node(resources),
-        Field::Node(entry_properties(module, program)),
+        Field::Node({
+            let properties = entry_properties(module, program, !program.is_library);
+            node(module, properties)
+        }),
     ];
     let mut entries = vec![node(module, entry)];
-    let mut exports: Vec<_> = program.definitions.iter().filter(|_| program.is_library).collect();
-    exports.sort_by_key(|definition| &definition.name);
-    entries.extend(exports.iter().map(|definition| export(module, definition)));
+    let mut exports: Vec<_> = program.exports.iter().collect();
+    exports.sort_by_key(|export| &export.name);
+    entries.extend(exports.iter().map(|entry| export(module, entry)));
 
-    let model =
-        [Field::Text(program.stage.profile_prefix()), number(6), number(program.model_minor)];
+    let model = [Field::Text(program.profile_prefix()), number(6), number(program.model_minor)];
     let named = [
         (
             "llvm.ident",
@@ -111,37 +112,45 @@ fn function(definition: &Definition) -> Field<'static> {
     Field::Value(Value::Function(definition.function))
 }
 
-fn export(module: &mut Module, definition: &Definition) -> Option<MetadataId> {
-    let mut properties = vec![number(tag::ENTRY_KIND), number(definition.stage.number().into())];
+fn signatures(module: &mut Module, program: &Program) -> Option<MetadataId> {
+    let Signatures { inputs, outputs, third } = &program.signatures;
+    let signatures = [inputs, outputs, third].map(|it| Field::Node(signature(module, it)));
+    node(module, signatures)
+}
+
+fn export(module: &mut Module, entry: &Program) -> Option<MetadataId> {
+    let mut properties = vec![number(tag::ENTRY_KIND), number(entry.stage.number().into())];
+    properties.extend(entry_properties(module, entry, true));
     for (tag, bytes) in [tag::ENTRY_PAYLOAD_BYTES, tag::ENTRY_ATTRIBUTE_BYTES]
         .into_iter()
-        .zip(&definition.payload_bytes)
+        .zip(entry.definitions[0].parameter_bytes())
     {
         properties.extend([number(tag), number(*bytes)]);
     }
     properties.extend([number(tag::ENTRY_BINDING_SPACE), Field::Node(node(module, [number(0)]))]);
-    let properties = Field::Node(node(module, properties));
+    let (properties, signatures) = (node(module, properties), signatures(module, entry));
+    let name = Field::Text(&entry.name);
     node(
         module,
         [
-            function(definition),
-            Field::Text(&definition.name),
+            function(&entry.definitions[0]),
+            name,
+            Field::Node(signatures),
             Field::Node(None),
-            Field::Node(None),
-            properties,
+            Field::Node(properties),
         ],
     )
 }
 
 /// The directions of each exported function's result and parameters.
-fn annotations(module: &mut Module, exports: &[&Definition]) -> Option<MetadataId> {
+fn annotations(module: &mut Module, exports: &[&Program]) -> Option<MetadataId> {
     const FUNCTIONS: u32 = 1;
     const OUT_INOUT_IN: [u32; 3] = [1, 2, 0];
     let mut fields = vec![number(FUNCTIONS)];
     exports.first()?;
-    for definition in exports {
+    for definition in exports.iter().flat_map(|export| &export.definitions) {
         let empty = Some(module.node([]));
-        let directions = OUT_INOUT_IN[..=definition.payload_bytes.len()].iter();
+        let directions = OUT_INOUT_IN[..=definition.parameter_bytes().len()].iter();
         let parameters: Vec<_> = directions
             .map(|&it| {
                 Field::Node(node(module, [number(it), Field::Node(empty), Field::Node(empty)]))
@@ -152,21 +161,40 @@ fn annotations(module: &mut Module, exports: &[&Definition]) -> Option<MetadataI
     node(module, fields)
 }
 
-fn entry_properties(module: &mut Module, program: &Program) -> Option<MetadataId> {
+/// Without `has_function`, only what belongs to a whole library.
+fn entry_properties(
+    module: &mut Module,
+    program: &Program,
+    has_function: bool,
+) -> Vec<Field<'static>> {
     let mut properties = Vec::new();
     let flags = program.flags.metadata_bits();
     if flags != 0 {
         properties
             .extend([number(tag::ENTRY_FLAGS), Field::Value(Value::Scalar(TypeId::I64, flags))]);
     }
+    if !has_function {
+        return properties;
+    }
     if let Some((tag, fields)) = stage_properties(module, program) {
         properties.extend([number(tag), Field::Node(node(module, fields))]);
     }
-    if let Some(lanes) = program.wave_size {
+    if let Some(size) = program.wave_size {
+        // A single size has no upper end.
+        let range = [
+            size.least,
+            if size.exact().is_some() { 0 } else { size.most },
+            size.preferred.unwrap_or(0),
+        ];
+        let (tag, sizes) = if program.model_minor >= 8 {
+            (tag::ENTRY_WAVE_SIZES, &range[..])
+        } else {
+            (tag::ENTRY_WAVE_SIZE, &range[..1])
+        };
         properties
-            .extend([number(tag::ENTRY_WAVE_SIZE), Field::Node(node(module, [number(lanes)]))]);
+            .extend([number(tag), Field::Node(node(module, sizes.iter().copied().map(number)))]);
     }
-    node(module, properties)
+    properties
 }
 
 fn stage_properties(module: &mut Module, program: &Program) -> Option<(u32, Vec<Field<'static>>)> {

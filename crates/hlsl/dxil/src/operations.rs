@@ -191,6 +191,11 @@ operations! {
     SampleCmpGrad = 254, "sampleCmpGrad", ReadsMemory;
     SampleCmpBias = 255, "sampleCmpBias", ReadsMemory;
     CheckAccessFullyMapped = 71, "checkAccessFullyMapped", ReadsMemory;
+    TextureGatherRaw = 223, "textureGatherRaw", ReadsMemory;
+    TextureStoreSample = 225, "textureStoreSample", Any;
+    SamplePosition = 75, "texture2DMSGetSamplePosition", ReadsMemory;
+    TargetSamplePosition = 76, "renderTargetGetSamplePosition", ReadsMemory;
+    TargetSampleCount = 77, "renderTargetGetSampleCount", ReadsMemory;
     TextureLoad = 66, "textureLoad", ReadsMemory;
     TextureStore = 67, "textureStore", Any;
     BufferLoad = 68, "bufferLoad", ReadsMemory;
@@ -228,13 +233,17 @@ operations! {
 
 impl DxOp {
     /// The first Shader Model 6.`x` whose drivers can take it from a library.
-    pub fn least_model(self) -> u32 {
+    pub fn least_model(self, validator: u32) -> u32 {
         match self as u32 {
+            137 | 138 => 1,
             141..=159 | 161 => 3,
             162..=164 => 4,
             165..=215 => 5,
-            216..=221 => 6,
-            222.. => 7,
+            // Later validators know that drivers translate annotated handles for any model.
+            216 | 217 if validator == 6 => 6,
+            218..=221 => 6,
+            222..=225 => 7,
+            226.. => 8,
             _ => 0,
         }
     }

@@ -2,26 +2,30 @@
 
 use warpline_diagnostics::{Diagnostic, Span};
 use warpline_shader_ir::reflection::Reflection;
-use warpline_shader_ir::{Domain, Module, Primitives, ResourceId, Stage, Topology};
+use warpline_shader_ir::{
+    Domain, EntryPoint, Module, Primitives, ResourceId, Stage, Topology, WaveSize,
+};
 
 use crate::flags::{Flags, VIEW_INSTANCING};
 use crate::resources::Resources;
 use crate::signature::{Signature, Signatures};
 
 const LATEST_MODEL_MINOR: u32 = 8;
-const LATEST_LIBRARY_MINOR: u32 = 7;
-const LIBRARY_KIND: u8 = 6;
+
+pub const LIBRARY_KIND: u8 = 6;
 
 #[derive(Clone, Debug)]
 pub struct Program {
     pub is_library: bool,
-    /// These describe the first entry point.
+    /// In a library, each entry point as if it stood alone, but without the resources.
+    pub exports: Vec<Program>,
+    /// A library has those of its first entry point here, and no signatures.
     pub name: String,
     pub stage: Stage,
     /// The `x` of Shader Model 6.`x`.
     pub model_minor: u32,
     pub threads: [u32; 3],
-    pub wave_size: Option<u32>,
+    pub wave_size: Option<WaveSize>,
     pub primitives: Primitives,
     pub resources: Resources,
     pub signatures: Signatures,
@@ -42,7 +46,19 @@ pub struct Definition {
     pub payload_bytes: Vec<u32>,
     pub resources: Vec<ResourceId>,
     pub flags: Flags,
-    pub least_model_minor: u32,
+    pub is_patch_function: bool,
+    pub takes_derivatives: bool,
+    /// Whether it uses the memory or the barriers of a group.
+    pub needs_group: bool,
+    /// The latest Shader Model 6.`x` that one of its operations needs.
+    pub latest_operation: u32,
+}
+
+impl Definition {
+    /// The sizes of the payloads that are its parameters.
+    pub fn parameter_bytes(&self) -> &[u32] {
+        if self.stage.is_ray_tracing() { &self.payload_bytes } else { &[] }
+    }
 }
 
 /// Which outputs of one stream may depend on which inputs.
@@ -74,55 +90,71 @@ impl Dependencies<'_> {
 }
 
 impl Program {
-    pub fn new(module: &Module, reflection: &Reflection) -> Result<Self, Diagnostic> {
-        let entry = &module.entry;
+    pub fn new(
+        module: &Module,
+        entry: &EntryPoint,
+        reflection: &Reflection,
+        resources: Resources,
+    ) -> Result<Self, Diagnostic> {
         let program = Program {
             is_library: module.is_library,
+            exports: Vec::new(),
             name: entry.name.clone(),
             stage: entry.stage,
             model_minor: entry.shader_model_minor,
             threads: entry.threads,
             wave_size: entry.wave_size,
             primitives: entry.primitives,
-            resources: Resources::new(module, reflection)?,
+            resources,
             signatures: Signatures::new(reflection)?,
             flags: Flags::default(),
             definitions: Vec::new(),
             group_shared_bytes: 0,
         };
-        let (profile, latest) = (
-            program.profile(),
-            if module.is_library { LATEST_LIBRARY_MINOR } else { LATEST_MODEL_MINOR },
-        );
-        for entry in module.entries() {
-            let unsupported =
-                |message: String| Err(Diagnostic::unsupported(message).at(entry.span));
-            let problem = if program.model_minor > latest {
-                return unsupported(format!(
-                    "this DXIL is written for Shader Models up to 6.{latest}, but the profile is {profile}"
-                ));
-            } else if entry.waves_include_helpers && program.model_minor < 7 {
-                format!(
-                    "`WaveOpsIncludeHelperLanes` needs Shader Model 6.7, but the profile is {profile}"
-                )
-            } else if module.is_library && !entry.stage.is_ray_tracing() {
-                let profile = format!("{}_6_{}", entry.stage.profile_prefix(), program.model_minor);
-                return unsupported(format!(
-                    "a DXIL library can hold only ray-tracing shaders; compile `{}` with `-T {profile}`",
-                    entry.name
-                ));
-            } else if module.is_library && entry.root_signature.is_some() {
-                "a ray-tracing shader gets its root signature from the state object".to_owned()
-            } else {
-                continue;
-            };
-            return Err(Diagnostic::error(problem).at(entry.span));
+        let (profile, minor) = (program.profile(), program.model_minor);
+        let fault = if minor > LATEST_MODEL_MINOR {
+            Diagnostic::unsupported(format!(
+                "this DXIL is written for Shader Models up to 6.{LATEST_MODEL_MINOR}, but the profile is {profile}"
+            ))
+        } else if entry.waves_include_helpers && minor < 7 {
+            Diagnostic::error(format!(
+                "`WaveOpsIncludeHelperLanes` needs Shader Model 6.7, but the profile is {profile}"
+            ))
+        } else if entry.waves_include_helpers != module.entry.waves_include_helpers {
+            Diagnostic::unsupported(
+                "all or none of a library's shaders must have `WaveOpsIncludeHelperLanes`",
+            )
+        } else if matches!(entry.stage, Stage::Amplification | Stage::Mesh) && minor < 5 {
+            Diagnostic::error(format!(
+                "this stage needs Shader Model 6.5, but the profile is {profile}"
+            ))
+        } else if module.is_library && entry.root_signature.is_some() {
+            Diagnostic::error("a library's shader gets its root signature from the state object")
+        } else {
+            return Ok(program);
+        };
+        Err(fault.at(entry.span))
+    }
+
+    /// The library of these entry points.
+    pub fn library(exports: Vec<Program>) -> Self {
+        let definitions = exports.iter().flat_map(|export| export.definitions.clone()).collect();
+        let first = exports[0].clone();
+        Program {
+            exports,
+            definitions,
+            signatures: Signatures::default(),
+            flags: Flags::default(),
+            ..first
         }
-        Ok(program)
+    }
+
+    pub fn profile_prefix(&self) -> &'static str {
+        if self.is_library { "lib" } else { self.stage.profile_prefix() }
     }
 
     pub fn profile(&self) -> String {
-        format!("{}_6_{}", self.stage.profile_prefix(), self.model_minor)
+        format!("{}_6_{}", self.profile_prefix(), self.model_minor)
     }
 
     pub fn kind(&self) -> u8 {

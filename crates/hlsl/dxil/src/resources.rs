@@ -4,7 +4,7 @@ use cranelift_entity::SecondaryMap;
 use warpline_diagnostics::{Diagnostic, Span};
 use warpline_shader_ir::reflection::{ReflectedResource, Reflection};
 use warpline_shader_ir::{
-    Dimension, Module, Normalization, RegisterClass, ResourceId, ResourceKind, Scalar, Stage,
+    Dimension, Module, Normalization, RegisterClass, ResourceId, ResourceKind, Scalar,
 };
 
 use crate::llvm::{self, Type, TypeId, Value};
@@ -98,6 +98,7 @@ pub fn llvm_type(scalar: Scalar) -> TypeId {
         Scalar::F16 => TypeId::HALF,
         Scalar::F32 => TypeId::FLOAT,
         Scalar::F64 => TypeId::DOUBLE,
+        Scalar::Opaque(_) => unreachable!("only SPIR-V has inline types"),
     }
 }
 
@@ -114,6 +115,7 @@ pub fn component_type(scalar: Scalar) -> u8 {
         Scalar::F16 => 8,
         Scalar::F32 => 9,
         Scalar::F64 => 10,
+        Scalar::Opaque(_) => unreachable!("only SPIR-V has inline types"),
     }
 }
 
@@ -248,9 +250,6 @@ impl Range {
                     "`{name}` uses its counter, so Direct3D does not let it be `globallycoherent`"
                 )
             }
-            shape if shape.is_multisampled() && self.class == RegisterClass::U => {
-                format!("`{name}` is a writable multisampled texture, which is not supported")
-            }
             _ => return Ok(()),
         };
         Err(Diagnostic::error(problem).at(self.span))
@@ -278,12 +277,6 @@ impl Resources {
                     declared.name
                 );
                 return Err(Diagnostic::error(message).at(declared.span));
-            }
-            if declared.rasterizer_ordered && module.entry.stage != Stage::Pixel {
-                return Err(Diagnostic::error(
-                    "only a pixel shader can use a rasteriser-ordered view",
-                )
-                .at(declared.span));
             }
             let shape = Shape::of(reflected.kind);
             let size = reflected

@@ -195,6 +195,25 @@ fn a_root_signature_is_serialised() {
 }
 
 #[test]
+fn a_library_of_any_stage_tells_drivers_what_each_function_needs() {
+    let source = "RWStructuredBuffer<uint> b;
+        [shader(\"compute\")] [numthreads(64, 1, 1)] void sum(uint i : SV_GroupIndex) { b[i] = WaveActiveSum(i); }";
+    let function = |profile, source: &str, length| {
+        let all = words(part(&compile(profile, source), "RDAT"));
+        let table = all[2..][..all[1] as usize]
+            .iter()
+            .map(|&at| &all[at as usize / 4..])
+            .find(|table| table[0] == 4);
+        table.unwrap()[4..][..length].to_vec()
+    };
+    let none = u32::MAX;
+    assert_eq!(function("lib_6_6", source, 11), [3, 3, 0, none, 5, 0, 0, 0x4000, 0, 0x20, 0x50066]);
+    // No validator has seen the longer record of 6.8, which adds the sizes of a wave.
+    let ranged = source.replace("void", "[WaveSize(16, 64, 32)] void");
+    assert_eq!(function("lib_6_8", &ranged, 13)[10..], [0x50068, 64 << 8 | 16, none]);
+}
+
+#[test]
 fn a_faulty_root_signature_is_refused() {
     let cases = [
         ("UAV(u0", "expected `,` or `)` at its end"),

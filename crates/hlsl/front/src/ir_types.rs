@@ -18,7 +18,9 @@ impl<'a> TypeTable<'a> {
             return known;
         }
         let lowered = match ty {
-            Type::Void => ir::Type::Void,
+            Type::Void | Type::InlineConstant { .. } => ir::Type::Void,
+            Type::Pointer(_) => ir::Type::Scalar(ir::Scalar::U64),
+            Type::Inline(inline) => ir::Type::Scalar(ir::Scalar::Opaque(inline.scalar)),
             Type::Numeric(Numeric { primitive, shape }) => match (primitive.scalar(), shape) {
                 (scalar, Shape::Scalar) => ir::Type::Scalar(scalar),
                 (scalar, Shape::Vector(length)) => ir::Type::Vector(scalar, length),
@@ -42,6 +44,7 @@ impl<'a> TypeTable<'a> {
                 let members = program.members(id).iter().map(|member| ir::Member {
                     row_major: member.row_major,
                     precise: member.precise,
+                    inline: member.inline,
                     offset: member.offset,
                     vulkan_offset: member.vulkan_offset,
                     ..ir::Member::new(member.name, self.lower(program, member.ty))

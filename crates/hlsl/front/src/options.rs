@@ -78,6 +78,8 @@ pub struct Options {
     pub row_major: bool,
     /// Whether all floating-point arithmetic is `precise` (`-Gis`).
     pub precise: bool,
+    /// The `x` of the SPIR-V 1.`x` that a flag asks for.
+    pub spirv_minor_version: u32,
     /// Whether the module is meant for SPIR-V, which defines `__spirv__`.
     pub spirv: bool,
     pub warnings: WarningFlags,
@@ -106,6 +108,7 @@ impl Default for Options {
             row_major: false,
             precise: false,
             spirv: false,
+            spirv_minor_version: 0,
             warnings: WarningFlags::default(),
             root_signature_macro: None,
             branch_hint: Hint::None,
@@ -139,11 +142,18 @@ impl Options {
         define("__HLSL_VERSION", &self.language_version);
         define("__hlsl_dx_compiler", &1);
         define("__WARPLINE__", &1);
+        // The macro of a feature shifts its 1 into the second place.
+        define("__has_feature(name)", &"__FEATURE(__FEATURE_##name, 0, )");
+        define("__FEATURE(...)", &"__FEATURE_SECOND(__VA_ARGS__)");
+        define("__FEATURE_SECOND(first, second, ...)", &"second");
         if self.enable_16bit_types {
             define("__HLSL_ENABLE_16_BIT", &1);
         }
         if self.spirv {
             define("__spirv__", &1);
+            define("__SPIRV_MAJOR_VERSION__", &1);
+            define("__SPIRV_MINOR_VERSION__", &self.spirv_minor_version);
+            define("__FEATURE_hlsl_vk_buffer_pointer", &", 1");
         }
         self.defines.iter().for_each(|(name, value)| define(name, value));
         text

@@ -22,10 +22,22 @@ pub enum Predeclared {
         is_output: bool,
     },
     RayQuery,
+    Vulkan(VulkanType),
     /// With the name and the number of floats of each member.
     Struct(&'static [(&'static str, u32)]),
     /// A type of the named feature.
     Unsupported(&'static str),
+}
+
+/// The templates of the namespace `vk` that are no textures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum VulkanType {
+    BufferPointer,
+    Sized,
+    Opaque,
+    Constant,
+    Literal,
+    ResultId,
 }
 
 impl Predeclared {
@@ -47,9 +59,11 @@ impl Predeclared {
             "BuiltInTriangleIntersectionAttributes" => {
                 Some(Predeclared::Struct(&[("barycentrics", 2)]))
             }
-            "RAY_FLAG" | "COMMITTED_STATUS" | "CANDIDATE_TYPE" => {
-                numeric("uint").map(Predeclared::Numeric)
-            }
+            "RAY_FLAG"
+            | "COMMITTED_STATUS"
+            | "CANDIDATE_TYPE"
+            | "MEMORY_TYPE_FLAG"
+            | "BARRIER_SEMANTIC_FLAG" => numeric("uint").map(Predeclared::Numeric),
             _ if let Some(row) = STREAMS.iter().find(|row| row.0 == name) => {
                 Some(Predeclared::Stream(row.1))
             }
@@ -62,17 +76,26 @@ impl Predeclared {
 
     /// A type of the namespace `vk`.
     pub fn in_vulkan(name: &str) -> Option<Predeclared> {
-        resource(
-            name.strip_prefix("Sampled")
-                .filter(|rest| rest.starts_with("Texture") && *rest != "TextureBuffer")?,
-        )
+        Some(Predeclared::Vulkan(match name {
+            "BufferPointer" => VulkanType::BufferPointer,
+            "SpirvType" => VulkanType::Sized,
+            "SpirvOpaqueType" => VulkanType::Opaque,
+            "integral_constant" => VulkanType::Constant,
+            "Literal" => VulkanType::Literal,
+            "ext_result_id" => VulkanType::ResultId,
+            _ => {
+                let texture = name.strip_prefix("Sampled")?.replace("CUBE", "Cube");
+                return resource(&texture)
+                    .filter(|_| texture.starts_with("Texture") && texture != "TextureBuffer");
+            }
+        }))
     }
 
     pub fn is_template(self) -> bool {
         !matches!(self, Predeclared::Void | Predeclared::Numeric(_) | Predeclared::Struct(_))
     }
 
-    /// A `uint` constant of ray tracing.
+    /// A `uint` constant of ray tracing or of `Barrier`.
     pub fn constant(name: &str) -> Option<u32> {
         const RAY_FLAGS: [&str; 10] = [
             "FORCE_OPAQUE",
@@ -90,6 +113,11 @@ impl Predeclared {
             "RAY_FLAG_NONE" | "COMMITTED_NOTHING" | "CANDIDATE_NON_OPAQUE_TRIANGLE" => 0,
             "COMMITTED_TRIANGLE_HIT" | "CANDIDATE_PROCEDURAL_PRIMITIVE" => 1,
             "COMMITTED_PROCEDURAL_PRIMITIVE_HIT" => 2,
+            "UAV_MEMORY" | "GROUP_SYNC" => 1,
+            "GROUP_SHARED_MEMORY" | "GROUP_SCOPE" => 2,
+            "NODE_INPUT_MEMORY" | "DEVICE_SCOPE" => 4,
+            "NODE_OUTPUT_MEMORY" => 8,
+            "ALL_MEMORY" => 15,
             "HIT_KIND_TRIANGLE_FRONT_FACE" => 254,
             "HIT_KIND_TRIANGLE_BACK_FACE" => 255,
             _ => {
@@ -170,8 +198,8 @@ const RESOURCES: [(&str, ResourceKind, bool); 20] = [
     ("Texture1DArray", texture(Dimension::D1, true, false), true),
     ("Texture2D", texture(Dimension::D2, false, false), true),
     ("Texture2DArray", texture(Dimension::D2, true, false), true),
-    ("Texture2DMS", texture(Dimension::D2, false, true), false),
-    ("Texture2DMSArray", texture(Dimension::D2, true, true), false),
+    ("Texture2DMS", texture(Dimension::D2, false, true), true),
+    ("Texture2DMSArray", texture(Dimension::D2, true, true), true),
     ("Texture3D", texture(Dimension::D3, false, false), true),
     ("TextureCube", texture(Dimension::Cube, false, false), false),
     ("TextureCubeArray", texture(Dimension::Cube, true, false), false),
@@ -211,7 +239,6 @@ fn unsupported_type(name: &str) -> Option<&'static str> {
 
         "FeedbackTexture2D" | "FeedbackTexture2DArray" => "sampler feedback",
 
-        "RWTexture2DMS" | "RWTexture2DMSArray" => "writable multisampled textures",
         "NodeOutput" | "NodeOutputArray" | "EmptyNodeInput" | "EmptyNodeOutput" => "work graphs",
         "sampler1D" | "sampler2D" | "sampler3D" | "samplerCUBE" => "Direct3D 9 samplers",
 
@@ -225,8 +252,6 @@ fn unsupported_type(name: &str) -> Option<&'static str> {
 /// The feature that an undeclared function or constant belongs to.
 pub fn unsupported_function(name: &str) -> Option<&'static str> {
     Some(match name {
-        "GetRenderTargetSampleCount" | "GetRenderTargetSamplePosition" => "render target queries",
-        "Barrier" => "Shader Model 6.8",
         "abort" => "shader debug output",
         _ if name.starts_with("Process") && name.contains("TessFactors") => {
             "helpers for tessellation factors"

@@ -105,6 +105,8 @@ pub struct Measure {
     pub holds_resource: bool,
     pub holds_bit_field: bool,
     pub holds_query: bool,
+    /// An inline type without a size. Like a ray query, it also counts as a resource.
+    pub holds_opaque: bool,
 }
 
 impl Measure {
@@ -117,6 +119,7 @@ impl Measure {
             holds_resource: self.holds_resource || part.holds_resource,
             holds_bit_field: self.holds_bit_field || part.holds_bit_field,
             holds_query: self.holds_query || part.holds_query,
+            holds_opaque: self.holds_opaque || part.holds_opaque,
         }
     }
 }

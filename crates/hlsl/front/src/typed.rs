@@ -26,6 +26,7 @@ pub struct Program<'a> {
     pub specialization_constants: Vec<ir::SpecializationConstant>,
     pub formats: Vec<(String, Vec<u32>)>,
     pub inline: Vec<ir::Inline>,
+    pub inline_types: Vec<ir::Inline>,
     pub entries: Vec<Entry<'a>>,
 }
 
@@ -51,11 +52,20 @@ pub struct Member<'a> {
     pub precise: bool,
     pub offset: Option<u32>,
     pub vulkan_offset: Option<u32>,
+    pub inline: Option<usize>,
 }
 
 impl<'a> Member<'a> {
     pub fn new(name: &'a str, ty: Type<'a>) -> Self {
-        Member { name, ty, row_major: false, precise: false, offset: None, vulkan_offset: None }
+        Member {
+            name,
+            ty,
+            row_major: false,
+            precise: false,
+            offset: None,
+            vulkan_offset: None,
+            inline: None,
+        }
     }
 }
 
@@ -66,6 +76,8 @@ pub enum Storage {
     Reference,
     Static,
     GroupShared,
+    /// With the index of its inline SPIR-V.
+    BuiltInOutput(usize),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -163,6 +175,8 @@ pub enum Kind<'a> {
     Contents(&'a Expression<'a>),
     /// A resource's element.
     Element(&'a Expression<'a>, &'a Expression<'a>),
+    /// What lies at an address of the device, with the alignment of [`ir::Op::Pointee`].
+    Pointee(&'a Expression<'a>, u32),
     /// A pointer to a place, or to a copy of a value. Its `ty` is that of the operand.
     Address(&'a Expression<'a>),
     /// Evaluates the value, then the place, and gives the value.
@@ -259,6 +273,11 @@ impl<'a> Expression<'a> {
             | Kind::BitField { storage: whole, .. } => whole.root(),
             _ => self,
         }
+    }
+
+    /// Whether a pointer to this place points into its whole, and not to a copy.
+    pub fn is_addressable(&self) -> bool {
+        !matches!(self.kind, Kind::BitField { .. } | Kind::Swizzle(_, [_, _, ..]))
     }
 
     /// Whether evaluating this surely writes nothing.

@@ -1,6 +1,6 @@
 //! HLSL's types, which make more distinctions than the IR's.
 
-use warpline_shader_ir::{ResourceKind, Scalar, Topology};
+use warpline_shader_ir::{Constant, Opaque, ResourceKind, Scalar, Topology};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Primitive {
@@ -56,6 +56,7 @@ impl Primitive {
             Scalar::F16 => Self::Float16,
             Scalar::F32 => Self::Float,
             Scalar::F64 => Self::Double,
+            Scalar::Opaque(_) => unreachable!("an inline type is no number"),
         }
     }
 
@@ -248,6 +249,21 @@ impl<'a> ResourceType<'a> {
     }
 }
 
+/// `vk::BufferPointer<pointee, alignment>`. An alignment of 0 stands for that of the pointee.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PointerType<'a> {
+    pub pointee: Type<'a>,
+    pub alignment: u32,
+}
+
+/// `vk::SpirvType` or `vk::SpirvOpaqueType`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct InlineType<'a> {
+    pub scalar: Opaque,
+    pub opcode: u32,
+    pub operands: &'a [Type<'a>],
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type<'a> {
     Void,
@@ -260,6 +276,14 @@ pub enum Type<'a> {
     Stream(Topology, &'a Type<'a>),
     /// With its flags. It too is stored as a number.
     RayQuery(u32),
+    /// It is stored as its address.
+    Pointer(&'a PointerType<'a>),
+    Inline(&'a InlineType<'a>),
+    /// `vk::integral_constant`, perhaps in `vk::Literal`. It is only an operand of an inline type.
+    InlineConstant {
+        value: &'a Constant,
+        is_literal: bool,
+    },
     /// `ResourceDescriptorHeap[i]` or `SamplerDescriptorHeap[i]`, until it is converted.
     HeapEntry {
         sampler: bool,

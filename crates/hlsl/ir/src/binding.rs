@@ -122,7 +122,14 @@ pub(crate) fn assign_vulkan_bindings(
             .counter_binding
             .get_or_insert_with(|| sets.take_free_run(sets.set_of(resource), 0, 1));
     }
-    // Every view of one heap shares that heap's binding.
+    // Every view of one heap shares that heap's binding, unless a host has given it its own.
+    heaps.retain_mut(|(resource, view)| {
+        let own = |binding| VulkanBinding { set: resource.vulkan_set.unwrap_or(0), binding };
+        view.binding = resource.vulkan_binding.map(own);
+        view.counter_binding =
+            resource.vulkan_counter_binding.filter(|_| view.has_counter).map(own);
+        view.binding.is_none()
+    });
     let [mut resource_heap, mut sampler_heap, mut counter_heap] = options.heap_bindings;
     let is_sampler = |view: &ReflectedResource| matches!(view.kind, ResourceKind::Sampler { .. });
     heaps.sort_by_key(|(_, view)| is_sampler(view));

@@ -163,10 +163,17 @@ pub enum Op {
     /// A pointer to the struct in a constant buffer, a `tbuffer` or the push constants.
     Contents(Value),
     /// A pointer to `resource[index]` in a structured buffer, typed buffer or texture. In a
-    /// byte-address buffer `index` counts bytes, and the result's type says what lies there.
+    /// byte-address buffer `index` counts bytes, and the result's type says what lies there. In a
+    /// writable multisampled texture it ends with the sample.
     Element {
         resource: Value,
         index: Value,
+    },
+    /// A pointer to what lies at a `U64` address of the device, laid out as in a structured buffer.
+    /// An alignment of 0 stands for that of the type.
+    Pointee {
+        address: Value,
+        alignment: u32,
     },
     /// Increments a structured buffer's counter and gives the old value, or decrements it and
     /// gives the new one, as a `U32`.
@@ -244,6 +251,7 @@ impl Op {
             | Op::Member(value, _)
             | Op::Load(value)
             | Op::Contents(value)
+            | Op::Pointee { address: value, .. }
             | Op::Counter { resource: value, .. }
             | Op::Output(_, value) => vec![*value],
             Op::Binary(_, first, second)

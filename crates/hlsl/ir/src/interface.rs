@@ -234,6 +234,12 @@ pub struct Varying {
     /// Of a `min*` type.
     #[serde(skip)]
     pub relaxed: bool,
+    /// As in [`crate::Member`].
+    #[serde(skip)]
+    pub inline: Option<usize>,
+    /// SPIR-V's number, if a decoration makes it a built-in variable.
+    #[serde(skip)]
+    pub inline_built_in: Option<u32>,
     #[serde(skip)]
     pub span: Span,
 }
@@ -263,6 +269,8 @@ impl Varying {
             blend_index: None,
             precise: false,
             relaxed: false,
+            inline: None,
+            inline_built_in: None,
             span,
         }
     }

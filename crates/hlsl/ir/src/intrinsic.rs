@@ -43,38 +43,29 @@ pub enum Intrinsic {
     Print(usize),
     /// `() -> U64`, for a scope of SPIR-V's.
     ReadClock(u32),
-    /// `(address: U64)` gives the result's type, at this alignment. The flat form loads one scalar.
-    LoadAddress(u32),
-    /// `(address: U64, value)`, likewise.
-    StoreAddress(u32),
-    /// Each with the index of its [`Inline`] in the module. Only a built-in variable has no effect.
+    /// Each with the index of its [`crate::Inline`] in the module. Only a built-in input has no effect.
     Inline(usize),
     InlineBuiltIn(usize),
-}
-
-/// A piece of SPIR-V that the source spells out.
-#[derive(Clone, Debug, Default)]
-pub struct Inline {
-    pub form: InlineForm,
-    pub capabilities: Vec<u32>,
-    pub extensions: Vec<String>,
-    /// The components of each operand, or `None` for a literal.
-    pub operands: Vec<Option<u32>>,
-    /// The components of the result, or of each of its elements, and their number if it is an array.
-    pub result: (u32, Option<u32>),
-}
-
-#[derive(Clone, Debug, Default)]
-pub enum InlineForm {
-    /// Only the capabilities and extensions.
-    #[default]
-    Requirements,
-    Instruction {
-        opcode: u32,
-        set: Option<String>,
+    /// Only in the flat form.
+    InlineOutput(usize),
+    /// Only in the flat form: copies a scalar or vector to a new variable, and gives a reference to it.
+    Spill,
+    /// `(reference)` gives what that variable holds by now.
+    Reload,
+    /// `(pointer) -> U32`: 1 if that part of a structured or byte-address buffer is mapped. The flat
+    /// form has an operation of its own.
+    IsMapped,
+    /// Shader Model 6.8's `Barrier`, with its constant flags. The flat form has an operation of its own.
+    Barrier {
+        memory: u32,
+        semantics: u32,
     },
-    BuiltIn(u32),
-    ExecutionMode,
+    /// `(texture, sample) -> F32 x 2`, from the pixel's centre. Only DXIL sees it and the next two.
+    SamplePosition,
+    /// `(sample)`, likewise.
+    TargetSamplePosition,
+    /// `() -> U32`.
+    TargetSampleCount,
 }
 
 pub const QUERY_FLAG_BITS: u32 = 12;
@@ -135,8 +126,12 @@ impl Intrinsic {
             Self::ShaderValue(_)
                 | Self::QueryValue(..)
                 | Self::ReadClock(_)
-                | Self::LoadAddress(_)
                 | Self::InlineBuiltIn(_)
+                | Self::Spill
+                | Self::Reload
+                | Self::SamplePosition
+                | Self::TargetSamplePosition
+                | Self::TargetSampleCount
         )
     }
 
@@ -152,12 +147,7 @@ impl Intrinsic {
     pub fn is_vulkan_only(self) -> bool {
         matches!(
             self,
-            Self::Print(_)
-                | Self::ReadClock(_)
-                | Self::LoadAddress(_)
-                | Self::StoreAddress(_)
-                | Self::Inline(_)
-                | Self::InlineBuiltIn(_)
+            Self::Print(_) | Self::ReadClock(_) | Self::Inline(_) | Self::InlineBuiltIn(_)
         )
     }
 
@@ -167,6 +157,7 @@ impl Intrinsic {
         Some(match self {
             Self::EmitVertex | Self::RestartStrip => &[Geometry],
             Self::SetMeshOutputCounts => &[Mesh],
+            Self::TargetSamplePosition | Self::TargetSampleCount => &[Pixel],
             Self::DispatchMesh => &[Amplification],
             Self::TraceRay => &[RayGeneration, ClosestHit, Miss],
             Self::CallShader => &[RayGeneration, ClosestHit, Miss, Callable],

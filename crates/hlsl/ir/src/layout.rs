@@ -41,7 +41,7 @@ impl Calculator<'_> {
         match self.types[ty] {
             Type::Scalar(scalar) => Layout {
                 size: scalar.bytes(),
-                alignment: scalar.bytes(),
+                alignment: scalar.alignment(),
                 shape: LayoutShape::Scalar { scalar },
             },
             Type::Vector(scalar, length) => self.vector(scalar, length),
@@ -114,7 +114,12 @@ impl Calculator<'_> {
             let end = offset.saturating_add(layout.size);
             (next, size) = (next.max(end), size.max(end));
             alignment = alignment.max(layout.alignment);
-            members.push(MemberLayout { name: member.name.clone(), offset, layout });
+            members.push(MemberLayout {
+                name: member.name.clone(),
+                offset,
+                inline: member.inline,
+                layout,
+            });
         }
         if size > 0 {
             alignment = self.aggregate_alignment(alignment);

@@ -14,6 +14,7 @@ pub mod flat;
 mod flatten;
 pub mod fold;
 mod function;
+mod inline;
 mod interface;
 mod intrinsic;
 pub mod layout;
@@ -34,19 +35,22 @@ pub use flatten::{flatten, flatten_all, with_deep_stack};
 pub use function::{
     Block, Case, Function, Hint, Instruction, Local, LocalId, Op, Statement, TextureRead, Value,
 };
+pub use inline::{
+    DecorationArguments, Inline, InlineDecoration, InlineForm, InlineOperand, InlineShape,
+};
 pub use interface::{
     Domain, Interpolation, MeshArray, Partitioning, Primitives, Rate, Sampling, Stage, SystemValue,
     Topology, Varying,
 };
-pub use intrinsic::{Hit, Inline, InlineForm, Intrinsic, QUERY_FLAG_BITS, RayValue};
+pub use intrinsic::{Hit, Intrinsic, QUERY_FLAG_BITS, RayValue};
 pub use module::{
-    EntryPoint, FunctionId, Global, GlobalId, Module, SpecializationConstant, Storage,
+    EntryPoint, FunctionId, Global, GlobalId, Module, SpecializationConstant, Storage, WaveSize,
 };
 pub use operator::{AtomicOp, BinaryOp, Level, ReadKind, UnaryOp};
 pub use resource::{
     Dimension, Normalization, Payload, Register, RegisterClass, Resource, ResourceId, ResourceKind,
     ResourceType, VulkanBinding,
 };
-pub use scalar::{Constant, Scalar};
+pub use scalar::{Constant, Opaque, Scalar};
 pub use target::{BindingShift, Target, VulkanLayout, VulkanOptions};
 pub use types::{Member, Struct, Type, TypeId, Types};

@@ -32,6 +32,8 @@ pub struct Module {
     /// The format of each `printf`, and the number of components of each argument.
     pub formats: Vec<(String, Vec<u32>)>,
     pub inline: Vec<crate::Inline>,
+    /// The definitions of opaque scalars.
+    pub inline_types: Vec<crate::Inline>,
 }
 
 impl Module {
@@ -55,6 +57,8 @@ pub enum Storage {
     /// Read-only, with one constant for each leaf.
     Constant(Vec<Constant>),
     GroupShared,
+    /// Like a static. Each store also runs this piece of inline SPIR-V on the whole.
+    BuiltInOutput(usize),
 }
 
 /// `[[vk::constant_id]]`. Outside SPIR-V it has its default value.
@@ -63,6 +67,34 @@ pub struct SpecializationConstant {
     pub name: String,
     pub id: u32,
     pub default: Constant,
+}
+
+/// `[WaveSize]`: the numbers of lanes with which a shader can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct WaveSize {
+    pub least: u32,
+    pub most: u32,
+    pub preferred: Option<u32>,
+}
+
+impl std::fmt::Display for WaveSize {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.exact() {
+            Some(lanes) => write!(formatter, "{lanes}"),
+            None => write!(formatter, "{} to {}", self.least, self.most),
+        }
+    }
+}
+
+impl WaveSize {
+    /// The only number, unless it is a range.
+    pub fn exact(self) -> Option<u32> {
+        (self.least == self.most).then_some(self.least)
+    }
+
+    pub fn allows(self, lanes: u32) -> bool {
+        (self.least..=self.most).contains(&lanes)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +116,7 @@ pub struct EntryPoint {
     /// The `vk::` attributes that choose how a pixel shader meets the depth and stencil tests.
     pub vulkan_modes: Vec<String>,
     pub threads: [u32; 3],
-    pub wave_size: Option<u32>,
+    pub wave_size: Option<WaveSize>,
     pub early_depth_stencil: bool,
     /// `-Gis`: every operation is `precise`.
     pub strict_floats: bool,

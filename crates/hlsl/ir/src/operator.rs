@@ -62,6 +62,8 @@ pub enum ReadKind {
     Gather {
         channel: u32,
     },
+    /// The bits of those four texels, as unsigned integers. Only DXIL sees it.
+    GatherRaw,
     /// The mip level that sampling would use, as one `F32`.
     LevelOfDetail {
         clamped: bool,

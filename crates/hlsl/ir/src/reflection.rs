@@ -18,7 +18,9 @@ pub struct Reflection {
     pub entry: String,
     pub stage: Stage,
     pub threads: [u32; 3],
+    /// Only if the shader needs exactly this number of lanes.
     pub wave_size: Option<u32>,
+    pub wave_sizes: Option<crate::WaveSize>,
     pub primitives: Primitives,
     /// Each entry point of a library. The other fields describe the first.
     pub exports: Vec<Export>,
@@ -33,6 +35,9 @@ pub struct Reflection {
 pub struct Export {
     pub name: String,
     pub stage: Stage,
+    pub threads: [u32; 3],
+    /// The positions of the resources that it uses.
+    pub resources: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -107,6 +112,9 @@ pub enum LayoutShape {
 pub struct MemberLayout {
     pub name: String,
     pub offset: u32,
+    /// As in [`crate::Member`].
+    #[serde(skip)]
+    pub inline: Option<usize>,
     #[serde(flatten)]
     pub layout: Layout,
 }

@@ -199,6 +199,8 @@ pub struct Resource {
     /// Stands for `ResourceDescriptorHeap` or `SamplerDescriptorHeap`, seen as an unbounded array
     /// of one type.
     pub from_heap: bool,
+    /// As in [`crate::Member`].
+    pub inline: Option<usize>,
 }
 
 impl Resource {
@@ -225,6 +227,7 @@ impl Resource {
             enclosed: 0,
             row_major: false,
             from_heap: false,
+            inline: None,
         }
     }
 

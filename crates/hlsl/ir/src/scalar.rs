@@ -18,15 +18,31 @@ pub enum Scalar {
     F16,
     F32,
     F64,
+    /// Its values are only moved. Its one constant, zero, stands for none that was assigned.
+    Opaque(Opaque),
+}
+
+/// A type that inline SPIR-V spells out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+pub struct Opaque {
+    /// Into the module's inline types.
+    #[serde(skip)]
+    pub index: u16,
+    /// Both are zero if it cannot lie in a buffer.
+    pub size: u16,
+    pub alignment: u16,
 }
 
 impl Scalar {
-    /// The width of a value; a `Bool` has one bit.
+    /// A pointer that is passed to inline SPIR-V.
+    pub const REFERENCE: Scalar = Scalar::Opaque(Opaque { index: u16::MAX, size: 0, alignment: 0 });
+
+    /// The width of a value; a `Bool` has one bit, and an opaque value counts as a word.
     pub fn bits(self) -> u32 {
         match self {
             Scalar::Bool => 1,
             Scalar::I16 | Scalar::U16 | Scalar::F16 => 16,
-            Scalar::I32 | Scalar::U32 | Scalar::F32 => 32,
+            Scalar::I32 | Scalar::U32 | Scalar::F32 | Scalar::Opaque(_) => 32,
             Scalar::I64 | Scalar::U64 | Scalar::F64 => 64,
         }
     }
@@ -38,7 +54,21 @@ impl Scalar {
 
     /// The size in memory.
     pub fn bytes(self) -> u32 {
-        self.stored().bits() / 8
+        match self {
+            Scalar::Opaque(opaque) => opaque.size.into(),
+            _ => self.stored().bits() / 8,
+        }
+    }
+
+    pub fn alignment(self) -> u32 {
+        match self {
+            Scalar::Opaque(opaque) => opaque.alignment.max(1).into(),
+            _ => self.bytes(),
+        }
+    }
+
+    pub fn is_opaque(self) -> bool {
+        matches!(self, Scalar::Opaque(_))
     }
 
     pub fn is_float(self) -> bool {
@@ -46,7 +76,7 @@ impl Scalar {
     }
 
     pub fn is_integer(self) -> bool {
-        !self.is_float() && self != Scalar::Bool
+        !self.is_float() && !self.is_opaque() && self != Scalar::Bool
     }
 
     /// Whether this is a signed integer.
@@ -114,6 +144,7 @@ impl Constant {
             Scalar::F16 => f16::from_f64(value).to_bits().into(),
             Scalar::F32 => (value as f32).to_bits().into(),
             Scalar::F64 => value.to_bits(),
+            Scalar::Opaque(_) => 0,
         };
         Self::from_bits(scalar, bits)
     }

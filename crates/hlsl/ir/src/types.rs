@@ -56,12 +56,22 @@ pub struct Member {
     pub vulkan_offset: Option<u32>,
     /// Whether values stored to this member are `precise`.
     pub precise: bool,
+    /// Its decorations and requirements, as an index into the module's inline SPIR-V.
+    pub inline: Option<usize>,
 }
 
 impl Member {
     pub fn new(name: impl Into<String>, ty: TypeId) -> Self {
         let name = name.into();
-        Member { name, ty, row_major: false, offset: None, vulkan_offset: None, precise: false }
+        Member {
+            name,
+            ty,
+            row_major: false,
+            offset: None,
+            vulkan_offset: None,
+            precise: false,
+            inline: None,
+        }
     }
 }
 

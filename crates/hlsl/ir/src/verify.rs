@@ -7,8 +7,8 @@
 use cranelift_entity::SecondaryMap;
 
 use crate::{
-    Builtin, Element, Function, Module, Op, ResourceKind, Scalar, Shape, Shapes, Statement,
-    Storage, Type, TypeId, Types, Value,
+    Builtin, Element, Function, Intrinsic, Module, Op, ResourceKind, Scalar, Shape, Shapes,
+    Statement, Storage, Type, TypeId, Types, Value,
 };
 
 type Result<T = ()> = std::result::Result<T, String>;
@@ -223,6 +223,12 @@ impl Verifier<'_> {
             }
             Op::Outputs(_) => {
                 matches!(types.pointee(result).map(|ty| &types[ty]), Some(Type::Array { .. }))
+            }
+            Op::Intrinsic(Intrinsic::Inline(index), _) => index < module.inline.len(),
+            Op::Intrinsic(Intrinsic::IsMapped, ref operands) => self.pointee(operands[0]).is_ok(),
+            Op::Pointee { address, .. } => {
+                types[self.id(address)] == Type::Scalar(Scalar::U64)
+                    && types.pointee(result).is_some()
             }
             Op::Intrinsic(_, ref operands) => operands.iter().all(|&it| self.pointee(it).is_err()),
         };

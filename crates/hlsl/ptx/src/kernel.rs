@@ -337,6 +337,8 @@ impl<'b, 'ctx> Kernel<'b, 'ctx> {
             Op::Input { index, component, .. } => self.input(index, component)?,
             Op::Output { .. }
             | Op::Intrinsic { .. }
+            | Op::Reference(..)
+            | Op::IsMapped(..)
             | Op::SpecializationConstant(_)
             | Op::Discard
             | Op::IsHelperLane => {

@@ -89,7 +89,7 @@ fn check_limits(module: &Module, shader: &Shader, gpu: &dyn GpuTarget) -> Result
         ));
     }
     match entry.wave_size {
-        Some(size) if size != width => {
+        Some(size) if !size.allows(width) => {
             error(format!("the shader needs waves of {size} lanes; PTX has {width}"))
         }
         _ => Ok(()),

@@ -236,6 +236,7 @@ impl<'b, 'ctx> Kernel<'b, 'ctx> {
             Place::Buffer(buffer, ref address) => {
                 vec![(self.buffer_access(buffer, address, scalar, 0, count), count)]
             }
+            Place::Address(..) => unreachable!("only SPIR-V has addresses"),
             Place::Texel(texture, ref coordinate) => {
                 vec![(self.texel_access(texture, &self.get_all(coordinate), None, None), count)]
             }

@@ -13,6 +13,7 @@ pub struct Pointer {
     pub id: Id,
     pub scalar: Scalar,
     pub components: u32,
+    pub class: StorageClass,
 }
 
 impl Translator<'_> {
@@ -29,6 +30,11 @@ impl Translator<'_> {
             let scalar =
                 if with_atomics.contains(&id) { array.scalar.unsigned() } else { array.scalar };
             let element = self.writer.scalar(scalar);
+            self.writer.require_storable(
+                scalar,
+                array.storage == ArrayStorage::GroupShared,
+                array.span,
+            );
             let ty = self.writer.array(element, array.length);
             let variable = match &array.storage {
                 ArrayStorage::GroupShared => {
@@ -60,7 +66,7 @@ impl Translator<'_> {
     }
 
     /// Pointers that together cover `count` scalars. In a raw buffer, 64 bits take two words.
-    fn pointers(&mut self, place: &Place, scalar: Scalar, count: u32) -> Result<Vec<Pointer>> {
+    pub fn pointers(&mut self, place: &Place, scalar: Scalar, count: u32) -> Result<Vec<Pointer>> {
         match *place {
             Place::Array(array, index) => {
                 let (variable, scalar) = self.arrays[array].expect("arrays are declared first");
@@ -69,7 +75,16 @@ impl Translator<'_> {
                     if is_shared { StorageClass::Workgroup } else { StorageClass::Function };
                 let (ty, index) = (self.writer.scalar(scalar), self.id(index));
                 let id = self.writer.access_chain(class, ty, variable, &[index]);
-                Ok(vec![Pointer { id, scalar, components: 1 }])
+                Ok(vec![Pointer { id, scalar, components: 1, class }])
+            }
+            Place::Address(address, _) => {
+                let (address, class) = (self.id(address), StorageClass::PhysicalStorageBuffer);
+                self.writer.require_in_buffer(scalar, class, self.span);
+                let id = self.writer.pointer_at(address, scalar, count);
+                Ok(vec![Pointer { id, scalar, components: count, class }])
+            }
+            Place::Buffer(buffer, _) if self.is_raw(buffer) && scalar.is_opaque() => {
+                Err(self.unsupported("a byte-address buffer cannot hold an inline type"))
             }
             Place::Buffer(buffer, ref address) if self.is_raw(buffer) => {
                 let unit = if scalar.bits() == 16 { Scalar::U16 } else { Scalar::U32 };
@@ -85,7 +100,12 @@ impl Translator<'_> {
                 let pointers = chains.into_iter().map(|chain| {
                     let ty = self.writer.vector(chain.scalar, chain.components);
                     let id = self.chain_from(descriptor, ty, &chain.indices);
-                    Pointer { id, scalar: chain.scalar, components: chain.components }
+                    Pointer {
+                        id,
+                        scalar: chain.scalar,
+                        components: chain.components,
+                        class: descriptor.class,
+                    }
                 });
                 Ok(pointers.collect())
             }
@@ -125,7 +145,12 @@ impl Translator<'_> {
                 (Some(dynamic), constant) => self.with_literal(Op::IAdd, dynamic, constant),
                 (None, constant) => self.writer.u32(constant),
             };
-            Pointer { id: self.chain_from(descriptor, ty, &[member, index]), scalar, components: 1 }
+            Pointer {
+                id: self.chain_from(descriptor, ty, &[member, index]),
+                scalar,
+                components: 1,
+                class: descriptor.class,
+            }
         };
         Ok((0..count).map(pointer).collect())
     }
@@ -142,10 +167,12 @@ impl Translator<'_> {
             return Ok(ids);
         }
         let pointers = self.pointers(place, scalar, count)?;
+        self.writer.require_copyable(scalar, self.span);
+        let access = self.access_operands(place, scalar, false);
         let (stored, mut ids) = (pointers[0].scalar, Vec::new());
         for Pointer { id, components, .. } in pointers {
             let ty = self.writer.vector(stored, components);
-            let loaded = self.writer.op(Op::Load, ty, &[id]);
+            let loaded = self.writer.op(Op::Load, ty, &[&[id], &access[..]].concat());
             ids.extend(self.writer.split(stored, loaded, components));
         }
         if stored.bits() < scalar.bits() {
@@ -157,6 +184,8 @@ impl Translator<'_> {
     pub fn store(&mut self, place: &Place, values: &[Value]) -> Result<()> {
         let scalar = self.shader.scalar(values[0]);
         let pointers = self.pointers(place, scalar, values.len() as u32)?;
+        self.writer.require_copyable(scalar, self.span);
+        let access = self.access_operands(place, scalar, true);
         let (stored, mut ids) = (pointers[0].scalar, Vec::new());
         for id in self.ids(values) {
             if stored.bits() < scalar.bits() {
@@ -169,7 +198,7 @@ impl Translator<'_> {
             pointers.iter().zip(ids.chunks(pointers[0].components as usize))
         {
             let value = self.writer.compose(stored, components);
-            self.writer.effect(Op::Store, &[pointer.id, value]);
+            self.writer.effect(Op::Store, &[&[pointer.id, value], &access[..]].concat());
         }
         Ok(())
     }
@@ -186,6 +215,7 @@ impl Translator<'_> {
             Place::Buffer(buffer, ref address) if self.is_raw(buffer) || scalar.is_float() => {
                 self.integer_pointers(buffer, address, scalar.unsigned(), 1)?
             }
+            Place::Address(..) => self.pointers(place, scalar.unsigned(), 1)?,
             _ => self.pointers(place, scalar, 1)?,
         };
         let Pointer { id: pointer, scalar: stored, .. } = pointers[0];
@@ -201,11 +231,12 @@ impl Translator<'_> {
             Place::Buffer(buffer, _) | Place::Texel(buffer, _)
                 if self.resource(buffer.resource).kind.has_descriptor() =>
             {
-                Scope::Device
+                self.writer.device_scope()
             }
-            _ => Scope::Workgroup,
+            Place::Address(..) => self.writer.device_scope(),
+            _ => self.writer.u32(Scope::Workgroup as u32),
         };
-        let (scope, relaxed) = (self.writer.u32(scope as u32), self.writer.u32(0));
+        let relaxed = self.writer.u32(0);
         let mut operands = vec![pointer, scope, relaxed];
         operands.extend(compare.map(|_| relaxed));
         for operand in [value].into_iter().chain(compare) {
@@ -233,7 +264,7 @@ impl Translator<'_> {
         let (ty, zero) = (self.writer.scalar(Scalar::U32), self.writer.u32(0));
         let pointer = self.chain_from(descriptor, ty, &[zero]);
         let step = self.writer.u32(if decrement { u32::MAX } else { 1 });
-        let scope = self.writer.u32(Scope::Device as u32);
+        let scope = self.writer.device_scope();
         let old = self.writer.op(Op::AtomicIAdd, ty, &[pointer, scope, zero, step]);
         Ok(if decrement { self.writer.op(Op::IAdd, ty, &[old, step]) } else { old })
     }

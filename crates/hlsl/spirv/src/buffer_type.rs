@@ -6,6 +6,7 @@ use warpline_shader_ir::reflection::{Layout, LayoutShape, MemberLayout};
 use warpline_shader_ir::{ResourceKind, Scalar};
 
 use crate::function::{Result, Translator};
+use crate::inline::Decorated;
 use crate::variables::View;
 use crate::writer::{Element, Id};
 
@@ -98,6 +99,13 @@ impl<'a> Translator<'a> {
         self.writer.name(ty, name);
         for (index, member) in (0..).zip(members()) {
             self.writer.member_name(ty, index, &member.name);
+            if let Some(inline) = member.inline {
+                self.writer.decorate_inline(
+                    &self.module.inline[inline],
+                    ty,
+                    Decorated::Member(index),
+                );
+            }
             if is_placed {
                 self.place_member(ty, index, member.offset, &member.layout);
             }

@@ -6,20 +6,26 @@ use warpline_shader_ir::reflection::{Layout, LayoutShape, ReflectedResource};
 use warpline_shader_ir::{Payload, ResourceId, ResourceKind, Scalar};
 
 use crate::function::{Result, Translator};
+use crate::inline::Decorated;
 use crate::variables::{Descriptor, View};
 use crate::writer::Id;
 
-fn holds_16_bits(layout: &Layout) -> bool {
-    match &layout.shape {
-        LayoutShape::Scalar { scalar }
-        | LayoutShape::Vector { scalar, .. }
-        | LayoutShape::Matrix { scalar, .. } => scalar.bits() == 16,
-        LayoutShape::Array { element, .. } => holds_16_bits(element),
-        LayoutShape::Struct { members, .. } => members.iter().any(|it| holds_16_bits(&it.layout)),
-    }
-}
-
 impl<'a> Translator<'a> {
+    /// Asks for what lets a buffer hold each type in a layout.
+    fn allow_contents(&mut self, layout: &Layout, class: StorageClass) {
+        match &layout.shape {
+            LayoutShape::Scalar { scalar }
+            | LayoutShape::Vector { scalar, .. }
+            | LayoutShape::Matrix { scalar, .. } => {
+                self.writer.require_in_buffer(*scalar, class, self.span);
+            }
+            LayoutShape::Array { element, .. } => self.allow_contents(element, class),
+            LayoutShape::Struct { members, .. } => {
+                members.iter().for_each(|it| self.allow_contents(&it.layout, class))
+            }
+        }
+    }
+
     pub fn resource(&self, id: ResourceId) -> &'a ReflectedResource {
         &self.shader.reflection.resources[id.as_u32() as usize]
     }
@@ -29,7 +35,9 @@ impl<'a> Translator<'a> {
         let mut with_atomics = Vec::new();
         for shader in shaders {
             shader.body.for_each_instruction(&mut |instruction| {
-                if let flat::Op::Atomic { place: Place::Texel(handle, _), .. } = instruction.op {
+                if let flat::Op::Atomic { place: Place::Texel(handle, _), .. }
+                | flat::Op::Reference(Place::Texel(handle, _), ..) = instruction.op
+                {
                     with_atomics.push(handle.resource);
                 }
             });
@@ -93,7 +101,6 @@ impl<'a> Translator<'a> {
         resource: &'a ReflectedResource,
         view: View,
     ) -> Result<(StorageClass, Id)> {
-        let mut has_16_bits = view == View::Integers(Scalar::U16);
         let (block, members) = match (view, &resource.element, resource.stride) {
             (View::Declared, Some(element), Some(stride)) => {
                 if stride == 0 {
@@ -105,14 +112,13 @@ impl<'a> Translator<'a> {
                 let array = self.strided_array(element_type, None, stride);
                 let block = self.writer.distinct_type(Op::TypeStruct, &[array]);
                 self.place_member(block, 0, 0, element);
-                has_16_bits = holds_16_bits(element);
                 (block, 1)
             }
             (View::Declared, Some(element), None) => {
                 let LayoutShape::Struct { name, members } = &element.shape else {
                     return Err(self.error(format!("`{}` must hold a struct", resource.name)));
                 };
-                has_16_bits = holds_16_bits(element);
+
                 let declared = members.iter().filter(|member| member.layout.size > 0).count();
                 (self.struct_type(&format!("type.{name}"), members, true), declared as u32)
             }
@@ -127,27 +133,26 @@ impl<'a> Translator<'a> {
                 (block, 1)
             }
         };
-        use {Capability::*, Decoration::*, StorageClass as Class};
-        let (class, decoration, narrow_access) = match resource.kind {
-            ResourceKind::ConstantBuffer => {
-                (Class::Uniform, Block, UniformAndStorageBuffer16BitAccess)
-            }
-            ResourceKind::PushConstants => (Class::PushConstant, Block, StoragePushConstant16),
-            ResourceKind::ShaderRecord => {
-                (Class::ShaderRecordBufferKHR, Block, UniformAndStorageBuffer16BitAccess)
-            }
-            _ if self.writer.minor_version < 3 => {
-                (Class::Uniform, BufferBlock, StorageBuffer16BitAccess)
-            }
-            _ => (Class::StorageBuffer, Block, StorageBuffer16BitAccess),
+        use {Decoration::*, StorageClass as Class};
+        let meant = match resource.kind {
+            ResourceKind::ConstantBuffer => Class::Uniform,
+            ResourceKind::PushConstants => Class::PushConstant,
+            ResourceKind::ShaderRecord => Class::ShaderRecordBufferKHR,
+            _ => Class::StorageBuffer,
         };
-        self.writer.decorate(block, decoration, &[]);
-        if has_16_bits {
-            self.writer.capability(narrow_access);
+        let is_old_storage = meant == Class::StorageBuffer && self.writer.minor_version < 3;
+        let class = if is_old_storage { Class::Uniform } else { meant };
+        self.writer.decorate(block, if is_old_storage { BufferBlock } else { Block }, &[]);
+        match (view, &resource.element) {
+            (View::Integers(scalar), _) => self.writer.require_in_buffer(scalar, meant, self.span),
+            (View::Declared, Some(element)) => self.allow_contents(element, meant),
+            _ => {}
         }
-        if !resource.writable && narrow_access == StorageBuffer16BitAccess {
-            (0..members)
-                .for_each(|index| self.writer.decorate_member(block, index, NonWritable, &[]));
+        if !resource.writable && meant == Class::StorageBuffer {
+            (0..members).for_each(|index| {
+                self.writer
+                    .stated_decoration(Op::MemberDecorate, &[block, index, NonWritable as u32])
+            });
         }
         Ok((class, block))
     }
@@ -176,8 +181,18 @@ impl<'a> Translator<'a> {
         if let Some(index) = declared.attachment_index {
             self.writer.decorate(pointer, Decoration::InputAttachmentIndex, &[index]);
         }
-        if (declared.globally_coherent || declared.rasterizer_ordered) && resource.writable {
+        if self.is_coherent(id) && !self.writer.has_vulkan_memory_model {
             self.writer.decorate(pointer, Decoration::Coherent, &[]);
+        }
+        if let Some(inline) = declared.inline.filter(|_| view != View::Counter) {
+            let is_memory = resource.writable
+                || resource.stride.is_some()
+                || resource.kind == ResourceKind::ByteAddressBuffer;
+            self.writer.decorate_inline(
+                &self.module.inline[inline],
+                pointer,
+                Decorated::Resource { is_memory },
+            );
         }
         let descriptor = Descriptor { pointer, class, ty, non_uniform: false };
         self.descriptors.insert((id, view), descriptor);
@@ -241,7 +256,10 @@ impl<'a> Translator<'a> {
         let binding = |key: &(ResourceId, View)| resources[key.0.as_u32() as usize].binding;
         for group in keys.chunk_by(|a, b| binding(a) == binding(b)).filter(|it| it.len() > 1) {
             for key in group {
-                self.writer.decorate(self.descriptors[key].pointer, Decoration::Aliased, &[]);
+                self.writer.stated_decoration(
+                    Op::Decorate,
+                    &[self.descriptors[key].pointer, Decoration::Aliased as u32],
+                );
             }
         }
     }

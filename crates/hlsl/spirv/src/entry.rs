@@ -1,7 +1,7 @@
 //! The entry points of a module, each with its execution model and modes.
 
 use rspirv::spirv::{
-    BuiltIn, Capability, ExecutionMode as Mode, ExecutionModel as Model, Op, Scope,
+    BuiltIn, Capability, ExecutionMode as Mode, ExecutionModel as Model, MemorySemantics, Op, Scope,
 };
 use warpline_diagnostics::Diagnostic;
 use warpline_shader_ir::flat::{self, Shader};
@@ -9,6 +9,7 @@ use warpline_shader_ir::{Domain, Module, Partitioning, ResourceKind, Scalar, Sta
 
 use crate::Options;
 use crate::function::{Result, Translator};
+use crate::inline::Dialect;
 use crate::variables::Interface;
 
 /// The first version that has mesh shaders and ray tracing.
@@ -33,7 +34,20 @@ fn least_version(shader: &Shader) -> u32 {
 pub fn translate(module: &Module, shaders: &[Shader], options: &Options) -> Result<Vec<u32>> {
     let minor_version =
         options.minor_version.or(shaders.iter().map(least_version).max()).unwrap_or(0);
-    let mut translator = Translator::new(module, &shaders[0], options, minor_version);
+    let mut dialect =
+        Dialect { minor_version, has_vulkan_memory_model: options.vulkan_memory_model };
+    loop {
+        let mut translator = Translator::new(module, &shaders[0], options, dialect);
+        let outcome = translate_all(&mut translator, shaders);
+        match translator.writer.needed_dialect(options.minor_version)? {
+            needed if needed == dialect => return outcome.map(|()| translator.writer.finish()),
+            needed => dialect = needed,
+        }
+    }
+}
+
+fn translate_all<'a>(translator: &mut Translator<'a>, shaders: &'a [Shader]) -> Result<()> {
+    let (module, options) = (translator.module, translator.options);
     translator.declare_sources();
     translator.declare_specialization_constants();
     translator.declare_resources(shaders)?;
@@ -63,7 +77,7 @@ pub fn translate(module: &Module, shaders: &[Shader], options: &Options) -> Resu
             .at(module.entry.span)
             .help(format!("add -fspv-extension={name}")));
     }
-    Ok(translator.writer.finish())
+    Ok(())
 }
 
 impl<'a> Translator<'a> {
@@ -85,7 +99,7 @@ impl<'a> Translator<'a> {
         self.label = first_block;
         self.describe_function(function);
         self.take_up(&functions[0])?;
-        self.declare_interface();
+        self.declare_interface()?;
         for &payload in &entry.payloads {
             self.payload_variable(payload)?;
         }
@@ -108,6 +122,7 @@ impl<'a> Translator<'a> {
 
         let model = self.execution_model();
         self.common_modes();
+        self.check_inline_modes()?;
         let name =
             self.options.entry_name.as_ref().filter(|_| !module.is_library).unwrap_or(&entry.name);
         self.writer.finish_entry_point(model, name, function, first_block);
@@ -137,8 +152,15 @@ impl<'a> Translator<'a> {
 
     /// The first invocation runs it, once all have written their control points.
     fn patch_function(&mut self, patch: &'a Shader) -> Result<()> {
-        let barrier =
+        let mut barrier =
             [Scope::Workgroup as u32, Scope::Invocation as u32, 0].map(|it| self.writer.u32(it));
+        if self.writer.has_vulkan_memory_model {
+            barrier = [
+                barrier[0],
+                barrier[0],
+                self.writer.barrier_semantics(MemorySemantics::OUTPUT_MEMORY),
+            ];
+        }
         self.writer.effect(Op::ControlBarrier, &barrier);
         let operands = [self.built_in(BuiltIn::InvocationId), self.writer.u32(0)];
         let is_first = self.writer.scalar_op(Op::IEqual, Scalar::Bool, &operands);

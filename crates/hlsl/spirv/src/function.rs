@@ -11,6 +11,7 @@ use warpline_shader_ir::{Constant, EntryPoint, Hint, Module, ResourceId, Scalar}
 use crate::Options;
 
 use crate::deferred::{Deferred, is_elementwise};
+use crate::inline::{Dialect, Reference};
 use crate::variables::{DebugIds, Descriptor, Interface, View};
 use crate::writer::{Id, Writer};
 
@@ -32,6 +33,8 @@ pub struct Translator<'a> {
     pub buffer_types: FxHashMap<(&'a Layout, bool), Id>,
     /// The variable of each ray query, by its number.
     pub queries: FxHashMap<u32, Id>,
+    /// What each reference that is passed to inline SPIR-V points at.
+    pub references: FxHashMap<Value, Reference>,
     /// Each array's variable and the type of its elements.
     pub arrays: SecondaryMap<flat::ArrayId, Option<(Id, Scalar)>>,
     pub interface: Interface,
@@ -54,7 +57,7 @@ impl<'a> Translator<'a> {
         module: &'a Module,
         shader: &'a Shader,
         options: &'a Options,
-        minor_version: u32,
+        dialect: Dialect,
     ) -> Self {
         Translator {
             module,
@@ -62,7 +65,8 @@ impl<'a> Translator<'a> {
             queries: FxHashMap::default(),
             shader,
             options,
-            writer: Writer::new(minor_version),
+            writer: Writer::for_module(module, options, dialect),
+            references: FxHashMap::default(),
             descriptors: FxHashMap::default(),
             images: FxHashMap::default(),
             buffer_types: FxHashMap::default(),
@@ -210,6 +214,11 @@ impl<'a> Translator<'a> {
         let mut phi = |(index, run): (usize, &&[Value])| {
             let pairs: Vec<_> =
                 edges.iter().flat_map(|(ids, label)| [ids[index], *label]).collect();
+            self.writer.require_movable(
+                self.shader.scalar(run[0]),
+                "chosen by a branch or carried by a loop",
+                self.span,
+            );
             self.writer.vector_op(Op::Phi, self.shader.scalar(run[0]), run.len() as u32, &pairs)
         };
         let phis: Vec<_> = runs.iter().enumerate().map(&mut phi).collect();
@@ -327,6 +336,15 @@ impl<'a> Translator<'a> {
             }
             Load(ref place) => return self.load(place, scalar, count),
             Atomic { op, ref place, value, compare } => self.atomic(op, place, value, compare)?,
+            Reference(ref place, scalar, count) => {
+                self.reference(results[0], place, scalar, count)?
+            }
+            IsMapped(..) => {
+                return Err(self.unsupported("Vulkan cannot tell which parts of a structured or byte-address buffer are mapped"));
+            }
+            Intrinsic { op: warpline_shader_ir::Intrinsic::Spill, ref operands, .. } => {
+                self.spill(results[0], operands)
+            }
             Counter { buffer, decrement } => self.counter(buffer, decrement)?,
             BufferLength(buffer) => self.buffer_length(buffer)?,
             TextureSize { texture, level } => return self.texture_size(texture, level),

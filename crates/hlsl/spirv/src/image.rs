@@ -104,7 +104,7 @@ impl Translator<'_> {
             Scalar::F16 => [R16f, Rg16f, Unknown, Rgba16f],
             Scalar::I32 => [R32i, Rg32i, Unknown, Rgba32i],
             Scalar::U32 | Scalar::Bool => [R32ui, Rg32ui, Unknown, Rgba32ui],
-            Scalar::F32 | Scalar::F64 => [R32f, Rg32f, Unknown, Rgba32f],
+            Scalar::F32 | Scalar::F64 | Scalar::Opaque(_) => [R32f, Rg32f, Unknown, Rgba32f],
         };
         Ok(by_channels[channels - 1])
     }
@@ -136,6 +136,10 @@ impl Translator<'_> {
             | Rgba8i | R32i | Rgba32ui | Rgba16ui | Rgba8ui | R32ui => Needs::Shader,
             _ => Needs::StorageImageExtendedFormats,
         });
+        if shape.writable && shape.multisampled {
+            self.writer.capability(Needs::StorageImageMultisample);
+            self.writer.capability(if shape.arrayed { Needs::ImageMSArray } else { Needs::Shader });
+        }
         const DEPTH_UNKNOWN: u32 = 2;
         let operands = [
             self.writer.scalar(shape.channel),
@@ -245,6 +249,32 @@ impl Translator<'_> {
         self.convert(is_mapped, Scalar::Bool, Scalar::U32)
     }
 
+    /// A place's position, and its sample if the texture has several.
+    fn position_and_sample(&mut self, texture: Handle, coordinate: &[Value]) -> (Id, Option<Id>) {
+        let (position, sample) = coordinate
+            .split_at(coordinate.len() - usize::from(self.shape(texture.resource).multisampled));
+        (self.vector(position), sample.first().map(|&sample| self.id(sample)))
+    }
+
+    /// A place's position, and the optional operands of an access to it.
+    fn texel_operands(
+        &mut self,
+        texture: Handle,
+        coordinate: &[Value],
+        is_store: bool,
+    ) -> (Id, Vec<u32>) {
+        let (position, sample) = self.position_and_sample(texture, coordinate);
+        let (mut mask, scope) = self.texel_access(texture, is_store);
+        mask.set(ImageOperands::SAMPLE, sample.is_some());
+        (
+            position,
+            [(!mask.is_empty()).then_some(mask.bits()), sample, scope]
+                .into_iter()
+                .flatten()
+                .collect(),
+        )
+    }
+
     pub fn load_texel(
         &mut self,
         texture: Handle,
@@ -253,7 +283,9 @@ impl Translator<'_> {
         count: u32,
     ) -> Result<Vec<Id>> {
         let (shape, op) = (self.shape(texture.resource), self.load_opcode(texture));
-        let operands = [self.image(texture)?, self.vector(coordinate)];
+        let (image, (position, optional)) =
+            (self.image(texture)?, self.texel_operands(texture, coordinate, false));
+        let operands = [&[image, position], &optional[..]].concat();
         Ok(self.channels(op, &operands, shape.channel, scalar, count))
     }
 
@@ -271,7 +303,9 @@ impl Translator<'_> {
         // A write must cover the bound format's channels; DXIL repeats the first in those left.
         channels.resize(4, channels[0]);
         let texel = self.writer.compose(channel, &channels);
-        let operands = [self.image(texture)?, self.vector(coordinate), texel];
+        let (image, (position, optional)) =
+            (self.image(texture)?, self.texel_operands(texture, coordinate, true));
+        let operands = [&[image, position, texel], &optional[..]].concat();
         self.writer.effect(Op::ImageWrite, &operands);
         Ok(())
     }
@@ -279,11 +313,23 @@ impl Translator<'_> {
     pub fn texel_pointer(&mut self, texture: Handle, coordinate: &[Value]) -> Result<Pointer> {
         let (descriptor, scalar) =
             (self.descriptor(texture, View::Declared)?, self.shape(texture.resource).channel);
-        let operands = [descriptor.pointer, self.vector(coordinate), self.writer.u32(0)];
+        use ImageFormat::{R32f, R32i, R32ui, R64i, R64ui};
+        if !matches!(self.images[&texture.resource].1, R32f | R32i | R32ui | R64i | R64ui) {
+            return Err(
+                self.error("an atomic operation needs a format of one channel with 32 or 64 bits")
+            );
+        }
+        let (position, sample) = self.position_and_sample(texture, coordinate);
+        let operands = [descriptor.pointer, position, sample.unwrap_or_else(|| self.writer.u32(0))];
         let channel = self.writer.scalar(scalar);
         let ty = self.writer.pointer(StorageClass::Image, channel);
         let id = self.writer.op(Op::ImageTexelPointer, ty, &operands);
-        Ok(Pointer { id: self.derived_from(descriptor, id), scalar, components: 1 })
+        Ok(Pointer {
+            id: self.derived_from(descriptor, id),
+            scalar,
+            components: 1,
+            class: StorageClass::Image,
+        })
     }
 
     pub fn texture_size(&mut self, texture: Handle, level: Option<Value>) -> Result<Vec<Id>> {
@@ -367,6 +413,7 @@ impl Translator<'_> {
                 Op::ImageGather
             }
             (ReadKind::Gather { channel: 0 }, true) => Op::ImageDrefGather,
+            (ReadKind::GatherRaw, _) => unreachable!("only DXIL sees it"),
             (ReadKind::Gather { .. }, true) => {
                 return Err(self
                     .unsupported("SPIR-V can gather with a comparison from the red channel only"));

@@ -11,6 +11,7 @@ use warpline_shader_ir::{
 };
 
 use crate::function::{Result, Translator};
+use crate::inline::built_in_numbers;
 use crate::locations::built_in_of;
 use crate::variables::Variable;
 use crate::writer::{Id, string};
@@ -22,7 +23,12 @@ impl<'a> Translator<'a> {
     }
 
     /// Declares every output, and the inputs that matter even if they are never read.
-    pub fn declare_interface(&mut self) {
+    pub fn declare_interface(&mut self) -> Result<()> {
+        for class in [StorageClass::Input, StorageClass::Output] {
+            self.varyings(class)
+                .iter()
+                .try_for_each(|varying| self.check_built_in_varying(varying, class))?;
+        }
         self.shader.body.for_each_instruction(&mut |instruction| {
             if let (Stage::Pixel, &flat::Op::Input { index, reading: Reading::Vertex(_), .. }) =
                 (self.entry.stage, &instruction.op)
@@ -47,11 +53,15 @@ impl<'a> Translator<'a> {
                     self.writer.mode(ExecutionMode::DepthLess, &[])
                 }
                 Some(SystemValue::Position) if output.precise => {
-                    self.writer.decorate(variable.id, Decoration::Invariant, &[]);
+                    self.writer.stated_decoration(
+                        Op::Decorate,
+                        &[variable.id, Decoration::Invariant as u32],
+                    );
                 }
                 _ => {}
             }
         }
+        Ok(())
     }
 
     /// A varying's variable, and the component of it at which the varying starts.
@@ -68,6 +78,7 @@ impl<'a> Translator<'a> {
         let Some(built_in) = built_in_of(varying, stage, class) else {
             if !self.interface.located.contains_key(&(class, index)) {
                 let variable = self.declare_located(class, varying, elements);
+                self.decorate_varying(variable.id, varying, class, false);
                 self.interface.located.insert((class, index), variable);
             }
             return (self.interface.located[&(class, index)], 0);
@@ -90,6 +101,9 @@ impl<'a> Translator<'a> {
         }
         if is_new && varying.system == Some(SystemValue::Barycentrics) {
             self.decorate_sampling(variable.id, varying.sampling);
+        }
+        if is_new {
+            self.decorate_varying(variable.id, varying, class, true);
         }
         (variable, first)
     }
@@ -197,7 +211,7 @@ impl<'a> Translator<'a> {
         variable
     }
 
-    fn built_in_variable(
+    pub fn built_in_variable(
         &mut self,
         class: StorageClass,
         built_in: BuiltIn,
@@ -227,7 +241,7 @@ impl<'a> Translator<'a> {
                     .filter(|it| built_in_of(it, stage, class) == Some(built_in));
                 (Scalar::F32, parts.map(|varying| varying.components).sum())
             }
-            _ => (Scalar::U32, 1),
+            _ => built_in_numbers(built_in).unwrap_or((Scalar::U32, 1)),
         };
         let is_array = matches!(
             built_in,
@@ -262,32 +276,36 @@ impl<'a> Translator<'a> {
             }
             // A ray-tracing shader may move to another wave.
             SubgroupSize | SubgroupLocalInvocationId if stage.is_ray_tracing() => {
-                writer.decorate(variable.id, Decoration::Volatile, &[])
+                writer.mark_volatile(variable.id)
             }
             FragDepth => writer.mode(ExecutionMode::DepthReplacing, &[]),
             FragStencilRefEXT => {
                 writer.capability(Capability::StencilExportEXT);
                 writer.mode(ExecutionMode::StencilRefReplacingEXT, &[]);
             }
-            HelperInvocation if writer.minor_version >= 6 => {
-                writer.decorate(variable.id, Decoration::Volatile, &[]);
-            }
+            HelperInvocation if writer.minor_version >= 6 => writer.mark_volatile(variable.id),
             _ => {}
         }
         self.interface.built_ins.insert((class, built_in), variable);
         variable
     }
 
-    /// A built-in input that no varying stands for.
-    pub fn whole_built_in(&mut self, built_in: BuiltIn, ty: Id, is_integer: bool) -> Id {
-        *self.interface.whole_built_ins.entry(built_in).or_insert_with(|| {
-            let id = self.writer.variable(StorageClass::Input, ty, None);
-            self.writer.decorate(id, Decoration::BuiltIn, &[built_in as u32]);
-            if is_integer && self.entry.stage == Stage::Pixel {
+    /// A built-in variable that no varying stands for, by its number.
+    pub fn whole_built_in(
+        &mut self,
+        class: StorageClass,
+        number: u32,
+        ty: Id,
+        is_integer: bool,
+    ) -> Id {
+        *self.interface.whole_built_ins.entry((class, number)).or_insert_with(|| {
+            let id = self.writer.variable(class, ty, None);
+            self.writer.decorate(id, Decoration::BuiltIn, &[number]);
+            if is_integer && (self.entry.stage, class) == (Stage::Pixel, StorageClass::Input) {
                 self.writer.decorate(id, Decoration::Flat, &[]);
             }
-            if (built_in, self.entry.stage) == (BuiltIn::RayTmaxKHR, Stage::Intersection) {
-                self.writer.decorate(id, Decoration::Volatile, &[]);
+            if (number, self.entry.stage) == (BuiltIn::RayTmaxKHR as u32, Stage::Intersection) {
+                self.writer.mark_volatile(id);
             }
             id
         })
@@ -317,7 +335,8 @@ impl<'a> Translator<'a> {
     fn load_component(&mut self, variable: Variable, element: Option<Id>, component: u32) -> Id {
         if variable.is_array || variable.components == 1 {
             let pointer = self.pointer_into(variable, element, Some(component));
-            return self.writer.scalar_op(Op::Load, variable.scalar, &[pointer]);
+            let ty = self.writer.scalar(variable.scalar);
+            return self.writer.load_variable(ty, pointer);
         }
         let (pointer, ty) = (
             self.pointer_into(variable, element, None),

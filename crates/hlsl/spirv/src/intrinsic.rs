@@ -1,11 +1,11 @@
 //! The operations of single stages, of ray tracing and of Vulkan alone.
 
-use rspirv::spirv::{BuiltIn, Capability, ExecutionMode, MemoryAccess, Op, StorageClass};
+use rspirv::spirv::{BuiltIn, Capability, Op, StorageClass};
 use warpline_shader_ir::flat::{Barrier, Handle, Value};
-use warpline_shader_ir::{Hit, Inline, InlineForm, Intrinsic, QUERY_FLAG_BITS, RayValue, Scalar};
+use warpline_shader_ir::{Hit, Intrinsic, QUERY_FLAG_BITS, RayValue, Scalar};
 
 use crate::function::{Result, Translator};
-use crate::writer::{Id, Writer};
+use crate::writer::Id;
 
 /// `RAY_FLAG_SKIP_TRIANGLES` and `RAY_FLAG_SKIP_PROCEDURAL_PRIMITIVES`.
 const SKIPPING_FLAGS: u32 = 0x300;
@@ -18,8 +18,11 @@ impl Translator<'_> {
         operands: &[Value],
         scalar: Scalar,
     ) -> Result<Vec<Id>> {
-        if let Intrinsic::Inline(index) | Intrinsic::InlineBuiltIn(index) = op {
-            return self.inline(&self.module.inline[index], operands, scalar);
+        if let Intrinsic::Inline(index)
+        | Intrinsic::InlineBuiltIn(index)
+        | Intrinsic::InlineOutput(index) = op
+        {
+            return self.inline(&self.module.inline[index], resources, operands);
         }
         if op.takes_query() {
             return self.query_operation(op, resources, operands);
@@ -71,8 +74,9 @@ impl Translator<'_> {
             Intrinsic::AcceptHitAndEndSearch => self.terminate(Op::TerminateRayKHR, &[]),
             Intrinsic::ShaderValue(value) => {
                 let ty = self.ray_value_type(value);
-                let variable = self.whole_built_in(built_in_of(value), ty, false);
-                let whole = self.writer.op(Op::Load, ty, &[variable]);
+                let variable =
+                    self.whole_built_in(StorageClass::Input, built_in_of(value) as u32, ty, false);
+                let whole = self.writer.load_variable(ty, variable);
                 return Ok(self.ray_scalars(value, whole));
             }
             Intrinsic::Print(format) => self.print(format, operands),
@@ -81,92 +85,10 @@ impl Translator<'_> {
                 let scope = self.writer.u32(scope);
                 return Ok(vec![self.writer.scalar_op(Op::ReadClockKHR, scalar, &[scope])]);
             }
-            Intrinsic::LoadAddress(alignment) => {
-                let pointer = self.pointer_at(ids[0], scalar);
-                return Ok(vec![self.writer.scalar_op(
-                    Op::Load,
-                    scalar,
-                    &[pointer, MemoryAccess::ALIGNED.bits(), alignment],
-                )]);
-            }
-            Intrinsic::StoreAddress(alignment) => {
-                let pointer = self.pointer_at(ids[0], self.shader.scalar(operands[1]));
-                self.writer
-                    .effect(Op::Store, &[pointer, ids[1], MemoryAccess::ALIGNED.bits(), alignment]);
-            }
+            Intrinsic::Reload => return Ok(self.reload(operands[0], scalar)),
             _ => unreachable!("{op:?} belongs to a ray query"),
         }
         Ok(Vec::new())
-    }
-
-    fn inline(&mut self, inline: &Inline, mut values: &[Value], scalar: Scalar) -> Result<Vec<Id>> {
-        self.writer.require(&inline.capabilities, &inline.extensions);
-        let mut words = Vec::new();
-        for &length in &inline.operands {
-            let operand = values
-                .split_off(..length.unwrap_or(1) as usize)
-                .expect("each operand has its scalars");
-            match (length, self.shader.constant(operand[0])) {
-                (Some(_), _) => words.push(self.vector(operand)),
-                (None, Some(constant)) => words.extend(Writer::literal(constant)),
-                (None, None) => {
-                    return Err(self.error("a literal of inline SPIR-V must be a constant"));
-                }
-            }
-        }
-        let (length, elements) = inline.result;
-        let ty = if length == 0 {
-            self.writer.ty(Op::TypeVoid, &[])
-        } else {
-            self.writer.vector(scalar, length)
-        };
-        let results = match inline.form {
-            InlineForm::Requirements => Vec::new(),
-            InlineForm::ExecutionMode => {
-                let mode = ExecutionMode::from_u32(words[0])
-                    .ok_or_else(|| self.unsupported("this execution mode is unknown"))?;
-                self.writer.mode(mode, &words[1..]);
-                Vec::new()
-            }
-            InlineForm::Instruction { opcode, set: Some(ref set) } => {
-                let head = [self.writer.import(set), opcode];
-                vec![self.writer.op(Op::ExtInst, ty, &[&head, &words[..]].concat())]
-            }
-            InlineForm::Instruction { opcode, set: None } => match Op::from_u32(opcode) {
-                None => return Err(self.unsupported("this opcode is unknown")),
-                Some(op) if length > 0 => vec![self.writer.op(op, ty, &words)],
-                Some(op) => {
-                    self.writer.effect(op, &words);
-                    Vec::new()
-                }
-            },
-            InlineForm::BuiltIn(number) => {
-                let built_in = BuiltIn::from_u32(number)
-                    .ok_or_else(|| self.unsupported("this built-in variable is unknown"))?;
-                let whole_type = elements.map_or(ty, |count| self.writer.array(ty, count));
-                let variable = self.whole_built_in(built_in, whole_type, scalar.is_integer());
-                let whole = self.writer.op(Op::Load, whole_type, &[variable]);
-                elements.map_or(vec![whole], |count| {
-                    (0..count)
-                        .map(|index| self.writer.op(Op::CompositeExtract, ty, &[whole, index]))
-                        .collect()
-                })
-            }
-        };
-        Ok(results
-            .into_iter()
-            .flat_map(|result| self.writer.split(scalar, result, length))
-            .collect())
-    }
-
-    fn pointer_at(&mut self, address: Id, scalar: Scalar) -> Id {
-        self.writer.capability(Capability::PhysicalStorageBufferAddresses);
-        if scalar.bits() == 16 {
-            self.writer.capability(Capability::StorageBuffer16BitAccess);
-        }
-        let pointee = self.writer.scalar(scalar);
-        let ty = self.writer.pointer(StorageClass::PhysicalStorageBuffer, pointee);
-        self.writer.op(Op::ConvertUToPtr, ty, &[address])
     }
 
     fn print(&mut self, format: usize, mut values: &[Value]) {
@@ -231,19 +153,31 @@ impl Translator<'_> {
         }
     }
 
+    fn query_number(&self, query: Value) -> u32 {
+        self.shader.constant(query).expect("a query is a constant").bits as u32
+    }
+
+    /// A ray query's variable, and the type that it holds.
+    pub fn query_variable(&mut self, query: Value) -> (Id, Id) {
+        self.writer.capability(Capability::RayQueryKHR);
+        let (ty, number) = (self.writer.ty(Op::TypeRayQueryKHR, &[]), self.query_number(query));
+        (
+            *self
+                .queries
+                .entry(number)
+                .or_insert_with(|| self.writer.variable(StorageClass::Function, ty, None)),
+            ty,
+        )
+    }
+
     fn query_operation(
         &mut self,
         op: Intrinsic,
         resources: &[Handle],
         operands: &[Value],
     ) -> Result<Vec<Id>> {
-        let number = self.shader.constant(operands[0]).expect("a query is a constant").bits as u32;
-        self.writer.capability(Capability::RayQueryKHR);
-        let ty = self.writer.ty(Op::TypeRayQueryKHR, &[]);
-        let query = *self
-            .queries
-            .entry(number)
-            .or_insert_with(|| self.writer.variable(StorageClass::Function, ty, None));
+        let (number, (query, _)) =
+            (self.query_number(operands[0]), self.query_variable(operands[0]));
         let ids = self.ids(&operands[1..]);
         match op {
             Intrinsic::TraceRayInline => {

@@ -10,6 +10,9 @@ use crate::Options;
 /// The built-in variable that stands for a varying; without one, it has a location.
 pub fn built_in_of(varying: &Varying, stage: Stage, class: StorageClass) -> Option<BuiltIn> {
     use SystemValue::*;
+    if let Some(number) = varying.inline_built_in {
+        return BuiltIn::from_u32(number);
+    }
     Some(match (varying.system?, stage, class) {
         (Target, ..) | (IsFrontFace, Stage::Geometry, _) => return None,
         // Vulkan has no arrays of these.

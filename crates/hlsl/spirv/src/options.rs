@@ -20,7 +20,7 @@ const ENVIRONMENTS: [(&str, u32); 7] = [
 pub struct Options {
     pub(crate) vulkan: VulkanOptions,
     /// The `x` of SPIR-V 1.`x`. Without it, the lowest that has what the shader uses.
-    pub(crate) minor_version: Option<u32>,
+    pub minor_version: Option<u32>,
     /// The only extensions that may be used, unless it is empty.
     pub(crate) extensions: Vec<String>,
     pub(crate) entry_name: Option<String>,
@@ -35,6 +35,9 @@ pub struct Options {
     pub(crate) reflect: bool,
     pub(crate) infer_image_formats: bool,
     pub(crate) debug: DebugOptions,
+    pub(crate) vulkan_memory_model: bool,
+    /// `-Vd`: inline SPIR-V for which there is no rule is written as it stands.
+    pub trusts_inline: bool,
     /// `-denorm`: whether 32-bit subnormals are kept or flushed, if it matters.
     pub preserve_denormals: Option<bool>,
 }
@@ -127,6 +130,7 @@ impl Options {
             "-fspv-preserve-bindings" => self.preserve_bindings = true,
             "-fspv-preserve-interface" => self.preserve_interface = true,
             "-fspv-reflect" => self.reflect = true,
+            "-fspv-use-vulkan-memory-model" => self.vulkan_memory_model = true,
             "-fspv-use-inferred-image-format" => self.infer_image_formats = true,
             "-fspv-use-unknown-image-format" => self.infer_image_formats = false,
             // These ask for what is always done.

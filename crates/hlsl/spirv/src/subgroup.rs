@@ -105,12 +105,15 @@ impl Translator<'_> {
     }
 
     pub fn barrier(&mut self, barrier: Barrier) {
-        let mut semantics = MemorySemantics::ACQUIRE_RELEASE;
+        let mut semantics = MemorySemantics::empty();
         semantics.set(MemorySemantics::WORKGROUP_MEMORY, barrier.group_memory);
         let resources = MemorySemantics::UNIFORM_MEMORY | MemorySemantics::IMAGE_MEMORY;
         semantics.set(resources, barrier.device_memory);
-        let scope = if barrier.device_memory { Scope::Device } else { Scope::Workgroup };
-        let (scope, semantics) = (self.writer.u32(scope as u32), self.writer.u32(semantics.bits()));
+        let scope = match barrier.device_memory {
+            true => self.writer.device_scope(),
+            false => self.writer.u32(Scope::Workgroup as u32),
+        };
+        let semantics = self.writer.barrier_semantics(semantics);
         if barrier.synchronize {
             let group = self.writer.u32(Scope::Workgroup as u32);
             self.writer.effect(Op::ControlBarrier, &[group, scope, semantics]);

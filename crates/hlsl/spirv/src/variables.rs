@@ -2,7 +2,7 @@
 
 use rspirv::spirv::{BuiltIn, StorageClass};
 use rustc_hash::FxHashMap;
-use warpline_diagnostics::FileId;
+use warpline_diagnostics::{FileId, Span};
 use warpline_shader_ir::Scalar;
 
 use crate::writer::Id;
@@ -42,7 +42,10 @@ pub struct Interface {
     pub built_ins: FxHashMap<(StorageClass, BuiltIn), Variable>,
     /// By their index among the inputs or outputs.
     pub located: FxHashMap<(StorageClass, usize), Variable>,
-    pub whole_built_ins: FxHashMap<BuiltIn, Id>,
+    /// By their storage class and number.
+    pub whole_built_ins: FxHashMap<(StorageClass, u32), Id>,
+    /// The execution modes that inline SPIR-V has stated.
+    pub inline_modes: Vec<(u32, Span)>,
     /// The inputs of a pixel shader that are read at the triangle's corners.
     pub at_corners: Vec<usize>,
 }

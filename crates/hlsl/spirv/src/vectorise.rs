@@ -36,7 +36,10 @@ impl<'a> Translator<'a> {
     /// The lengths of the runs of `values` that were one vector in the source.
     pub fn runs(&self, values: &[Value]) -> Vec<usize> {
         let key = |value: &Value| {
-            self.deferred.origins[*value].map(|origin| (origin, self.shader.scalar(*value)))
+            let scalar = self.shader.scalar(*value);
+            self.deferred.origins[*value]
+                .filter(|_| !scalar.is_opaque())
+                .map(|origin| (origin, scalar))
         };
         let runs =
             values.chunk_by(|first, second| key(first).is_some() && key(first) == key(second));

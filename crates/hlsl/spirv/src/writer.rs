@@ -6,6 +6,8 @@ use rspirv::spirv::{self, Capability, Decoration, ExecutionMode, GlslStd450Op, O
 use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_shader_ir::{Constant, Scalar};
 
+use crate::inline::InlineState;
+
 pub type Id = u32;
 
 /// The most operands that fit in one instruction.
@@ -26,9 +28,7 @@ impl Section {
     /// Drops the loads, addresses and parts of vectors that nothing mentions. A literal that looks
     /// like an id only keeps more than is needed.
     fn remove_unused(&mut self, mut mentioned: FxHashSet<Id>) {
-        let mut rest = &self.0[..];
-        let instructions =
-            Vec::from_iter(std::iter::from_fn(|| rest.split_off(..*rest.first()? as usize >> 16)));
+        let instructions = Vec::from_iter(self.instructions());
         let is = |instruction: &[u32], ops: &[Op]| {
             ops.iter().any(|&op| instruction[0] & 0xffff == op as u32)
         };
@@ -52,6 +52,11 @@ impl Section {
             }
         }
         self.0 = kept.into_iter().rev().flatten().copied().collect();
+    }
+
+    fn instructions(&self) -> impl Iterator<Item = &[u32]> {
+        let mut rest = &self.0[..];
+        std::iter::from_fn(move || rest.split_off(..*rest.first()? as usize >> 16))
     }
 
     /// Where the next word will go.
@@ -99,10 +104,15 @@ pub struct Writer {
     available: FxHashMap<(Op, Vec<u32>), Id>,
     available_order: Vec<(Op, Vec<u32>)>,
     shared: FxHashMap<(Op, Vec<u32>), Id>,
-    scalars: [Id; Scalar::F64 as usize + 1],
+    scalars: FxHashMap<Scalar, Id>,
+    pub inline: InlineState,
+    pub has_vulkan_memory_model: bool,
+    /// The variables whose value may change between two loads.
+    pub volatile: FxHashSet<Id>,
+    mode_ids: BTreeSet<Vec<u32>>,
     imports: Vec<(String, Id)>,
     /// Those that the source names, which no flag restricts.
-    stated_extensions: BTreeSet<String>,
+    pub stated_extensions: BTreeSet<String>,
 }
 
 impl Writer {
@@ -133,6 +143,10 @@ impl Writer {
             | UniformAndStorageBuffer16BitAccess
             | StoragePushConstant16
             | StorageInputOutput16 => ("SPV_KHR_16bit_storage", 3),
+            VulkanMemoryModel => ("SPV_KHR_vulkan_memory_model", 5),
+            StorageBuffer8BitAccess | UniformAndStorageBuffer8BitAccess | StoragePushConstant8 => {
+                ("SPV_KHR_8bit_storage", 5)
+            }
             DrawParameters => ("SPV_KHR_shader_draw_parameters", 3),
             DenormPreserve | DenormFlushToZero => ("SPV_KHR_float_controls", 4),
             MultiView => ("SPV_KHR_multiview", 3),
@@ -166,13 +180,47 @@ impl Writer {
         }
     }
 
-    pub fn require(&mut self, capabilities: &[u32], extensions: &[String]) {
-        capabilities
-            .iter()
-            .filter_map(|&number| Capability::from_u32(number))
-            .for_each(|known| self.capability(known));
-        self.capabilities.extend(capabilities);
-        self.stated_extensions.extend(extensions.iter().cloned());
+    /// Declares a capability by its number, which may be newer than this compiler.
+    pub fn unknown_capability(&mut self, number: u32) {
+        self.capabilities.insert(number);
+    }
+
+    /// The modes of the entry point at hand, each with its operands.
+    pub fn modes(&self) -> impl Iterator<Item = &[u32]> {
+        self.modes.iter().chain(&self.mode_ids).map(Vec::as_slice)
+    }
+
+    /// A mode and its operands as they stand.
+    pub fn stated_mode(&mut self, words: Vec<u32>, takes_ids: bool) {
+        if takes_ids { &mut self.mode_ids } else { &mut self.modes }.insert(words);
+    }
+
+    pub fn remove_mode(&mut self, mode: ExecutionMode) {
+        self.modes.retain(|words| words[0] != mode as u32);
+    }
+
+    /// The opcode of a type or constant, and the operands after its id.
+    pub fn definition(&self, id: Id) -> Option<(Op, &[u32])> {
+        self.declarations.instructions().find_map(|words| {
+            let op = Op::from_u32(words[0] & 0xffff)?;
+            let place = if op.is_type() { 1 } else { 2 };
+            (words.get(place) == Some(&id)).then(|| (op, &words[place + 1..]))
+        })
+    }
+
+    /// A decoration as it stands, unless the module has it already. `words` start with what it decorates.
+    pub fn stated_decoration(&mut self, op: Op, words: &[u32]) {
+        if !matches!(op, Op::Decorate | Op::MemberDecorate) && self.minor_version < 4 {
+            self.extensions.insert("SPV_GOOGLE_hlsl_functionality1");
+        }
+        let known = if matches!(op, Op::MemberDecorate | Op::MemberDecorateString) { 3 } else { 2 };
+        let is_same = |other: &[u32]| {
+            other[0] & 0xffff == op as u32 && other[1..].starts_with(&words[..known])
+        };
+        if !self.decorations.instructions().any(is_same) {
+            self.annotated.insert(words[0]);
+            self.decorations.push(op, &[words]);
+        }
     }
 
     pub fn mode(&mut self, mode: ExecutionMode, operands: &[u32]) {
@@ -245,21 +293,24 @@ impl Writer {
     }
 
     pub fn scalar(&mut self, scalar: Scalar) -> Id {
-        if self.scalars[scalar as usize] == 0 {
-            match (scalar.is_float(), scalar.bits()) {
-                (true, 16) => self.capability(Capability::Float16),
-                (true, 64) => self.capability(Capability::Float64),
-                (false, 16) => self.capability(Capability::Int16),
-                (false, 64) => self.capability(Capability::Int64),
-                _ => {}
-            }
-            self.scalars[scalar as usize] = match scalar {
-                Scalar::Bool => self.distinct_type(Op::TypeBool, &[]),
-                _ if scalar.is_float() => self.distinct_type(Op::TypeFloat, &[scalar.bits()]),
-                _ => self.distinct_type(Op::TypeInt, &[scalar.bits(), scalar.is_signed().into()]),
-            };
+        if let Some(&id) = self.scalars.get(&scalar) {
+            return id;
         }
-        self.scalars[scalar as usize]
+        match (scalar.is_float(), scalar.bits()) {
+            (true, 16) => self.capability(Capability::Float16),
+            (true, 64) => self.capability(Capability::Float64),
+            (false, 16) => self.capability(Capability::Int16),
+            (false, 64) => self.capability(Capability::Int64),
+            _ => {}
+        }
+        let id = match scalar {
+            Scalar::Opaque(opaque) => self.inline_type(opaque),
+            Scalar::Bool => self.ty(Op::TypeBool, &[]),
+            _ if scalar.is_float() => self.ty(Op::TypeFloat, &[scalar.bits()]),
+            _ => self.ty(Op::TypeInt, &[scalar.bits(), scalar.is_signed().into()]),
+        };
+        self.scalars.insert(scalar, id);
+        id
     }
 
     /// A vector type, or the scalar type for one component.
@@ -290,6 +341,10 @@ impl Writer {
     pub fn constant(&mut self, constant: Constant) -> Id {
         let ty = self.scalar(constant.scalar);
         match (constant.scalar, constant.bits) {
+            (Scalar::Opaque(_), _) => {
+                let op = if self.describe(ty).is_number() { Op::ConstantNull } else { Op::Undef };
+                self.shared_constant(op, ty, &[])
+            }
             (Scalar::Bool, 0) => self.shared_constant(Op::ConstantFalse, ty, &[]),
             (Scalar::Bool, _) => self.shared_constant(Op::ConstantTrue, ty, &[]),
             _ => self.shared_constant(Op::Constant, ty, &Self::literal(constant)),
@@ -427,6 +482,9 @@ impl Writer {
         for mode in std::mem::take(&mut self.modes) {
             self.execution_modes.push(Op::ExecutionMode, &[&[function], &mode]);
         }
+        for mode in std::mem::take(&mut self.mode_ids) {
+            self.execution_modes.push(Op::ExecutionModeId, &[&[function], &mode]);
+        }
         self.functions.push(Op::Function, &[&[void, function, 0, signature]]);
         self.functions.push(Op::Label, &[&[first_block]]);
         self.functions.0.append(&mut self.locals.0);
@@ -456,7 +514,12 @@ impl Writer {
             true => spirv::AddressingModel::PhysicalStorageBuffer64,
             false => spirv::AddressingModel::Logical,
         };
-        module.push(Op::MemoryModel, &[&[addressing as u32, spirv::MemoryModel::GLSL450 as u32]]);
+        let model = if self.has_vulkan_memory_model {
+            spirv::MemoryModel::Vulkan
+        } else {
+            spirv::MemoryModel::GLSL450
+        };
+        module.push(Op::MemoryModel, &[&[addressing as u32, model as u32]]);
         let sections = [
             module,
             self.entry_points,

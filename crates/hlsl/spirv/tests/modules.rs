@@ -1,6 +1,8 @@
 //! Checks modules with `spirv-val`, and their bindings and layouts against DXC's. What modules
 //! compute is tested in `crates/testing/shaders`.
 
+mod inline;
+
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -20,7 +22,8 @@ impl FileSystem for OneFile<'_> {
 fn try_compile(profile: &str, flags: &str, source: &str) -> Result<Compiled, String> {
     let (mut options, mut words) = (Options::default(), flags.split_whitespace().map(String::from));
     while let Some(flag) = words.next() {
-        assert!(options.parse_flag(&flag, &mut words)?, "{flag}");
+        options.trusts_inline |= flag == "-Vd";
+        assert!(flag == "-Vd" || options.parse_flag(&flag, &mut words)?, "{flag}");
     }
     let language = warpline_hlsl::Options {
         profile: profile.parse()?,
@@ -40,17 +43,30 @@ fn try_compile(profile: &str, flags: &str, source: &str) -> Result<Compiled, Str
 /// Compiles and validates.
 fn compile(profile: &str, flags: &str, source: &str) -> Compiled {
     let compiled = try_compile(profile, flags, source).unwrap_or_else(|error| panic!("{error}"));
+    validate(&compiled, flags).unwrap_or_else(|error| panic!("invalid with `{flags}`: {error}"));
+    compiled
+}
+
+fn validate(compiled: &Compiled, flags: &str) -> Result<(), String> {
     let stated = flags.split_whitespace().find_map(|it| it.strip_prefix("-fspv-target-env="));
     let mut validator = Command::new("spirv-val");
     validator.args(["--target-env", &stated.unwrap_or("vulkan1.1").replace("spirv", "spv"), "-"]);
     if flags.contains("dx-layout") || flags.contains("scalar-layout") {
         validator.arg("--scalar-block-layout");
     }
-    let mut child = validator.stdin(Stdio::piped()).spawn().expect("spirv-val is on PATH");
+    let mut child = validator
+        .stdin(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .expect("spirv-val is on PATH");
     let bytes: Vec<_> = compiled.words.iter().flat_map(|word| word.to_le_bytes()).collect();
     child.stdin.take().unwrap().write_all(&bytes).unwrap();
-    assert!(child.wait().unwrap().success(), "invalid with `{flags}`");
-    compiled
+    let output = child.wait_with_output().unwrap();
+    output
+        .status
+        .success()
+        .then_some(())
+        .ok_or_else(|| String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
 #[test]

@@ -5,6 +5,8 @@ mod pipeline_state;
 mod runtime_data;
 mod signatures;
 
+pub use runtime_data::function_features;
+
 use crate::Program;
 
 /// The hash covers all that follows it.

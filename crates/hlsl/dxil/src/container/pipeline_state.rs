@@ -83,7 +83,7 @@ fn runtime_info(program: &Program) -> Vec<u8> {
         }
         _ => [0; 4],
     });
-    info.extend(words(program.wave_size.map_or([0, u32::MAX], |lanes| [lanes; 2])));
+    info.extend(words(program.wave_size.map_or([0, u32::MAX], |it| [it.least, it.most])));
     info.extend([program.kind(), program.flags.has(VIEW_INSTANCING).into()]);
     info.extend(match program.stage {
         Stage::Geometry => (it.output_vertices as u16).to_le_bytes(),

@@ -10,7 +10,7 @@ use crate::llvm::{
     Value,
 };
 
-const MAX_GROUP_SHARED_BYTES: u64 = 32768;
+pub const MAX_GROUP_SHARED_BYTES: u64 = 32768;
 
 impl Lowering<'_> {
     pub(super) fn declare_arrays(&mut self) -> Lowered<()> {
@@ -21,7 +21,7 @@ impl Lowering<'_> {
                 is_atomic.insert(array);
             }
         });
-        let mut shared_bytes = 0;
+        let (mut shared_bytes, earlier) = (0, self.builder.module.globals.len());
         for (id, array) in &self.shader.arrays {
             self.span = array.span;
             let element = llvm_type(array.scalar);
@@ -42,12 +42,19 @@ impl Lowering<'_> {
                 }
             };
             let pointer_type = module.pointer_type(ty, address_space);
-            module.globals.push(Global {
-                name: format!("{kind}{}.{}", module.globals.len(), array.name),
-                pointer_type,
-                contents,
+            // The entry points of a library share each variable, since Direct3D's limit is for them all.
+            let is_same = |known: &Global| {
+                known.pointer_type == pointer_type
+                    && known.name.split_once('.').is_some_and(|it| it.1 == array.name)
+            };
+            let shared =
+                module.globals[..earlier].iter().position(is_same).filter(|_| contents.is_none());
+            let index = shared.unwrap_or_else(|| {
+                let name = format!("{kind}{}.{}", module.globals.len(), array.name);
+                module.globals.push(Global { name, pointer_type, contents });
+                module.globals.len() - 1
             });
-            self.arrays[id] = Value::Global(module.globals.len() as u32 - 1);
+            self.arrays[id] = Value::Global(index as u32);
             if shared_bytes > MAX_GROUP_SHARED_BYTES {
                 return self.refuse(format!(
                     "with `{}`, `groupshared` memory takes {shared_bytes} bytes; Direct3D allows {MAX_GROUP_SHARED_BYTES}",

@@ -85,6 +85,29 @@ impl Lowering<'_> {
         Ok(words.chunks(2).map(|pair| self.builder.join_words(ty, pair[0], pair[1])).collect())
     }
 
+    /// Reads the same bytes as a load of `count` scalars would, for their status alone.
+    pub(super) fn buffer_status(
+        &mut self,
+        place: &Place,
+        ty: TypeId,
+        count: usize,
+    ) -> Lowered<Value> {
+        let Place::Buffer(buffer, address) = place else {
+            unreachable!("only a buffer is asked this")
+        };
+        let (ty, count) = if ty.bits() == 64 { (TypeId::I32, 2 * count) } else { (ty, count) };
+        let (handle, mut all) = (self.handle(buffer)?, None);
+        for done in (0..count).step_by(4) {
+            let result =
+                self.read_buffer(handle, address, 4 * done as u32, ty, (count - done).min(4));
+            let status = self.builder.extract(result, 4);
+            let part = self.is_mapped(status);
+            all =
+                Some(all.map_or(part, |all| self.builder.binary(BinaryOperation::And, all, part)));
+        }
+        Ok(all.expect("a load has a scalar"))
+    }
+
     fn load_channels(
         &mut self,
         handle: Value,
@@ -93,15 +116,26 @@ impl Lowering<'_> {
         ty: TypeId,
         count: usize,
     ) -> Vec<Value> {
+        let result = self.read_buffer(handle, address, extra, ty, count);
+        self.builder.fields(result, count)
+    }
+
+    fn read_buffer(
+        &mut self,
+        handle: Value,
+        address: &Address,
+        extra: u32,
+        ty: TypeId,
+        count: usize,
+    ) -> Value {
         let [first, second] = self.coordinates(address, extra);
         let arguments = [handle, first, second, leading_mask(count), Value::i32(ty.bits() / 8)];
         let result_type = self.channels_type(ty);
-        let result = if self.program.model_minor >= RAW_ACCESS_MINOR {
+        if self.program.model_minor >= RAW_ACCESS_MINOR {
             self.builder.call(DxOp::RawBufferLoad, ty, result_type, &arguments)
         } else {
             self.builder.call(DxOp::BufferLoad, ty, result_type, &arguments[..3])
-        };
-        self.builder.fields(result, count)
+        }
     }
 
     /// One scalar of a `cbuffer` or `tbuffer`. Scalars of one register share its load.
@@ -224,6 +258,10 @@ impl Lowering<'_> {
             Place::Buffer(buffer, address) => {
                 let coordinates = self.coordinates(address, 0);
                 self.resource_atomic(op, is_signed, (buffer, &coordinates), &operands)?
+            }
+            Place::Address(..) => unreachable!("only SPIR-V has addresses"),
+            Place::Texel(texture, _) if self.shape(texture).is_multisampled() => {
+                return self.refuse("DXIL has no atomic operations on a multisampled texture");
             }
             Place::Texel(texture, at) => {
                 self.resource_atomic(op, is_signed, (texture, &self.values(at)), &operands)?

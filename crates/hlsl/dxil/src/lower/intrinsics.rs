@@ -89,6 +89,17 @@ impl Lowering<'_> {
             Intrinsic::Abort => (DxOp::Abort, TypeId::VOID),
             Intrinsic::CommitTriangle => (DxOp::CommitTriangle, TypeId::VOID),
             Intrinsic::CommitProcedural => (DxOp::CommitProcedural, TypeId::VOID),
+            Intrinsic::TargetSampleCount => (DxOp::TargetSampleCount, TypeId::I32),
+            Intrinsic::SamplePosition | Intrinsic::TargetSamplePosition => {
+                let op = if resources.is_empty() {
+                    DxOp::TargetSamplePosition
+                } else {
+                    DxOp::SamplePosition
+                };
+                let ty = self.builder.module.struct_type("dx.types.SamplePos", &[TypeId::FLOAT; 2]);
+                let position = self.builder.call(op, overload, ty, &arguments);
+                return Ok(self.builder.fields(position, 2));
+            }
             Intrinsic::ShaderValue(value) => {
                 return Ok(self.ray_value(shader_getter(value), value, &[]));
             }

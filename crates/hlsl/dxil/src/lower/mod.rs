@@ -14,15 +14,17 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use warpline_diagnostics::{Diagnostic, Span};
 use warpline_shader_ir::flat::{self, Exit, Op, Place, Statement};
-use warpline_shader_ir::{self as ir, EntryPoint, Hint, ResourceId, Scalar, Stage};
+use warpline_shader_ir::{EntryPoint, Hint, ResourceId, Scalar, Stage};
 
 use crate::Program;
 use crate::builder::Builder;
 use crate::flags::{self, Flags};
-use crate::llvm::{BlockId, MetadataId, Module, TypeId, Value};
+use crate::llvm::{BlockId, MetadataId, TypeId, Value};
 use crate::operations::DxOp;
 use crate::program::Definition;
 use crate::resources::llvm_type;
+
+pub use arrays::MAX_GROUP_SHARED_BYTES;
 
 type Lowered<T> = Result<T, Diagnostic>;
 
@@ -34,21 +36,19 @@ fn padded<const N: usize>(values: &[Value], filler: Value) -> [Value; N] {
     std::array::from_fn(|index| values.get(index).copied().unwrap_or(filler))
 }
 
-/// Builds the functions in `module`, and records in `program` how they use resources and varyings.
+/// Builds the functions of one entry point, and records in `program` how they use resources and varyings.
 pub fn lower(
-    source: &ir::Module,
+    entry: &EntryPoint,
     shaders: &[flat::Shader],
     program: &mut Program,
-    module: Module,
-) -> Lowered<Module> {
-    let mut builder = Builder::new(module);
+    builder: &mut Builder,
+) -> Lowered<()> {
     for shader in shaders {
-        let entry = source.entries().nth(shader.entry).expect("each function has an entry point");
         let lowering = Lowering {
             shader,
             entry,
             program,
-            builder: &mut builder,
+            builder,
             values: SecondaryMap::with_default(NO_INTEGER),
             arrays: SecondaryMap::with_default(NO_INTEGER),
             payloads: FxHashMap::default(),
@@ -61,7 +61,7 @@ pub fn lower(
         let definition = lowering.function()?;
         program.definitions.push(definition);
     }
-    Ok(builder.module)
+    Ok(())
 }
 
 /// A block that several edges reach, with the values that each brings.
@@ -96,16 +96,32 @@ impl Lowering<'_> {
         let (shader, stage) = (self.shader, self.entry.stage);
         let name =
             format!("{}{}", self.entry.name, if shader.is_patch_function { ".patch" } else { "" });
-        let mut resources = Vec::new();
+        let (mut resources, mut takes_derivatives) = (Vec::new(), false);
+        let mut needs_group =
+            shader.arrays.values().any(|it| it.storage == flat::ArrayStorage::GroupShared);
         shader.body.for_each_instruction(&mut |instruction| {
             resources.extend(instruction.op.handles().map(|handle| handle.resource));
-            let is_derivative =
+            takes_derivatives |=
                 instruction.op.uses_quads() && !matches!(instruction.op, Op::Wave(..));
-            self.flags.set(
-                flags::MESH_DERIVATIVES,
-                is_derivative && matches!(stage, Stage::Amplification | Stage::Mesh),
-            );
+            needs_group |=
+                matches!(instruction.op, Op::Barrier(it) if it.synchronize || it.group_memory);
         });
+        // Older validators do not see this in a library.
+        let is_seen = !self.program.is_library || self.program.validator_minor() >= 8;
+        self.flags.set(
+            flags::MESH_DERIVATIVES,
+            takes_derivatives && is_seen && matches!(stage, Stage::Amplification | Stage::Mesh),
+        );
+        if !shader.is_patch_function {
+            self.flags.add_for_signatures(self.program);
+        }
+        let mut ordered = self.program.resources.ranges.iter().filter(|it| it.rasterizer_ordered);
+        if let Some(view) =
+            ordered.find(|it| stage != Stage::Pixel && resources.contains(&it.resource))
+        {
+            return Err(Diagnostic::error("only a pixel shader can use a rasteriser-ordered view")
+                .at(view.span));
+        }
         self.check_mesh_calls()?;
         self.program.resources.ranges.iter_mut().for_each(|range| range.is_loaded_from = false);
 
@@ -124,10 +140,9 @@ impl Lowering<'_> {
             .iter()
             .filter(|range| resources.contains(&range.resource))
             .for_each(|range| flags.add_for_range(range));
-        let called = module.code(body).filter_map(|(_, instruction)| DxOp::called_by(instruction));
-        let least_model_minor = called
-            .map(DxOp::least_model)
-            .fold(if flags.has(flags::LOW_PRECISION) { 2 } else { 0 }, u32::max);
+        let called = Vec::from_iter(
+            module.code(body).filter_map(|(_, instruction)| DxOp::called_by(instruction)),
+        );
         Ok(Definition {
             span: self.entry.span,
             name,
@@ -136,7 +151,14 @@ impl Lowering<'_> {
             payload_bytes,
             resources,
             flags,
-            least_model_minor,
+            is_patch_function: shader.is_patch_function,
+            takes_derivatives,
+            needs_group,
+            latest_operation: called
+                .into_iter()
+                .map(|op| op.least_model(self.program.validator_minor()))
+                .max()
+                .unwrap_or(0),
         })
     }
 
@@ -334,6 +356,12 @@ impl Lowering<'_> {
             Op::Load(Place::Texel(texture, at)) => {
                 return self.load_texel(texture, at, ty, results.len());
             }
+            Op::IsMapped(place, scalar, count) => {
+                self.buffer_status(place, llvm_type(*scalar), *count as usize)?
+            }
+            Op::Load(Place::Address(..)) | Op::Reference(..) => {
+                unreachable!("only SPIR-V has addresses")
+            }
             Op::Store(place, values) => {
                 let values = self.values(values);
                 match place {
@@ -345,6 +373,7 @@ impl Lowering<'_> {
                         self.store_buffer(buffer, address, &values)?
                     }
                     Place::Texel(texture, at) => self.store_texel(texture, at, &values)?,
+                    Place::Address(..) => unreachable!("only SPIR-V has addresses"),
                 }
                 return Ok(Vec::new());
             }

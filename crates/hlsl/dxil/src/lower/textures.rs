@@ -20,7 +20,23 @@ impl Lowering<'_> {
         let range = self.program.resources.get_mut(texture.resource);
         range.is_loaded_from = true;
         let level = if range.class == RegisterClass::U { NO_INTEGER } else { Value::i32(0) };
-        self.load_at(texture, level, &self.values(at), (ty, count))
+        let (at, sample) = self.position_and_sample(texture, at)?;
+        self.load_at(texture, sample.unwrap_or(level), &at, (ty, count))
+    }
+
+    /// A place's position, and its sample if the texture has several.
+    pub(super) fn position_and_sample(
+        &self,
+        texture: &Handle,
+        at: &[flat::Value],
+    ) -> Lowered<(Vec<Value>, Option<Value>)> {
+        let mut position = self.values(at);
+        if !self.shape(texture).is_multisampled() {
+            return Ok((position, None));
+        }
+        self.require_model(7, "a writable multisampled texture")?;
+        let sample = position.pop();
+        Ok((position, sample))
     }
 
     fn load_at(
@@ -51,15 +67,19 @@ impl Lowering<'_> {
         at: &[flat::Value],
         values: &[Value],
     ) -> Lowered<()> {
-        let is_buffer = self.shape(texture) == Shape::Buffer;
-        let (op, coordinates) =
-            if is_buffer { (DxOp::BufferStore, 2) } else { (DxOp::TextureStore, 3) };
+        let (at, sample) = self.position_and_sample(texture, at)?;
+        let (op, coordinates) = match sample {
+            Some(_) => (DxOp::TextureStoreSample, 3),
+            None if self.shape(texture) == Shape::Buffer => (DxOp::BufferStore, 2),
+            None => (DxOp::TextureStore, 3),
+        };
         let channels = self.as_channels(values);
         let mut arguments = vec![self.handle(texture)?];
-        arguments.extend(&padded::<3>(&self.values(at), NO_INTEGER)[..coordinates]);
+        arguments.extend(&padded::<3>(&at, NO_INTEGER)[..coordinates]);
         // A typed store must give all four channels, whatever the format holds.
         arguments.extend(channels.iter().cycle().take(4));
         arguments.push(Value::i8(0b1111));
+        arguments.extend(sample);
         self.builder.call(op, self.builder.type_of(channels[0]), TypeId::VOID, &arguments);
         Ok(())
     }
@@ -84,9 +104,14 @@ impl Lowering<'_> {
         let channel = llvm_type(self.program.resources.get(read.texture.resource).texel.0);
         let status =
             self.read_fields(read, if channel.bits() == 64 { TypeId::I32 } else { channel }, 5)?[4];
+        Ok(vec![self.is_mapped(status)])
+    }
+
+    /// 1 or 0, for the status of a read.
+    pub(super) fn is_mapped(&mut self, status: Value) -> Value {
         let is_mapped =
             self.builder.call(DxOp::CheckAccessFullyMapped, TypeId::I32, TypeId::I1, &[status]);
-        Ok(vec![self.builder.cast(Cast::ZeroExtend, is_mapped, TypeId::I32)])
+        self.builder.cast(Cast::ZeroExtend, is_mapped, TypeId::I32)
     }
 
     fn read_fields(&mut self, read: &TextureRead, ty: TypeId, count: usize) -> Lowered<Vec<Value>> {
@@ -108,7 +133,12 @@ impl Lowering<'_> {
             }
             return self.load_at(&read.texture, level_or_sample, &at, (ty, count));
         };
-        if ty.bits() == 64 {
+        if read.kind == ReadKind::Sample
+            && offset.iter().any(|it| it.bits().is_none() && *it != NO_INTEGER)
+        {
+            self.flags.set(flags::ADVANCED_TEXTURES, true);
+        }
+        if ty.bits() == 64 && read.kind != ReadKind::GatherRaw {
             return self.refuse("a texture of 64-bit values cannot be sampled");
         }
         let mut arguments = vec![self.handle(&read.texture)?, self.handle(sampler)?];
@@ -126,6 +156,14 @@ impl Lowering<'_> {
                     TypeId::FLOAT,
                     &arguments,
                 )]);
+            }
+            ReadKind::GatherRaw => {
+                self.require_model(7, "`GatherRaw`")?;
+                arguments
+                    .extend(padded::<4>(&at, NO_FLOAT).into_iter().chain([offset[0], offset[1]]));
+                let channels = self.channels_type(ty);
+                let result = self.builder.call(DxOp::TextureGatherRaw, ty, channels, &arguments);
+                return Ok(self.builder.fields(result, count));
             }
             ReadKind::Gather { channel } => {
                 arguments.extend(padded::<4>(&at, NO_FLOAT));

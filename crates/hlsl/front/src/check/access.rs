@@ -94,6 +94,11 @@ impl<'a> Checker<'a, '_> {
                 return match self.struct_member(id, path)? {
                     Entity::Field(owner, index) => {
                         let object = self.as_base(whole, owner)?;
+                        self.require(
+                            self.structs[owner.0].fields[index].declared.attributes,
+                            true,
+                            span,
+                        )?;
                         Ok(self.field_of(object, &self.structs[owner.0].fields[index]))
                     }
                     entity => self.entity_value(entity, path),
@@ -211,7 +216,7 @@ impl<'a> Checker<'a, '_> {
                 match texture.ty {
                     Type::Resource(resource)
                         if matches!(resource.kind, ResourceKind::Texture { multisampled, dimension, .. }
-                            if multisampled == (name == "sample") && dimension != Dimension::Cube && !resource.writable) =>
+                            if multisampled == (name == "sample") && dimension != Dimension::Cube && (multisampled || !resource.writable)) =>
                     {
                         let (level, position) = (self.expression(level)?, self.expression(index)?);
                         self.texel(texture, position, level, span).map(Some)

@@ -138,7 +138,7 @@ impl<'a> Checker<'a, '_> {
                 self.program.variables[id.0].storage == Storage::GroupShared
                     || self.body.this.and_then(|this| this.root_variable()) == Some(id)
             }
-            kind => matches!(kind, Kind::Element(..)),
+            kind => matches!(kind, Kind::Element(..) | Kind::Pointee(..)),
         };
         if !is_shared || matches!(target.kind, Kind::BitField { .. }) {
             return fail(

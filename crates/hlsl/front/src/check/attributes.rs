@@ -15,6 +15,7 @@ pub enum Placement {
     Variable,
     Field,
     Struct,
+    Alias,
     Parameter,
     Function,
     Statement,
@@ -118,17 +119,21 @@ impl<'a> Checker<'a, '_> {
                     | "constant_id"
                     | "combinedimagesampler"
                     | "input_attachment_index"
-                    | "shader_record_ext",
+                    | "shader_record_ext"
+                    | "shader_record_nv",
                 ) => placement == Uniform,
                 (Some("vk"), "image_format") => {
                     matches!(placement, Uniform | Variable | Field | Parameter)
                 }
-                (Some("vk"), "ext_capability" | "ext_extension") => {
-                    matches!(placement, Function | Variable)
+                (Some("vk"), "ext_capability" | "ext_extension") => placement != Placement::Struct,
+                (Some("vk"), "ext_decorate" | "ext_decorate_id" | "ext_decorate_string") => {
+                    matches!(placement, Uniform | Variable | Field | Parameter | Function)
                 }
-                (Some("vk"), "ext_instruction") => placement == Function,
-                (Some("vk"), "ext_literal") => placement == Parameter,
-                (Some("vk"), "ext_builtin_input") => placement == Variable,
+                (Some("vk"), "ext_instruction" | "spvexecutionmode") => placement == Function,
+                (Some("vk"), "ext_literal" | "ext_reference") => placement == Parameter,
+                (Some("vk"), "ext_builtin_input" | "ext_builtin_output") => placement == Variable,
+                // No pointer is ever taken to be the only way to its memory.
+                (Some("vk"), "aliased_pointer") => true,
                 (Some("vk"), "offset") => matches!(placement, Uniform | Field),
                 (Some("vk"), "location" | "index" | "builtin") => {
                     matches!(placement, Field | Parameter | Function)
@@ -179,13 +184,15 @@ impl<'a> Checker<'a, '_> {
         attribute.arguments.iter().map(number).collect()
     }
 
-    /// The argument of `[[vk::name(number)]]`.
+    /// The argument of `[[vk::name(number)]]`, or of the decoration that says the same.
     pub(super) fn vulkan_number(
         &mut self,
         attributes: &'a [Attribute<'a>],
         name: &str,
     ) -> Result<Option<u32>> {
-        let attribute = find(attributes, Some("vk"), name);
-        attribute.map(|attribute| Ok(self.number_arguments(attribute, 1..=1)?[0])).transpose()
+        match find(attributes, Some("vk"), name) {
+            Some(attribute) => Ok(Some(self.number_arguments(attribute, 1..=1)?[0])),
+            None => self.decorated_number(attributes, name),
+        }
     }
 }

@@ -1,15 +1,17 @@
 //! The methods of buffers, and what all resources' methods share.
 
 use warpline_diagnostics::Span;
+use warpline_shader_ir::Intrinsic;
 use warpline_shader_ir::ResourceKind::{
     self, AppendConsumeBuffer, ByteAddressBuffer, StructuredBuffer, TypedBuffer,
 };
 
 use super::Checker;
 use super::atomics::Interlocked;
+use super::nodes::Steps;
 use super::structs::is_matrix;
 use crate::ast::{Path, TemplateArgument};
-use crate::report::{Result, error, fail, unsupported};
+use crate::report::{Result, error, fail};
 use crate::symbols::Argument;
 use crate::typed::{Access, Expression, Member, Operation, Step};
 use crate::types::{Primitive, ResourceType, Type};
@@ -88,9 +90,13 @@ impl<'a> Checker<'a, '_> {
             (TypedBuffer, "Load", &[index, status]) => {
                 return self.load_with_status(object, index, 1, status, span);
             }
-            (StructuredBuffer, "Load", [_, status])
-            | (ByteAddressBuffer, "Load" | "Load2" | "Load3" | "Load4", [_, status]) => {
-                return unsupported(status.span, "status", "tiled buffers that have no format");
+            (StructuredBuffer, "Load", &[index, status]) => {
+                let index = self.convert(index, Type::UINT)?;
+                self.with_status(&mut steps, self.element(object, index, element, span), status)?
+            }
+            (ByteAddressBuffer, "Load" | "Load2" | "Load3" | "Load4", &[address, status]) => {
+                let place = self.bytes_at(object, path, address, None, span)?;
+                self.with_status(&mut steps, place, status)?
             }
             (ResourceKind::InputAttachment { multisampled }, "SubpassLoad", _)
                 if arguments.len() == usize::from(multisampled) =>
@@ -128,6 +134,27 @@ impl<'a> Checker<'a, '_> {
         };
         let result = self.sequence(&steps, result);
         Ok(Expression { access: Access::Value, ..result })
+    }
+
+    /// The value of a part of a buffer, once `status` says whether that part is mapped.
+    fn with_status(
+        &mut self,
+        steps: &mut Steps<'a>,
+        place: Expression<'a>,
+        status: Expression<'a>,
+    ) -> Result<Expression<'a>> {
+        self.require_writable(&status)?;
+        let place = self.save_place(steps, place);
+        let (value, pointer) = (self.save_value(steps, place), self.address(place));
+        let is_mapped = self.operation(
+            Operation::Intrinsic(Intrinsic::IsMapped),
+            &[pointer],
+            Type::UINT,
+            status.span,
+        );
+        let is_mapped = self.convert(is_mapped, status.ty)?;
+        steps.push(Step::Evaluate(self.assign(status, is_mapped)));
+        Ok(value)
     }
 
     /// Lists the `forms` that have this name, or else the names that there are.
@@ -197,13 +224,18 @@ impl<'a> Checker<'a, '_> {
             }
             _ => default_row_major,
         };
-        if !is_row_major || !is_matrix(ty.innermost()) {
-            return Ok(self.element(buffer, address, ty, span));
+        Ok(self.oriented(self.element(buffer, address, ty, span), is_row_major))
+    }
+
+    /// A place in memory that has no declared type, with its matrices stored as `is_row_major` says.
+    pub(super) fn oriented(&mut self, place: Expression<'a>, is_row_major: bool) -> Expression<'a> {
+        if !is_row_major || !is_matrix(place.ty.innermost()) {
+            return place;
         }
         // Only a member has an orientation.
-        let holder = self.new_struct("(row-major matrix)", span);
-        self.push_member(holder, Member { row_major: true, ..Member::new("matrix", ty) });
-        Ok(self.member(self.element(buffer, address, Type::Struct(holder), span), 0))
+        let holder = self.new_struct("(row-major matrix)", place.span);
+        self.push_member(holder, Member { row_major: true, ..Member::new("matrix", place.ty) });
+        self.member(Expression { ty: Type::Struct(holder), ..place }, 0)
     }
 
     /// Writes each output with the component of the resource's dimensions that is paired with it.

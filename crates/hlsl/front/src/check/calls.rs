@@ -50,6 +50,16 @@ impl<'a> Checker<'a, '_> {
                         let arguments = self.expressions(arguments)?;
                         return self.resource_method(object, resource, path, &arguments, span);
                     }
+                    Type::Pointer(pointer) => {
+                        let arguments = self.expressions(arguments)?;
+                        return self.pointer_method(
+                            object,
+                            pointer,
+                            path.last.name.text,
+                            &arguments,
+                            span,
+                        );
+                    }
                     Type::Stream(..) | Type::RayQuery(_) => {
                         let arguments = self.expressions(arguments)?;
                         return self.intrinsic_method(
@@ -229,7 +239,7 @@ impl<'a> Checker<'a, '_> {
             passed.push(Passed { argument, ty: parameter.ty(), passing });
         }
         self.complete(signature.result.ty, span)?;
-        let operation = self.callee(id, &passed, &mut steps, span)?;
+        let operation = self.callee(id, &mut passed, &mut steps, span)?;
         let call = self.pass(operation, &passed, signature.result.ty, span)?;
         Ok(self.sequence(&steps, call))
     }

@@ -186,6 +186,7 @@ impl<'a> Checker<'a, '_> {
                 .shape
                 .converts_to(target.shape)
                 .then(|| Expression { ty: to, ..self.convert_numeric(value, target) }),
+            _ if let Some(cast) = self.pointer_cast(value, to)? => Some(cast),
             (Type::HeapEntry { sampler }, _) => self.conversion_cost(from, to).map(|_| {
                 let heap = self.heap(to, sampler, span);
                 self.index(heap, Expression { ty: Type::UINT, ..value })
@@ -227,7 +228,11 @@ impl<'a> Checker<'a, '_> {
         let is_scalar = value.ty.as_numeric().is_some_and(|numeric| numeric.shape.count() == 1);
         let is_zero = is_scalar && value.constants().is_some_and(|values| values[0].bits == 0);
         let measure = self.measure(to);
-        if is_zero && (measure.leaves > 256 || measure.holds_resource) {
+        let holds_other = || {
+            self.leaf_types(to, span)
+                .is_ok_and(|leaves| leaves.iter().any(|leaf| leaf.as_numeric().is_none()))
+        };
+        if is_zero && (measure.leaves > 256 || holds_other()) {
             let is_resource = matches!(to.innermost(), Type::Resource(_));
             return Ok((!is_resource).then(|| self.operation(Operation::Zero, &[], to, span)));
         }
@@ -295,6 +300,7 @@ impl<'a> Checker<'a, '_> {
                     format!("a condition must be a scalar, not `{}`", self.describe(value.ty));
                 Err(error(value.span, message).help("use `any()` or `all()`").into())
             }
+            Type::Pointer(_) => self.cast(value, Type::BOOL, value.span),
             _ => self.convert(value, Type::BOOL),
         }
     }

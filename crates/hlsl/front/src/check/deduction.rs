@@ -83,7 +83,7 @@ impl<'a> Checker<'a, '_> {
             return;
         }
         deduction.structure += 2;
-        // Nothing is deduced through `A<T>::B`, or from the arguments of an alias.
+        // Nothing is deduced through `A<T>::B`.
         if let Some(patterns) = path.last.arguments
             && path.qualifiers.iter().all(|segment| segment.arguments.is_none())
             && let Ok(template) = self.find(path)
@@ -94,7 +94,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     /// The arguments with which `template` gives `ty`, or one of its bases.
-    fn arguments_in(&self, template: Entity<'a>, ty: Type<'a>) -> Option<Vec<Argument<'a>>> {
+    fn arguments_in(&mut self, template: Entity<'a>, ty: Type<'a>) -> Option<Vec<Argument<'a>>> {
         let of_type = |ty: Type<'a>| Argument::Type(ty.into());
         match (template, ty) {
             (Entity::Predeclared(family), Type::Numeric(Numeric { primitive, shape })) => {
@@ -109,12 +109,30 @@ impl<'a> Checker<'a, '_> {
             (Entity::Predeclared(Predeclared::Resource { .. }), Type::Resource(resource)) => {
                 Some(vec![of_type(resource.element)])
             }
+            (Entity::Predeclared(Predeclared::Vulkan(family)), _) => {
+                self.vulkan_arguments(family, ty)
+            }
+            (Entity::Template(alias), _)
+                if let Template { source, scope, .. } = self.templates[alias.0]
+                    && let ast::Declaration::Aliases(aliased) = source.declaration =>
+            {
+                let mut deduction = Deduction::new(source.parameters, &[]);
+                let deduce = |checker: &mut Self| {
+                    checker.within(scope, |checker| {
+                        checker.deduce_type(&mut deduction, &aliased.ty, ty)
+                    });
+                    Ok(())
+                };
+                self.instantiating("an alias", source.span, deduce).ok()?;
+                deduction.found.into_iter().collect()
+            }
             (Entity::Template(wanted), Type::Struct(id)) => match self.structs[id.0].origin {
                 Some((origin, arguments)) if origin == wanted => Some(arguments.to_vec()),
                 _ => self.structs[id.0]
                     .bases
-                    .iter()
-                    .find_map(|base| self.arguments_in(template, Type::Struct(*base))),
+                    .clone()
+                    .into_iter()
+                    .find_map(|base| self.arguments_in(template, Type::Struct(base))),
             },
             _ => None,
         }

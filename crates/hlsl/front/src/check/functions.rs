@@ -185,6 +185,18 @@ impl<'a> Checker<'a, '_> {
         if signature.result.ty != Type::Void {
             self.require_storable(signature.result.ty, signature.source.result.span)?;
         }
+        let is_entry = self.options.profile.stage.is_none() && self.exported.contains(&id)
+            || self.program.functions[id.0].name == self.options.entry_point
+            // That of another stage in the same file.
+            || signature.source.semantic.is_some();
+        for attributes in signature
+            .parameters
+            .iter()
+            .map(|it| it.declared.attributes)
+            .chain([signature.source.attributes])
+        {
+            self.warn_of_decorations(if is_entry { &[] } else { attributes });
+        }
         let mut places = Vec::new();
         if let Some(owner) = signature.owner {
             let ty = Type::Struct(owner);

@@ -28,7 +28,8 @@ fn class_letter(resource: &ResourceType) -> char {
 /// The kind of constants that Vulkan passes without a descriptor, if an attribute asks for that.
 fn unbound_block(attributes: &[Attribute]) -> Option<ResourceKind> {
     let has = |name| attributes::find(attributes, Some("vk"), name).is_some();
-    let record = has("shader_record_ext").then_some(ResourceKind::ShaderRecord);
+    let record =
+        (has("shader_record_ext") || has("shader_record_nv")).then_some(ResourceKind::ShaderRecord);
     has("push_constant").then_some(ResourceKind::PushConstants).or(record)
 }
 
@@ -58,6 +59,11 @@ impl<'a> Checker<'a, '_> {
         )?;
         let place = if let Some(kind) = unbound_block(declared.attributes) {
             self.unbound_constants(name, kind, &declared)?
+        } else if self.measure(ty).holds_opaque {
+            return crate::report::refuse(
+                span,
+                "a descriptor cannot have an inline type; a variable must be `static`",
+            );
         } else if self.measure(ty).holds_query || matches!(ty.innermost(), Type::Stream(..)) {
             return fail(span, format!("a global `{}` must be `static`", self.describe(ty)));
         } else if matches!(ty, Type::Array(_, Some(_)))
@@ -205,6 +211,11 @@ impl<'a> Checker<'a, '_> {
                 (Some(numbers[0]), numbers.get(1).copied());
         }
         resource.vulkan_counter_binding = self.vulkan_number(attributes, "counter_binding")?;
+        resource.vulkan_binding =
+            self.decorated_number(attributes, "binding number")?.or(resource.vulkan_binding);
+        resource.vulkan_set =
+            self.decorated_number(attributes, "set number")?.or(resource.vulkan_set);
+        resource.inline = self.kept_attributes(attributes, span)?;
         Ok(resource)
     }
 

@@ -7,7 +7,7 @@ use super::Checker;
 use crate::ast::{self, ExpressionKind, Name, Segment};
 use crate::predeclared::Predeclared;
 use crate::report::{Result, fail};
-use crate::symbols::{Argument, ScopeId};
+use crate::symbols::ScopeId;
 use crate::typed::{Access, Expression, Kind, Operation, Step, Storage};
 use crate::types::{Primitive, ResourceType, Shape, Type};
 
@@ -34,6 +34,8 @@ fn signature(name: &str, object: Option<Type>) -> Option<(Intrinsic, &'static [P
         }
         (None, "CallShader") => (Intrinsic::CallShader, &[Uint, Data(Payload::Callable)]),
         (None, "ReportHit") => (Intrinsic::ReportHit, &[Float, Uint, Data(Payload::Attributes)]),
+        (None, "GetRenderTargetSampleCount") => (Intrinsic::TargetSampleCount, &[]),
+        (None, "GetRenderTargetSamplePosition") => (Intrinsic::TargetSamplePosition, &[Uint]),
         (None, "IgnoreHit") => (Intrinsic::IgnoreHit, &[]),
         (None, "AcceptHitAndEndSearch") => (Intrinsic::AcceptHitAndEndSearch, &[]),
         (Some(Type::Stream(..)), "RestartStrip") => (Intrinsic::RestartStrip, &[]),
@@ -111,6 +113,8 @@ fn result_of(op: Intrinsic) -> Type<'static> {
             (scalar, length) => Type::vector(Primitive::from_scalar(scalar), length),
         },
         Intrinsic::Proceed | Intrinsic::ReportHit => Type::BOOL,
+        Intrinsic::TargetSampleCount => Type::UINT,
+        Intrinsic::TargetSamplePosition => Type::vector(Primitive::Float, 2),
         _ => Type::Void,
     }
 }
@@ -142,6 +146,7 @@ impl<'a> Checker<'a, '_> {
         let name = segment.name.text;
         match scope.unwrap_or(ScopeId::GLOBAL) {
             ScopeId::VULKAN => self.vulkan_function(segment, arguments, span),
+            ScopeId::GLOBAL if name == "Barrier" => self.barrier(arguments, span).map(Some),
             ScopeId::GLOBAL if name == "printf" => self.print(arguments, span).map(Some),
             ScopeId::GLOBAL if let Some(signature) = signature(name, None) => {
                 let arguments = self.expressions(arguments)?;
@@ -311,54 +316,43 @@ impl<'a> Checker<'a, '_> {
         arguments: &'a [ast::Expression<'a>],
         span: Span,
     ) -> Result<Option<Expression<'a>>> {
-        const ADDRESS: Type = Type::scalar(Primitive::Uint64);
-        let explicit = match self.template_arguments(segment.arguments.unwrap_or_default())?[..] {
-            [] => None,
-            [Argument::Type(ty)] => Some(ty.ty),
-            _ => return fail(span, "expected one type as the template argument"),
-        };
-        let (op, operands, result) = match (segment.name.text, arguments) {
-            ("ext_execution_mode", [_, ..]) => return self.inline_mode(arguments, span).map(Some),
-            ("ReadClock", [scope]) => match self.constant_integer(scope)? {
-                number @ (1 | 3) => (Intrinsic::ReadClock(number as u32), Vec::new(), ADDRESS),
-                _ => {
-                    return fail(
-                        scope.span,
-                        "a clock belongs to `vk::DeviceScope` or `vk::SubgroupScope`",
-                    );
+        match (segment.name.text, arguments) {
+            ("ext_execution_mode", _) => self.inline_mode(arguments, false, span).map(Some),
+            ("ext_execution_mode_id", _) => self.inline_mode(arguments, true, span).map(Some),
+            ("ReadClock", _) => match arguments {
+                [scope] if let number @ (1 | 3) = self.constant_integer(scope)? => {
+                    let read = Operation::Intrinsic(Intrinsic::ReadClock(number as u32));
+                    Ok(Some(self.operation(read, &[], Type::scalar(Primitive::Uint64), span)))
                 }
+                _ => fail(span, "a clock belongs to `vk::DeviceScope` or `vk::SubgroupScope`"),
             },
-            ("RawBufferLoad", [address, alignment @ ..]) => {
-                let (address, ty) = (self.expression(address)?, explicit.unwrap_or(Type::UINT));
-                self.size_of(ty, span)?;
-                (
-                    Intrinsic::LoadAddress(self.alignment(alignment)?),
-                    vec![self.convert(address, ADDRESS)?],
-                    ty,
-                )
-            }
-            ("RawBufferStore", [address, value, alignment @ ..]) => {
-                let (address, value) = (self.expression(address)?, self.expression(value)?);
-                let ty = explicit.unwrap_or(self.settle(self.contents(value)).ty);
-                self.size_of(ty, span)?;
-                let operands = vec![self.convert(address, ADDRESS)?, self.convert(value, ty)?];
-                (Intrinsic::StoreAddress(self.alignment(alignment)?), operands, Type::Void)
-            }
-            (name @ ("ReadClock" | "RawBufferLoad" | "RawBufferStore"), _) => {
-                return fail(span, format!("`vk::{name}` takes another number of arguments"));
-            }
-            _ => return Ok(None),
-        };
-        Ok(Some(self.operation(Operation::Intrinsic(op), &operands, result, span)))
+            _ => self.address_function(segment, arguments, span),
+        }
     }
 
-    fn alignment(&mut self, arguments: &'a [ast::Expression<'a>]) -> Result<u32> {
-        let [argument, further @ ..] = arguments else { return Ok(4) };
-        match u32::try_from(self.constant_integer(argument)?) {
-            Ok(bytes) if bytes.is_power_of_two() && further.is_empty() => Ok(bytes),
-            _ => {
-                fail(argument.span, "the last argument must be an alignment that is a power of two")
-            }
-        }
+    fn barrier(
+        &mut self,
+        arguments: &'a [ast::Expression<'a>],
+        span: Span,
+    ) -> Result<Expression<'a>> {
+        const UAV_MEMORY: i128 = 1;
+        let [memory, semantics] = self.expressions(arguments)?[..] else {
+            return fail(
+                span,
+                "write `Barrier(MEMORY, SEMANTICS)`, with flags or a resource as the memory",
+            );
+        };
+        let memory = match memory.ty {
+            Type::Resource(resource) if resource.writable => UAV_MEMORY,
+            _ => self.integer_value(memory)?,
+        };
+        let [memory, semantics] =
+            [memory, self.integer_value(semantics)?].map(|it| it.try_into().unwrap_or(u32::MAX));
+        Ok(self.operation(
+            Operation::Intrinsic(Intrinsic::Barrier { memory, semantics }),
+            &[],
+            Type::Void,
+            span,
+        ))
     }
 }

@@ -18,12 +18,15 @@ mod folding;
 mod functions;
 mod globals;
 mod initializers;
+mod inline_attributes;
 mod inline_spirv;
+mod inline_types;
 mod intrinsics;
 mod nodes;
 mod operators;
 mod overloads;
 mod passing;
+mod pointers;
 mod scopes;
 
 mod statements;
@@ -80,6 +83,8 @@ struct Checker<'a, 'c> {
     /// The resources with `[[vk::combinedImageSampler]]`.
     combined: Vec<usize>,
     predeclared_structs: FxHashMap<&'a str, StructId>,
+    /// By their opcode, size, alignment and operands.
+    inline_types: FxHashMap<([u32; 3], Vec<Type<'a>>), Type<'a>>,
     /// The functions that are declared with `export`, or with `[shader]`.
     exported: Vec<FunctionId>,
     instantiation: Option<&'a Instantiation<'a>>,
@@ -153,6 +158,7 @@ pub fn check<'a>(
         combined: Vec::new(),
         predeclared_structs: FxHashMap::default(),
         exported: Vec::new(),
+        inline_types: FxHashMap::default(),
         instantiation: None,
         instantiations: 0,
         expression_depth: 0,

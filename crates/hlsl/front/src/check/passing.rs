@@ -93,7 +93,7 @@ impl<'a> Checker<'a, '_> {
             Storage::Reference => {
                 self.body.this.and_then(|this| this.root_variable()) != Some(variable)
             }
-            Storage::Static | Storage::GroupShared => false,
+            Storage::Static | Storage::GroupShared | Storage::BuiltInOutput(_) => false,
         };
         let could_alias = |(position, other): (usize, &Passed)| match other.passing {
             _ if position == index => false,

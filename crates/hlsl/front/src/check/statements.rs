@@ -42,6 +42,7 @@ impl<'a> Checker<'a, '_> {
         let (span, hint) = (source.span, hint(source.attributes));
         if !matches!(source.kind, Syntax::Declaration(_)) {
             self.check_attributes(source.attributes, Placement::Statement)?;
+            self.require(source.attributes, true, span)?;
         }
         let statement = match &source.kind {
             Syntax::Block(statements) => {

@@ -132,6 +132,7 @@ impl<'a> Checker<'a, '_> {
             row_major: declared.row_major && is_matrix(declared.ty.ty.innermost()),
             precise: declared.ty.has(Modifiers::PRECISE),
             vulkan_offset: self.vulkan_number(declared.attributes, "offset")?,
+            inline: self.kept_attributes(declared.attributes, declared.name.span)?,
             ..Member::new(declared.name.text, declared.ty.ty)
         })
     }

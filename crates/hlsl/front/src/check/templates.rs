@@ -11,8 +11,8 @@ use crate::ast::{self, BaseType, Declaration, ExpressionKind, Modifiers, Templat
 use crate::limits;
 use crate::report::{Failure, Result, error, fail, over_limit};
 use crate::symbols::{
-    Argument, Entity, Instantiation, Overload, QualifiedType, ScopeId, ScopeKind, Signature,
-    Template, TemplateId,
+    Argument, Declared, Entity, Instantiation, Overload, QualifiedType, ScopeId, ScopeKind,
+    Signature, Template, TemplateId,
 };
 use crate::typed::{Expression, FunctionId};
 use crate::types::{Shape, StructId, Type};
@@ -44,6 +44,16 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn template(&mut self, source: &'a ast::Template<'a>) -> Result<()> {
         let name = match (source.declaration, struct_of(source).and_then(|found| found.name)) {
             (Declaration::Function(function), _) => {
+                return self.function_template(source, function);
+            }
+            // A method template of a struct template, defined outside it.
+            (
+                Declaration::Template(&ast::Template {
+                    declaration: Declaration::Function(function),
+                    ..
+                }),
+                _,
+            ) if function.name.qualifiers.last().is_some_and(|owner| owner.arguments.is_some()) => {
                 return self.function_template(source, function);
             }
             (_, Some(segment)) => segment,
@@ -351,6 +361,10 @@ impl<'a> Checker<'a, '_> {
                 let mut declared =
                     checker.declared(&[], &variables.ty, base, &variables.declarators[0])?;
                 if let Declaration::Aliases(_) = source.declaration {
+                    checker.require_for_alias(&Declared {
+                        attributes: variables.attributes,
+                        ..declared
+                    })?;
                     return Ok(Entity::Type(declared.ty));
                 }
                 match checker
@@ -475,6 +489,16 @@ impl<'a> Checker<'a, '_> {
             };
             let Some(&id) = siblings.iter().find(is_source) else { return Vec::new() };
             let texts = siblings.iter().map(|id| self.templates[id.0].source).collect();
+            if let ScopeKind::Struct(owner) = self.scopes[home.0].kind
+                && self.structs[owner.0].origin.is_some()
+            {
+                return self.separate_method_templates(
+                    owner,
+                    id,
+                    &self.bound_arguments(id, scope),
+                    span,
+                );
+            }
             (home, id, self.bound_arguments(id, scope), texts)
         };
         let given: Vec<_> = arguments.into_iter().map(Some).collect();
@@ -482,6 +506,31 @@ impl<'a> Checker<'a, '_> {
             let (scope, _) = self.bind(id, text, &given, span).ok()?;
             self.scopes[scope.0].parent = Some(home);
             Some((function_of(text)?, scope))
+        };
+        texts.into_iter().filter_map(bind).collect()
+    }
+
+    /// The same for an instance of the method template `method`, whose struct is an instance too.
+    fn separate_method_templates(
+        &mut self,
+        owner: StructId,
+        method: TemplateId,
+        arguments: &[Argument<'a>],
+        span: Span,
+    ) -> Vec<(&'a ast::Function<'a>, ScopeId)> {
+        let Some((template, outer_arguments)) = self.structs[owner.0].origin else {
+            return Vec::new();
+        };
+        let [outer_given, given] =
+            [outer_arguments, arguments].map(|it| Vec::from_iter(it.iter().copied().map(Some)));
+        let texts = self.templates[template.0].separate_methods.clone();
+        let bind = |outer: &'a ast::Template<'a>| {
+            let Declaration::Template(inner) = outer.declaration else { return None };
+            let (outer_scope, _) = self.bind(template, outer, &outer_given, span).ok()?;
+            self.scopes[outer_scope.0].parent = Some(self.structs[owner.0].scope);
+            let (scope, _) = self.bind(method, inner, &given, span).ok()?;
+            self.scopes[scope.0].parent = Some(outer_scope);
+            Some((function_of(inner)?, scope))
         };
         texts.into_iter().filter_map(bind).collect()
     }

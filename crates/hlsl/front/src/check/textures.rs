@@ -1,15 +1,15 @@
 //! The methods of textures: loads, sampling, gathers and queries.
 
 use warpline_diagnostics::Span;
-use warpline_shader_ir::{BinaryOp, Dimension, Level, ReadKind, ResourceKind};
+use warpline_shader_ir::{BinaryOp, Dimension, Intrinsic, Level, ReadKind, ResourceKind};
 
 use super::Checker;
 
 use super::nodes::Steps;
 use crate::ast::Name;
-use crate::report::{Result, unsupported};
+use crate::report::{Result, refuse};
 use crate::typed::{Access, Expression, Kind, Operation, Step, TextureRead};
-use crate::types::{Primitive, ResourceType, Shape, Type};
+use crate::types::{Numeric, Primitive, ResourceType, Shape, Type};
 
 /// A texture's type, taken apart.
 #[derive(Clone, Copy)]
@@ -103,6 +103,10 @@ impl<'a> Texture<'a> {
     fn allows(&self, kind: ReadKind, required: &[Role]) -> bool {
         let is_gather = matches!(kind, ReadKind::Gather { .. });
         match self.dimension {
+            _ if kind == ReadKind::GatherRaw => {
+                let is_word = |it: Numeric| it.shape == Shape::Scalar && it.primitive.is_unsigned();
+                self.dimension == Dimension::D2 && self.texel.as_numeric().is_some_and(is_word)
+            }
             Dimension::D1 => !is_gather,
             Dimension::D3 => !is_gather && !required.contains(&Role::Compare),
             Dimension::D2 | Dimension::Cube => true,
@@ -135,6 +139,7 @@ fn sampling_method(name: &str) -> Option<(ReadKind, &'static [Role], &'static [R
         "SampleCmpLevel" => (SAMPLE, &[Compare, Level], &[Offset]),
         "SampleCmpBias" => (SAMPLE, &[Compare, Bias], &[Offset, Clamp]),
         "SampleCmpGrad" => (SAMPLE, &[Compare, Gradient, Gradient], &[Offset, Clamp]),
+        "GatherRaw" => (ReadKind::GatherRaw, &[], &[Offset]),
         "CalculateLevelOfDetail" => (ReadKind::LevelOfDetail { clamped: true }, &[], &[]),
         "CalculateLevelOfDetailUnclamped" => (ReadKind::LevelOfDetail { clamped: false }, &[], &[]),
         _ => {
@@ -190,8 +195,10 @@ impl<'a> Checker<'a, '_> {
             "Load" if texture.dimension != Dimension::Cube => {
                 self.texture_load(object, texture, arguments, span)?
             }
-            "GetSamplePosition" | "GatherRaw" => {
-                return unsupported(name.span, name.text, "advanced texture queries");
+            "GetSamplePosition" if let (&[sample], true) = (arguments, texture.multisampled) => {
+                let operands = [object, self.convert(sample, Type::UINT)?];
+                let query = Operation::Intrinsic(Intrinsic::SamplePosition);
+                Some(self.operation(query, &operands, Type::vector(Primitive::Float, 2), span))
             }
             _ if texture.writable || texture.multisampled => None,
             method => self.sample(object, texture, method, arguments, span)?,
@@ -304,6 +311,18 @@ impl<'a> Checker<'a, '_> {
         span: Span,
     ) -> Result<Expression<'a>> {
         let texture = Texture::of(object.ty);
+        if texture.writable {
+            let position =
+                self.convert(position, Type::vector(Primitive::Uint, texture.coordinates))?;
+            let parts = [position, self.convert(level_or_sample, Type::UINT)?];
+            let ty = Type::vector(Primitive::Uint, texture.coordinates + 1);
+            return Ok(self.element(
+                object,
+                self.operation(Operation::Construct, &parts, ty, span),
+                texture.texel,
+                span,
+            ));
+        }
         let mut steps = Vec::new();
         let object = self.save_value(&mut steps, object);
         let which = self.saved_as(&mut steps, level_or_sample, Primitive::Int, 1)?;
@@ -329,6 +348,15 @@ impl<'a> Checker<'a, '_> {
             return Ok(None);
         };
         let offset = match (optional, texture.writable) {
+            ([], true) if let &[sample] = sample => {
+                return Ok(Some(Expression {
+                    access: Access::Value,
+                    ..self.texel(object, location, sample, span)?
+                }));
+            }
+            ([status], true) if texture.multisampled => {
+                return refuse(status.span, "a writable multisampled texture gives no `status`");
+            }
             ([], true) => {
                 let position =
                     self.convert(location, Type::vector(Primitive::Uint, texture.coordinates))?;
@@ -432,7 +460,7 @@ impl<'a> Checker<'a, '_> {
         }
         let channel = texture.texel.as_numeric().map_or(Primitive::Float, |texel| texel.primitive);
         let ty = match kind {
-            ReadKind::Gather { .. } => {
+            ReadKind::Gather { .. } | ReadKind::GatherRaw => {
                 Type::numeric(if compares { Primitive::Float } else { channel }, Shape::Vector(4))
             }
             _ if compares || is_query => Type::FLOAT,

@@ -9,7 +9,7 @@ use crate::limits;
 use crate::predeclared::{resource_stem, stream_name};
 use crate::report::{Result, fail, over_limit};
 use crate::symbols::Measure;
-use crate::types::{Numeric, Shape, StructId, Type};
+use crate::types::{Numeric, PointerType, Shape, StructId, Type};
 
 impl<'a> Checker<'a, '_> {
     pub(super) fn describe(&self, ty: Type<'a>) -> String {
@@ -51,6 +51,18 @@ impl<'a> Checker<'a, '_> {
             Type::Stream(topology, vertex) => {
                 format!("{}<{}>", stream_name(topology), self.describe(*vertex))
             }
+            Type::Pointer(PointerType { pointee, alignment: 0 }) => {
+                format!("vk::BufferPointer<{}>", self.describe(*pointee))
+            }
+            Type::Pointer(PointerType { pointee, alignment }) => {
+                format!("vk::BufferPointer<{}, {alignment}>", self.describe(*pointee))
+            }
+            Type::Inline(inline) => format!(
+                "vk::SpirvType<{}, {}>",
+                inline.opcode,
+                self.describe_all(inline.operands.iter().copied())
+            ),
+            Type::InlineConstant { value, .. } => value.to_integer().to_string(),
             Type::RayQuery(flags) => format!("RayQuery<{flags}>"),
             Type::HeapEntry { sampler: true } => "SamplerDescriptorHeap[]".into(),
             Type::HeapEntry { sampler: false } => "ResourceDescriptorHeap[]".into(),
@@ -65,9 +77,12 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn measure(&self, ty: Type<'a>) -> Measure {
         let leaves = |count: u64| Measure { leaves: count, weight: count, ..Measure::default() };
         match ty {
-            Type::Void => leaves(0),
+            Type::Void | Type::InlineConstant { .. } => leaves(0),
+            Type::Inline(inline) if inline.scalar.size == 0 => {
+                Measure { holds_resource: true, holds_opaque: true, ..leaves(1) }
+            }
             Type::Numeric(numeric) => leaves(numeric.shape.count().into()),
-            Type::Enum(_) => leaves(1),
+            Type::Enum(_) | Type::Pointer(_) | Type::Inline(_) => leaves(1),
             Type::RayQuery(_) => Measure { holds_resource: true, holds_query: true, ..leaves(1) },
             Type::Resource(_) | Type::HeapEntry { .. } | Type::Stream(..) => {
                 Measure { holds_resource: true, ..leaves(1) }
@@ -98,7 +113,7 @@ impl<'a> Checker<'a, '_> {
         }
         match rest {
             Type::Array(..) => fail(span, format!("`{}` needs a length here", self.describe(ty))),
-            Type::Void | Type::HeapEntry { .. } => {
+            Type::Void | Type::HeapEntry { .. } | Type::InlineConstant { .. } => {
                 fail(span, format!("nothing can have the type `{}`", self.describe(ty)))
             }
             _ => self.complete(ty, span),

@@ -123,6 +123,9 @@ impl<'a> Checker<'a, '_> {
             Predeclared::Resource { kind, writable } => {
                 return self.resource_type(segment, kind, writable, &arguments);
             }
+            Predeclared::Vulkan(family) => {
+                return self.vulkan_type(family, segment.name, &arguments).map(Into::into);
+            }
             Predeclared::Numeric(Numeric { primitive, shape }) => {
                 return Ok(Type::numeric(self.with_16bit_rules(primitive, segment)?, shape).into());
             }

@@ -66,6 +66,11 @@ impl<'a> Checker<'a, '_> {
 
     /// An alias keeps the orientation that `#pragma pack_matrix` gives it.
     pub(super) fn alias(&mut self, mut declared: Declared<'a>) -> Result<()> {
+        let is_vulkan = |attribute: &&ast::Attribute| attribute.namespace == Some("vk");
+        for attribute in declared.attributes.iter().filter(is_vulkan) {
+            self.check_attributes(std::slice::from_ref(attribute), Placement::Alias)?;
+        }
+        self.require_for_alias(&declared)?;
         if declared.row_major && !self.options.row_major {
             declared.ty.modifiers |= Modifiers::ROW_MAJOR;
         }
@@ -88,11 +93,14 @@ impl<'a> Checker<'a, '_> {
             let define = |checker: &mut Self| checker.define_static_member(declared);
             return self.within(scope, |checker| checker.outside_functions(define));
         }
-        if self.options.spirv
-            && declared.attributes.iter().any(|it| it.name.text.starts_with("ext_"))
-        {
-            self.inline_built_in(declared)
-        } else if declared.ty.has(Modifiers::GROUPSHARED) {
+        if is_own && self.options.spirv && !declared.attributes.is_empty() {
+            if self.inline_built_in(&declared)? {
+                return Ok(());
+            }
+            self.warn_of_decorations(declared.attributes);
+            self.require(declared.attributes, is_local, declared.name.span)?;
+        }
+        if declared.ty.has(Modifiers::GROUPSHARED) {
             self.group_shared(declared, is_local)
         } else if is_static && is_local {
             self.static_variable(declared, true)

@@ -64,6 +64,7 @@ impl<'a> Lowerer<'a, '_> {
             | Kind::BitField { .. }
             | Kind::Contents(_)
             | Kind::Element(..)
+            | Kind::Pointee(..)
             | Kind::Sequence(..)
             | Kind::Slot(_) => {
                 let place = self.place(expression);

@@ -42,6 +42,9 @@ impl<'a> Lowerer<'a, '_> {
             )),
             Kind::Outputs(array) => Op::Outputs(array),
             Kind::Contents(resource) => Op::Contents(self.value(resource)),
+            Kind::Pointee(address, alignment) => {
+                Op::Pointee { address: self.value(address), alignment }
+            }
             Kind::Element(resource, index) => {
                 Op::Element { resource: self.value(resource), index: self.value(index) }
             }
@@ -80,6 +83,7 @@ impl<'a> Lowerer<'a, '_> {
         let storage = match variable.storage {
             Storage::Local | Storage::Reference => None,
             Storage::Static => Some(ir::Storage::Static),
+            Storage::BuiltInOutput(index) => Some(ir::Storage::BuiltInOutput(index)),
             Storage::GroupShared => Some(ir::Storage::GroupShared),
         };
         let name = || variable.name.to_owned();

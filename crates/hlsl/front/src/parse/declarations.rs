@@ -116,7 +116,7 @@ impl<'a> Parser<'a, '_> {
     fn using(&mut self) -> Result<Declaration<'a>> {
         self.advance();
         let is_namespace = self.eat("namespace");
-        let name = self.path()?;
+        let (name, attributes) = (self.path()?, self.attributes()?);
         let declaration = if is_namespace {
             Declaration::UsingNamespace(self.keep(name))
         } else if self.eat("=") {
@@ -125,7 +125,7 @@ impl<'a> Parser<'a, '_> {
             let annotations = Annotations::default();
             let declarator = Declarator { name, dimensions: &[], annotations, initializer: None };
             let declarators = self.keep_all(&[declarator]);
-            Declaration::Aliases(self.keep(Variables { attributes: &[], ty, declarators }))
+            Declaration::Aliases(self.keep(Variables { attributes, ty, declarators }))
         } else {
             Declaration::Using(self.keep(name))
         };

@@ -95,11 +95,21 @@ impl<'a> Parser<'a, '_> {
         let before = |distance| index.checked_sub(distance).map_or("", |at| self.token(at).text);
         match (before(2), before(1)) {
             ("::" | ".", "template") => return Some(NameKind::ValueTemplate),
-            ("vk", "::") if name.starts_with("RawBuffer") => return Some(NameKind::ValueTemplate),
+            ("vk", "::") if name.starts_with("RawBuffer") || name.ends_with("_pointer_cast") => {
+                return Some(NameKind::ValueTemplate);
+            }
             ("vk", "::") if Predeclared::vulkan_constant(name).is_some() => {
                 return Some(NameKind::Value);
             }
-            ("vk", "::") => return Some(NameKind::TypeTemplate),
+            // A header may declare more in this namespace.
+            ("vk", "::")
+                if !self.members.contains_key(name) && self.token(index + 1).text == "<" =>
+            {
+                return Some(NameKind::TypeTemplate);
+            }
+            ("vk", "::") if Predeclared::in_vulkan(name).is_some() => {
+                return Some(NameKind::TypeTemplate);
+            }
             (_, "." | "::") if matches!(name, "Load" | "Store") => {
                 return Some(NameKind::ValueTemplate);
             }
@@ -116,7 +126,7 @@ impl<'a> Parser<'a, '_> {
         })
     }
 
-    fn names_type(&self, index: usize) -> bool {
+    pub(super) fn names_type(&self, index: usize) -> bool {
         matches!(self.kind_at(index), Some(NameKind::Type | NameKind::TypeTemplate))
     }
 

@@ -130,7 +130,11 @@ impl<'a> Parser<'a, '_> {
         let attributes = self.attributes()?;
         let mut name = None;
         if self.at_name() {
-            if self.ahead(1).is_word() && self.ahead(1).text != "final" {
+            // `struct S name` also declares an `S` that is not known yet.
+            if self.ahead(1).is_word()
+                && self.ahead(1).text != "final"
+                && self.names_type(self.position)
+            {
                 return self.path().map(BaseType::Named);
             }
             span = self.peek().span;

@@ -197,7 +197,7 @@ fn resources() {
 fn unsupported_features_are_named() {
     check_declarations(&[
         ("@RaytracingShaderConfig config;", "state subobjects"),
-        ("StructuredBuffer<int> b; void f(uint status) { b.Load(0, @status); }", "tiled buffers"),
+        ("@DispatchNodeInputRecord<uint> record;", "work graphs"),
     ]);
     for (profile, feature) in
         [("ms_6_4", "ms_6_5"), ("rootsig_1_1", "`-Frs`"), ("cs_7", "not a profile")]

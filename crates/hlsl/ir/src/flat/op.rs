@@ -39,6 +39,10 @@ pub enum Op {
         value: Value,
         compare: Option<Value>,
     },
+    /// Gives a [`Scalar::REFERENCE`] to what a `Load` of these results would read. Only SPIR-V sees it.
+    Reference(Place, Scalar, u32),
+    /// A `U32` that is 1 if what such a `Load` of a buffer would read is mapped. PTX never sees it.
+    IsMapped(Place, Scalar, u32),
     /// Increments and gives the old `U32`, or decrements and gives the new one.
     Counter {
         buffer: Handle,
@@ -69,7 +73,7 @@ pub enum Op {
         first: u32,
         values: Vec<Value>,
     },
-    /// Its results, if any, have one type.
+    /// Its results, if any, have one type, unless it is inline SPIR-V.
     Intrinsic {
         op: Intrinsic,
         resources: Vec<Handle>,
@@ -241,8 +245,10 @@ pub enum Place {
     Array(ArrayId, Value),
     /// In a constant, structured or byte-address buffer, a `tbuffer` or the push constants.
     Buffer(Handle, Address),
-    /// In a typed buffer or a writable texture, with the array layer last.
+    /// In a typed buffer or a writable texture, with the array layer and then the sample last.
     Texel(Handle, Vec<Value>),
+    /// At a `U64` address of the device, which is a multiple of this number. Only SPIR-V sees it.
+    Address(Value, u32),
 }
 
 /// A position in a buffer, both in bytes and as a path through its layout.
@@ -271,7 +277,7 @@ pub struct TextureRead {
     pub coordinate: Vec<Value>,
     pub level: Level<Value, Vec<Value>>,
     pub compare: Option<Value>,
-    /// Empty, or one `I32` for each dimension: a constant unless this is a gather.
+    /// Empty, or one `I32` for each dimension: a constant unless this is a gather, or DXIL.
     pub offset: Vec<Value>,
     pub clamp: Option<Value>,
     pub sample: Option<Value>,
@@ -332,7 +338,11 @@ impl Op {
     /// The memory that it reads or writes through a [`Place`].
     pub fn place(&self) -> Option<&Place> {
         match self {
-            Op::Load(place) | Op::Store(place, _) | Op::Atomic { place, .. } => Some(place),
+            Op::Load(place)
+            | Op::Store(place, _)
+            | Op::Atomic { place, .. }
+            | Op::Reference(place, ..)
+            | Op::IsMapped(place, ..) => Some(place),
             _ => None,
         }
     }
@@ -379,7 +389,9 @@ impl Op {
                 }
                 Reading::Offset(values) => values.iter_mut().for_each(visit),
             },
-            Op::Load(place) => place.for_each_operand(visit),
+            Op::Load(place) | Op::Reference(place, ..) | Op::IsMapped(place, ..) => {
+                place.for_each_operand(visit)
+            }
             Op::Store(place, values) => {
                 place.for_each_operand(visit);
                 values.iter_mut().for_each(visit);
@@ -414,7 +426,7 @@ impl Op {
 impl Place {
     fn for_each_operand(&mut self, visit: &mut dyn FnMut(&mut Value)) {
         match self {
-            Place::Array(_, index) => visit(index),
+            Place::Array(_, value) | Place::Address(value, _) => visit(value),
             Place::Buffer(handle, address) => (handle.index.iter_mut())
                 .chain(&mut address.element)
                 .chain(address.scaled.iter_mut().map(|(value, _)| value))

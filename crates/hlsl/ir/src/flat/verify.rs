@@ -15,7 +15,7 @@ use super::{
     ArrayStorage, Block, Exit, Instruction, Loop, Math, Op, Place, Reading, Shader, Statement,
     Value,
 };
-use crate::{BinaryOp, Scalar};
+use crate::{BinaryOp, Intrinsic, Scalar};
 
 type Result<T = ()> = std::result::Result<T, String>;
 
@@ -199,7 +199,9 @@ impl<'a> Verifier<'a> {
             }
             (Op::Atomic { .. }, [.., value], [result]) => value == result,
             (Op::Wave(..) | Op::TextureRead(_), _, [_, ..]) => is_uniform(results),
-            (Op::Counter { .. } | Op::BufferLength(_), _, [U32])
+            (Op::Counter { .. } | Op::BufferLength(_) | Op::IsMapped(..), _, [U32])
+            | (Op::Reference(..), _, [Scalar::REFERENCE])
+            | (Op::Intrinsic { op: Intrinsic::Inline(_), .. }, _, _)
             | (Op::TextureSize { .. }, _, [U32, U32, U32, U32])
             | (Op::Barrier(_) | Op::Discard, _, [])
             | (Op::IsHelperLane, _, [Bool]) => true,

@@ -1,4 +1,4 @@
-//! Turns pointers into buffers into addresses, by the target's layout.
+//! Turns pointers into buffers, bound or reached by address, into places, by the target's layout.
 
 use std::rc::Rc;
 
@@ -18,7 +18,8 @@ struct Run {
 
 /// The runs that make up one access.
 struct Access {
-    handle: Handle,
+    /// `None` if it is reached by address, as are the buffers of the functions below.
+    buffer: Option<Handle>,
     runs: Vec<Run>,
     leaf_count: usize,
     /// A dynamic step within a row of a constant buffer, and the number of its choices.
@@ -30,33 +31,68 @@ impl Walk<'_> {
         self.module.resources[handle.resource].resource_type(&self.module.types)
     }
 
-    pub(super) fn rules(&self, handle: Handle) -> Rules {
-        match self.resource_type(handle).kind {
+    fn is_raw(&self, buffer: Option<Handle>) -> bool {
+        buffer.is_some_and(|it| self.resource_type(it).kind == ResourceKind::ByteAddressBuffer)
+    }
+
+    pub(super) fn rules(&self, buffer: Option<Handle>) -> Rules {
+        match buffer.map_or(ResourceKind::StructuredBuffer, |it| self.resource_type(it).kind) {
             ResourceKind::ByteAddressBuffer => Rules::Natural,
             kind => self.target.layout_rules(kind),
         }
     }
 
-    fn calculator(&self, handle: Handle) -> Calculator<'_> {
-        let is_raw = self.resource_type(handle).kind == ResourceKind::ByteAddressBuffer;
+    fn calculator(&self, buffer: Option<Handle>) -> Calculator<'_> {
+        let is_raw = self.is_raw(buffer);
         let vulkan = self.target.is_spirv() && !is_raw;
         let all_row_major =
             is_raw && matches!(self.target, Target::Spirv(options) if options.raw_matrices_by_rows);
-        Calculator { types: &self.module.types, rules: self.rules(handle), vulkan, all_row_major }
+        Calculator { types: &self.module.types, rules: self.rules(buffer), vulkan, all_row_major }
     }
 
-    pub(super) fn layout(&mut self, handle: Handle, ty: TypeId) -> Rc<Layout> {
-        if !self.layouts.contains_key(&(handle.resource, ty)) {
-            let row_major = self.module.resources[handle.resource].row_major;
-            let layout = Rc::new(self.calculator(handle).layout(ty, row_major));
-            self.layouts.insert((handle.resource, ty), layout);
+    pub(super) fn layout(&mut self, buffer: Option<Handle>, ty: TypeId) -> Rc<Layout> {
+        let resource = buffer.map(|it| it.resource);
+        if !self.layouts.contains_key(&(resource, ty)) {
+            let row_major = resource.is_some_and(|it| self.module.resources[it].row_major);
+            let layout = Rc::new(self.calculator(buffer).layout(ty, row_major));
+            self.layouts.insert((resource, ty), layout);
         }
-        self.layouts[&(handle.resource, ty)].clone()
+        self.layouts[&(resource, ty)].clone()
     }
 
     pub(super) fn element_stride(&mut self, handle: Handle) -> u32 {
-        let layout = self.layout(handle, self.resource_type(handle).element);
-        self.calculator(handle).repeat(&layout, 1).2
+        let layout = self.layout(Some(handle), self.resource_type(handle).element);
+        self.calculator(Some(handle)).repeat(&layout, 1).2
+    }
+
+    pub(super) fn is_writable(&self, pointer: &Pointer) -> bool {
+        !matches!(pointer.root, Root::Buffer(buffer, _) if !self.resource_type(buffer).writable)
+    }
+
+    /// The place of one of `pointer`'s runs.
+    fn run_place(&mut self, pointer: &Pointer, address: Address) -> Place {
+        let (start, mut alignment) = match pointer.root {
+            Root::Buffer(buffer, _) => return Place::Buffer(buffer, address),
+            Root::Address(start, 0) => (start, self.layout(None, pointer.root_type).alignment),
+            Root::Address(start, alignment) => (start, alignment),
+            _ => unreachable!("not in a buffer"),
+        };
+        let mut sum = start;
+        for (index, stride) in address.scaled {
+            let index = self.emit.convert(index, Scalar::U64);
+            let term = self.emit.with(BinaryOp::Multiply, index, stride.into());
+            (sum, alignment) = (self.emit.add(sum, term), alignment | stride);
+        }
+        let sum = self.emit.with(BinaryOp::Add, sum, address.offset.into());
+        Place::Address(sum, 1 << (alignment | address.offset).trailing_zeros())
+    }
+
+    /// The place, the type and the length of each run that a pointer covers.
+    pub(super) fn buffer_places(&mut self, pointer: &Pointer) -> Vec<(Place, Scalar, u32)> {
+        let runs = self.access(pointer).runs;
+        let place =
+            |run: Run| (self.run_place(pointer, run.address), run.scalar, run.leaves.len() as u32);
+        runs.into_iter().map(place).collect()
     }
 
     fn advance(&mut self, address: &Address, index: Value, stride: u32) -> Address {
@@ -73,14 +109,17 @@ impl Walk<'_> {
     }
 
     fn access(&mut self, pointer: &Pointer) -> Access {
-        let Root::Buffer(handle, start) = pointer.root else { unreachable!("not in a buffer") };
-        let is_raw = self.resource_type(handle).kind == ResourceKind::ByteAddressBuffer;
+        let (buffer, start) = match pointer.root {
+            Root::Buffer(buffer, start) => (Some(buffer), start),
+            _ => (None, None),
+        };
+        let is_raw = self.is_raw(buffer);
         let address = match start {
             Some(offset) if is_raw => self.advance(&Address::default(), offset, 1),
             element => Address { element, ..Address::default() },
         };
-        let mut access = Access { handle, runs: Vec::new(), leaf_count: 0, step_within_row: None };
-        let layout = self.layout(handle, pointer.root_type);
+        let mut access = Access { buffer, runs: Vec::new(), leaf_count: 0, step_within_row: None };
+        let layout = self.layout(buffer, pointer.root_type);
         self.add_runs(&mut access, &layout, address, &pointer.steps);
         access.runs.iter_mut().filter(|_| is_raw).for_each(|run| run.address.path.clear());
         access
@@ -107,7 +146,9 @@ impl Walk<'_> {
                 }
             }
             LayoutShape::Array { ref element, length, stride } => {
-                for index in self.indices(index(0), length) {
+                // Behind an address, an array of one element is the usual way to declare one of any length.
+                let is_open = access.buffer.is_none() && index(0).is_some();
+                for index in self.indices(index(0), if is_open { u32::MAX } else { length }) {
                     let address = self.advance(&at, index, stride);
                     self.add_runs(access, element, address, rest);
                 }
@@ -158,7 +199,7 @@ impl Walk<'_> {
         steps_left: usize,
     ) -> usize {
         if let Some(component) = component {
-            if self.emit.known(component).is_none() && self.rules(access.handle) == Rules::Rows {
+            if self.emit.known(component).is_none() && self.rules(access.buffer) == Rules::Rows {
                 access.step_within_row = Some((steps_left, run.leaves.len() as u32));
             }
             run.address = self.advance(&run.address, component, run.scalar.bytes());
@@ -174,10 +215,10 @@ impl Walk<'_> {
         if let Some((steps_left, count)) = access.step_within_row {
             return self.load_each_choice(pointer, pointer.steps.len() - steps_left, count);
         }
-        let writable = self.resource_type(access.handle).writable;
+        let writable = self.is_writable(pointer);
         let mut values = vec![self.emit.u32(0); access.leaf_count];
         for Run { address, scalar, leaves } in access.runs {
-            let load = Op::Load(Place::Buffer(access.handle, address));
+            let load = Op::Load(self.run_place(pointer, address));
             let results = match writable {
                 true => self.emit.append(load, scalar.stored(), leaves.len()),
                 false => self.emit.pure_many(load, scalar.stored(), leaves.len()),
@@ -212,21 +253,28 @@ impl Walk<'_> {
 
     pub(super) fn store_buffer(&mut self, pointer: &Pointer, values: &[Value]) -> Result<()> {
         let access = self.access(pointer);
-        if !self.resource_type(access.handle).writable {
-            let name = &self.module.resources[access.handle.resource].name;
+        if let Some(buffer) = access.buffer.filter(|_| !self.is_writable(pointer)) {
+            let name = &self.module.resources[buffer.resource].name;
             return Err(self.error(format!("`{name}` is read-only")));
         }
         let values = self.stored(values);
         for Run { address, leaves, .. } in access.runs {
             let values = leaves.into_iter().map(|leaf| values[leaf]).collect();
-            self.emit.effect(Op::Store(Place::Buffer(access.handle, address), values));
+            let place = self.run_place(pointer, address);
+            self.emit.effect(Op::Store(place, values));
         }
         Ok(())
     }
 
-    pub(super) fn writable_buffer_place(&mut self, pointer: &Pointer) -> Option<Place> {
-        let Access { handle, mut runs, .. } = self.access(pointer);
-        let address = runs.pop()?.address;
-        self.resource_type(handle).writable.then_some(Place::Buffer(handle, address))
+    /// A `U32` that is 1 if all that a pointer covers is mapped.
+    pub(super) fn is_mapped(&mut self, pointer: &Pointer) -> Value {
+        let mut all = self.emit.u32(1);
+        if *self.target != Target::Ptx {
+            for (place, scalar, count) in self.buffer_places(pointer) {
+                let run = self.emit.pure(Op::IsMapped(place, scalar.stored(), count), Scalar::U32);
+                all = self.emit.and(all, run);
+            }
+        }
+        all
     }
 }

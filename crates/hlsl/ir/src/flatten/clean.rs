@@ -161,7 +161,8 @@ impl Marker<'_> {
                     }
                     let mut precise = instruction.results.iter().any(|&it| self.precise[it]);
                     match instruction.op {
-                        Op::Load(Place::Array(array, _)) => {
+                        Op::Load(Place::Array(array, _))
+                        | Op::Reference(Place::Array(array, _), ..) => {
                             raise(&mut self.read_arrays[array], true, &mut self.changed);
                             raise(&mut self.precise_arrays[array], precise, &mut self.changed);
                         }
@@ -227,8 +228,10 @@ impl Sweeper<'_> {
                 instruction
                     .op
                     .for_each_operand(&mut |operand| *operand = aliases.resolve(*operand));
-                if let Op::Load(place) | Op::Store(place, _) | Op::Atomic { place, .. } =
-                    &mut instruction.op
+                if let Op::Load(place)
+                | Op::Store(place, _)
+                | Op::Atomic { place, .. }
+                | Op::Reference(place, ..) = &mut instruction.op
                     && let Place::Array(array, _) = place
                 {
                     let keep = || self.kept.push(self.marker.arrays[*array].clone());

@@ -4,7 +4,9 @@ use cranelift_entity::SecondaryMap;
 use warpline_diagnostics::Diagnostic;
 
 use super::{NESTING_LIMIT, Result};
-use crate::{Builtin, FunctionId, GlobalId, Level, LocalId, Module, Op, Statement, Target, Value};
+use crate::{
+    Builtin, FunctionId, GlobalId, Intrinsic, Level, LocalId, Module, Op, Statement, Target, Value,
+};
 
 /// The variable that a pointer points into.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,6 +115,13 @@ impl Effects {
                     is_convergent(*builtin) || self.counts_lane_masks && needs_lane_mask(*builtin);
                 let pairs = builtin.info().parameters.iter().zip(arguments);
                 written.extend(pairs.filter(|pair| pair.0.out).filter_map(|pair| origins[*pair.1]));
+            }
+            Op::Intrinsic(Intrinsic::Inline(_), arguments) => {
+                has_wave_operation = true;
+                written.extend(arguments.iter().filter_map(|&argument| origins[argument]));
+            }
+            Op::Intrinsic(Intrinsic::Barrier { .. }, _) => {
+                has_wave_operation |= self.counts_lane_masks
             }
             Op::TextureRead(read) if matches!(read.level, Level::Implicit | Level::Bias(_)) => {
                 has_wave_operation |= self.counts_lane_masks && read.sampler.is_some();

@@ -105,11 +105,15 @@ impl Emitter {
     }
 
     /// Appends `op` as it is, with `count` results of one type.
-    pub fn append(&mut self, mut op: Op, scalar: Scalar, count: usize) -> Vec<Value> {
-        let results: Vec<_> = (0..count).map(|_| self.fresh(scalar)).collect();
+    pub fn append(&mut self, op: Op, scalar: Scalar, count: usize) -> Vec<Value> {
+        let results = (0..count).map(|_| self.fresh(scalar)).collect();
+        self.define(op, results, self.relaxed == Some(scalar))
+    }
+
+    /// Appends `op` with these fresh values as its results.
+    pub fn define(&mut self, mut op: Op, results: Vec<Value>, relaxed: bool) -> Vec<Value> {
         self.spread_non_uniform(&mut op, &results);
         self.count += 1;
-        let relaxed = self.relaxed == Some(scalar);
         let instruction =
             Instruction { results: results.clone(), op, precise: false, relaxed, span: self.span };
         self.statements.push(Statement::Instruction(instruction));
@@ -245,6 +249,14 @@ impl Emitter {
             return self.select(opposite, if_false, if_true);
         }
         let scalar = self.scalar(if_true);
+        if scalar.is_opaque() {
+            let result = self.fresh(scalar);
+            let [then, otherwise] = [if_true, if_false]
+                .map(|value| Block { statements: Vec::new(), exit: Exit::Next(vec![value]) });
+            let branch = If { condition, then, otherwise, results: vec![result], hint: Hint::None };
+            self.statements.push(Statement::If(branch));
+            return result;
+        }
         let truth = |value| self.known(value).filter(|_| scalar == Scalar::Bool).map(|it| it.bits);
         match (truth(if_true), truth(if_false)) {
             (_, Some(0)) => self.and(condition, if_true),

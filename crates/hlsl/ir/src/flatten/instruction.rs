@@ -6,7 +6,7 @@ use super::pointer::{Pointer, Root, Step};
 use super::slots::{Leaf, leaves_of};
 use super::{Item, Result, Walk};
 use crate::flat::{self, Handle, Reading, Value};
-use crate::{Instruction, Op, ResourceKind, Scalar, Stage, TypeId};
+use crate::{Instruction, Op, ResourceKind, Scalar, Stage, Target, TypeId};
 
 impl<'a> Walk<'a> {
     fn item(&self, value: crate::Value) -> &Item {
@@ -102,10 +102,23 @@ impl<'a> Walk<'a> {
             Op::Resource(resource) => Root::Resource(resource),
             Op::Outputs(array) => Root::Outputs(array),
             Op::Contents(resource) => Root::Buffer(self.resource_operand(resource)?, None),
+            Op::Pointee { .. } if !self.target.is_spirv() => {
+                return Err(self.error("addresses of buffers exist only in SPIR-V"));
+            }
+            Op::Pointee { address, alignment } => {
+                Root::Address(self.scalar_operand(address)?, alignment)
+            }
             Op::Element { resource, index } => {
                 let handle = self.resource_operand(resource)?;
                 let index = self.operand_as(index, Scalar::U32)?;
                 match self.resource_type(handle).kind {
+                    ResourceKind::Texture { multisampled: true, .. }
+                        if *self.target == Target::Ptx =>
+                    {
+                        return Err(self.unsupported(
+                            "writable multisampled textures need Vulkan or Direct3D",
+                        ));
+                    }
                     ResourceKind::TypedBuffer | ResourceKind::Texture { .. } => {
                         Root::Texel(handle, index)
                     }

@@ -2,9 +2,8 @@
 
 use super::slots::Leaf;
 use super::{Result, Walk};
-use crate::flat::{Op, Value};
-use crate::layout::Calculator;
-use crate::{BinaryOp, Intrinsic, QUERY_FLAG_BITS, RayValue, ResourceKind, Scalar, Target, TypeId};
+use crate::flat::{Barrier, Op, Value};
+use crate::{Intrinsic, QUERY_FLAG_BITS, RayValue, Scalar, Stage, Target, TypeId};
 
 impl Walk<'_> {
     pub(super) fn intrinsic(
@@ -18,6 +17,14 @@ impl Walk<'_> {
         }
         if op.is_vulkan_only() && !self.target.is_spirv() {
             return Err(self.error("this function exists only in SPIR-V"));
+        }
+        match op {
+            Intrinsic::Inline(index) => return self.inline(index, arguments, ty),
+            Intrinsic::IsMapped => return Ok(vec![self.is_mapped(&self.pointer(arguments[0]))]),
+            Intrinsic::Barrier { memory, semantics } => {
+                return self.barrier_by_flags(memory, semantics).map(|()| Vec::new());
+            }
+            _ => {}
         }
         let (mut resources, mut operands) = (Vec::new(), Vec::new());
         for leaf in arguments.iter().flat_map(|&it| self.leaves(it).to_vec()).collect::<Vec<_>>() {
@@ -56,17 +63,15 @@ impl Walk<'_> {
             Intrinsic::ShaderValue(RayValue::GeometryIndex) => {
                 self.require_model("`GeometryIndex`", 5)?
             }
-            Intrinsic::LoadAddress(alignment) => {
-                return Ok(self.load_address(operands[0], alignment, ty));
+            Intrinsic::SamplePosition if *self.target != Target::Dxil => {
+                return Ok(self.standard_sample_position(resources[0], operands[0]));
             }
-            Intrinsic::StoreAddress(alignment) => {
-                self.store_address(
-                    operands[0],
-                    alignment,
-                    self.type_of(arguments[1]),
-                    &operands[1..],
+            Intrinsic::TargetSamplePosition | Intrinsic::TargetSampleCount
+                if self.target.is_spirv() =>
+            {
+                return Err(
+                    self.unsupported("SPIR-V cannot ask for the samples of a render target")
                 );
-                return Ok(Vec::new());
             }
             _ if op.takes_query() => self.check_query(operands[0])?,
             _ => {}
@@ -85,7 +90,7 @@ impl Walk<'_> {
         })
     }
 
-    fn check_query(&mut self, query: Value) -> Result<()> {
+    pub(super) fn check_query(&mut self, query: Value) -> Result<()> {
         self.require_model("`RayQuery`", 5)?;
         if *self.target == Target::Ptx {
             return Err(self.unsupported("ray queries need Vulkan or Direct3D"));
@@ -96,50 +101,31 @@ impl Walk<'_> {
         }
     }
 
-    /// The address, alignment and type of each scalar of a value that lies at `start`.
-    fn scalar_addresses(
-        &mut self,
-        start: Value,
-        alignment: u32,
-        ty: TypeId,
-    ) -> Vec<(Value, u32, Scalar)> {
-        let rules = self.target.layout_rules(ResourceKind::StructuredBuffer);
-        let calculator =
-            Calculator { types: &self.module.types, rules, vulkan: true, all_row_major: false };
-        let mut places = Vec::new();
-        calculator.layout(ty, false).for_each_scalar(0, &mut |offset, scalar| {
-            let address = self.emit.with(BinaryOp::Add, start, offset.into());
-            // Vulkan wants each scalar aligned to its size, whatever the source promises.
-            let known: u32 = 1 << (alignment | offset).trailing_zeros();
-            places.push((address, known.max(scalar.bytes()), scalar));
-        });
-        places
-    }
-
-    fn load_address(&mut self, start: Value, alignment: u32, ty: TypeId) -> Vec<Value> {
-        let places = self.scalar_addresses(start, alignment, ty);
-        let load = |(address, alignment, scalar): (Value, u32, Scalar)| {
-            let op = Op::Intrinsic {
-                op: Intrinsic::LoadAddress(alignment),
-                resources: Vec::new(),
-                operands: vec![address],
-            };
-            self.emit.append(op, scalar.stored(), 1)[0]
-        };
-        places.into_iter().map(load).collect()
-    }
-
-    fn store_address(&mut self, start: Value, alignment: u32, ty: TypeId, values: &[Value]) {
-        let values = self.stored(values);
-        for ((address, alignment, _), value) in
-            self.scalar_addresses(start, alignment, ty).into_iter().zip(values)
-        {
-            let op = Intrinsic::StoreAddress(alignment);
-            self.emit.effect(Op::Intrinsic {
-                op,
-                resources: Vec::new(),
-                operands: vec![address, value],
-            });
+    /// A scope that the classic barriers lack is widened to one that they have.
+    fn barrier_by_flags(&mut self, memory: u32, semantics: u32) -> Result<()> {
+        const UAV_MEMORY: u32 = 1;
+        const GROUP_SHARED_MEMORY: u32 = 2;
+        const ALL_MEMORY: u32 = 15;
+        const GROUP_SYNC: u32 = 1;
+        const GROUP_SCOPE: u32 = 2;
+        self.require_model("`Barrier`", 8)?;
+        if memory > ALL_MEMORY || semantics > 7 {
+            return Err(self.error("these flags of `Barrier` are unknown"));
         }
+        // `ALL_MEMORY` means all that the stage has.
+        let memory = if memory == ALL_MEMORY && !self.entry.stage.has_groups() {
+            UAV_MEMORY
+        } else {
+            memory
+        };
+        if memory & GROUP_SHARED_MEMORY != 0 || semantics & (GROUP_SYNC | GROUP_SCOPE) != 0 {
+            self.require_stage("a barrier for a group", Stage::WITH_GROUPS)?;
+        }
+        let (synchronize, device_memory) = (semantics & GROUP_SYNC != 0, memory & UAV_MEMORY != 0);
+        let group_memory = memory & GROUP_SHARED_MEMORY != 0 || synchronize && !device_memory;
+        if group_memory || device_memory {
+            self.emit.effect(Op::Barrier(Barrier { group_memory, device_memory, synchronize }));
+        }
+        Ok(())
     }
 }

@@ -12,6 +12,7 @@ mod clean;
 mod control;
 mod effects;
 mod emit;
+mod inline;
 mod instruction;
 mod intrinsic;
 mod loops;
@@ -71,9 +72,11 @@ pub fn flatten_all(module: &Module, target: &Target) -> Result<Vec<Shader>> {
             }
         }
         let resources = reflect::resources(module, target, flattened.iter().map(|it| &it.3.body))?;
+        let exports = reflect::exports(module, flattened.iter().map(|it| (it.0, &it.3.body)));
         let shaders = flattened.into_iter().map(|(index, entry, is_patch_function, code)| {
             let Code { values, names, arrays, body } = code;
-            let reflection = reflect::entry_point(module, entry, resources.clone());
+            let reflection =
+                reflect::entry_point(module, entry, resources.clone(), exports.clone());
             let shader =
                 Shader { entry: index, is_patch_function, reflection, values, names, arrays, body };
             shader
@@ -189,7 +192,7 @@ struct Walk<'a> {
     arrays: PrimaryMap<ArrayId, Array>,
     variable_arrays: FxHashMap<Site, Rc<[ArrayId]>>,
     tables: FxHashMap<(Scalar, Vec<u64>), ArrayId>,
-    layouts: FxHashMap<(ResourceId, TypeId), Rc<Layout>>,
+    layouts: FxHashMap<(Option<ResourceId>, TypeId), Rc<Layout>>,
     /// Values that were stored to something `precise`.
     precise: Vec<Value>,
     /// How many ray queries have been named.

@@ -24,6 +24,8 @@ pub enum Root {
     /// A buffer's contents, with the element of a structured buffer or the offset into a raw one.
     Buffer(Handle, Option<Value>),
     Texel(Handle, Vec<Value>),
+    /// With its alignment, as in [`crate::Op::Pointee`].
+    Address(Value, u32),
     Outputs(MeshArray),
 }
 
@@ -153,7 +155,7 @@ impl Walk<'_> {
         match &pointer.root {
             &Root::Variable(variable) => self.load_variable(variable, pointer),
             &Root::Resource(resource) => Ok(self.load_handles(resource, pointer)),
-            Root::Buffer(..) => self.load_buffer(pointer).map(leaves_of),
+            Root::Buffer(..) | Root::Address(..) => self.load_buffer(pointer).map(leaves_of),
             Root::Outputs(_) => Err(self.error("the outputs of a mesh shader cannot be read")),
             Root::Texel(handle, coordinate) => {
                 let texel = leaves_of(self.load_texel(*handle, coordinate)?);
@@ -178,9 +180,14 @@ impl Walk<'_> {
 
     pub(super) fn store(&mut self, pointer: &Pointer, leaves: &[Leaf]) -> Result<()> {
         match &pointer.root {
-            &Root::Variable(variable) => self.store_variable(variable, pointer, leaves),
+            &Root::Variable(variable) => {
+                self.store_variable(variable, pointer, leaves)?;
+                self.write_built_in(variable, pointer.root_type)
+            }
             Root::Resource(_) => Err(self.error("a global resource cannot be assigned")),
-            Root::Buffer(..) => self.store_buffer(pointer, &self.scalars(leaves)?),
+            Root::Buffer(..) | Root::Address(..) => {
+                self.store_buffer(pointer, &self.scalars(leaves)?)
+            }
             &Root::Outputs(array) => self.store_outputs(array, pointer, &self.scalars(leaves)?),
             Root::Texel(..) => self.store_parts(pointer, &[(Vec::new(), leaves)]),
         }
@@ -240,7 +247,10 @@ impl Walk<'_> {
     ) -> Result<Value> {
         let place = match &pointer.root {
             &Root::Variable(variable) => self.group_shared_place(variable, pointer),
-            Root::Buffer(..) => self.writable_buffer_place(pointer),
+            Root::Buffer(..) | Root::Address(..) => {
+                let place = self.buffer_places(pointer).pop().map(|(place, ..)| place);
+                place.filter(|_| self.is_writable(pointer))
+            }
             Root::Texel(handle, coordinate) => (self.resource_type(*handle).writable
                 && self.module.types.leaf_count(pointer.root_type) == 1)
                 .then(|| Place::Texel(*handle, coordinate.clone())),

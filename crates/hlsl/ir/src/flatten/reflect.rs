@@ -39,20 +39,47 @@ pub fn resources<'a>(
     Ok(resources)
 }
 
+/// The entry points of a library. Each of `bodies` comes with the index of its own.
+pub fn exports<'a>(
+    module: &Module,
+    bodies: impl Iterator<Item = (usize, &'a Block)>,
+) -> Vec<Export> {
+    if !module.is_library {
+        return Vec::new();
+    }
+    let export = |entry: &EntryPoint| Export {
+        name: entry.name.clone(),
+        stage: entry.stage,
+        threads: entry.threads,
+        resources: Vec::new(),
+    };
+    let mut exports: Vec<_> = module.entries().map(export).collect();
+    for (entry, body) in bodies {
+        let used = &mut exports[entry].resources;
+        body.for_each_instruction(&mut |instruction| {
+            used.extend(instruction.op.handles().map(|handle| handle.resource.as_u32() as usize));
+        });
+        used.sort_unstable();
+        used.dedup();
+    }
+    exports
+}
+
 pub fn entry_point(
     module: &Module,
     entry: &EntryPoint,
     resources: Vec<ReflectedResource>,
+    exports: Vec<Export>,
 ) -> Reflection {
-    let export = |entry: &EntryPoint| Export { name: entry.name.clone(), stage: entry.stage };
     Reflection {
         version: FORMAT_VERSION,
         entry: entry.name.clone(),
         stage: entry.stage,
         threads: entry.threads,
-        wave_size: entry.wave_size,
+        wave_size: entry.wave_size.and_then(crate::WaveSize::exact),
+        wave_sizes: entry.wave_size,
         primitives: entry.primitives,
-        exports: module.entries().filter(|_| module.is_library).map(export).collect(),
+        exports,
         resources,
         specialization_constants: module.specialization_constants.clone(),
         inputs: entry.inputs.clone(),

@@ -87,7 +87,7 @@ impl Walk<'_> {
         stride: u32,
     ) -> bool {
         let Some(step) = step else { return address.path.is_empty() && address.element.is_none() };
-        let whole = self.layout(buffer, self.resource_type(buffer).element);
+        let whole = self.layout(Some(buffer), self.resource_type(buffer).element);
         let mut shape = &whole.shape;
         for &index in &address.path[..step] {
             shape = match (shape, self.emit.known(index)) {
@@ -99,6 +99,6 @@ impl Walk<'_> {
             };
         }
         matches!(shape, LayoutShape::Array { .. })
-            && (self.rules(buffer) != Rules::Rows || stride.is_multiple_of(16))
+            && (self.rules(Some(buffer)) != Rules::Rows || stride.is_multiple_of(16))
     }
 }

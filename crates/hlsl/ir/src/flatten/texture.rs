@@ -2,9 +2,47 @@
 
 use super::{Result, Walk};
 use crate::flat::{self, Handle, Op, Place, Value};
-use crate::{Level, ReadKind, ResourceKind, Scalar, Stage, Target, TextureRead};
+use crate::{
+    BinaryOp, Constant, Level, ReadKind, ResourceKind, Scalar, Stage, Target, TextureRead,
+};
+
+/// The standard patterns of 2, 4, 8 and 16 samples, in sixteenths of a pixel from its centre. That
+/// of `n` samples starts at entry `n`.
+#[rustfmt::skip]
+const SAMPLE_POSITIONS: [[i8; 2]; 32] = [
+    [0, 0], [0, 0],
+    [4, 4], [-4, -4],
+    [-2, -6], [6, -2], [-6, 2], [2, 6],
+    [1, -3], [-1, 3], [5, 1], [-3, -5], [-5, 5], [-7, -1], [3, 7], [7, -7],
+    [1, 1], [-1, -3], [-3, 2], [4, -1], [-5, -2], [2, 5], [5, 3], [3, -5],
+    [-2, 6], [0, -7], [-4, -6], [-6, 4], [-8, 0], [7, -4], [6, 7], [-7, -8],
+];
 
 impl Walk<'_> {
+    /// Zero for a sample that the texture lacks.
+    pub(super) fn standard_sample_position(
+        &mut self,
+        texture: Handle,
+        sample: Value,
+    ) -> Vec<Value> {
+        let count =
+            self.emit.pure_many(Op::TextureSize { texture, level: None }, Scalar::U32, 4)[3];
+        let (exists, has_pattern) =
+            (self.emit.less(sample, count), self.emit.with(BinaryOp::LessEqual, count, 16));
+        let (is_known, entry, zero) =
+            (self.emit.and(exists, has_pattern), self.emit.add(count, sample), self.emit.u32(0));
+        let entry = self.emit.select(is_known, entry, zero);
+        let along = |axis: usize| {
+            let offset = |it: [i8; 2]| {
+                self.emit.constant(Constant::from_float(Scalar::F32, f64::from(it[axis]) / 16.0))
+            };
+            let offsets = SAMPLE_POSITIONS.map(offset);
+            let table = self.table(&offsets, Scalar::F32, "sample positions");
+            self.emit.pure(Op::Load(Place::Array(table, entry)), Scalar::F32)
+        };
+        [0, 1].map(along).to_vec()
+    }
+
     /// The type of a texel's channels, and how many the declaration has.
     fn channels(&self, texture: Handle) -> Result<(Scalar, usize)> {
         let mut scalars = Vec::new();
@@ -58,10 +96,6 @@ impl Walk<'_> {
         let (scalar, count) = self.channels(texture)?;
         let load = if self.is_read_only_texture(texture) {
             Op::TextureRead(Box::new(self.plain_read(texture, coordinate)))
-        } else if let ResourceKind::Texture { multisampled: true, .. } =
-            self.resource_type(texture).kind
-        {
-            return Err(self.unsupported("writable multisampled textures are not supported"));
         } else {
             Op::Load(Place::Texel(texture, self.emit.convert_all(coordinate, Scalar::U32)))
         };
@@ -98,6 +132,7 @@ impl Walk<'_> {
                 *coordinate = self.emit.add(*coordinate, offset);
             }
             if !self.is_read_only_texture(texture) && !read.asks_residency {
+                coordinate.extend(self.optional(read.sample, Scalar::I32)?);
                 return self.load_texel(texture, &coordinate);
             }
         }
@@ -117,13 +152,22 @@ impl Walk<'_> {
         };
         let (scalar, count) = match (read.kind, self.channels(texture)?) {
             _ if read.asks_residency => (Scalar::U32, 1),
-            (ReadKind::Gather { .. }, (scalar, _)) => (scalar, 4),
+            (ReadKind::Gather { .. } | ReadKind::GatherRaw, (scalar, _)) => (scalar, 4),
             (ReadKind::LevelOfDetail { .. }, _) => (Scalar::F32, 1),
             (_, (scalar, _)) if read.compare.is_some() => (scalar, 1),
             (_, declared) => declared,
         };
+        let kind = match read.kind {
+            ReadKind::GatherRaw if *self.target == Target::Dxil => ReadKind::GatherRaw,
+            ReadKind::GatherRaw if self.channels(texture)?.0.bits() == 64 => {
+                return Err(self.unsupported("only DXIL gathers texels of 64 bits"));
+            }
+            // The view has one unsigned channel, which holds all the bits.
+            ReadKind::GatherRaw => ReadKind::Gather { channel: 0 },
+            kind => kind,
+        };
         let read = flat::TextureRead {
-            kind: read.kind,
+            kind,
             texture,
             sampler: read.sampler.map(|sampler| self.resource_operand(sampler)).transpose()?,
             coordinate,
@@ -149,6 +193,8 @@ impl Walk<'_> {
             _ if kind != ReadKind::Sample => {}
             Some(known) if known.iter().all(|number| (-8..=7).contains(number)) => {}
             Some(_) => return Err(self.error("a sampling offset must lie between -8 and 7")),
+            // Since Shader Model 6.7 an offset may vary.
+            None if *self.target == Target::Dxil && self.entry.shader_model_minor >= 7 => {}
             None => {
                 self.request_unrolling();
                 return Err(self.error("a sampling offset must be a constant"));

@@ -90,7 +90,9 @@ impl<'a> Walk<'a> {
             Storage::GroupShared => {
                 self.in_arrays(name, global.ty, global.span, site, ArrayStorage::GroupShared)?
             }
-            Storage::Static => self.private_home(name, global.ty, global.span, site)?,
+            Storage::Static | Storage::BuiltInOutput(_) => {
+                self.private_home(name, global.ty, global.span, site)?
+            }
         };
         if let (Storage::Static, Home::Arrays(arrays)) = (&global.storage, &home) {
             arrays.iter().for_each(|&array| self.clear(array));
@@ -155,7 +157,7 @@ impl<'a> Walk<'a> {
                 self.add_arrays(Array { name, ..outer.clone() }, member.ty, arrays)
             }),
             _ => {
-                let refusal = || self.error("a resource cannot be kept in groupshared memory");
+                let refusal = || self.error("a resource cannot be kept in memory");
                 let scalar = types.component(ty).ok_or_else(refusal)?.stored();
                 let length = times(types.leaf_count(ty)).max(1);
                 arrays.push(self.arrays.push(Array { scalar, length, ..outer }));
@@ -292,6 +294,7 @@ impl<'a> Walk<'a> {
                 for ((slot, leaf), index) in self.slots[slots].iter_mut().zip(whole).zip(0..) {
                     if let (true, Leaf::Scalar(value)) =
                         (self.module.names_locals && slot.leaf != leaf && name != "temporary", leaf)
+                        && !self.emit.scalar(value).is_opaque()
                     {
                         self.emit.names.entry(value).or_insert_with(|| {
                             format!(
@@ -325,6 +328,25 @@ impl<'a> Walk<'a> {
         let Home::Arrays(arrays) = self.variables[variable].home.clone() else { return None };
         let (place, _) = self.array_places(&arrays, pointer).ok()?.pop()?;
         (self.arrays[arrays[0]].storage == ArrayStorage::GroupShared).then_some(place)
+    }
+
+    pub(super) fn is_constant_variable(&self, variable: usize) -> bool {
+        matches!(self.variables[variable].home, Home::Constant(_))
+    }
+
+    /// The place of one scalar of a variable that is not constant. If the variable is not in memory
+    /// yet, it is in the next walk.
+    pub(super) fn place_in_memory(
+        &mut self,
+        variable: usize,
+        pointer: &Pointer,
+    ) -> Result<Option<Place>> {
+        let Variable { home, site, .. } = &self.variables[variable];
+        let Home::Arrays(arrays) = home.clone() else {
+            self.decisions.changed |= self.decisions.in_memory.insert(*site);
+            return Ok(None);
+        };
+        Ok(self.array_places(&arrays, pointer)?.pop().map(|(place, _)| place))
     }
 
     /// The place and type of each leaf that a pointer into arrays points at.
@@ -427,7 +449,7 @@ impl<'a> Walk<'a> {
     }
 
     /// A constant array with those of `constants` that have one type, and zero in between.
-    fn table(&mut self, constants: &[Value], scalar: Scalar, name: &str) -> ArrayId {
+    pub(super) fn table(&mut self, constants: &[Value], scalar: Scalar, name: &str) -> ArrayId {
         let bits_of = |&value| self.emit.known(value).filter(|it| it.scalar == scalar);
         let bits: Vec<_> = constants.iter().map(|it| bits_of(it).map_or(0, |it| it.bits)).collect();
         *self.tables.entry((scalar.stored(), bits)).or_insert_with_key(|(scalar, bits)| {

@@ -1,7 +1,7 @@
 //! The attributes of an entry point, by its stage.
 
 use warpline_diagnostics::Span;
-use warpline_shader_ir::{Domain, EntryPoint, Partitioning, Scalar, Stage, Topology};
+use warpline_shader_ir::{Domain, EntryPoint, Partitioning, Scalar, Stage, Topology, WaveSize};
 
 use crate::ast::{self, Attribute};
 use crate::check::Checker;
@@ -164,14 +164,25 @@ impl<'a> Checker<'a, '_> {
         Ok([size[0], size[1], size[2]])
     }
 
-    fn wave_size(&mut self, attribute: &'a Attribute<'a>, stage: Stage) -> Result<u32> {
-        let (size, span) = (self.number_arguments(attribute, 1..=1)?[0], attribute.name.span);
-        if !size.is_power_of_two() || !(4..=128).contains(&size) {
+    fn wave_size(&mut self, attribute: &'a Attribute<'a>, stage: Stage) -> Result<WaveSize> {
+        let (sizes, span) = (self.number_arguments(attribute, 1..=3)?, attribute.name.span);
+        if sizes.iter().any(|size| !size.is_power_of_two() || !(4..=128).contains(size)) {
             return fail(span, "`WaveSize` must be a power of two from 4 to 128");
         }
         if self.options.profile.minor < 6 || stage != Stage::Compute {
             return fail(span, "`WaveSize` needs a compute shader of Shader Model 6.6");
         }
-        Ok(size)
+        if sizes.len() > 1 && self.options.profile.minor < 8 {
+            return fail(span, "a range in `WaveSize` needs Shader Model 6.8");
+        }
+        let (least, most) = (sizes[0], sizes.get(1).copied().unwrap_or(sizes[0]));
+        let size = WaveSize { least, most, preferred: sizes.get(2).copied() };
+        if !size.allows(size.preferred.unwrap_or(most)) {
+            return fail(
+                span,
+                "write `WaveSize(least, most)`, and perhaps last a preferred size in that range",
+            );
+        }
+        Ok(WaveSize { preferred: size.preferred.filter(|_| least < most), ..size })
     }
 }

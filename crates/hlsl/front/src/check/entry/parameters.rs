@@ -128,7 +128,7 @@ impl<'a> Checker<'a, '_> {
             passed.push(Passed { argument: place, ty, passing });
         }
         self.complete(signature.result.ty, span)?;
-        let operation = self.callee(id, &passed, &mut steps, span)?;
+        let operation = self.callee(id, &mut passed, &mut steps, span)?;
         let result = self.pass(operation, &passed, signature.result.ty, span)?;
         let result = self.save_value(&mut steps, result);
         if result.ty != Type::Void {

@@ -23,6 +23,8 @@ pub struct Site<'a> {
     location: Option<u32>,
     blend_index: Option<u32>,
     builtin: Option<SystemValue>,
+    inline: Option<usize>,
+    inline_built_in: Option<u32>,
     pub rate: Rate,
     pub stream: u32,
 }
@@ -68,7 +70,9 @@ impl<'a> Checker<'a, '_> {
         Ok(Site {
             name: Some(name),
             semantic: outer.semantic.or(semantic),
-            modifiers: outer.modifiers | ty.modifiers,
+            modifiers: outer.modifiers | ty.modifiers | self.decorated_interpolation(attributes)?,
+            inline: self.kept_attributes(attributes, name.span)?.or(outer.inline),
+            inline_built_in: self.decorated_number(attributes, "built-in variable")?,
             row_major,
             location: self.vulkan_number(attributes, "location")?,
             blend_index: self.vulkan_number(attributes, "index")?,
@@ -165,7 +169,9 @@ impl<'a> Checker<'a, '_> {
         let mut splitter = Splitter { parts: Vec::new(), leaves: 0, rows_under_semantic: 0 };
         self.split(&mut splitter, ty, site)?;
         for varying in &mut splitter.parts {
-            classify(varying, stage, is_input)?;
+            if varying.inline_built_in.is_none() {
+                classify(varying, stage, is_input)?;
+            }
             match varying.blend_index.filter(|_| self.options.spirv) {
                 Some(_) if varying.system != Some(SystemValue::Target) => {
                     return fail(
@@ -205,8 +211,11 @@ impl<'a> Checker<'a, '_> {
                 }
             }
             (_, Some(numeric)) => {
-                let Some(semantic) =
-                    site.semantic.map(|semantic| semantic.text).or(site.builtin.map(name_of))
+                let Some(semantic) = site
+                    .semantic
+                    .map(|semantic| semantic.text)
+                    .or(site.builtin.map(name_of))
+                    .or(site.inline_built_in.map(|_| name))
                 else {
                     let name =
                         if name.contains(' ') { name.to_owned() } else { format!("`{name}`") };
@@ -308,6 +317,7 @@ impl Splitter {
             varying.semantic_index = self.rows_under_semantic.saturating_add(first_index);
             (varying.system, varying.blend_index) = (site.builtin, site.blend_index);
             varying.precise = has(Modifiers::PRECISE);
+            (varying.inline, varying.inline_built_in) = (site.inline, site.inline_built_in);
             varying.relaxed = primitive.is_minimum_precision();
             if has(Modifiers::NO_INTERPOLATION) {
                 varying.interpolation = Interpolation::Flat;
