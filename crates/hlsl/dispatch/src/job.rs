@@ -19,9 +19,21 @@ pub struct Job {
     pub bindings: Vec<Binding>,
     pub push_constants: Vec<u8>,
     pub specializations: Vec<Specialization>,
-    /// Pairs of memories, of which the first holds the device's address of the second.
-    pub addresses: Vec<(usize, usize)>,
+    pub addresses: Vec<Address>,
+    /// The data in the record of a ray-tracing shader, by its position in the job.
+    pub shader_records: Vec<(usize, Vec<u8>)>,
     pub work: Work,
+    /// A device adds what the shaders give to `printf`.
+    pub printed: String,
+}
+
+/// Eight bytes that the device fills with its address of the memory `target`.
+#[derive(Clone, Copy, Debug)]
+pub struct Address {
+    /// The memory in which they lie, or `None` for the push constants.
+    pub holder: Option<usize>,
+    pub offset: usize,
+    pub target: usize,
 }
 
 impl Job {

@@ -18,7 +18,7 @@ fn glslang(stage: &str, source: &str) -> Shader {
     let bytes = std::fs::read(folder.path().join("shader.spv")).unwrap();
     let words = Number::U32.load_all(&bytes).map(|word| word as u32).collect();
     let slots = vec![Slots { resource: Some(Slot { set: 0, binding: 0 }), counter: None }];
-    Shader { words, slots, wave_width: None }
+    Shader { words, slots, wave_size: None }
 }
 
 fn run(shaders: &[Shader], job: &mut Job) -> Result<Vec<u64>, String> {

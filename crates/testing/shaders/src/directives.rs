@@ -8,9 +8,11 @@
 //! | `//: flags FLAGS` | Compiler flags |
 //! | `//: error TEXT` | Compiling must fail with a message that holds TEXT |
 //! | `//: warning TEXT` | Compiling must warn with TEXT |
+//! | `//: prints TEXT` | A line that `printf` gives must hold TEXT |
 //! | `//: checked` | The simulator's checker must find nothing |
 //! | `//: finding KIND LINE TEXT` | It must find just these, each with that line and TEXT in its message |
 //! | `//: waves` | Run at each wave width that lavapipe has |
+//! | `//: lavapipe REASON` | It counts on what other devices need not have, so the GPU kit leaves it out |
 //! | `//: except WAY REASON` | Not this way (`spirv`, `dxil` or `ptx`), because of an outside tool or of what the target is |
 
 use std::path::{Path, PathBuf};
@@ -65,9 +67,9 @@ impl ShaderTest {
         possible && !self.values("except").any(|value| value.starts_with(way.name()))
     }
 
-    /// Whether it runs to its end and states results.
+    /// Whether it runs to its end and states results, on any device.
     pub fn has_results(&self) -> bool {
-        !self.has("error") && !self.has("finding")
+        !self.has("error") && !self.has("finding") && !self.has("lavapipe")
     }
 
     pub fn request(&self, wave_width: u32) -> Result<Request> {
@@ -87,7 +89,11 @@ impl ShaderTest {
                         self.path.with_file_name(value).display().to_string(),
                     ]);
                 }
-                ("error" | "warning" | "waves" | "except" | "checked" | "finding", _) => {}
+                (
+                    "error" | "warning" | "prints" | "lavapipe" | "waves" | "except" | "checked"
+                    | "finding",
+                    _,
+                ) => {}
                 (option, _) => words.extend([format!("--{option}"), value.clone()]),
             }
         }
@@ -109,6 +115,7 @@ impl ShaderTest {
         };
         ensure!(outcome.stated > 0, "the test expects nothing");
         ensure!(outcome.failures.is_empty(), "{}", outcome.failures.join("\n"));
+        self.find("prints", &outcome.printed)?;
         self.find("warning", &outcome.warnings)
     }
 

@@ -52,7 +52,7 @@ impl Executor for Translated {
             }
         }
         let words = words(&pipe_through(&mut translator, &dxil.bytes())?);
-        Ok((Shader { words, slots, wave_width: reflection.wave_size }, reflection))
+        Ok((Shader { words, slots, wave_size: reflection.wave_sizes }, reflection))
     }
 
     fn run(

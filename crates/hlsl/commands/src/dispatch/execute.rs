@@ -102,6 +102,7 @@ pub fn execute<E: Executor>(request: &Request, executor: &mut E) -> Result<Outco
     warnings.extend(names.warnings.iter().map(|warning| format!("warning: {warning}\n")));
     warnings.dedup();
     let time = executor.run(code, &reflections, &mut job, request.repeats)?;
+    let printed = std::mem::take(&mut job.printed);
     let results = match pipeline {
         Some(mut pipeline) => {
             pipeline.take_results(job);
@@ -109,7 +110,13 @@ pub fn execute<E: Executor>(request: &Request, executor: &mut E) -> Result<Outco
         }
         None => Results::Named(names, job),
     };
-    Ok(Outcome { warnings: warnings.concat(), time, ..results.judge(request)? })
+    let outcome = results.judge(request)?;
+    Ok(Outcome {
+        warnings: warnings.concat(),
+        time,
+        printed: printed + &outcome.printed,
+        ..outcome
+    })
 }
 
 fn read_pipeline(path: &Path) -> Result<Pipeline> {
@@ -137,8 +144,11 @@ fn analyze(
     let count = shaders.len();
     let units = shaders.into_iter().zip(request.files.iter().cycle()).enumerate().map(
         |(position, ((stage, entry), file))| {
-            let profile = format!("{}_{model}", stage.profile_prefix());
-            let exports = ["-exports", &entry].into_iter().filter(|_| stage.is_ray_tracing());
+            let is_library = stage.is_ray_tracing()
+                || request.profile.as_ref().is_some_and(|it| it.starts_with("lib"));
+            let profile =
+                format!("{}_{model}", if is_library { "lib" } else { stage.profile_prefix() });
+            let exports = ["-exports", &entry].into_iter().filter(|_| is_library);
             let options = Options::new(&profile, executor.format())?
                 .flags(exports)?
                 .entry_point(entry)
@@ -146,9 +156,11 @@ fn analyze(
             let options =
                 if pipeline.is_none() { options.with_direct3d_varyings() } else { options };
             let mut analysis = Analysis::of_file(file, &options)?;
-            if pipeline.is_none() {
-                choose_bindings(&mut analysis.module, (position as u32..).step_by(count));
-            }
+            choose_bindings(
+                &mut analysis.module,
+                (position as u32..).step_by(count),
+                pipeline.is_some(),
+            );
             if analysis.module.entry.stage != stage {
                 bail!("`{}` is not a {} shader", analysis.module.entry.name, stage.name());
             }
@@ -160,8 +172,13 @@ fn analyze(
 
 /// With data bound by name, the command is the host and chooses what a host may: a Vulkan binding
 /// for each resource alone (`t0` and `u0` would share one), and texels of the declared type.
-fn choose_bindings(module: &mut Module, bindings: impl Iterator<Item = u32>) {
-    for (resource, binding) in module.resources.values_mut().zip(bindings) {
+/// A pipeline leaves only the heaps open, and each type that is taken from one becomes an array.
+fn choose_bindings(module: &mut Module, bindings: impl Iterator<Item = u32>, has_pipeline: bool) {
+    /// Past the bindings that a pipeline is likely to state.
+    const FIRST_FOR_HEAPS: u32 = 4096;
+    let resources = module.resources.values_mut().filter(|it| !has_pipeline || it.from_heap);
+    for (resource, binding) in resources.zip(bindings) {
+        let binding = if has_pipeline { FIRST_FOR_HEAPS / 2 + binding } else { binding };
         resource.consecutive_bindings = 1;
         (resource.vulkan_set, resource.vulkan_binding) = (Some(0), Some(2 * binding));
         resource.vulkan_counter_binding = Some(2 * binding + 1);

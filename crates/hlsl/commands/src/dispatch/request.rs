@@ -21,7 +21,7 @@ the same arguments.
 
   --device DEVICE       vulkan (default), cuda or sim
   --adapter TEXT        The Vulkan device with TEXT in its name
-  --validate            Run under Vulkan's validation layers
+  --validate            Run under Vulkan's validation layers, which also carry out printf
 
   --bind NAME=DATA      Give a buffer, texture, sampler or constant its contents. DATA is
                         `1, 2.5, 0xff`, `zeros:64`, `range:64`, `2x2: 1, 2, 3, 4`, or a .npy, .png
@@ -246,7 +246,11 @@ impl Request {
         {
             bail!("`--groups`, `--threads` and `-E` are for compute shaders, and this is a draw");
         } else if !self.draws_by_name()
-            && (sizes_draw || self.profile.as_ref().is_some_and(|it| !it.starts_with("cs")))
+            && (sizes_draw
+                || self
+                    .profile
+                    .as_ref()
+                    .is_some_and(|it| !it.starts_with("cs") && !it.starts_with("lib")))
         {
             bail!("to draw, name both entry points with `--vertex` and `--pixel`");
         }

@@ -47,7 +47,7 @@ impl Executor for Device {
         let shaders = code.into_iter().zip(reflections).map(|(words, reflection)| Shader {
             words,
             slots: reflection.resources.iter().map(slots).collect(),
-            wave_width: reflection.wave_size,
+            wave_size: reflection.wave_sizes,
         });
         Ok(Device::run(self, &shaders.collect::<Vec<_>>(), job, times)?)
     }

@@ -5,9 +5,16 @@ use warpline_shader_ir::reflection::{Layout, LayoutShape, ReflectedResource, Ref
 
 use super::data::Record;
 use super::{Argument, Binder};
-use crate::error::{Result, error};
+use crate::error::{Result, error, fail};
 use crate::job::{Memory, Specialization};
 use crate::number::Number;
+
+/// A constant buffer that is being filled.
+struct Block {
+    bytes: Vec<u8>,
+    /// The offset of each address, and the name of what lies there.
+    addresses: Vec<(usize, String)>,
+}
 
 impl Binder<'_> {
     /// The memory of a constant buffer. A member goes by its own name or by `buffer.member`.
@@ -17,10 +24,10 @@ impl Binder<'_> {
         resource: &ReflectedResource,
         layout: &Layout,
     ) -> Result<usize> {
-        let mut bytes = vec![0; layout.size as usize];
+        let mut block = Block { bytes: vec![0; layout.size as usize], addresses: Vec::new() };
         let whole = self.take(name);
         if let Some(argument) = whole {
-            store(argument, layout, &mut bytes)?;
+            block.store(argument, layout, 0)?;
         }
         let whole = whole.is_some();
         let members = match &layout.shape {
@@ -29,10 +36,13 @@ impl Binder<'_> {
         };
         let mut unset = Vec::new();
         for member in members {
-            let bytes = &mut bytes[member.offset as usize..];
             let qualified = format!("{name}.{}", member.name);
-            let plainly = self.store_parts(&member.name, &member.layout, bytes)?;
-            if !(self.store_parts(&qualified, &member.layout, bytes)? || plainly || whole) {
+            let plainly =
+                self.store_parts(&member.name, &member.layout, member.offset, &mut block)?;
+            if !(self.store_parts(&qualified, &member.layout, member.offset, &mut block)?
+                || plainly
+                || whole)
+            {
                 unset.push(member.name.clone());
             }
             self.known.push(member.name.clone());
@@ -44,25 +54,39 @@ impl Binder<'_> {
                 format!("in `{name}`, these are not bound and stay zero: {}", unset.join(", "));
             self.names.warnings.push(warning);
         }
-        if resource.kind == ResourceKind::PushConstants && resource.used {
-            self.job.push_constants = bytes.clone();
+        let is_pushed = resource.kind == ResourceKind::PushConstants && resource.used;
+        if is_pushed {
+            self.job.push_constants = block.bytes.clone();
         }
-        Ok(self.add(
-            Memory::untyped(name, bytes),
+        if resource.kind == ResourceKind::ShaderRecord && !block.addresses.is_empty() {
+            fail!("the shader record `{name}` cannot be given an address");
+        }
+        let memory = self.add(
+            Memory::untyped(name, block.bytes),
             Record::of(layout, layout.size),
             Vec::new(),
             false,
-        ))
+        );
+        let holder = (!is_pushed).then_some(memory);
+        self.addresses
+            .extend(block.addresses.into_iter().map(|(offset, target)| (holder, offset, target)));
+        Ok(memory)
     }
 
     /// Stores the arguments for `path` and for its members and elements; says if there were any.
-    fn store_parts(&self, path: &str, layout: &Layout, bytes: &mut [u8]) -> Result<bool> {
+    fn store_parts(
+        &self,
+        path: &str,
+        layout: &Layout,
+        start: u32,
+        block: &mut Block,
+    ) -> Result<bool> {
         if !self.arguments.iter().any(|argument| argument.name.starts_with(path)) {
             return Ok(false);
         }
         let whole = self.take(path);
         if let Some(argument) = whole {
-            store(argument, layout, bytes)?;
+            block.store(argument, layout, start)?;
         }
         let parts = match &layout.shape {
             LayoutShape::Struct { members, .. } => members
@@ -76,7 +100,7 @@ impl Binder<'_> {
         };
         let mut stored = whole.is_some();
         for (path, layout, offset) in parts {
-            stored |= self.store_parts(&path, layout, &mut bytes[offset as usize..])?;
+            stored |= self.store_parts(&path, layout, start + offset, block)?;
         }
         Ok(stored)
     }
@@ -95,17 +119,29 @@ impl Binder<'_> {
     }
 }
 
-/// Copies one value scalar by scalar, since other members may lie in its padding.
-fn store(argument: &Argument, layout: &Layout, bytes: &mut [u8]) -> Result<()> {
-    let data = argument.data(&Record::of(layout, layout.size))?;
-    let (given, needed) = (data.scalar_count(), data.record.fields.len());
-    if given != needed {
-        return Err(argument.blame(error!("it holds {needed} values, but {given} are given")));
+impl Block {
+    /// Copies one value scalar by scalar, since other members may lie in its padding.
+    fn store(&mut self, argument: &Argument, layout: &Layout, start: u32) -> Result<()> {
+        if let Some(target) = argument.addressed() {
+            if layout.size != 8 {
+                return Err(
+                    argument.blame(error!("an address has 8 bytes, but it has {}", layout.size))
+                );
+            }
+            self.addresses.push((start as usize, target));
+            return Ok(());
+        }
+        let data = argument.data(&Record::of(layout, layout.size))?;
+        let (given, needed) = (data.scalar_count(), data.record.fields.len());
+        if given != needed {
+            return Err(argument.blame(error!("it holds {needed} values, but {given} are given")));
+        }
+        let bytes = &mut self.bytes[start as usize..];
+        for field in &data.record.fields {
+            field
+                .number
+                .store(field.number.load(&data.bytes[field.offset..]), &mut bytes[field.offset..]);
+        }
+        Ok(())
     }
-    for field in &data.record.fields {
-        field
-            .number
-            .store(field.number.load(&data.bytes[field.offset..]), &mut bytes[field.offset..]);
-    }
-    Ok(())
 }

@@ -14,10 +14,11 @@ use std::cell::Cell;
 
 pub use data::{Data, Record};
 pub use draw::DrawSize;
+use warpline_shader_ir::ResourceKind;
 use warpline_shader_ir::reflection::Reflection;
 
 use crate::error::{Result, error, fail};
-use crate::job::{Binding, Job, Memory, Work};
+use crate::job::{Address, Binding, Job, Memory, Work};
 
 /// What a job's memories are called, and how to read them.
 #[derive(Default)]
@@ -85,6 +86,13 @@ pub fn job(
     for (stage, shader) in shaders.iter().enumerate() {
         for (resource, reflected) in shader.resources.iter().enumerate() {
             let views = binder.views(reflected, shader)?;
+            if let (ResourceKind::ShaderRecord, true) = (reflected.kind, reflected.used) {
+                let memories = views.iter().filter_map(|view| view.memory);
+                binder
+                    .job
+                    .shader_records
+                    .extend(memories.map(|it| (stage, binder.job.memories[it].bytes.clone())));
+            }
             if reflected.used && !views.is_empty() {
                 binder.job.bindings.push(Binding { stage, resource, views });
             }
@@ -120,6 +128,11 @@ impl<'a> Argument<'a> {
         Ok(data)
     }
 
+    /// The `NAME` of `address:NAME`.
+    fn addressed(&self) -> Option<String> {
+        self.source.trim().strip_prefix("address:").map(|name| name.trim().to_owned())
+    }
+
     fn blame(&self, cause: crate::Error) -> crate::Error {
         cause.about(format_args!("cannot bind `{}`", self.name))
     }
@@ -133,8 +146,8 @@ struct Binder<'a> {
     missing: Vec<String>,
     /// Everything that could be bound.
     known: Vec<String>,
-    /// Each memory that holds an address, and the name of what lies there.
-    addresses: Vec<(usize, String)>,
+    /// The holder and the offset of each address, and the name of what lies there.
+    addresses: Vec<(Option<usize>, usize, String)>,
 }
 
 impl<'a> Binder<'a> {
@@ -163,6 +176,10 @@ impl<'a> Binder<'a> {
     }
 
     fn finish(mut self) -> Result<(Job, Names)> {
+        for (holder, offset, name) in std::mem::take(&mut self.addresses) {
+            let target = self.addressed_memory(&name)?;
+            self.job.addresses.push(Address { holder, offset, target });
+        }
         let list = |names: &mut Vec<String>| {
             names.sort();
             names.dedup();
@@ -179,13 +196,6 @@ impl<'a> Binder<'a> {
                  `zeros:COUNT` or a .npy or .png file",
                 list(&mut self.missing)
             );
-        }
-        for (holder, name) in &self.addresses {
-            let entry = self.names.entries.iter().find(|entry| entry.name == *name);
-            self.job.addresses.push((
-                *holder,
-                entry.ok_or_else(|| error!("no buffer is bound as `{name}`"))?.memory,
-            ));
         }
         self.names.warnings.dedup();
         Ok((self.job, self.names))

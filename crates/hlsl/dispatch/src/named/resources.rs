@@ -19,7 +19,7 @@ impl Binder<'_> {
         let name = &resource.name;
         if resource.from_heap && resource.used {
             fail!(
-                "the shader indexes a descriptor heap, which cannot be bound; declare an array instead"
+                "the shader indexes a descriptor heap, which only `--pipeline` can fill, by `HeapIndex`"
             );
         }
         if !resource.is_array {
@@ -46,16 +46,13 @@ impl Binder<'_> {
         resource: &ReflectedResource,
         shader: &Reflection,
     ) -> Result<Option<View>> {
-        use ResourceKind::{ConstantBuffer, PushConstants, TextureBuffer};
+        use ResourceKind::{ConstantBuffer, PushConstants, ShaderRecord, TextureBuffer};
         match resource.kind {
             ResourceKind::Payload(_) => return Ok(None),
             ResourceKind::AccelerationStructure => return self.scene(name, resource.used),
-            ResourceKind::ShaderRecord if resource.used => {
-                fail!("the shader record `{name}` cannot be bound")
-            }
             _ => {}
         }
-        if let (ConstantBuffer | TextureBuffer | PushConstants, Some(layout)) =
+        if let (ConstantBuffer | TextureBuffer | PushConstants | ShaderRecord, Some(layout)) =
             (resource.kind, &resource.element)
         {
             let memory = self.constants(name, resource, layout)?;
@@ -74,28 +71,39 @@ impl Binder<'_> {
             self.missing.extend(resource.used.then(|| name.to_owned()));
             return Ok(None);
         };
-        if let Some(target) =
-            argument.source.strip_prefix("address:").map(|it| it.trim().to_owned())
-        {
+        if let Some(target) = argument.addressed() {
             let memory = self.add(
                 Memory::untyped(name, vec![0; 8]),
                 Record::vector(Number::U32, 2),
                 Vec::new(),
                 false,
             );
-            self.addresses.push((memory, target));
+            self.addresses.push((Some(memory), 0, target));
             return Ok(Some(View { memory: Some(memory), ..View::default() }));
         }
         let data = argument.data(&record(resource))?;
         let mut memory =
             typed_memory(name, &data, resource.kind).map_err(|cause| argument.blame(cause))?;
         memory.texel.depth = may_be_compared(resource, memory.texel, shader);
-        let memory = Some(self.add(memory, data.record, data.shape, resource.writable));
+        let is_result = resource.writable
+            && !matches!(resource.kind, ResourceKind::Texture { multisampled: true, .. });
+        let memory = Some(self.add(memory, data.record, data.shape, is_result));
         let sampler = resource
             .combined_sampler
             .then(|| sampler_from(self.take(&format!("{name}.sampler")), false))
             .transpose()?;
         Ok(Some(View { memory, counter: self.counter(name, resource)?, boxes: None, sampler }))
+    }
+
+    /// The buffer of this name. One that the shaders reach by its address alone holds words.
+    pub(super) fn addressed_memory(&mut self, name: &str) -> Result<usize> {
+        if let Some(entry) = self.names.entries.iter().find(|entry| entry.name == name) {
+            return Ok(entry.memory);
+        }
+        let argument = self.take_where(|other| other == name);
+        let data =
+            argument.ok_or_else(|| error!("no buffer is bound as `{name}`"))?.data(&words())?;
+        Ok(self.add(Memory::untyped(name, data.bytes), data.record, Vec::new(), true))
     }
 
     /// `NAME` gives the corners of triangles, and `NAME.boxes` the least and greatest corner of boxes.
@@ -142,8 +150,12 @@ fn record(resource: &ReflectedResource) -> Record {
             texel_record(fields.first().map_or(Number::F32, |field| field.number), fields.len())
         }
         (Some(layout), _) => Record::of(layout, resource.stride.unwrap_or(layout.size)),
-        (None, _) => Record { untyped: true, ..Record::vector(Number::U32, 1) },
+        (None, _) => words(),
     }
+}
+
+fn words() -> Record {
+    Record { untyped: true, ..Record::vector(Number::U32, 1) }
 }
 
 /// Few devices have formats of three channels, so those texels get an unused fourth.
@@ -158,7 +170,7 @@ pub(super) fn texel_record(number: Number, channels: usize) -> Record {
 fn may_be_compared(resource: &ReflectedResource, texel: Texel, shader: &Reflection) -> bool {
     let compares =
         |it: &ReflectedResource| it.used && it.kind == ResourceKind::Sampler { comparison: true };
-    matches!(resource.kind, ResourceKind::Texture { dimension, .. } if dimension != Dimension::D3)
+    matches!(resource.kind, ResourceKind::Texture { dimension, multisampled: false, .. } if dimension != Dimension::D3)
         && !resource.writable
         && texel == Texel::new(Number::F32, 1)
         && shader.resources.iter().any(compares)

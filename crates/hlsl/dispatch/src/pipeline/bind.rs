@@ -39,6 +39,7 @@ impl Pipeline {
                         let memory = Memory::untyped(&reflected.name, self.push_constants.clone());
                         vec![View { memory: Some(job.add(memory)), ..View::default() }]
                     }
+                    _ if reflected.from_heap => self.views_in_heap(reflected)?,
                     _ => self.views_for(reflected)?,
                 };
                 for view in &views {
@@ -150,6 +151,39 @@ impl Pipeline {
             fail!("the pipeline binds the wrong kind of resource to `{name}`{}", place(wanted));
         }
         views.truncate(wanted.count.map_or(usize::MAX, |count| count as usize));
+        Ok(views)
+    }
+
+    /// A heap as an array of one kind. The first of that kind stands in for the other entries.
+    fn views_in_heap(&self, wanted: &ReflectedResource) -> Result<Vec<View>> {
+        let kind = match wanted.kind {
+            ResourceKind::ConstantBuffer => "ConstantBuffer",
+            ResourceKind::StructuredBuffer | ResourceKind::AppendConsumeBuffer => {
+                "StructuredBuffer"
+            }
+            ResourceKind::ByteAddressBuffer => "ByteAddressBuffer",
+            ResourceKind::TypedBuffer => "Buffer",
+            ResourceKind::Sampler { .. } => "Sampler",
+            _ => "Texture2D",
+        };
+        let mut views = Vec::new();
+        for resource in
+            self.resources.iter().filter(|it| it.kind == kind && it.class == register_class(wanted))
+        {
+            let Some(first) = resource.heap_index else { continue };
+            for (view, index) in self.views_of(resource).into_iter().zip(usize::from(first)..) {
+                let filler = views.first().copied().unwrap_or(view);
+                views.resize(views.len().max(index + 1), filler);
+                views[index] = view;
+            }
+        }
+        if views.is_empty() {
+            let prefix = if wanted.writable { "RW" } else { "" };
+            fail!(
+                "the shader takes a {prefix}{kind} from `{}`, but none has a `HeapIndex`",
+                wanted.name
+            );
+        }
         Ok(views)
     }
 

@@ -98,6 +98,9 @@ struct Resource {
     set: u32,
     binding: Option<u32>,
     counter_binding: Option<u32>,
+    /// The `Kind`, without `RW`.
+    kind: String,
+    heap_index: Option<u16>,
 }
 
 struct Expectation {

@@ -215,9 +215,6 @@ fn resource(
     if let Some(reserved) = node.get("IsReserved").or(node.get("TilesMapped")) {
         return Err(reserved.error("partly mapped resources are not supported"));
     }
-    if let Some(index) = node.get("HeapIndex") {
-        return Err(index.error("descriptor heaps cannot be bound"));
-    }
     let name = name(node, "Name")?;
     let buffer = (class != S).then(|| buffer_named(node.required("Name")?, buffers)).transpose()?;
     let sampler = (class == S || kind.text()? == "SampledTexture2D").then(|| {
@@ -240,6 +237,8 @@ fn resource(
         sampler: sampler.transpose()?,
         register: register.transpose()?,
         set: 0,
+        kind: kind.text()?.trim_start_matches("RW").to_owned(),
+        heap_index: node.get("HeapIndex").map(Node::number).transpose()?,
         binding: vulkan.map(|it| it.required("Binding")?.number()).transpose()?,
         counter_binding: vulkan
             .and_then(|it| it.get("CounterBinding"))

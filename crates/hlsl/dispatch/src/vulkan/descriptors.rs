@@ -66,6 +66,11 @@ impl Descriptors {
                 let usage = &mut usages[memory];
                 match descriptor.kind {
                     Kind::SAMPLER | Kind::ACCELERATION_STRUCTURE_KHR => continue,
+                    Kind::INPUT_ATTACHMENT
+                        if descriptor.image.is_some_and(|it| it.multisampled) =>
+                    {
+                        fail!("`{name}` is multisampled, and a draw has one sample for each pixel")
+                    }
                     Kind::INPUT_ATTACHMENT => usage.image |= Image::INPUT_ATTACHMENT,
                     Kind::UNIFORM_BUFFER => usage.buffer |= Buffer::UNIFORM_BUFFER,
                     Kind::STORAGE_BUFFER => usage.buffer |= Buffer::STORAGE_BUFFER,

@@ -7,7 +7,7 @@ use spirv::Capability;
 
 use super::Checked;
 use super::features::Features;
-use super::instance::{Instance, NO_DEVICE};
+use super::instance::{Instance, Layers, NO_DEVICE};
 use crate::error::{Result, error, fail};
 
 #[derive(Clone, Debug, Default)]
@@ -40,8 +40,17 @@ unsafe impl Send for Device {}
 
 impl Device {
     pub fn open(options: &DeviceOptions) -> Result<Device> {
-        let instance = Instance::new(options.validate)?;
-        let (physical, properties) = choose(&instance, options.name.as_deref())?;
+        Self::open_with(options.name.as_deref(), options.validate.then_some(Layers::Validating))
+    }
+
+    /// The same device again, under layers that carry out `printf`.
+    pub(super) fn for_printing(&self) -> Result<Device> {
+        Self::open_with(Some(&self.name), Some(Layers::Printing))
+    }
+
+    fn open_with(wanted: Option<&str>, layers: Option<Layers>) -> Result<Device> {
+        let instance = Instance::new(layers)?;
+        let (physical, properties) = choose(&instance, wanted)?;
         let name = name_of(&properties);
         let minor_version =
             vk::api_version_minor(properties.api_version).min(instance.minor_version);

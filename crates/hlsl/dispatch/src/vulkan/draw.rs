@@ -78,7 +78,7 @@ impl DrawPass {
         }
         let depth_texel = Texel { depth: true, ..Texel::new(Number::F32, 1) };
         let usage = vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
-        let depth = Image::new(objects, extent, depth_texel, FLAT, usage)?;
+        let depth = Image::new(objects, extent, depth_texel, FLAT, usage, false)?;
         let pass = render_pass(objects, draw, &targets, inputs, &depth)?;
         let views: Vec<_> = targets.iter().chain([&&depth]).map(|image| image.view).collect();
         let [width, height, _] = extent.size;

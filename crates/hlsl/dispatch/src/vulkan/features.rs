@@ -24,6 +24,15 @@ const SPIRV_EXTENSIONS: &[(&CStr, &CStr, Option<u32>)] = &[
     (c"SPV_KHR_shader_clock", ash::khr::shader_clock::NAME, None),
     (c"SPV_KHR_fragment_shading_rate", ash::khr::fragment_shading_rate::NAME, None),
     (c"SPV_EXT_fragment_shader_interlock", ash::ext::fragment_shader_interlock::NAME, None),
+    (c"SPV_EXT_fragment_fully_covered", ash::ext::conservative_rasterization::NAME, None),
+    (c"SPV_KHR_post_depth_coverage", ash::ext::post_depth_coverage::NAME, None),
+    (c"SPV_EXT_shader_atomic_float_min_max", ash::ext::shader_atomic_float2::NAME, None),
+    (c"SPV_KHR_subgroup_rotate", ash::khr::shader_subgroup_rotate::NAME, None),
+    (c"SPV_KHR_cooperative_matrix", ash::khr::cooperative_matrix::NAME, None),
+    (c"SPV_KHR_ray_tracing_position_fetch", ash::khr::ray_tracing_position_fetch::NAME, None),
+    (c"SPV_GOOGLE_decorate_string", ash::google::decorate_string::NAME, None),
+    (c"SPV_GOOGLE_hlsl_functionality1", ash::google::hlsl_functionality1::NAME, None),
+    (c"SPV_GOOGLE_user_type", ash::google::user_type::NAME, None),
     (c"SPV_KHR_non_semantic_info", ash::khr::shader_non_semantic_info::NAME, Some(3)),
     (c"SPV_KHR_integer_dot_product", ash::khr::shader_integer_dot_product::NAME, Some(3)),
     (
@@ -37,7 +46,8 @@ const SPIRV_EXTENSIONS: &[(&CStr, &CStr, Option<u32>)] = &[
 const FOR_SCENES: [&CStr; 2] =
     [ash::khr::acceleration_structure::NAME, ash::khr::deferred_host_operations::NAME];
 /// These build on what Vulkan 1.2 includes.
-const AFTER_VULKAN_1_2: [&CStr; 5] = [
+const AFTER_VULKAN_1_2: [&CStr; 6] = [
+    ash::khr::ray_tracing_position_fetch::NAME,
     ash::ext::mesh_shader::NAME,
     ash::khr::ray_query::NAME,
     ash::khr::ray_tracing_pipeline::NAME,
@@ -62,6 +72,12 @@ pub(super) struct Features {
     derivatives: vk::PhysicalDeviceComputeShaderDerivativesFeaturesNV<'static>,
     image_int64: vk::PhysicalDeviceShaderImageAtomicInt64FeaturesEXT<'static>,
     atomic_float: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
+    atomic_extremes: vk::PhysicalDeviceShaderAtomicFloat2FeaturesEXT<'static>,
+    rotate: vk::PhysicalDeviceShaderSubgroupRotateFeaturesKHR<'static>,
+    matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
+    position_fetch: vk::PhysicalDeviceRayTracingPositionFetchFeaturesKHR<'static>,
+    streams: vk::PhysicalDeviceTransformFeedbackFeaturesEXT<'static>,
+    maintenance: vk::PhysicalDeviceMaintenance5FeaturesKHR<'static>,
     barycentric: vk::PhysicalDeviceFragmentShaderBarycentricFeaturesKHR<'static>,
     mesh: vk::PhysicalDeviceMeshShaderFeaturesEXT<'static>,
     scenes: vk::PhysicalDeviceAccelerationStructureFeaturesKHR<'static>,
@@ -82,8 +98,14 @@ impl Features {
             .filter(|(_, _, included)| included.is_none_or(|minor| minor_version < minor))
             .map(|&(_, name, _)| name);
         let extensions = for_shaders
-            .chain([ash::ext::robustness2::NAME, ash::khr::portability_subset::NAME])
+            .chain([
+                ash::ext::robustness2::NAME,
+                ash::khr::portability_subset::NAME,
+                ash::ext::transform_feedback::NAME,
+            ])
             .chain(FOR_SCENES)
+            // With this, points are one pixel wide as in Direct3D, unless a shader says otherwise.
+            .chain((minor_version >= 3).then_some(ash::khr::maintenance5::NAME))
             .filter(|name| minor_version >= 2 || !AFTER_VULKAN_1_2.contains(name))
             .filter(|&name| offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(name)))
             .map(CStr::to_owned)
@@ -110,28 +132,34 @@ impl Features {
             };
         }
         link! {
-            version_1_1 if self.minor_version >= 2;
-            version_1_2 if self.minor_version >= 2;
-            version_1_3 if self.minor_version >= 3;
-            robustness if self.has_extension(ash::ext::robustness2::NAME);
-            reconvergence if self.has_extension(ash::khr::shader_maximal_reconvergence::NAME);
-            quad_control if self.has_extension(ash::khr::shader_quad_control::NAME);
-            derivatives if self.has_extension(ash::nv::compute_shader_derivatives::NAME)
-                || self.has_extension(c"VK_KHR_compute_shader_derivatives");
-            image_int64 if self.has_extension(ash::ext::shader_image_atomic_int64::NAME);
-            atomic_float if self.has_extension(ash::ext::shader_atomic_float::NAME);
-            barycentric if self.has_extension(ash::khr::fragment_shader_barycentric::NAME);
-            mesh if self.has_extension(ash::ext::mesh_shader::NAME);
-            scenes if self.has_extension(ash::khr::acceleration_structure::NAME);
-            ray_query if self.has_extension(ash::khr::ray_query::NAME);
-            ray_tracing if self.has_extension(ash::khr::ray_tracing_pipeline::NAME);
-            clock if self.has_extension(ash::khr::shader_clock::NAME);
-            shading_rate if self.has_extension(ash::khr::fragment_shading_rate::NAME);
-            interlock if self.has_extension(ash::ext::fragment_shader_interlock::NAME);
-            dot_product if self.has_extension(ash::khr::shader_integer_dot_product::NAME);
-            demote if self.has_extension(ash::ext::shader_demote_to_helper_invocation::NAME);
-            terminate if self.has_extension(ash::khr::shader_terminate_invocation::NAME);
-        }
+                    version_1_1 if self.minor_version >= 2;
+                    version_1_2 if self.minor_version >= 2;
+                    version_1_3 if self.minor_version >= 3;
+                    robustness if self.has_extension(ash::ext::robustness2::NAME);
+                    reconvergence if self.has_extension(ash::khr::shader_maximal_reconvergence::NAME);
+                    quad_control if self.has_extension(ash::khr::shader_quad_control::NAME);
+                    derivatives if self.has_extension(ash::nv::compute_shader_derivatives::NAME)
+                        || self.has_extension(c"VK_KHR_compute_shader_derivatives");
+                    image_int64 if self.has_extension(ash::ext::shader_image_atomic_int64::NAME);
+                    atomic_float if self.has_extension(ash::ext::shader_atomic_float::NAME);
+                    atomic_extremes if self.has_extension(ash::ext::shader_atomic_float2::NAME);
+                    rotate if self.has_extension(ash::khr::shader_subgroup_rotate::NAME);
+                    matrices if self.has_extension(ash::khr::cooperative_matrix::NAME);
+                    position_fetch if self.has_extension(ash::khr::ray_tracing_position_fetch::NAME);
+                    streams if self.has_extension(ash::ext::transform_feedback::NAME);
+        maintenance if self.has_extension(ash::khr::maintenance5::NAME);
+        barycentric if self.has_extension(ash::khr::fragment_shader_barycentric::NAME);
+                    mesh if self.has_extension(ash::ext::mesh_shader::NAME);
+                    scenes if self.has_extension(ash::khr::acceleration_structure::NAME);
+                    ray_query if self.has_extension(ash::khr::ray_query::NAME);
+                    ray_tracing if self.has_extension(ash::khr::ray_tracing_pipeline::NAME);
+                    clock if self.has_extension(ash::khr::shader_clock::NAME);
+                    shading_rate if self.has_extension(ash::khr::fragment_shading_rate::NAME);
+                    interlock if self.has_extension(ash::ext::fragment_shader_interlock::NAME);
+                    dot_product if self.has_extension(ash::khr::shader_integer_dot_product::NAME);
+                    demote if self.has_extension(ash::ext::shader_demote_to_helper_invocation::NAME);
+                    terminate if self.has_extension(ash::khr::shader_terminate_invocation::NAME);
+                }
         chain
     }
 
@@ -205,7 +233,10 @@ impl Features {
             C::MeshShadingEXT => {
                 ("taskShader and meshShader", self.mesh.task_shader & self.mesh.mesh_shader)
             }
-            C::GeometryStreams => ("geometryStreams", vk::FALSE),
+            C::GeometryStreams => ("geometryStreams", self.streams.geometry_streams),
+            C::StorageImageMultisample | C::ImageMSArray => {
+                ("shaderStorageImageMultisample", core.shader_storage_image_multisample)
+            }
             C::Geometry => ("geometryShader", core.geometry_shader),
             C::SampleRateShading | C::InterpolationFunction => {
                 ("sampleRateShading", core.sample_rate_shading)

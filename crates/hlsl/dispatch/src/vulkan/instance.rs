@@ -12,7 +12,21 @@ pub(super) const NO_DEVICE: &str = "found no Vulkan device; install a driver (De
     mesa-vulkan-drivers runs on the CPU), or use `--device sim`";
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 
-type Messages = Mutex<Vec<String>>;
+/// What the validation layers are loaded for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Layers {
+    Validating,
+    /// Validating, and carrying out `printf`.
+    Printing,
+}
+
+#[derive(Default)]
+struct Reports {
+    errors: Vec<String>,
+    printed: String,
+}
+
+type Messages = Mutex<Reports>;
 
 pub(super) struct Instance {
     pub raw: ash::Instance,
@@ -24,7 +38,8 @@ pub(super) struct Instance {
 }
 
 impl Instance {
-    pub fn new(validate: bool) -> Result<Instance> {
+    pub fn new(purpose: Option<Layers>) -> Result<Instance> {
+        let validate = purpose.is_some();
         // SAFETY: this loads the system's Vulkan loader, which the instance keeps until it is gone.
         let library = unsafe { ash::Entry::load() }.map_err(|cause| {
             error!("cannot load Vulkan ({cause}); on Debian, install libvulkan1 and a driver")
@@ -50,6 +65,22 @@ impl Instance {
             layer_names.push(VALIDATION_LAYER.as_ptr());
             extension_names.push(ash::ext::debug_utils::NAME.as_ptr());
         }
+        let switches = [(c"printf_enable", vk::TRUE), (c"printf_to_stdout", vk::FALSE)];
+        let settings = switches.each_ref().map(|(name, value)| vk::LayerSettingEXT {
+            p_layer_name: VALIDATION_LAYER.as_ptr(),
+            p_setting_name: name.as_ptr(),
+            ty: vk::LayerSettingTypeEXT::BOOL32,
+            value_count: 1,
+            p_values: std::ptr::from_ref(value).cast(),
+            ..Default::default()
+        });
+        let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
+        let messages = Box::<Messages>::default();
+        // Without a listener from the start, the layers would announce their settings on standard output.
+        let mut listener = listener(&messages);
+        if purpose == Some(Layers::Printing) {
+            description = description.push_next(&mut settings).push_next(&mut listener);
+        }
         let portability = ash::khr::portability_enumeration::NAME;
         if offered.iter().any(|offer| offer.extension_name_as_c_str() == Ok(portability)) {
             extension_names.push(portability.as_ptr());
@@ -66,13 +97,8 @@ impl Instance {
             created => created.checked("start")?,
         };
         let debug_utils = validate.then(|| ash::ext::debug_utils::Instance::new(&library, &raw));
-        let mut instance = Instance {
-            raw,
-            minor_version,
-            messenger: None,
-            messages: Box::default(),
-            _library: library,
-        };
+        let mut instance =
+            Instance { raw, minor_version, messenger: None, messages, _library: library };
         if let Some(debug_utils) = debug_utils {
             instance.listen(debug_utils)?;
         }
@@ -80,21 +106,27 @@ impl Instance {
     }
 
     fn listen(&mut self, debug_utils: ash::ext::debug_utils::Instance) -> Result<()> {
-        let description = vk::DebugUtilsMessengerCreateInfoEXT::default()
-            .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::ERROR)
-            .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
-            .pfn_user_callback(Some(keep_message))
-            .user_data(std::ptr::from_ref::<Messages>(&self.messages).cast_mut().cast());
+        let description = listener(&self.messages);
         // SAFETY: the boxed messages outlive the messenger, which `drop` destroys first.
         let messenger = unsafe { debug_utils.create_debug_utils_messenger(&description, None) };
         self.messenger = Some((debug_utils, messenger.checked("listen to the validation layers")?));
         Ok(())
     }
 
+    pub fn validates(&self) -> bool {
+        self.messenger.is_some()
+    }
+
+    /// What shaders have printed since the last call.
+    pub fn take_printed(&self) -> String {
+        std::mem::take(&mut self.messages.lock().unwrap_or_else(PoisonError::into_inner).printed)
+    }
+
     /// Fails with the errors that the validation layers have reported since the last call.
     pub fn check_validation(&self) -> Result<()> {
-        let messages =
-            std::mem::take(&mut *self.messages.lock().unwrap_or_else(PoisonError::into_inner));
+        let messages = std::mem::take(
+            &mut self.messages.lock().unwrap_or_else(PoisonError::into_inner).errors,
+        );
         if !messages.is_empty() {
             fail!("the Vulkan validation layers report:\n{}", messages.join("\n"));
         }
@@ -102,16 +134,37 @@ impl Instance {
     }
 }
 
+/// What is made from this must not outlive `messages`.
+fn listener(messages: &Messages) -> vk::DebugUtilsMessengerCreateInfoEXT<'static> {
+    use vk::DebugUtilsMessageSeverityFlagsEXT as Severity;
+    vk::DebugUtilsMessengerCreateInfoEXT::default()
+        .message_severity(Severity::ERROR | Severity::INFO)
+        .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION)
+        .pfn_user_callback(Some(keep_message))
+        .user_data(std::ptr::from_ref(messages).cast_mut().cast())
+}
+
 unsafe extern "system" fn keep_message(
-    _severity: vk::DebugUtilsMessageSeverityFlagsEXT,
+    severity: vk::DebugUtilsMessageSeverityFlagsEXT,
     _kind: vk::DebugUtilsMessageTypeFlagsEXT,
     report: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     messages: *mut c_void,
 ) -> vk::Bool32 {
-    // SAFETY: the layer passes a valid report, and the pointer that `listen` registered.
-    let (text, messages) = unsafe { ((*report).message_as_c_str(), &*messages.cast::<Messages>()) };
-    let text = text.unwrap_or_default().to_string_lossy().into_owned();
-    messages.lock().unwrap_or_else(PoisonError::into_inner).push(text);
+    // SAFETY: the layer passes a valid report, and the pointer that `listener` gave it.
+    let (name, text, messages) = unsafe {
+        (
+            (*report).message_id_name_as_c_str(),
+            (*report).message_as_c_str(),
+            &*messages.cast::<Messages>(),
+        )
+    };
+    let text = text.unwrap_or_default().to_string_lossy();
+    let mut reports = messages.lock().unwrap_or_else(PoisonError::into_inner);
+    if severity == vk::DebugUtilsMessageSeverityFlagsEXT::ERROR {
+        reports.errors.push(text.into_owned());
+    } else if name.is_some_and(|name| name.to_bytes().ends_with(b"DEBUG-PRINTF")) {
+        reports.printed += text.split_once("DebugPrintf:\n").map_or(&text, |(_, printed)| printed);
+    }
     vk::FALSE
 }
 

@@ -20,6 +20,8 @@ pub(super) struct Usage {
     pub shape: Option<ImageShape>,
     pub integer: Option<Number>,
     pub written: bool,
+    /// Whether a sampled texture is to be a sparse one, all of it mapped.
+    pub is_sparse: bool,
 }
 
 impl Usage {
@@ -59,6 +61,8 @@ pub(super) struct Image {
     raw: vk::Image,
     range: vk::ImageSubresourceRange,
     texel: Texel,
+    /// Nothing can be copied to or from such an image, so it starts as zeros and is not read back.
+    is_multisampled: bool,
 }
 
 impl Resident {
@@ -66,9 +70,14 @@ impl Resident {
         let texel = usage.texel(memory.texel);
         let (place, size) = match usage.shape {
             Some(_) if !usage.buffer.is_empty() => fail!("it is both a buffer and a texture"),
+            Some(shape) if shape.multisampled && memory.bytes.iter().any(|&byte| byte != 0) => {
+                fail!("a multisampled texture can only start as zeros")
+            }
             Some(shape) => {
                 let extent = memory.texture_extent()?;
-                let image = Image::new(objects, extent, texel, shape, usage.image)?;
+                let is_sparse =
+                    usage.is_sparse && usage.image.contains(vk::ImageUsageFlags::SAMPLED);
+                let image = Image::new(objects, extent, texel, shape, usage.image, is_sparse)?;
                 (Place::Image(image), memory.bytes.len())
             }
             None => {
@@ -118,6 +127,15 @@ impl Resident {
                     let flags = vk::DependencyFlags::empty();
                     device.cmd_pipeline_barrier(commands, stage, stage, flags, &[], &[], &[start]);
                     let (layout, levels) = (vk::ImageLayout::GENERAL, image.levels());
+                    if image.is_multisampled {
+                        return device.cmd_clear_color_image(
+                            commands,
+                            image.raw,
+                            layout,
+                            &Default::default(),
+                            &[image.range],
+                        );
+                    }
                     device.cmd_copy_buffer_to_image(
                         commands,
                         self.staging,
@@ -140,6 +158,7 @@ impl Resident {
                 Place::Buffer { buffer, .. } => {
                     device.cmd_copy_buffer(commands, *buffer, self.staging, &whole);
                 }
+                Place::Image(image) if image.is_multisampled => {}
                 Place::Image(image) => {
                     let (layout, levels) = (vk::ImageLayout::GENERAL, image.levels());
                     device.cmd_copy_image_to_buffer(
@@ -269,22 +288,30 @@ impl Image {
         texel: Texel,
         shape: ImageShape,
         usage: vk::ImageUsageFlags,
+        is_sparse: bool,
     ) -> Result<Image> {
+        use vk::ImageCreateFlags as Flags;
         let (kind, view_kind) = image_kinds(shape, extent)?;
         let [width, height, depth] = extent.size;
         let format = formats::format(texel)?;
         let copies = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
+        let mut flags =
+            if shape.dimension == Dim::DimCube { Flags::CUBE_COMPATIBLE } else { Flags::empty() };
+        if is_sparse && kind != vk::ImageType::TYPE_1D {
+            flags |= Flags::SPARSE_BINDING | Flags::SPARSE_RESIDENCY;
+        }
         let description = vk::ImageCreateInfo::default()
-            .flags(match shape.dimension {
-                Dim::DimCube => vk::ImageCreateFlags::CUBE_COMPATIBLE,
-                _ => vk::ImageCreateFlags::empty(),
-            })
+            .flags(flags)
             .image_type(kind)
             .format(format)
             .extent(vk::Extent3D { width, height, depth })
             .mip_levels(extent.levels)
             .array_layers(extent.layers)
-            .samples(vk::SampleCountFlags::TYPE_1)
+            .samples(if shape.multisampled {
+                vk::SampleCountFlags::TYPE_4
+            } else {
+                vk::SampleCountFlags::TYPE_1
+            })
             .usage(usage | copies);
         check_image_limits(objects, &description, texel)?;
         let raw = objects.make(
@@ -296,9 +323,23 @@ impl Image {
         let device = &objects.device.raw;
         // SAFETY: the image is new, and the allocation is made to its requirements.
         unsafe {
-            let allocation =
-                objects.allocate(device.get_image_memory_requirements(raw), ON_DEVICE)?;
-            device.bind_image_memory(raw, allocation, 0).checked("bind memory")?;
+            let needs = device.get_image_memory_requirements(raw);
+            let allocation = objects.allocate(needs, ON_DEVICE)?;
+            if flags.contains(Flags::SPARSE_BINDING) {
+                let whole = [vk::SparseMemoryBind::default().size(needs.size).memory(allocation)];
+                let images =
+                    [vk::SparseImageOpaqueMemoryBindInfo::default().image(raw).binds(&whole)];
+                let (queue, request) = (
+                    objects.device.queue,
+                    vk::BindSparseInfo::default().image_opaque_binds(&images),
+                );
+                device
+                    .queue_bind_sparse(queue, &[request], vk::Fence::null())
+                    .and_then(|()| device.queue_wait_idle(queue))
+            } else {
+                device.bind_image_memory(raw, allocation, 0)
+            }
+            .checked("bind memory")?;
         }
         let range = vk::ImageSubresourceRange::default()
             .aspect_mask(match texel.depth {
@@ -318,7 +359,7 @@ impl Image {
             ash::Device::create_image_view,
             ash::Device::destroy_image_view,
         )?;
-        Ok(Image { view, format, extent, raw, range, texel })
+        Ok(Image { view, format, extent, raw, range, texel, is_multisampled: shape.multisampled })
     }
 
     fn levels(&self) -> Vec<vk::BufferImageCopy> {
@@ -342,8 +383,8 @@ impl Image {
 
 fn image_kinds(shape: ImageShape, extent: Extent) -> Result<(vk::ImageType, vk::ImageViewType)> {
     use vk::{ImageType as Kind, ImageViewType as View};
-    if shape.multisampled {
-        fail!("multisampled textures cannot be given contents");
+    if shape.multisampled && extent.levels > 1 {
+        fail!("a multisampled texture has no mip levels");
     }
     let [width, height, depth] = extent.size;
     let cube = width == height && depth == 1 && extent.layers.is_multiple_of(6);
@@ -373,8 +414,9 @@ fn check_image_limits(objects: &Objects, image: &vk::ImageCreateInfo, texel: Tex
         )
     };
     let Texel { number, channels, .. } = texel;
+    let limits = limits.ok().filter(|limits| limits.sample_counts.contains(image.samples));
     let limits =
-        limits.map_err(|_| device.lacks(error!("such textures of {channels} x {number}")))?;
+        limits.ok_or_else(|| device.lacks(error!("such textures of {channels} x {number}")))?;
     device.within("its width", image.extent.width.into(), limits.max_extent.width)?;
     device.within("its height", image.extent.height.into(), limits.max_extent.height)?;
     device.within("its depth", image.extent.depth.into(), limits.max_extent.depth)?;

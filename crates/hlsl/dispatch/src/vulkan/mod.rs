@@ -20,6 +20,7 @@ use ash::vk::ShaderStageFlags as Stages;
 pub use device::{Device, DeviceOptions};
 pub use module::Slot;
 pub use spirv::Capability;
+use warpline_shader_ir::WaveSize;
 
 use self::commands::{Commands, Pass};
 use self::descriptors::Descriptors;
@@ -30,7 +31,7 @@ use self::objects::Objects;
 use self::rays::RayPass;
 use self::stage::Stage;
 use crate::error::{Result, error, fail};
-use crate::job::{Job, Work};
+use crate::job::{Address, Job, Work};
 
 /// A SPIR-V module with one entry point.
 #[derive(Clone, Debug, Default)]
@@ -38,8 +39,8 @@ pub struct Shader {
     pub words: Vec<u32>,
     /// Where each resource of the shader's reflection is bound.
     pub slots: Vec<Slots>,
-    /// The number of lanes in a wave, if the shader needs a certain one.
-    pub wave_width: Option<u32>,
+    /// The numbers of lanes that a wave may have, if the shader says.
+    pub wave_size: Option<WaveSize>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -57,30 +58,38 @@ impl Device {
         job: &mut Job,
         times: u32,
     ) -> Result<Option<Duration>> {
-        let outcome = self.run_with_objects(shaders, job, times);
-        self.instance.check_validation().and(outcome)
+        let modules = self.read_modules(shaders, &job.work)?;
+        // The layers print by rewriting shaders, so they are asked to only for one that prints.
+        let prints = self.instance.validates() && modules.iter().any(|module| module.prints);
+        let printer = prints.then(|| self.for_printing()).transpose()?;
+        let device = printer.as_ref().unwrap_or(self);
+        let outcome = device.run_with_objects(shaders, &modules, job, times);
+        device.instance.check_validation().and(outcome)
     }
 
     fn run_with_objects(
         &self,
         shaders: &[Shader],
+        modules: &[Module],
         job: &mut Job,
         times: u32,
     ) -> Result<Option<Duration>> {
-        let modules = self.read_modules(shaders, &job.work)?;
-        let descriptors = Descriptors::new(shaders, &modules, job)?;
+        let descriptors = Descriptors::new(shaders, modules, job)?;
         let objects = Objects::new(self);
-        let mut residents = make_resident(&objects, &descriptors, job)?;
-        for &(holder, target) in &job.addresses {
+        let mut residents = make_resident(&objects, &descriptors, modules, job)?;
+        for &Address { holder, offset, target } in &job.addresses {
             let Some(Resident { place: Place::Buffer { buffer, .. }, .. }) = &residents[target]
             else {
                 fail!("only a buffer has an address")
             };
-            job.memories[holder].bytes = memory::address_of(&objects, *buffer).to_le_bytes().into();
+            let bytes =
+                holder.map_or(&mut job.push_constants, |holder| &mut job.memories[holder].bytes);
+            bytes[offset..offset + 8]
+                .copy_from_slice(&memory::address_of(&objects, *buffer).to_le_bytes());
         }
         let layout = descriptors.create(&objects, job, &residents)?;
         let mut stages = Vec::new();
-        for (index, (shader, module)) in shaders.iter().zip(&modules).enumerate() {
+        for (index, (shader, module)) in shaders.iter().zip(modules).enumerate() {
             let constants = job.specializations.iter().filter(|it| it.stage == index);
             stages.push(Stage::new(&objects, shader, module, constants)?);
         }
@@ -88,7 +97,7 @@ impl Device {
         self.instance.check_validation()?;
         let pass = match &job.work {
             &Work::Dispatch { groups } => {
-                let width = shaders[0].wave_width;
+                let width = shaders[0].wave_size;
                 Pass::Dispatch(
                     stages[0].compute_pipeline(&objects, layout.pipeline, width)?,
                     groups,
@@ -105,9 +114,14 @@ impl Device {
                 )?,
                 draw,
             ),
-            Work::Rays { size, hit_groups } => {
-                Pass::Rays(RayPass::new(&objects, &stages, layout.pipeline, *size, hit_groups)?)
-            }
+            Work::Rays { size, hit_groups } => Pass::Rays(RayPass::new(
+                &objects,
+                &stages,
+                layout.pipeline,
+                *size,
+                hit_groups,
+                &job.shader_records,
+            )?),
         };
         let commands = Commands::record(&objects, &pass, &layout, &job.push_constants, &residents)?;
         self.instance.check_validation()?;
@@ -121,6 +135,7 @@ impl Device {
                 padding.fill(0);
             }
             durations.extend(commands.submit()?);
+            job.printed = self.instance.take_printed();
         }
         for (resident, memory) in residents.iter_mut().zip(&mut job.memories) {
             let Some(resident) = resident.as_mut().filter(|it| it.written) else { continue };
@@ -164,11 +179,15 @@ impl Device {
 fn make_resident(
     objects: &Objects,
     descriptors: &Descriptors,
+    modules: &[Module],
     job: &Job,
 ) -> Result<Vec<Option<Resident>>> {
-    let mut usages = vec![Usage::default(); job.memories.len()];
+    // Lavapipe crashes if a shader asks for the status of a sampled texture that is not sparse.
+    let is_sparse = objects.device.name().contains("llvmpipe")
+        && modules.iter().any(|module| module.capabilities.contains(&Capability::SparseResidency));
+    let mut usages = vec![Usage { is_sparse, ..Usage::default() }; job.memories.len()];
     descriptors.note_usage(&mut usages)?;
-    for &(_, target) in &job.addresses {
+    for &Address { target, .. } in &job.addresses {
         if !objects.device.has_addresses() {
             return Err(objects.device.lacks("bufferDeviceAddress"));
         }

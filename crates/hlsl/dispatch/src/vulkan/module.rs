@@ -58,6 +58,7 @@ pub(super) struct Module {
     pub capabilities: Vec<Capability>,
     pub extensions: Vec<CString>,
     pub variables: Vec<Variable>,
+    pub prints: bool,
 }
 
 /// The instructions that define or describe each id.
@@ -82,6 +83,7 @@ impl Module {
             capabilities: Vec::new(),
             extensions: Vec::new(),
             variables: Vec::new(),
+            prints: false,
         };
         let mut definitions = Definitions::default();
         let mut variables = Vec::new();
@@ -121,6 +123,9 @@ impl Module {
         match (operation, operands) {
             (Op::Capability, &[number]) => self.capabilities.extend(Capability::from_u32(number)),
             (Op::Extension, _) => self.extensions.push(string(operands)),
+            (Op::ExtInstImport, [_, name @ ..]) => {
+                self.prints |= *string(name) == *c"NonSemantic.DebugPrintf"
+            }
             (Op::EntryPoint, [model, _, name @ ..]) => {
                 self.entry_point = string(name);
                 self.stage = match ExecutionModel::from_u32(*model) {

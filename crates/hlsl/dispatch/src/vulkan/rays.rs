@@ -40,6 +40,17 @@ fn group(stages: &[Stage], members: &[usize]) -> vk::RayTracingShaderGroupCreate
         .intersection_shader(intersection)
 }
 
+/// The data of a record, which the shaders of its group share.
+fn shared_data<'a>(members: &[usize], data: &'a [(usize, Vec<u8>)]) -> Result<&'a [u8]> {
+    let mut views =
+        data.iter().filter(|(stage, _)| members.contains(stage)).map(|(_, bytes)| &bytes[..]);
+    let longest = views.clone().max_by_key(|bytes| bytes.len()).unwrap_or_default();
+    if !views.all(|bytes| longest.starts_with(bytes)) {
+        fail!("the shaders of a hit group have one record, but are given different data for it");
+    }
+    Ok(longest)
+}
+
 impl RayPass {
     pub fn new(
         objects: &Objects,
@@ -47,6 +58,7 @@ impl RayPass {
         layout: vk::PipelineLayout,
         size: [u32; 3],
         hit_groups: &[Vec<usize>],
+        data: &[(usize, Vec<u8>)],
     ) -> Result<RayPass> {
         /// A record of zeros does nothing. These follow each table, for the rays that name no shader of it.
         const SPARE_RECORDS: usize = 16;
@@ -112,12 +124,22 @@ impl RayPass {
         }
         .checked("name the shaders")?;
         let (mut handles, mut tables) = (handles.chunks(handle_bytes), Vec::new());
-        let stride = handle_bytes.next_multiple_of(limits.shader_group_handle_alignment as usize);
+        let longest = data.iter().map(|(_, bytes)| bytes.len()).max().unwrap_or(0);
+        let stride = (handle_bytes + longest)
+            .next_multiple_of(limits.shader_group_handle_alignment as usize);
+        device.within(
+            "the size of a shader record",
+            stride as u64,
+            limits.max_shader_group_stride,
+        )?;
         for list in &lists {
             let mut records =
                 vec![0; stride * (list.len() + if tables.is_empty() { 0 } else { SPARE_RECORDS })];
-            for (record, handle) in records.chunks_mut(stride).take(list.len()).zip(&mut handles) {
-                record[..handle_bytes].copy_from_slice(handle);
+            for ((members, record), handle) in
+                list.iter().zip(records.chunks_mut(stride)).zip(&mut handles)
+            {
+                let bytes = [handle, shared_data(members, data)?].concat();
+                record[..bytes.len()].copy_from_slice(&bytes);
             }
             let (_, device_address) = addressed_buffer(
                 objects,

@@ -98,7 +98,12 @@ impl Builder<'_> {
             .geometry_type(kind)
             .geometry(data)
             .flags(vk::GeometryFlagsKHR::OPAQUE)];
+        let mut flags = vk::BuildAccelerationStructureFlagsKHR::empty();
+        if self.objects.device.features.has_extension(ash::khr::ray_tracing_position_fetch::NAME) {
+            flags |= vk::BuildAccelerationStructureFlagsKHR::ALLOW_DATA_ACCESS;
+        }
         let work = vk::AccelerationStructureBuildGeometryInfoKHR::default()
+            .flags(flags)
             .ty(level)
             .geometries(&geometries);
         let mut sizes = vk::AccelerationStructureBuildSizesInfoKHR::default();

@@ -1,6 +1,7 @@
 //! One shader as a stage of a pipeline, and the compute pipeline.
 
 use ash::vk;
+use warpline_shader_ir::WaveSize;
 
 use super::module::Module;
 use super::objects::Objects;
@@ -61,21 +62,24 @@ impl<'a> Stage<'a> {
         &self,
         objects: &Objects,
         layout: vk::PipelineLayout,
-        wave_width: Option<u32>,
+        wave_size: Option<WaveSize>,
     ) -> Result<vk::Pipeline> {
         let device = objects.device;
         let specialization = self.specialization();
         let mut stage = self.description(&specialization);
         let mut required = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default();
-        match (wave_width, &device.wave_widths) {
-            (Some(width), Some(widths)) if widths.contains(&width) => {
+        if let Some(size) = wave_size {
+            let usual = device.wave_width();
+            let offered = device.wave_widths.clone().unwrap_or(usual..=usual);
+            let mut widths =
+                size.preferred.into_iter().chain([usual, size.least, *offered.start()]);
+            let Some(width) = widths.find(|it| size.allows(*it) && offered.contains(it)) else {
+                return Err(device.lacks(format_args!("waves of {size} lanes ([WaveSize])")));
+            };
+            if device.wave_widths.is_some() {
                 required.required_subgroup_size = width;
                 stage = stage.push_next(&mut required);
             }
-            (Some(width), _) if width != device.wave_width() => {
-                return Err(device.lacks(format_args!("waves of {width} lanes ([WaveSize])")));
-            }
-            _ => {}
         }
         let description = [vk::ComputePipelineCreateInfo::default().stage(stage).layout(layout)];
         let cache = vk::PipelineCache::null();

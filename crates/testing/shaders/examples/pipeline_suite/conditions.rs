@@ -4,6 +4,8 @@ use anyhow::Result;
 use warpline_dispatch::vulkan::Capability;
 use warpline_shader_tests::vulkan_device;
 
+pub const PICTURES_VARIABLE: &str = "WARPLINE_SUITE_PICTURES";
+
 pub struct Features(Vec<String>);
 
 impl Features {
@@ -26,6 +28,8 @@ impl Features {
                 device.has_capability(Capability::ComputeDerivativeGroupQuadsKHR),
             ),
             (reconvergence, device.has_extension(reconvergence)),
+            ("MeshShader", device.has_capability(Capability::MeshShadingEXT)),
+            ("goldenimage", std::env::var_os(PICTURES_VARIABLE).is_some()),
             ("Lavapipe", device.name().contains("llvmpipe")),
         ] {
             names.extend(present.then(|| name.to_owned()));

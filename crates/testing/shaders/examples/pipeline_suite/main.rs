@@ -7,8 +7,10 @@
 //!
 //! Every way runs the tests whose requirements the Vulkan device meets; `--direct3d` takes those
 //! for Direct3D instead. `XFAIL` lines are ignored: a failure counts, whoever else has it.
+//! Tests that compare pictures run if `WARPLINE_SUITE_PICTURES` names the folder of references.
 
 mod conditions;
+mod pictures;
 mod script;
 
 use std::collections::BTreeMap;

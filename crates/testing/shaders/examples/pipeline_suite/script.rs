@@ -9,7 +9,8 @@ use anyhow::{Context, Result, bail, ensure};
 use warpline_shader_commands::dispatch::Request;
 use warpline_shader_tests::{Way, pipe_through};
 
-use crate::conditions::Features;
+use crate::conditions::{Features, PICTURES_VARIABLE};
+use crate::pictures;
 
 pub struct Script {
     path: PathBuf,
@@ -49,6 +50,11 @@ impl Script {
         if self.draws() && way == Way::Ptx {
             return Some("requires a rasteriser".to_owned());
         }
+        if self.text.contains("RUN: imgdiff")
+            && self.lines_with("- Type:").any(|rule| rule != "PixelPercent")
+        {
+            return Some("judges pictures by other rules than `PixelPercent`".to_owned());
+        }
         let missing = listed("REQUIRES:").chain(for_folder).find(|it| !features.satisfy(it));
         let excluded = listed("UNSUPPORTED:").find(excludes);
         missing.map(|it| format!("requires {it}")).or(excluded.map(|it| format!("not for {it}")))
@@ -60,6 +66,7 @@ impl Script {
         let mut runs = 0;
         for line in self.lines_with("RUN:") {
             let line = resolve_conditionals(line, features)
+                .replace("%goldenimage_dir", &std::env::var(PICTURES_VARIABLE).unwrap_or_default())
                 .replace("%t", &folder.path().to_string_lossy());
             let (command, check) = line.split_once('|').unwrap_or((&line, ""));
             let words: Vec<_> = command.split_whitespace().filter(|&word| word != "2>&1").collect();
@@ -80,6 +87,9 @@ impl Script {
                         .context("the run succeeded")?;
                     ensure!(!error.is::<warpline_shader::Error>(), error);
                     runs += 1;
+                }
+                ["imgdiff", actual, reference, "-rules", rules] => {
+                    pictures::compare(actual, reference, Path::new(rules))?
                 }
                 ["obj2yaml", ..] => {}
                 _ => bail!("cannot run `{line}`"),
@@ -150,6 +160,9 @@ fn offload(
     for (source, flags) in files.filter_map(|&file| compilations.get(file)) {
         words.push(source.clone());
         words.extend(flags.iter().cloned());
+    }
+    if let [.., "-r", name, "-o", file] = arguments {
+        words.extend(["--save".to_owned(), format!("{name}={file}")]);
     }
     let outcome = way.run(&Request::parse(words)?)?;
     ensure!(outcome.failures.is_empty(), "{}", outcome.failures.join("\n"));

@@ -1,4 +1,4 @@
-// All of an ordinary texture is mapped. Lavapipe crashes when a sampled one is asked.
+// All of an ordinary texture is mapped.
 //: bind Storage = 2x1: 7, 9
 //: expect Out = 9 1
 RWTexture2D<float> Storage;
