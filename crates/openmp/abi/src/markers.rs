@@ -24,6 +24,8 @@
 pub const REGION_ATTRIBUTE: &str = "warpline-region";
 /// On a kernel. Its value is the text of the directive.
 pub const KERNEL_ATTRIBUTE: &str = "warpline-kernel";
+/// On a kernel that stands in for a faster one in a rare case, and is not worth further versions.
+pub const RARE_ATTRIBUTE: &str = "warpline-rare";
 /// On a kernel and a region: `file:line` of the directive.
 pub const PLACE_ATTRIBUTE: &str = "warpline-place";
 /// On a kernel's parameter: the variable's name.

@@ -6,7 +6,7 @@
 
 use std::ffi::{CString, OsString};
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -14,10 +14,7 @@ use std::thread;
 
 use crate::Job;
 
-const USUAL_VERSION: &str = "52";
-/// Flang refuses what 5.2 deprecates.
-const OLDER_VERSION: &str = "51";
-const VERSION_FLAG: &str = "-fopenmp-version=";
+pub const VERSION_FLAG: &str = "-fopenmp-version=";
 
 /// Spares a crash the seconds that naming its frames takes.
 const NO_SYMBOLS: &str = "LLVM_DISABLE_SYMBOLIZATION";
@@ -40,6 +37,18 @@ const READING_FLAGS: &[&str] = &[
     "-opt-bisect-verbose=false",
 ];
 
+const OPENMP_PASSES: [&str; 5] = [
+    "--omp-maps-for-privatized-symbols",
+    "--omp-automap-to-target-data",
+    "--omp-map-info-finalization",
+    "--omp-mark-declare-target",
+    "--omp-generic-loop-conversion",
+];
+
+const CONCURRENT_FLAG: &str = "-fdo-concurrent-to-openmp=";
+const RESUMED: &str = "resumed.mlir";
+const BITCODE: &str = "plain.bc";
+
 pub enum Reading {
     Failed,
     /// The file has no OpenMP, so Flang went on to this bitcode.
@@ -50,7 +59,13 @@ pub enum Reading {
     },
 }
 
-pub struct Flang<'a>(pub &'a Job<'a>);
+pub struct Flang<'a> {
+    job: &'a Job<'a>,
+    /// The source, or what stands in for it.
+    pub input: PathBuf,
+    /// Flags that come before the job's.
+    pub added: Vec<OsString>,
+}
 
 fn make_pipe(path: &Path) -> io::Result<()> {
     let name = CString::new(path.as_os_str().as_bytes())?;
@@ -67,56 +82,48 @@ fn has_openmp(llvm_dialect: &str) -> bool {
         || llvm_dialect.contains("omp.requires") && !llvm_dialect.contains("clause_requires none")
 }
 
-/// The version of OpenMP under which Flang may accept what it has refused with these messages.
-fn other_version(messages: &str) -> Option<&str> {
-    let mut errors = messages.lines().filter(|line| line.contains("error: "));
-    errors.find_map(|error| match error.split_once(VERSION_FLAG) {
-        Some((_, advice)) => advice.get(..2),
-        None => (error.contains("deprecated") || error.contains("IS_DEVICE_PTR"))
-            .then_some(OLDER_VERSION),
-    })
-}
+impl<'a> Flang<'a> {
+    pub fn new(job: &'a Job<'a>) -> Self {
+        Flang { job, input: job.source.to_owned(), added: Vec::new() }
+    }
 
-impl Flang<'_> {
-    fn has_flag(&self, start: &str) -> bool {
-        self.0.arguments.iter().any(|it| it.as_bytes().starts_with(start.as_bytes()))
+    pub fn has_flag(&self, start: &str) -> bool {
+        self.job.arguments.iter().any(|it| it.as_bytes().starts_with(start.as_bytes()))
+    }
+
+    /// One of the programs that come with Flang.
+    fn tool(&self, name: &str) -> io::Result<Command> {
+        let mut command = Command::new(fs::canonicalize(self.job.flang)?.with_file_name(name));
+        command.env(NO_SYMBOLS, "1");
+        Ok(command)
+    }
+
+    fn front_end(&self, more: &[&str]) -> Command {
+        let mut command = Command::new(self.job.flang);
+        command.env(NO_SYMBOLS, "1").arg("-fc1").args(READING_FLAGS).args(more).args(&self.added);
+        if !self.has_flag("-debug-info-kind=") {
+            command.arg("-debug-info-kind=line-tables-only");
+        }
+        command.arg("-o").arg(self.job.scratch.join(BITCODE)).args(self.job.arguments);
+        if self.input.ends_with(RESUMED) {
+            command.args(["-x", "mlir"]);
+        }
+        (self.job.announce)(command.arg(&self.input).stderr(Stdio::piped()));
+        command
     }
 
     /// Where `-save-temps` puts a form.
     fn saved(&self, form: &str) -> PathBuf {
-        let mut name = OsString::from(self.0.source.file_stem().unwrap_or_default());
+        let mut name = OsString::from(self.input.file_stem().unwrap_or_default());
         name.push(format!("-{form}.mlir"));
-        self.0.scratch.join(name)
+        self.job.scratch.join(name)
     }
 
-    /// Reads the source, and gives Flang's messages too.
+    /// Reads the input, and gives Flang's messages too.
     pub fn read(&self) -> io::Result<(Reading, Vec<u8>)> {
-        make_pipe(&self.saved("llvmir"))?;
-        if self.has_flag(VERSION_FLAG) {
-            return self.read_as(None);
-        }
-        let first = self.read_as(Some(USUAL_VERSION))?;
-        if matches!(first.0, Reading::Failed)
-            && let Some(version) = other_version(&String::from_utf8_lossy(&first.1))
-            && let second @ (Reading::Plain(_) | Reading::Forms { .. }, _) =
-                self.read_as(Some(version))?
-        {
-            return Ok(second);
-        }
-        Ok(first)
-    }
-
-    fn read_as(&self, version: Option<&str>) -> io::Result<(Reading, Vec<u8>)> {
-        let (pipe, bitcode) = (self.saved("llvmir"), self.0.scratch.join("plain.bc"));
-        let mut command = Command::new(self.0.flang);
-        command.arg("-fc1").env(NO_SYMBOLS, "1");
-        command.args(READING_FLAGS).args(version.map(|it| format!("{VERSION_FLAG}{it}")));
-        if !self.has_flag("-debug-info-kind=") {
-            command.arg("-debug-info-kind=line-tables-only");
-        }
-        command.arg("-o").arg(&bitcode).args(self.0.arguments).arg(self.0.source);
-        (self.0.announce)(&command);
-        let mut child = command.stderr(Stdio::piped()).spawn()?;
+        let pipe = self.saved("llvmir");
+        make_pipe(&pipe)?;
+        let mut child = self.front_end(&[]).spawn()?;
         let mut errors = child.stderr.take().expect("it is piped");
         let (llvm_dialect, messages) = thread::scope(|scope| {
             let listener = scope.spawn(|| {
@@ -133,31 +140,83 @@ impl Flang<'_> {
             io::Result::Ok((text, listener.join().expect("the listener does not panic")?))
         })?;
         let status = child.wait()?;
+        fs::remove_file(pipe)?;
         // Flang reports some errors and goes on.
         let has_errors = String::from_utf8_lossy(&messages).contains("error: loc(");
         let reading = match has_openmp(&llvm_dialect) {
-            true if !has_errors => {
-                Reading::Forms { fir: fs::read_to_string(self.saved("fir"))?, llvm_dialect }
+            _ if has_errors => Reading::Failed,
+            true => {
+                let fir = if self.input.ends_with(RESUMED) {
+                    self.input.clone()
+                } else {
+                    self.saved("fir")
+                };
+                Reading::Forms { fir: fs::read_to_string(fir)?, llvm_dialect }
             }
-            false if status.success() && !has_errors => Reading::Plain(fs::read(bitcode)?),
-            _ => Reading::Failed,
+            false if status.success() => Reading::Plain(fs::read(self.job.scratch.join(BITCODE))?),
+            false => Reading::Failed,
         };
         Ok((reading, messages))
     }
 
-    /// Turns MLIR that has no `omp` operation into LLVM's text. The error is what was printed.
-    ///
-    /// Flang's `tco` does only that, where its front end would first inline every call.
-    pub fn finish(&self, marked: &str) -> io::Result<Result<Vec<u8>, String>> {
-        let path = self.0.scratch.join("marked.mlir");
-        fs::write(&path, marked)?;
-        let mut command = Command::new(fs::canonicalize(self.0.flang)?.with_file_name("tco"));
-        command.args(["-code-gen-llvm", "-o", "-"]).arg(path).env(NO_SYMBOLS, "1");
-        (self.0.announce)(&command);
-        let output = command.output()?;
-        Ok(match output.status.success() {
-            true => Ok(output.stdout),
-            false => Err(String::from_utf8_lossy(&output.stderr).into_owned()),
+    /// The module as it is before any pass, which Flang prints even if it is not valid.
+    pub fn first_form(&self) -> io::Result<String> {
+        let options = [
+            "--mlir-print-ir-before-all",
+            "--mlir-print-ir-module-scope",
+            "--mlir-disable-threading",
+        ];
+        let mut child = self.front_end(&options.map(|it| ["-mmlir", it]).concat()).spawn()?;
+        let lines = BufReader::new(child.stderr.take().expect("it is piped")).split(b'\n');
+        let mut lines =
+            lines.map_while(Result::ok).map(|it| String::from_utf8_lossy(&it).into_owned());
+        let is_in_one_dump =
+            |line: &String| !line.contains("IR Dump Before") && !line.starts_with("error: ");
+        lines.find(|line| !is_in_one_dump(line));
+        let form = lines.take_while(is_in_one_dump).collect::<Vec<_>>().join("\n");
+        child.kill().and_then(|()| child.wait()).map(|_| form)
+    }
+
+    /// Makes a [`Self::first_form`] the input, after the passes that Flang runs only on a source.
+    pub fn resume(&mut self, form: &str) -> io::Result<Result<(), String>> {
+        let mut command = self.tool("fir-opt")?;
+        let mut mapping =
+            self.job.arguments.iter().filter_map(|it| it.to_str()?.strip_prefix(CONCURRENT_FLAG));
+        let mapping = mapping.next_back().filter(|&it| it != "none");
+        command.args(mapping.map(|it| format!("--omp-do-concurrent-conversion=map-to={it}")));
+        let passed = self.filter(
+            command.args(OPENMP_PASSES).args(["--mlir-print-debuginfo", "--mlir-print-op-generic"]),
+            "repaired.mlir",
+            form,
+        )?;
+        self.input = self.job.scratch.join(RESUMED);
+        Ok(match passed {
+            Ok(text) => Ok(fs::write(&self.input, text)?),
+            Err(printed) => Err(printed),
         })
+    }
+
+    /// Turns MLIR that has no `omp` operation into LLVM's text.
+    ///
+    /// `tco` does only that, where Flang's front end would first inline every call.
+    pub fn finish(&self, marked: &str) -> io::Result<Result<Vec<u8>, String>> {
+        self.filter(self.tool("tco")?.arg("-code-gen-llvm"), "marked.mlir", marked)
+    }
+
+    /// Gives a tool's output for a text, or else the first line of its complaint.
+    fn filter(
+        &self,
+        command: &mut Command,
+        name: &str,
+        text: &str,
+    ) -> io::Result<Result<Vec<u8>, String>> {
+        let path = self.job.scratch.join(name);
+        fs::write(&path, text)?;
+        (self.job.announce)(command.args(["-o", "-"]).arg(path));
+        let output = command.output()?;
+        let complaint = || {
+            String::from_utf8_lossy(&output.stderr).lines().next().unwrap_or_default().to_owned()
+        };
+        Ok(if output.status.success() { Ok(output.stdout) } else { Err(complaint()) })
     }
 }

@@ -6,6 +6,7 @@
 
 mod flang;
 mod mlir;
+mod repair;
 mod source;
 mod translate;
 mod variables;
@@ -18,6 +19,10 @@ use std::process::Command;
 use warpline_diagnostics::Cause;
 
 use self::flang::{Flang, Reading};
+use self::source::Sources;
+
+/// Flang's warnings about its own translation, which does not run.
+const REMARKS: [&str; 2] = ["to OpenMP is still experimental", "Detected standalone OpenMP `loop`"];
 
 pub struct Job<'a> {
     pub flang: &'a Path,
@@ -30,7 +35,6 @@ pub struct Job<'a> {
     pub announce: &'a dyn Fn(&Command),
 }
 
-#[derive(Default)]
 pub struct Compiled {
     /// Marked IR that no pass has seen, as bitcode or as text, unless the compile failed.
     pub bitcode: Option<Vec<u8>>,
@@ -58,23 +62,41 @@ impl Refusal {
 }
 
 pub fn compile(job: &Job) -> io::Result<Compiled> {
-    let flang = Flang(job);
-    let (reading, messages) = flang.read()?;
-    let mut compiled = Compiled { messages, ..Compiled::default() };
-    let translated = match reading {
-        Reading::Failed => return Ok(compiled),
-        Reading::Plain(bitcode) => return Ok(Compiled { bitcode: Some(bitcode), ..compiled }),
-        Reading::Forms { fir, llvm_dialect } => translate::module(&llvm_dialect, &fir, job.source),
-    };
-    match translated {
-        Err(errors) => compiled.errors = errors,
-        Ok(marked) => match flang.finish(&marked)? {
-            Ok(bitcode) => compiled.bitcode = Some(bitcode),
-            Err(printed) => {
-                let message = format!("Flang refuses the translated code: {printed}");
-                compiled.errors.push(Refusal::bug(job.source, message));
+    let mut flang = Flang::new(job);
+    let (mut reading, mut messages) = repair::read_source(job, &mut flang)?;
+    let failed = |messages, error| Ok(Compiled { bitcode: None, messages, errors: vec![error] });
+    if String::from_utf8_lossy(&messages).contains(repair::regions::SYMPTOM) {
+        let lines = messages.split_inclusive(|&byte| byte == b'\n');
+        let warnings = lines.take_while(|line| !line.starts_with(b"error: ")).flatten();
+        match repair::regions::isolate(&flang.first_form()?, &Sources::new(job.source)) {
+            None => {}
+            Some(Err(refusal)) => return failed(warnings.copied().collect(), refusal),
+            Some(Ok(isolated)) => {
+                if let Err(printed) = flang.resume(&isolated)? {
+                    return failed(messages, Refusal::bug(job.source, printed));
+                }
+                let later;
+                (reading, later) = flang.read()?;
+                messages = warnings.copied().chain(later).collect();
             }
-        },
+        }
     }
-    Ok(compiled)
+    let lines = messages.split_inclusive(|&byte| byte == b'\n');
+    let is_wanted =
+        |line: &&[u8]| !REMARKS.iter().any(|it| String::from_utf8_lossy(line).contains(it));
+    let messages = lines.filter(is_wanted).flatten().copied().collect();
+    let (bitcode, errors) = match reading {
+        Reading::Failed => (None, Vec::new()),
+        Reading::Plain(bitcode) => (Some(bitcode), Vec::new()),
+        Reading::Forms { fir, llvm_dialect } => {
+            match translate::module(&llvm_dialect, &fir, job.source) {
+                Err(errors) => (None, errors),
+                Ok(marked) => match flang.finish(&marked)? {
+                    Ok(text) => (Some(text), Vec::new()),
+                    Err(printed) => return failed(messages, Refusal::bug(job.source, printed)),
+                },
+            }
+        }
+    };
+    Ok(Compiled { bitcode, messages, errors })
 }

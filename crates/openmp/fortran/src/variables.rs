@@ -1,7 +1,7 @@
 //! What Flang's earlier form, FIR, says of mapped variables, and the `llvm` dialect has lost: whether a
 //! descriptor is an allocatable's or a pointer's, the components of types, and what is optional.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::mlir::text::{enclosed, inside, items, unquoted};
 use crate::mlir::{Module, types};
@@ -47,6 +47,8 @@ pub struct Variables<'t> {
     mapped: HashMap<(String, u32, u32, String), Variable>,
     /// The text of each derived type's components.
     derived: HashMap<&'t str, &'t str>,
+    /// Each derived type, with its parent.
+    parents: BTreeMap<&'t str, Option<&'t str>>,
     /// The names of the optional arguments of all procedures.
     optional: HashSet<&'t str>,
 }
@@ -134,6 +136,10 @@ impl<'t> Variables<'t> {
         for (at, _) in fir.match_indices("\"omp.map.info\"") {
             all.add_item(&module, line_from(at));
         }
+        for (at, _) in fir.match_indices("\"fir.type_info\"") {
+            let named = |property| Module::property(line_from(at), property).and_then(derived_name);
+            all.parents.extend(named("type").map(|name| (name, named("parent_type"))));
+        }
         for (at, _) in fir.match_indices("fir.optional") {
             let before = fir[..at].rsplit_once("fir.bindc_name = \"").unwrap_or_default().1;
             all.optional.extend(before.split('"').next());
@@ -176,6 +182,16 @@ impl<'t> Variables<'t> {
     /// Whether a list item may be, or be part of, an argument that is absent.
     pub fn may_be_absent(&self, item: &str) -> bool {
         self.optional.contains(item.split(['%', '(']).next().unwrap_or_default())
+    }
+
+    /// The globals that describe a type and those that extend it.
+    pub fn descriptions_of_extensions(&self, derived: Option<&str>) -> Vec<String> {
+        let extends = |&&name: &&&'t str| {
+            std::iter::successors(Some(name), |it| *self.parents.get(it)?)
+                .any(|it| Some(it) == derived)
+        };
+        let names = self.parents.keys().filter(extends).filter_map(|name| name.rsplit_once('T'));
+        names.map(|(scope, name)| format!("{scope}EXdtX{name}")).collect()
     }
 
     pub fn components(&self, derived: &str) -> Vec<Component> {

@@ -5,6 +5,7 @@ mod closure_checks;
 mod code_addresses;
 mod contraction;
 mod cpu;
+mod dynamic_types;
 mod error;
 mod fortran;
 pub mod gpu;

@@ -42,6 +42,7 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     crate::fortran::call_routines_as_c_does(&module);
     let (launches, mut declarations) = regions::normalise(&module, regions::fingerprint(bitcode))?;
     code_addresses::declare(&module, &mut declarations);
+    crate::dynamic_types::accept_host_addresses(&module, &mut declarations);
     module.verify()?;
     crate::verify::verify(&module).map_err(Error::Internal)?;
     let device_bitcode = declarations.device_bitcode(&module);

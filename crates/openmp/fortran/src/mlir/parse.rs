@@ -135,7 +135,7 @@ impl<'t> Parser<'t, '_> {
         let (signature, location) = rest.rsplit_once(" loc(")?;
         operation.location = location.strip_suffix(')')?.into();
         if let Some((name, _)) = results.split_once([':', ' ']) {
-            let mut types = signature.rsplit_once(") -> ")?.1;
+            let mut types = enclosed(signature.strip_prefix(" : ")?)?.1.strip_prefix(" -> ")?;
             let types = take(&mut types, "(").map_or(vec![types], |all| items(all).collect());
             let typed = types.into_iter().enumerate();
             operation.results = typed.map(|(at, ty)| self.define(name, at, ty)).collect();

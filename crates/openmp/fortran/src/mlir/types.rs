@@ -117,7 +117,7 @@ pub mod descriptor {
     }
 
     /// The address of the dynamic type's description, if the descriptor is that long.
-    #[allow(dead_code)]
+
     pub const fn dynamic_type(rank: u64) -> u64 {
         3 + 3 * rank
     }

@@ -8,6 +8,7 @@ use warpline_abi::fortran::{BY_MAPPER, Routine};
 use warpline_abi::offload::{Entry, Passing, flags};
 use warpline_abi::outline::Outline;
 
+use super::builder::Is;
 use super::function::Function;
 use super::mapping::{MapInfo, Request};
 use super::private::Privatiser;
@@ -19,6 +20,9 @@ use crate::variables::{Holding, Variable};
 
 /// A kernel's parameters may take 4 KiB, and GPU lowering adds some. Further descriptors are copied.
 const MOST_ARGUMENTS: u32 = 320;
+
+/// For a string that no clause names. Flang makes it `firstprivate`, but to OpenMP it is no scalar.
+const MAPPED: u32 = Passing::Address.flags() | flags::IMPLICIT | flags::TO | flags::FROM;
 
 /// A kernel that is being written, in the form that `warpline_abi::outline` describes.
 pub struct Kernel {
@@ -41,6 +45,8 @@ pub struct Described<'a> {
     pub variable: &'a Variable,
     /// The size of an element, if it is a constant.
     pub element_size: Option<u64>,
+    /// The name of its declared type, if that is derived.
+    pub derived: Option<&'a str>,
 }
 
 /// What the kernel's descriptor is to lead to.
@@ -64,6 +70,7 @@ impl<'a> Described<'a> {
             ty: &info.ty,
             variable: &info.variable,
             element_size,
+            derived: element.and_then(types::name),
         }
     }
 
@@ -185,11 +192,18 @@ impl Translator<'_> {
         for index in (0..types::size(ty) / 8).filter(|&index| usage.reads(index)) {
             let word = match (unit_stride, described.element_size) {
                 _ if index == descriptor::BASE => self.pass_base(kernel, name, address, base),
+                _ if usage.follows_type
+                    && Some(index) == descriptor::rank(ty).map(descriptor::dynamic_type) =>
+                {
+                    let own = self.field(address, 8 * index);
+                    self.pass_dynamic_type(kernel, described, own)
+                }
                 (_, Some(size)) if index == descriptor::ELEMENT_SIZE => self.bytes(size),
                 (Some(size), _) if index == descriptor::stride(0) => self.bytes(size),
                 _ => {
                     let own = self.field(address, 8 * index);
-                    let inside = self.pass(kernel, name, Passing::Value, own, 8);
+                    let inside =
+                        self.pass(kernel, &format!("the shape of {name}"), Passing::Value, own, 8);
                     self.within(&mut kernel.function, |this| this.load(LONG, inside))
                 }
             };
@@ -209,6 +223,32 @@ impl Translator<'_> {
         let (inside, recipe) = self.aside(assemble);
         self.recipes.insert(inside, recipe);
         inside
+    }
+
+    /// The device has its own description of each type that this file knows. For any other it gets the
+    /// host's address, and fails if it calls a binding.
+    fn pass_dynamic_type(
+        &mut self,
+        kernel: &mut Kernel,
+        described: &Described,
+        slot: Value,
+    ) -> Value {
+        let mut known = self.variables.descriptions_of_extensions(described.derived);
+        known.retain(|symbol| self.symbols.has_variable(symbol));
+        let known: Vec<_> = known.iter().map(|symbol| self.address_of(symbol)).collect();
+        let (own, mut choice) = (self.load(POINTER, slot), self.long(-1));
+        for (index, &description) in (0..).zip(&known) {
+            let (is_own, index) = (self.compare(own, Is::Equal, description), self.long(index));
+            choice = self.select(is_own, index, choice);
+        }
+        let [own, choice] = [own, choice].map(|it| self.pass_value(kernel, described.name, it));
+        self.within(&mut kernel.function, |this| {
+            (0..).zip(known).fold(own, |otherwise, (index, description)| {
+                let index = this.long(index);
+                let is_chosen = this.compare(choice, Is::Equal, index);
+                this.select(is_chosen, description, otherwise)
+            })
+        })
     }
 
     /// Has the runtime translate the address in its copy of a descriptor, even if no item maps the data.
@@ -252,7 +292,7 @@ impl Translator<'_> {
         info: &MapInfo,
         usage: &mut Usage,
     ) -> Value {
-        if !info.is_indirect() || self.is_declared_target(info) {
+        if !info.is_indirect() || self.is_on_device(info.address) {
             let is_translated = usage.touches_data || info.is_indirect();
             return self.pass_address(kernel, &info.name, info.address, is_translated);
         } else if types::is_string(&info.ty) {
@@ -262,7 +302,7 @@ impl Translator<'_> {
         self.pass_descriptor(kernel, &Described::of(info), base, usage)
     }
 
-    /// Passes a string of assumed length, which Flang makes `firstprivate` even if no clause says so.
+    /// Passes a string of assumed length.
     pub(super) fn pass_string(
         &mut self,
         kernel: &mut Kernel,
@@ -275,10 +315,7 @@ impl Translator<'_> {
         let each = self.bytes(privatiser.variable.character_size);
         let (size, exists) = (self.binary("mul", length, each), self.is_not_zero(data));
         let size = self.zero_unless(exists, size);
-        let own = match is_mapped {
-            true => Passing::Address.flags() | flags::IMPLICIT | flags::TO | flags::FROM,
-            false => Passing::Copy.flags(),
-        };
+        let own = if is_mapped { MAPPED } else { Passing::Copy.flags() };
         let data = self.pass_either(kernel, name, [own; 2], [data, size]);
         let [length, exists] = [length, exists].map(|value| self.pass_value(kernel, name, value));
         self.within(&mut kernel.function, |this| {
@@ -310,6 +347,10 @@ impl Translator<'_> {
         if descriptor::rank(ty).is_none() {
             if !is_first && privatiser.initialise.is_empty() {
                 return Ok((null, true));
+            } else if *is_first && is_implicit && variable.is_character && derived.is_none() {
+                let (exists, size) = (self.is_not_zero(original), self.bytes(types::size(ty)));
+                let size = self.zero_unless(exists, size);
+                return Ok((self.pass_either(kernel, name, [MAPPED; 2], [original, size]), false));
             } else if let Some(symbol) = self.as_symbol(mapper) {
                 let to = self.int(flags::TO);
                 self.call_symbol(&symbol, &[handle, to, original, original], None, "");
@@ -334,7 +375,7 @@ impl Translator<'_> {
             usage.anything();
             usage.may_write_descriptor = false;
         }
-        let described = Described { name, address, ty, variable, element_size: None };
+        let described = Described { name, address, ty, variable, element_size: None, derived };
         Ok((self.pass_descriptor(kernel, &described, base, usage), needs_copy))
     }
 }

@@ -62,7 +62,7 @@ fn segments(operation: &str) -> &'static [Clause] {
         "distribute" => &[Allocate, Allocator, Chunk, Private],
         "wsloop" => &[Allocate, Allocator, Linear, LinearStep, Private, Reduction, Chunk],
         "simd" => &[Aligned, If, Linear, LinearStep, NonTemporal, Private, Reduction],
-        "loop" => &[Private, Reduction],
+        
         "sections" => &[Allocate, Allocator, Private, Reduction],
         "single" => &[Allocate, Allocator, CopyPrivate, Private],
         "task" => &[Allocate, Allocator, Depend, Final, If, InReduction, Priority, Private, Detach],

@@ -1,7 +1,7 @@
 //! Computes an integer again, in another place and from other variables.
 //!
-//! Flang evaluates all of a nest's bounds before the construct. That is wrong for a bound that
-//! uses an outer counter, or a variable whose value on the device is not the host's.
+//! Flang evaluates the bounds of a kernel's loops on the host. That is wrong for a bound that
+//! reads a variable whose value on the device is not the host's.
 
 use super::Translator;
 use crate::mlir::types::{self, POINTER};

@@ -50,7 +50,6 @@ pub struct Function {
 /// What the constructs inside a region must know of it.
 #[derive(Default)]
 pub struct Role {
-    pub is_parallel: bool,
     /// The construct that ends a parallel region.
     pub last_loop: Option<Share>,
     /// Where `cancel` goes.
@@ -65,8 +64,8 @@ pub struct Role {
 /// A function that is still to be given its body.
 pub struct Outlined {
     pub symbol: String,
-    /// The directive, if it is a marker's region.
-    region: Option<&'static str>,
+    /// String attributes, each with its value.
+    pub attributes: Vec<(&'static str, String)>,
 }
 
 impl Translator<'_> {
@@ -115,6 +114,13 @@ impl Translator<'_> {
         self.function = self.new_function();
         self.location = operation.location.clone();
         self.find_movable_locals(&body);
+        // A task or a deferred directive may use an argument after the return.
+        if mlir::all_operations(&body)
+            .iter()
+            .any(|it| it.name.starts_with("omp.task") || it.has("nowait"))
+        {
+            operation.properties = operation.properties.replace(", llvm.nocapture", "").into();
+        }
         let parameters = mem::take(&mut body[0].arguments);
         self.splice(body, &[])?;
         // Each way out of the body has returned, so nothing leads to the block that follows it.
@@ -170,12 +176,16 @@ impl Translator<'_> {
 
     pub(super) fn new_region(&mut self, directive: &'static str) -> Outlined {
         let name = format!("{}.omp.{}", self.owner.name, directive.replace(' ', "_"));
-        Outlined { symbol: self.symbols.fresh(&name), region: Some(directive) }
+        let attributes = vec![
+            (REGION_ATTRIBUTE, directive.to_owned()),
+            (PLACE_ATTRIBUTE, self.place().to_string()),
+        ];
+        Outlined { symbol: self.symbols.fresh(&name), attributes }
     }
 
     pub(super) fn new_helper(&mut self, purpose: &str) -> Outlined {
         Outlined {
-            region: None,
+            attributes: Vec::new(),
             symbol: self.symbols.fresh(&format!("{}.{purpose}", self.owner.name)),
         }
     }
@@ -229,23 +239,18 @@ impl Translator<'_> {
         function.prologue.splice(constants..constants, unpacking);
         self.complete(&mut function, &parameters);
 
-        let place = self.place();
         let types: Vec<_> = parameters.iter().map(|&it| self.type_of(it)).collect();
-        let marks = outlined.region.map_or(String::new(), |directive| {
-            let place = text::quoted(&format!("{}:{}", place.file, place.line));
-            format!(
-                "passthrough = [[\"{REGION_ATTRIBUTE}\", \"{directive}\"], [\"{PLACE_ATTRIBUTE}\", {place}]], "
-            )
-        });
+        let mark = |(name, value): &(_, String)| format!("[\"{name}\", {}]", text::quoted(value));
+        let marks = outlined.attributes.iter().map(mark).collect::<Vec<_>>().join(", ");
         let properties = format!(
-            "{}{marks}function_type = !llvm.func<void ({})>, linkage = #llvm.linkage<internal>, sym_name = {}",
+            "{}passthrough = [{marks}], function_type = !llvm.func<void ({})>, linkage = #llvm.linkage<internal>, sym_name = {}",
             self.owner.properties,
             types.join(", "),
             text::quoted(&outlined.symbol),
         );
         let mut operation = self.operation("func", &[], &properties);
         let mut body = self.join(function, parameters);
-        operation.location = self.describe(&outlined.symbol, place.line, &mut body);
+        operation.location = self.describe(&outlined.symbol, self.place().line, &mut body);
         operation.regions = vec![body];
         mlir::print(&mut self.symbols.definitions, &operation, &self.names);
         captures

@@ -1,5 +1,8 @@
 //! `target`: the request on the host, and the kernel.
 
+use std::collections::HashMap;
+
+use warpline_abi::markers::RARE_ATTRIBUTE;
 use warpline_abi::offload::{Action, Entry};
 use warpline_abi::outline::{Outline, Role};
 
@@ -41,19 +44,19 @@ impl Used {
                 if !info.is_by_value && types::integer_bits(&info.ty).is_some() =>
             {
                 info.name.split(['%', '(']).count() == 1
-                    && (!info.is_implicit() || translator.is_declared_target(info))
+                    && (!info.is_implicit() || translator.is_on_device(info.address))
             }
-            // It may be the counter of an outer loop.
-            _ => self.usage.is_privatised && !self.usage.is_used,
+            _ => false,
         }
     }
 }
 
 impl Translator<'_> {
-    pub(super) fn target(&mut self, operation: Operation) -> Translated {
+    pub(super) fn target(&mut self, mut operation: Operation) -> Translated {
         if !operation.clause(Clause::InReduction).is_empty() {
             return self.unsupported("in Fortran, `target` cannot have `in_reduction`");
         }
+        self.prefer_clauses(&mut operation)?;
         let request = self.request(&operation, Action::Target);
         let flow = self.flow(&operation.regions[0])?;
         let used = self.used_variables(&operation, &flow)?;
@@ -71,6 +74,28 @@ impl Translator<'_> {
             }
         }
         self.execute(&operation, request)
+    }
+
+    /// Flang makes a scalar of an enclosing scope `firstprivate` even if a clause maps it, and so loses
+    /// what the region assigns to it.
+    fn prefer_clauses(&self, target: &mut Operation) -> Translated {
+        let mut listed = Vec::new();
+        for (value, inside) in
+            [Clause::Map, Clause::HasDeviceAddress].map(|it| target.bindings(it)).concat()
+        {
+            let info = self.map_info(value)?;
+            listed.extend(
+                (!info.name.is_empty() && !info.is_implicit()).then_some((info.address, inside)),
+            );
+        }
+        let mapped = |(original, copy)| Some((copy, listed.iter().find(|it| it.0 == original)?.1));
+        let replaced: HashMap<_, _> =
+            target.bindings(Clause::Private).into_iter().filter_map(mapped).collect();
+        mlir::for_each_block(&mut target.regions[0], &mut |block| {
+            let operands = block.operations.iter_mut().flat_map(|it| &mut it.operands);
+            operands.for_each(|operand| *operand = *replaced.get(operand).unwrap_or(operand));
+        });
+        Ok(())
     }
 
     fn used_variables(&self, target: &Operation, flow: &Flow) -> Translated<Vec<Used>> {
@@ -114,7 +139,7 @@ impl Translator<'_> {
         for Used { usage, sharing, .. } in used {
             let Sharing::Mapped(info) = sharing else { continue };
             let is_known =
-                info.variable.holding == Holding::Allocatable || self.is_declared_target(info);
+                info.variable.holding == Holding::Allocatable || self.is_on_device(info.address);
             let Some(size) = Described::of(info).unit_stride(usage).filter(|_| !is_known) else {
                 continue;
             };
@@ -208,13 +233,8 @@ impl Translator<'_> {
         let given = target.bindings(Clause::HostValues);
         let outer = |value| given.iter().find(|it| it.1 == value).map(|it| it.0);
         let nest = inside.iter().find(|it| it.is("omp.loop_nest") && !it.has("tile_sizes"));
-        let is_counter =
-            |value| used.iter().any(|it| it.address == value && it.usage.is_privatised);
-        for (level, bounds) in nest.map_or(Vec::new(), |it| bounds_of(it)).into_iter().enumerate() {
+        for bounds in nest.map_or(Vec::new(), |it| bounds_of(it)) {
             let [Some(first), Some(last), Some(step)] = bounds.map(outer) else { break };
-            if level > 0 && [first, last, step].iter().any(|&it| self.depends_on(it, &is_counter)) {
-                break;
-            }
             let count = self.dimension([first, last, step]).count;
             self.call(Entry::TripCount, &[request.handle, count]);
         }
@@ -247,7 +267,9 @@ impl Translator<'_> {
         }
 
         let directive = self.directive().unwrap_or_else(|| "do concurrent".to_owned());
-        let (mut kernel, parameter) = self.start_kernel(request, &directive, has_unit_strides);
+        let title =
+            format!("{directive}{}", if has_unit_strides { "" } else { ", for arrays with gaps" });
+        let (mut kernel, parameter) = self.start_kernel(request, &title, has_unit_strides);
         let mut copies = Vec::new();
         for variable in used {
             copies.extend(self.pass_variable(&mut kernel, variable, &directive)?);
@@ -272,7 +294,8 @@ impl Translator<'_> {
             this.splice(body, &[])?;
             this.clean_up(cleanups)
         })?;
-        let outlined = self.new_helper("target");
+        let mut outlined = self.new_helper("target");
+        outlined.attributes.extend((!has_unit_strides).then(|| (RARE_ATTRIBUTE, String::new())));
         if !self.finish(&outlined, function, &[parameter]).is_empty() {
             return Err(self.unexpected("a target region"));
         }
@@ -296,7 +319,7 @@ impl Translator<'_> {
         let number = self.int(number);
         let captures = self.within(&mut function, |this| {
             let slot = this.local_with(parameter);
-            let place = this.string(&format!("{}:{}", place.file, place.line));
+            let place = this.string(&place.to_string());
             let operands = [number, this.int(Role::Kernel as u32), this.string(directive), place];
             this.call(Outline::Body, &operands);
             this.load(POINTER, slot)
@@ -318,6 +341,10 @@ impl Translator<'_> {
         {
             let needed = usage.components.as_ref().filter(|_| info.is_implicit());
             self.map_variable(kernel.request, info, needed)?;
+            if info.is_section() && !usage.reduced_as.is_empty() {
+                let window = self.window(info)?.map(|end| self.pass_value(kernel, &info.name, end));
+                self.windows.extend(usage.reduced_as.iter().map(|&copy| (copy, window)));
+            }
         }
         let received = match sharing {
             _ if !usage.is_used => self.within(&mut kernel.function, |this| this.local(LONG)),
@@ -333,7 +360,9 @@ impl Translator<'_> {
             Sharing::Private(privatiser, derived) => {
                 let is_implicit =
                     !mentions(directive, &privatiser.name) && !mentions(directive, "default");
-                if types::is_string(&privatiser.ty) {
+                if is_implicit && privatiser.is_first && self.is_on_device(address) {
+                    self.pass_address(kernel, &privatiser.name, address, true)
+                } else if types::is_string(&privatiser.ty) {
                     let is_mapped = is_implicit && privatiser.is_first;
                     self.pass_string(kernel, &privatiser, address, is_mapped)
                 } else {

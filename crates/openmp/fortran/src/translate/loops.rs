@@ -39,6 +39,8 @@ struct Division {
     chunk: Value,
     team_chunk: Value,
     is_cancellable: bool,
+    /// Whether the counters are `lastprivate`, as those of `loop` are. Flang makes them `private`.
+    keeps_counters: bool,
 }
 
 /// A `linear` variable.
@@ -94,12 +96,11 @@ impl Translator<'_> {
         // Flang turns a `loop` that binds to one thread into `simd`, which promises less.
         let directive = self.directive().unwrap_or_default();
         let is_loop = mentions(&directive, "loop");
-        let flag = |leaf: &Operation| match (&*leaf.name, leaf.choice("bind_kind")) {
-            ("omp.distribute", _) => loop_flags::TEAMS,
-            ("omp.wsloop", _) | ("omp.loop", Some("parallel")) => loop_flags::THREADS,
-            ("omp.loop", None) if self.function.role.is_parallel => loop_flags::THREADS,
-            ("omp.simd", _) if !is_loop => loop_flags::SIMD,
-            _ => 0,
+        let flag = |leaf: &Operation| match &*leaf.name {
+            "omp.distribute" => loop_flags::TEAMS,
+            "omp.wsloop" => loop_flags::THREADS,
+            _ if is_loop => 0,
+            _ => loop_flags::SIMD,
         };
         let mut flags = leaves.iter().map(flag).fold(0, |all, each| all | each);
         let (simd, threads) = (leaf(leaves, "omp.simd"), leaf(leaves, "omp.wsloop"));
@@ -109,7 +110,7 @@ impl Translator<'_> {
         if threads.is_some_and(|it| it.has("ordered")) {
             flags |= loop_flags::ORDERED | loop_flags::MONOTONIC;
         }
-        // Flang has the last iteration assign what is `lastprivate`, which no thread then does twice.
+
         if threads.is_some_and(|it| it.choice("schedule_mod") == Some("monotonic")) {
             flags |= loop_flags::MONOTONIC;
         }
@@ -136,7 +137,8 @@ impl Translator<'_> {
         });
         let given = teams.and_then(|it| it.single(Clause::Chunk));
         let team_chunk = self.given_or(given, -i64::from(is_in_blocks), LONG);
-        Ok(Division { flags, schedule, chunk, team_chunk, is_cancellable: false })
+        let keeps_counters = is_loop && teams.is_none();
+        Ok(Division { flags, schedule, chunk, team_chunk, is_cancellable: false, keeps_counters })
     }
 
     /// Lanes would share a private array or structure, and such a temporary too.
@@ -181,7 +183,15 @@ impl Translator<'_> {
         }
         let scan = mlir::operations(&loops.regions[0]).find(|it| it.is("omp.scan"));
         let is_inclusive = scan.map(|scan| !scan.segment(0).is_empty());
-        let nest = self.nest(loops, &[])?;
+        let nest = self.nest(loops)?;
+        let mut results =
+            if division.keeps_counters { self.final_values(&nest) } else { Vec::new() };
+        results.retain_mut(|(variable, _)| {
+            let Some(&original) = self.originals.get(variable) else { return false };
+            *variable = original;
+            // Threads that each run the whole loop would race for a counter that they share.
+            is_shared || !self.is_in_team || self.originals.contains_key(&self.resolve(original))
+        });
         let dimensions = nest.dimensions.clone();
         if let Some(is_inclusive) = is_inclusive {
             division.flags = 0;
@@ -201,11 +211,14 @@ impl Translator<'_> {
             }
             this.iteration(nest, counters)
         })?;
-        for Linear { original, copy, start, .. } in linears {
+        if !linears.is_empty() || !results.is_empty() {
             let was_last = self.is_not_zero(was_last);
             self.when(was_last, |this| {
-                let value = this.load(&this.type_of(start), copy);
-                Ok(this.store(value, original))
+                for Linear { original, copy, start, .. } in linears {
+                    results.push((original, this.load(&this.type_of(start), copy)));
+                }
+                results.into_iter().for_each(|(original, value)| this.store(value, original));
+                Ok(())
             })?;
         }
         self.end_redirection(notes);
@@ -233,7 +246,7 @@ impl Translator<'_> {
                 let operands = block.operations.iter_mut().flat_map(|it| &mut it.operands);
                 operands.filter(|it| self.resolve(**it) == original).for_each(|it| *it = copy);
             });
-            self.originals.insert(copy, original);
+
             linears.push(Linear { original, copy, start, step });
         }
         Ok(linears)
@@ -297,7 +310,8 @@ impl Translator<'_> {
         let (count, chunk, team_chunk) =
             (self.bytes(sections.len() as u64), self.long(1), self.long(0));
         let (flags, schedule) = (loop_flags::THREADS, Schedule::Static);
-        let division = Division { flags, schedule, chunk, team_chunk, is_cancellable };
+        let division =
+            Division { flags, schedule, chunk, team_chunk, is_cancellable, keeps_counters: false };
         let dimension = self.indices(count);
         self.loop_marker(&division, &[dimension], |this, number, _| {
             (0..).zip(sections).try_for_each(|(index, mut section)| {

@@ -137,6 +137,13 @@ impl Translator<'_> {
             members: positions.zip(members).collect(),
             member_values: operation.segment(2).to_vec(),
         };
+        // To OpenMP a string is no scalar, and a `declare target` variable is never `firstprivate` unasked.
+        if info.is_by_value
+            && info.is_implicit()
+            && (info.variable.is_character || self.is_on_device(info.address))
+        {
+            (info.is_by_value, info.flags) = (false, info.flags | DIRECTIONS);
+        }
         // Where no clause names a component, all of them are mapped, with those that are allocatable.
         let named = || info.members.iter().filter(|(_, it)| !it.is_data);
         if named().next().is_some() && named().all(|(_, it)| it.name.ends_with(ADDED)) {
@@ -228,14 +235,14 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// Whether device code finds a variable's descriptor by its name.
-    pub(super) fn is_declared_target(&self, info: &MapInfo) -> bool {
-        self.as_symbol(info.address).is_some_and(|symbol| self.symbols.is_on_device(&symbol))
+    /// Whether this is the address of a `declare target` variable, which device code finds by its name.
+    pub(super) fn is_on_device(&self, address: Value) -> bool {
+        self.as_symbol(address).is_some_and(|symbol| self.symbols.is_on_device(&symbol))
     }
 
     /// A dummy argument's descriptor may be a component of something that is present.
     fn send_own_descriptor(&mut self, request: Request, info: &MapInfo) {
-        let is_declared = self.is_declared_target(info);
+        let is_declared = self.is_on_device(info.address);
         let is_apart =
             info.variable.holding == Holding::Array || self.as_symbol(info.address).is_some();
         if types::is_string(&info.ty) || is_apart && !is_declared {
@@ -279,7 +286,7 @@ impl Translator<'_> {
                 flags::IMPLICIT | if is_scalar && is_entering { flags::TO } else { 0 }
             }
             // Flang takes the data of a `declare target` variable to be present, as its descriptor is.
-            flags::IMPLICIT if self.is_declared_target(info) => flags::IMPLICIT | DIRECTIONS,
+            flags::IMPLICIT if self.is_on_device(info.address) => flags::IMPLICIT | DIRECTIONS,
             own => own,
         };
         let (mapper, by_mapper) = match is_only_passed {
@@ -308,6 +315,29 @@ impl Translator<'_> {
         let operands = [request.handle, name, flags, info.address, pointer, ranges, mapper];
         self.call(Routine::MapDescribed, &operands);
         Ok(())
+    }
+
+    /// The bytes from an array's first element to a contiguous section's, and to its end.
+    pub(super) fn window(&mut self, info: &MapInfo) -> Translated<[Value; 2]> {
+        let (size, ranges) = match info.data() {
+            None => self.shape_of(info)?,
+            Some(data) => {
+                let (array, _) = self.readable(&info.name, info.address, &info.ty);
+                let range = |(at, it): (u64, &Bounds)| {
+                    [it.first, it.last, self.word(array, descriptor::stride(at))]
+                };
+                let ranges = (0..).zip(&data.bounds).map(range).collect();
+                (self.word(array, descriptor::ELEMENT_SIZE), ranges)
+            }
+        };
+        let mut window = [self.long(0), size];
+        for [first, last, stride] in ranges {
+            for (end, index) in window.iter_mut().zip([first, last]) {
+                let distance = self.binary("mul", index, stride);
+                *end = self.binary("add", *end, distance);
+            }
+        }
+        Ok(window)
     }
 
     /// An array of `long`s, or null if it would be empty.
@@ -357,7 +387,9 @@ impl Translator<'_> {
             let length = match bounds.split_last() {
                 Some((length, rest)) if rest.len() == variable.extents.len() => {
                     bounds = rest;
-                    Some(self.binary("mul", size, length.extent))
+                    let one = self.long(1);
+                    let length = self.binary("add", length.last, one);
+                    Some(self.binary("mul", size, length))
                 }
                 _ if !variable.has_dynamic_size => Some(size),
                 _ => bounds.first().and_then(|it| it.byte_stride),

@@ -56,6 +56,8 @@ struct Translator<'t> {
     owner: Owner,
     /// The function that is being written: the owner, or one outlined from it.
     function: Function,
+    /// Whether that lies in a `teams` or a `parallel` of the owner's.
+    is_in_team: bool,
     /// Of the operation that is being translated.
     location: Text,
     /// The values that stand for others, as a region's arguments do.
@@ -72,6 +74,9 @@ struct Translator<'t> {
     originals: HashMap<Value, Value>,
     maps: HashMap<Value, MapInfo>,
     bounds: HashMap<Value, Bounds>,
+    /// For the copy of an array that is reduced, the bytes that are mapped. Flang reduces all of an
+    /// array whatever section is named.
+    windows: HashMap<Value, [Value; 2]>,
     /// The size of the tiles into which a loop's handle is to be cut.
     tiles: HashMap<Value, Value>,
 }
@@ -90,6 +95,7 @@ pub fn module(llvm_dialect: &str, fir: &str, source: &Path) -> Result<String, Ve
         templates: HashMap::new(),
         owner: Owner::default(),
         function: Function::default(),
+        is_in_team: false,
         location: Text::default(),
         aliases: HashMap::new(),
         recipes: HashMap::new(),
@@ -99,6 +105,7 @@ pub fn module(llvm_dialect: &str, fir: &str, source: &Path) -> Result<String, Ve
         originals: HashMap::new(),
         maps: HashMap::new(),
         bounds: HashMap::new(),
+        windows: HashMap::new(),
         tiles: HashMap::new(),
     };
     let mut functions = Vec::new();
@@ -214,9 +221,17 @@ impl Translator<'_> {
         operation.operands.iter_mut().for_each(|operand| *operand = self.resolve(*operand));
         self.check_allocators(&operation)?;
         match construct {
-            "teams" => self.teams(operation)?,
-            "parallel" => self.parallel(operation, None)?,
-            "distribute" | "wsloop" | "simd" | "loop" => self.divide(operation)?,
+            "teams" | "parallel" => {
+                let outer = std::mem::replace(&mut self.is_in_team, true);
+                let result = if construct == "teams" {
+                    self.teams(operation)
+                } else {
+                    self.parallel(operation, None)
+                };
+                self.is_in_team = outer;
+                result?;
+            }
+            "distribute" | "wsloop" | "simd" => self.divide(operation)?,
             "sections" => self.sections(operation)?,
             "canonical_loop" => self.canonical_loop(operation)?,
             "new_cli" | "tile" | "unroll_heuristic" => {}

@@ -21,8 +21,6 @@ pub struct Nest {
     pub dimensions: Vec<Dimension>,
     /// The first value, the last and the step of each loop that is written.
     bounds: Vec<[Value; 3]>,
-    /// The variable of each counter.
-    variables: Vec<Option<Value>>,
     tile_sizes: Vec<i64>,
     pub body: Region,
 }
@@ -75,30 +73,12 @@ impl Translator<'_> {
         self.binary("add", dimension.first, distance)
     }
 
-    /// `copies` has the original of each private variable of the construct, by what stands for it.
-    pub(super) fn nest(
-        &mut self,
-        mut nest: Operation,
-        copies: &[(Value, Value)],
-    ) -> Translated<Nest> {
+    pub(super) fn nest(&mut self, mut nest: Operation) -> Translated<Nest> {
         let (bounds, body) = (bounds_of(&nest), nest.take_body());
         if bounds.iter().any(|it| types::integer_bits(&self.type_of(it[0])) > Some(64)) {
             return self.unsupported("the counter of a divided loop must have at most 64 bits");
         }
-        let variable = |counter: &Value| {
-            let is_store = |it: &&Operation| it.is("llvm.store") && it.operands[0] == *counter;
-            let copy = mlir::operations(&body).find(is_store)?.operands[1];
-            let original = copies.iter().find(|it| it.1 == copy).map_or(copy, |it| it.0);
-            Some(self.first_original(original))
-        };
-        let variables: Vec<_> = body[0].arguments.iter().map(variable).collect();
-        let is_rectangular = |&level: &usize| {
-            let is_outer = |it| variables[..level].contains(&Some(self.first_original(it)));
-            !bounds[level].iter().any(|&bound| self.depends_on(bound, &is_outer))
-        };
-        // The loops from the first whose bounds use a counter run inside an iteration.
-        let collapsed = nest.number("collapse_num_loops").unwrap_or(1) as usize;
-        let divided = (0..collapsed.min(bounds.len())).take_while(is_rectangular).count();
+        let divided = bounds.len().min(nest.number("collapse_num_loops").unwrap_or(1) as usize);
         let tile_sizes: Vec<i64> =
             nest.list("tile_sizes").into_iter().filter_map(mlir::text::number).collect();
         let mut dimensions: Vec<_> =
@@ -108,7 +88,23 @@ impl Translator<'_> {
             let tiles = self.tile_count(dimension.count, size);
             *dimension = self.indices(tiles);
         }
-        Ok(Nest { dimensions, bounds, variables, tile_sizes, body })
+        Ok(Nest { dimensions, bounds, tile_sizes, body })
+    }
+
+    /// Each counter's private variable, with the value that it has after its loop.
+    pub(super) fn final_values(&mut self, nest: &Nest) -> Vec<(Value, Value)> {
+        let mut values = Vec::new();
+        for (&counter, &bounds) in nest.body[0].arguments.iter().zip(&nest.bounds) {
+            let is_store = |it: &&Operation| it.is("llvm.store") && it.operands[0] == counter;
+            let Some(store) = mlir::operations(&nest.body).find(is_store) else { continue };
+            let dimension = self.dimension(bounds);
+            let value = self.counter_at(dimension, dimension.count);
+            values.push((
+                self.resolve(store.operands[1]),
+                self.resize(value, &self.type_of(counter)),
+            ));
+        }
+        values
     }
 
     /// Runs the body for these values of the divided loops' counters.
@@ -140,19 +136,6 @@ impl Translator<'_> {
             let counters: Vec<_> = resized.collect();
             return self.splice(nest.body, &counters).map(drop);
         };
-        // A bound reads a counter from its variable, or from any copy of that.
-        let outer = &nest.variables[..level];
-        let originals = self.originals.keys().chain(outer.iter().flatten());
-        let position = |it| outer.iter().position(|&own| own == Some(self.first_original(it)));
-        let sources: Vec<_> = originals.filter_map(|&it| Some((it, position(it)?))).collect();
-        let is_source = |value| sources.iter().any(|it| it.0 == value);
-        let bounds = bounds.map(|bound| {
-            self.recompute(bound, &is_source, &mut |this, value| {
-                let Some(&(_, at)) = sources.iter().find(|it| it.0 == value) else { return value };
-                let counter = this.resize(counters[at], &this.type_of(nest.body[0].arguments[at]));
-                this.local_with(counter)
-            })
-        });
         let (dimension, zero) = (self.dimension(bounds), self.long(0));
         self.repeat([zero, dimension.count], |this, index| {
             counters.push(this.counter_at(dimension, index));

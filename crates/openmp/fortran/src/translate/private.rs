@@ -225,10 +225,4 @@ impl Translator<'_> {
         }
         Ok(())
     }
-
-    /// The variable of which this is a copy, or a copy's copy.
-    pub(super) fn first_original(&self, address: Value) -> Value {
-        let address = self.resolve(address);
-        self.originals.get(&address).map_or(address, |&original| self.first_original(original))
-    }
 }

@@ -132,10 +132,24 @@ impl Translator<'_> {
         let symbols = reduction_symbols(operation, clause);
         for (symbol, (original, inside)) in symbols.into_iter().zip(operation.bindings(clause)) {
             let template = self.template(symbol)?;
-            let (copy, reduced) = match template.regions[ALLOCATE].is_empty() {
+            let (copy, mut reduced) = match template.regions[ALLOCATE].is_empty() {
                 true => self.start_by_value(&template, original)?,
                 false => self.start_by_address(&template, original)?,
             };
+            if let Some(&[start, end]) =
+                self.windows.get(&inside).filter(|_| !reduced.is_by_address)
+            {
+                [reduced.original, reduced.copy] =
+                    [reduced.original, reduced.copy].map(|it| self.offset(it, start));
+                let (size, each, zero) = (
+                    self.binary("sub", end, start),
+                    self.bytes(types::size(&reduced.ty)),
+                    self.long(0),
+                );
+                let count = self.binary("sdiv", size, each);
+                let count = self.binary("intr.smax", count, zero);
+                reduced.count = self.binary("intr.smin", count, reduced.count);
+            }
             self.alias(inside, copy);
             all.push(reduced);
         }
@@ -302,8 +316,7 @@ impl Translator<'_> {
 
     /// Ends the program, with the directive's line.
     fn fail(&mut self, message: &str) {
-        let place = self.place();
-        let message = self.string(&format!("{}:{}: {message}", place.file, place.line));
+        let message = self.string(&format!("{}: {message}", self.place()));
         let is_fatal = self.int(1);
         self.call(Marker::Error, &[message, is_fatal]);
     }

@@ -1,6 +1,6 @@
 //! The module's top level: what is kept, what is added, and what the declarative directives say.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
 use std::path::Path;
 
@@ -31,7 +31,7 @@ pub struct Symbols {
     taken: HashSet<String>,
     strings: HashMap<String, String>,
     /// The type of each global variable.
-    variables: HashMap<String, String>,
+    variables: BTreeMap<String, String>,
     declared: Vec<(Declaration, String)>,
     /// The functions that map an element, by their mapper or type and the name of the whole.
     pub mappers: HashMap<(String, String), String>,
@@ -111,6 +111,41 @@ impl Symbols {
         self.add("mlir.global", name, &properties);
     }
 
+    /// `tco` gives each function that may be merged its comdat, even if it has one.
+    fn without_comdats_of_functions(&self, definition: &str) -> String {
+        if definition.starts_with("  \"llvm.comdat\"") {
+            let is_for_function = |line: &&str| {
+                let name =
+                    Module::property(line, "sym_name").filter(|_| line.contains("_selector\""));
+                name.is_some_and(|name| !self.has_variable(&text::unquoted(name)))
+            };
+            let kept: Vec<_> = definition.lines().filter(|line| !is_for_function(line)).collect();
+            // Its region must keep its block.
+            return format!("{}\n^bb0:\n{}", kept[0], kept[1..].join("\n"));
+        }
+        match Module::property(definition, "comdat")
+            .filter(|_| definition.starts_with("  \"llvm.func\""))
+        {
+            Some(comdat) => definition.replacen(&format!("comdat = {comdat}, "), "", 1),
+            None => definition.to_owned(),
+        }
+    }
+
+    /// The saved variables of a `declare target` procedure are `declare target` too.
+    fn declare_saved_variables(&mut self, procedure: &str) {
+        let Some((scope, name)) = procedure.rsplit_once('P') else { return };
+        let prefix = format!("{scope}F{name}E");
+        let is_saved = |it: &&String| {
+            it.strip_prefix(&prefix).is_some_and(|it| it.starts_with(char::is_lowercase))
+        };
+        let saved = self.variables.keys().filter(is_saved);
+        self.declared.extend(saved.map(|variable| (Declaration::Resident, variable.clone())));
+    }
+
+    pub fn has_variable(&self, name: &str) -> bool {
+        self.variables.contains_key(name)
+    }
+
     /// Whether a device has storage of its own for a global.
     pub fn is_on_device(&self, variable: &str) -> bool {
         self.declared.iter().any(|(kind, name)| *kind != Declaration::HostOnly && name == variable)
@@ -124,6 +159,7 @@ fn without_openmp(attributes: &str) -> String {
 impl Translator<'_> {
     /// Passes on a definition that has no `omp` operation.
     pub(super) fn keep(&mut self, definition: &str) {
+        let definition = &self.symbols.without_comdats_of_functions(definition);
         let (body, last) = definition.split_at(definition.rfind("}) ").map_or(0, |at| at + 3));
         match text::enclosed(last).filter(|_| last.contains(DECLARE_TARGET)) {
             Some((attributes, rest)) => {
@@ -150,6 +186,10 @@ impl Translator<'_> {
                 true => Some(Declaration::Resident),
                 false => None,
             };
+            if kind.is_none() {
+                let scoped = definition.attribute("fir.internal_name").map(text::unquoted);
+                self.symbols.declare_saved_variables(scoped.as_ref().unwrap_or(&name));
+            }
             self.symbols.declared.extend(kind.map(|kind| (kind, name)));
         }
         without_openmp(&definition.attributes)

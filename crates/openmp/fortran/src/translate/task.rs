@@ -208,7 +208,7 @@ impl Translator<'_> {
         let Some(loops) = loops.filter(|it| it.is("omp.loop_nest")) else {
             return self.unsupported("`taskloop simd` is not supported in Fortran");
         };
-        let nest = self.nest(loops, &operation.bindings(Clause::Private))?;
+        let nest = self.nest(loops)?;
         let (total, scheduling) = (self.total(&nest.dimensions), self.scheduling(&operation));
         let [tasks, length, longer] = self.divide_into_tasks(&operation, total);
         let (has_group, zero) = (!operation.has("nogroup"), self.long(0));

@@ -111,7 +111,7 @@ impl Translator<'_> {
             let notes = this.redirect(&operation, &reductions);
             let [end, after] = [(); 2].map(|()| is_cancellable.then(|| this.names.label()));
             let role = &mut this.function.role;
-            (role.is_parallel, role.last_loop) = (true, last_loop);
+            role.last_loop = last_loop;
             (role.on_cancel, role.after_cancelled_barrier) = (end, after);
             this.splice(body, &[])?;
             if let Some((end, after)) = end.zip(after) {

@@ -27,8 +27,7 @@ enum Mold {
 #[derive(Debug)]
 pub struct Usage {
     pub is_used: bool,
-    /// Whether it is the original of a private copy that starts with no value.
-    pub is_privatised: bool,
+
     /// Whether the values of the variable, or of what it describes, are read or written.
     pub touches_data: bool,
     /// The components that are used of a derived type, or `None` for all.
@@ -36,6 +35,10 @@ pub struct Usage {
     /// The words of a descriptor that are read, or `None` for all.
     words: Option<BTreeSet<u64>>,
     pub may_write_descriptor: bool,
+    /// Whether the description of its dynamic type is read, as for a call of a binding.
+    pub follows_type: bool,
+    /// What stands for it inside each construct that reduces it.
+    pub reduced_as: Vec<Value>,
     seen: HashSet<Value>,
 }
 
@@ -90,14 +93,16 @@ impl<'r> Flow<'r> {
 
     /// `ty` is the type of what lies at `address`.
     pub fn usage(&self, address: Value, ty: &str) -> Usage {
-        let is_use = |&&user: &&&Operation| self.mold(user, address) != Some(Mold::Unused);
+        let is_use = |user: &&Operation| self.mold(user, address) != Some(Mold::Unused);
         let mut usage = Usage {
-            is_used: self.users(address).iter().any(|user| is_use(&user)),
-            is_privatised: self.users(address).iter().any(|user| !is_use(&user)),
+            is_used: self.users(address).iter().any(is_use),
+
             touches_data: false,
             components: Some(BTreeSet::new()),
             words: Some(BTreeSet::new()),
             may_write_descriptor: false,
+            follows_type: false,
+            reduced_as: Vec::new(),
             seen: HashSet::new(),
         };
         match descriptor::rank(ty) {
@@ -157,6 +162,12 @@ impl<'r> Flow<'r> {
                     let is_clause = name.starts_with("omp.") && !name.starts_with("omp.atomic");
                     usage.may_write_descriptor |= is_own && !only_reads && !is_clause;
                     usage.anything();
+                    let reductions =
+                        if is_clause { user.bindings(Clause::Reduction) } else { Vec::new() };
+                    for (_, copy) in reductions.into_iter().filter(|it| it.0 == address) {
+                        usage.reduced_as.push(copy);
+                        self.follow_descriptor(copy, false, usage);
+                    }
                 }
             }
         }
@@ -168,8 +179,13 @@ impl<'r> Flow<'r> {
         let offset = indices.and_then(|it| types::offset_within(ty, it.strip_prefix(&[0])?));
         let Some(word) = offset.map(|offset| offset / 8) else { return usage.anything() };
         usage.words.iter_mut().for_each(|words| _ = words.insert(word));
-        for load in self.users(step.results[0]).iter().filter(|_| word == descriptor::BASE) {
-            self.follow_data(load.results[0], usage);
+        for load in self.users(step.results[0]) {
+            if word == descriptor::BASE {
+                self.follow_data(load.results[0], usage);
+            } else if Some(word) == descriptor::rank(ty).map(descriptor::dynamic_type) {
+                let reads = |it: &&Operation| it.is("llvm.getelementptr") || it.is("llvm.load");
+                usage.follows_type |= self.users(load.results[0]).iter().any(reads);
+            }
         }
     }
 

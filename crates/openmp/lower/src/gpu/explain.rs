@@ -17,7 +17,11 @@ pub fn explain(plan: &Plan, versions: &[&Plan]) -> String {
         ("reductions", plan.reductions.iter().map(reduction).collect()),
     ];
     let mut text = format!("{}: {}\n", plan.place, plan.directive);
-    for (title, lines) in sections {
+    for (title, mut lines) in sections {
+        // The words of a Fortran descriptor are arguments with one name.
+        if title == "variables" {
+            lines.dedup();
+        }
         for (index, line) in lines.into_iter().enumerate() {
             text += &format!("  {:<11} {line}\n", if index == 0 { title } else { "" });
         }

@@ -6,8 +6,9 @@
 
 use warpline_abi::formula::{Formula, Input, Operator};
 use warpline_abi::image::{Conditions, Division};
+use warpline_abi::markers::RARE_ATTRIBUTE;
 use warpline_abi::offload::Passing;
-use warpline_llvm::AttributePlace::Parameter;
+use warpline_llvm::AttributePlace::{Function, Parameter};
 use warpline_llvm::gpu::{Axis, Index};
 use warpline_llvm::{Linkage, Opcode, Value};
 
@@ -51,7 +52,8 @@ fn versions_of(program: &Program, plan: Plan) -> Result<Vec<Plan>, Error> {
     let kernel = plan.kernel(program);
     let size = reachable_instructions(kernel).len();
     let most = if may_run_once(&plan) { MOST_INSTRUCTIONS_WITH_LOOP } else { MOST_INSTRUCTIONS };
-    let is_small = kernel.instructions().len() <= most;
+    let is_rare = kernel.string_attribute(Function, RARE_ATTRIBUTE).is_some();
+    let is_small = kernel.instructions().len() <= most && !is_rare;
     let copy = |kind| {
         let version = plan.version(kind);
         kernel.clone_function(&version.facts.name).set_linkage(Linkage::External);

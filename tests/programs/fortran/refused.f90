@@ -1,0 +1,17 @@
+! Each procedure's first refusal is reported.
+subroutine allocator(handle)
+  use omp_lib
+  integer(omp_allocator_handle_kind) :: handle
+  integer :: x
+  !$omp parallel private(x) allocate(handle: x) ! error: needs a predefined allocator
+  x = 1
+  !$omp end parallel
+end subroutine
+
+subroutine strings(words, n)
+  integer :: n
+  character(*) :: words(n)
+  !$omp target ! error: map it as `words(:)`
+  words(1)(1:1) = 'a'
+  !$omp end target
+end subroutine

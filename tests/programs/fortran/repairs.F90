@@ -1,0 +1,100 @@
+! Valid programs that Flang refuses, or fails its own verifier on.
+! levels: -O2
+! generic: no
+#include "check.inc"
+module constants
+  implicit none
+  real, parameter :: weights(0:2) = [0.25, 0.5, 0.25]
+  type point
+    integer :: x, y
+  end type
+  type(point), parameter :: moves(2) = [point(1, 2), point(3, 4)]
+end module
+
+program repairs
+  use checks
+  use constants
+  use omp_lib
+  implicit none
+  integer :: i, j, total, line, first, second(3), triangle(8, 8)
+  real :: smooth(3)
+  common /shared/ first, second
+
+  !$omp target teams distribute parallel do map(from: smooth)
+  do i = 1, 3
+    smooth(i) = weights(i - 1) * twice(moves(min(i, 2))%y)
+  end do
+  CHECK(all(smooth == [1, 4, 2]))
+
+  first = 4
+  second = 0
+  !$omp target map(/shared/)
+  second(2) = first
+  first = 5
+  !$omp end target
+  CHECK(first == 5 .and. all(second == [0, 4, 0]))
+
+  triangle = 0
+  total = 0
+  !$omp target teams distribute parallel do reduction(-: total) &
+  !$omp& collapse(2)
+  do j = 1, 8
+    do i = j, min(2 * j, 8)
+      triangle(i, j) = 1
+      total = total - 1
+    end do
+  end do
+  CHECK(all(sum(triangle, 1) == [2, 3, 4, 5, 4, 3, 2, 1]) .and. total == -24)
+
+  !$omp target uses_allocators(omp_pteam_mem_alloc), allocate(omp_pteam_mem_alloc: j) private(j) map(from: line)
+  j = __LINE__
+  line = j
+  !$omp end target
+  CHECK(line == __LINE__ - 3 .and. index(__FILE__, 'fortran/repairs') > 0)
+
+    !$omp target data map(to: triangle)
+  !$omp target teams loop order(concurrent)
+  do j = 1, 8
+    triangle(:, j) = -j
+  end do
+  !$omp target update from(triangle(1, 2:8:3), &
+  !$omp& triangle(8:1:-7, 7))
+  !$omp end target data
+  CHECK(all(triangle(1, 2:8:3) == [-2, -5, -8]) .and. all(triangle(::7, 7) == -7))
+  CHECK(count(triangle < 0) == merge(5, 64, omp_get_num_devices() > 0) .and. __LINE__ == 64)
+
+  !$omp nothing
+  !$omp task affinity(second) depend(out: first)
+  first = 6
+  !$omp end task
+  !$omp taskwait depend(in: first)
+  !$omp taskloop simd simdlen(4) shared(second)
+  do i = 1, 3
+    second(i) = first * i
+  end do
+  !$omp end taskloop simd
+  CHECK(all(second == [6, 12, 18]))
+  call by_host_association(total)
+  CHECK(total == 4)
+  call finish
+contains
+  integer function twice(n)
+    integer, intent(in) :: n
+    twice = 2 * n
+  end function
+end program
+
+subroutine by_host_association(result)
+  integer :: result
+  call outer
+contains
+  subroutine outer
+    !$omp target map(result)
+    result = square(2)
+    !$omp end target
+  end subroutine
+
+  integer function square(n)
+    square = n * n
+  end function
+end subroutine
