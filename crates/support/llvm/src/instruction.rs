@@ -271,9 +271,11 @@ impl<'ctx> Value<'ctx> {
         self.is_instruction() && self.is(Opcode::Or) && llvm!(LLVMGetIsDisjoint(self.raw)) != 0
     }
 
-    /// Whether this is a `zext` of a number that is promised not to be negative.
+    /// Whether this is a `zext` or `uitofp` of a number that is promised not to be negative.
     pub fn extends_non_negative(self) -> bool {
-        self.is_instruction() && self.is(Opcode::ZExt) && llvm!(LLVMGetNNeg(self.raw)) != 0
+        self.is_instruction()
+            && matches!(self.opcode(), Some(Opcode::ZExt | Opcode::UIToFP))
+            && llvm!(LLVMGetNNeg(self.raw)) != 0
     }
 
     fn has_fast_math_flags(self) -> bool {

@@ -3,11 +3,11 @@
 use std::mem::offset_of;
 
 use warpline_abi::cpu::TeamFacts;
-use warpline_abi::markers::Marker;
-use warpline_llvm::{Builder, Value};
+use warpline_abi::markers::{Marker, ReductionScope, loop_flags};
+use warpline_llvm::{Builder, Module, Value};
 
 use super::anonymity::Level;
-use super::survey::{Question, question_of};
+use super::survey::{Question, flags_of, question_of};
 use super::{Workshop, loops, reductions};
 use crate::gpu::program::{is_fixed_local, marker_of};
 use crate::{Error, support};
@@ -78,6 +78,22 @@ pub fn inline(call: Value) -> Result<(), Error> {
         .ok_or_else(|| Error::Internal(format!("`{name}` cannot be inlined")))
 }
 
+/// Replaces the marker of a region whose threads are [anonymous](super::anonymity) by its code for one.
+fn run_alone<'ctx>(module: &Module<'ctx>, marker: Value<'ctx>) -> Result<(), Error> {
+    let (context, region) = (module.context(), marker.operand(0).clone_function("alone"));
+    for each in markers(region, Marker::Loop) {
+        each.set_operand(1, context.const_i32(flags_of(each).unwrap_or(0) & !loop_flags::THREADS));
+    }
+    for each in markers(region, Marker::Reduce) {
+        each.set_operand(0, context.const_i32(ReductionScope::Thread as u32));
+    }
+    markers(region, Marker::Barrier).into_iter().for_each(Value::erase);
+    inline(Builder::before(module, marker).call(region, &marker.arguments()[4..]))?;
+    marker.erase();
+    region.erase();
+    Ok(())
+}
+
 impl<'ctx> Thread<'ctx> {
     /// The only thread of a team.
     pub fn alone(builder: &Builder<'_, 'ctx>, team: Value<'ctx>) -> Self {
@@ -85,10 +101,21 @@ impl<'ctx> Thread<'ctx> {
         Thread { team, number: zero, count: one, gang: zero, gangs: one, cores: one, lanes: None }
     }
 
-    pub fn lower(self, workshop: &Workshop<'_, 'ctx>, function: Value<'ctx>) -> Result<(), Error> {
+    /// If the thread `is_nested` in a parallel region, it runs any other by itself.
+    pub fn lower(
+        self,
+        workshop: &Workshop<'_, 'ctx>,
+        function: Value<'ctx>,
+        is_nested: bool,
+    ) -> Result<(), Error> {
         let module = workshop.module;
         workshop.link(support::HOST, "", &ROUTINES)?;
         loop {
+            while let Some(&inner) =
+                markers(function, Marker::Parallel).first().filter(|_| is_nested)
+            {
+                run_alone(module, inner)?;
+            }
             let (simd, shared) =
                 (markers(function, Marker::Lanes), markers(function, Marker::Loop));
             if simd.is_empty() && shared.is_empty() {

@@ -60,7 +60,9 @@ impl<'a, 'ctx> Copies<'a, 'ctx> {
         let copy = original.clone_function(&format!("{}.cpu", original.name()));
         self.made.insert(original, copy);
         self.copies.insert(copy);
-        let mut throws = false;
+        // The code for AVX2 must round as the rest of the program does, unless the flags leave that open.
+        let features = copy.string_attribute(Function, "target-features").unwrap_or_default();
+        let (may_fuse, mut throws) = (features.split(',').any(|it| it == "+fma"), false);
         for call in copy.instructions().into_iter().filter(|it| it.is_call()) {
             throws |= call.is(Opcode::Invoke);
             let call = call.without_unwinding();
@@ -78,6 +80,14 @@ impl<'a, 'ctx> Copies<'a, 'ctx> {
                     );
                 }
                 call.erase();
+            } else if name.starts_with("llvm.fmuladd.") && !may_fuse {
+                let builder = Builder::before(self.workshop.module, call);
+                let product = builder.binary(Opcode::FMul, call.operand(0), call.operand(1));
+                let sum = builder.binary(Opcode::FAdd, product, call.operand(2));
+                [product, sum]
+                    .into_iter()
+                    .for_each(|it| it.copy_fast_math_flags_but_contraction(call));
+                call.replace_and_erase(sum);
             } else if math::is_pure(&name) || STEADY.split(' ').any(|it| it == name) {
                 ["memory", "nounwind", "willreturn"]
                     .into_iter()

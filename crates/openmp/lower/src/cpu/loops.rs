@@ -56,20 +56,18 @@ fn lower_in_lanes<'ctx>(
     let was_last = nest.for_each_row(&builder, !is_flat, |first, length| {
         builder.store(length, last_length);
         let starts = (!is_flat).then(|| nest.counters(&builder, first));
-        let run = |offset| {
-            let number = builder.add(first, offset).no_wrap(false, true);
+        let run = |base| {
+            let number = builder.add(builder.add(first, base), lane).no_wrap(false, true);
             let mut counters = starts.clone().unwrap_or_else(|| nest.counters(&builder, number));
             if let Some(counter) = counters.last_mut().filter(|_| !is_flat) {
-                *counter = advanced(&builder, &nest, *counter, offset);
+                *counter = advanced(&builder, &nest, *counter, base, lanes.lane);
             }
             builder.call(nest.body, &[&[number], &counters[..], &nest.captures].concat());
         };
         let mut rest = context.const_i64(0);
         if is_short {
             rest = builder.and(length, builder.sub(rest, width));
-            builder.counted_loop(context.const_i64(0), rest, width, |base| {
-                run(builder.add(base, lane).no_wrap(true, true))
-            });
+            builder.counted_loop(context.const_i64(0), rest, width, run);
         }
         let some = |base| {
             let left = builder.resize(
@@ -78,7 +76,7 @@ fn lower_in_lanes<'ctx>(
                 false,
             );
             let is_active = builder.compare(IntPredicate::Slt, lanes.lane, left);
-            builder.if_then(is_active, || run(builder.add(base, lane).no_wrap(true, true)));
+            builder.if_then(is_active, || run(base));
         };
         match is_short {
             true => some(rest),
@@ -96,24 +94,22 @@ fn lower_in_lanes<'ctx>(
     Ok(())
 }
 
-/// The innermost counter, `offset` iterations after it was `start`.
+/// The innermost counter, `base + lane` iterations after it was `start`.
 fn advanced<'ctx>(
     builder: &Builder<'_, 'ctx>,
     nest: &Nest<'ctx>,
     start: Value<'ctx>,
-    offset: Value<'ctx>,
+    base: Value<'ctx>,
+    lane: Value<'ctx>,
 ) -> Value<'ctx> {
-    let (innermost, long) = (nest.innermost(), offset.ty());
+    let (innermost, narrow) = (nest.innermost(), |value| builder.resize(value, start.ty(), false));
+    let first = builder.add(start, narrow(builder.mul(base, innermost.step)));
+    // A step that seems large may stand for a negative one.
     let is_signed = matches!(innermost.counter, Counter::Signed32 | Counter::Signed64);
-    let value =
-        builder.add(builder.resize(start, long, is_signed), builder.mul(offset, innermost.step));
-    if start.ty() == long {
-        return value;
-    }
-    // A larger step may stand for a negative one.
     let is_exact = innermost
         .step
         .as_i64()
-        .is_some_and(|step| i32::try_from(step).is_ok() && (is_signed || step > 0));
-    builder.resize(value, start.ty(), false).no_wrap(is_exact && is_signed, is_exact && !is_signed)
+        .is_some_and(|step| i16::try_from(step).is_ok() && (is_signed || step > 0));
+    let exactly = |value: Value<'ctx>| value.no_wrap(is_exact && is_signed, is_exact && !is_signed);
+    exactly(builder.add(first, exactly(builder.mul(narrow(lane), narrow(innermost.step)))))
 }

@@ -5,6 +5,7 @@
 //! kernel needs real threads, they are dropped, and host lowering gives the original libomp's.
 
 mod anonymity;
+mod atomics;
 mod constructs;
 mod copies;
 mod cuts;

@@ -63,6 +63,7 @@ pub fn lower_kernel<'ctx>(
         members: Members::Teams,
         obstacle,
         read_only: Vec::new(),
+        own: Vec::new(),
         is_spread: false,
     };
     let variants = Variants::new(workshop, &region)?;
@@ -91,7 +92,7 @@ fn lower_function<'ctx>(
 ) -> Result<(), Error> {
     let builder = after_locals(workshop, function);
     let team = current_team(&builder);
-    Thread::alone(&builder, team).lower(workshop, function)?;
+    Thread::alone(&builder, team).lower(workshop, function, false)?;
     markers(function, Marker::Barrier).into_iter().for_each(Value::erase);
     // Starting one region hides what becomes of the locals that it takes.
     let parallels = markers(function, Marker::Parallel);
@@ -143,9 +144,13 @@ fn region_of<'ctx>(
                 || (asked, thread_limit) == (Some(0), Some(0))
         }
     };
+    let captures = marker.arguments().into_iter().skip(FIRST_CAPTURE).enumerate();
+    let own =
+        captures.filter(|&(_, it)| is_fixed_local(it.underlying_object())).map(|it| it.0).collect();
     Region {
         template,
         members,
+        own,
         obstacle,
         read_only: read_only_captures(workshop, marker),
         is_spread,

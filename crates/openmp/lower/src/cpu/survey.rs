@@ -250,8 +250,10 @@ impl<'ctx> Survey<'ctx> {
         match marker {
             Parallel => {
                 self.has_threads = true;
-                if setting.is_parallel {
-                    self.refuse("it has nested parallel regions", call);
+                if setting.is_parallel
+                    && anonymity::obstacle(call.operand(0), Level::Threads).is_some()
+                {
+                    self.refuse("a nested parallel region does more than share loops", call);
                 } else if !call.operand(3).is_zero() {
                     self.refuse("it has a `proc_bind` clause", call);
                 }

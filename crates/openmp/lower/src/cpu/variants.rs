@@ -13,7 +13,7 @@ use super::anonymity::Level;
 use super::constructs::{Lanes, Thread, after_locals, markers, team_fact};
 use super::instruction_sets::InstructionSet;
 use super::lanes::{self, Estimate, Gang};
-use super::{Obstacle, Workshop, cuts, reaches};
+use super::{Obstacle, Workshop, atomics, cuts, reaches};
 use crate::Error;
 use crate::gpu::analysis::natural_loops::loops_of;
 
@@ -43,6 +43,8 @@ pub struct Region<'ctx> {
     pub obstacle: Option<Obstacle>,
     /// The index, size and alignment of each capture that nothing writes meanwhile.
     pub read_only: Vec<(usize, u64, u32)>,
+    /// The indices of the captures that are the team's own locals.
+    pub own: Vec<usize>,
     /// Whether several cores may share it.
     pub is_spread: bool,
 }
@@ -162,7 +164,7 @@ impl<'ctx> Region<'ctx> {
                 Thread { team, number: gang, count: threads, gang, gangs: threads, cores, lanes }
             }
         };
-        thread.lower(workshop, function)?;
+        thread.lower(workshop, function, true)?;
         if let (Members::Threads(Some(count)), true) = (self.members, has_lanes) {
             threads.replace_all_uses_with(context.const_i32(count as u32));
             function.add_range_attribute(Parameter(gang.parameter_index()), 32, 0..count);
@@ -170,6 +172,10 @@ impl<'ctx> Region<'ctx> {
         if !self.is_spread {
             core.replace_all_uses_with(context.const_i32(0));
             cores.replace_all_uses_with(context.const_i32(1));
+            atomics::mark(
+                function,
+                &self.own.iter().map(|&it| function.parameter(it)).collect::<Vec<_>>(),
+            );
         }
         if self.members == Members::Teams {
             markers(function, Marker::Barrier).into_iter().for_each(Value::erase);
@@ -188,6 +194,7 @@ impl<'ctx> Region<'ctx> {
         if !self.is_spread {
             (parameters.core, parameters.cores) = (context.const_i32(0), context.const_i32(1));
         }
+        atomics::lower(workshop.module, function);
         match self.members {
             Members::Threads(count) => {
                 if let Some(count) = count.filter(|_| width > 1) {
@@ -340,6 +347,7 @@ impl<'ctx> Variants<'ctx> {
         workshop.run(function, TIDY)?;
         if !set.has_masks {
             lanes::widen_masks(workshop.module, function);
+            workshop.run(function, "dce")?;
         }
         function.add_attribute(Function, "optnone");
         function.set_string_attribute(Function, FINISHED, "");

@@ -2,16 +2,19 @@
 //!
 //! The unit is one simple instruction, of which a core runs about four in a cycle.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use warpline_abi::markers::Marker;
 use warpline_llvm::{Block, Module, Opcode, Type, Value};
 
 use super::memory::{Pattern, accessed_value, pattern};
 use super::operations::{self, Effect};
 use super::shapes::{Shape, Shapes};
 use super::structure::Arrival;
-use crate::gpu::analysis::memory::offset_terms;
+use crate::cpu::atomics;
+use crate::gpu::analysis::memory::{constant_offset, offset_terms};
 use crate::gpu::analysis::natural_loops::Loop;
+use crate::gpu::program::marker_of;
 
 /// How often a loop is taken to repeat.
 const REPEATS: f64 = 12.0;
@@ -19,11 +22,17 @@ const REPEATS: f64 = 12.0;
 const OCCUPANCY: f64 = 0.7;
 /// What LLVM's own vectoriser gains on an inner loop that suits it.
 const INNER_GAIN: f64 = 5.0;
+/// And on straight code.
+const STRAIGHT_GAIN: f64 = 3.0;
 const REGISTER_BITS: f64 = 256.0;
+/// The least that an iteration takes which adds to a floating-point number.
+const LATENCY: f64 = 12.0;
+/// Leaving at a barrier and coming back.
+const CUT: f64 = 25.0;
 const CALL: f64 = 60.0;
 const ATOMIC: f64 = 40.0;
 /// For each lane.
-const GATHER: f64 = 3.5;
+const GATHER: f64 = 3.0;
 const SCATTER: f64 = 4.0;
 const TURN: f64 = 8.0;
 
@@ -33,11 +42,13 @@ pub struct Estimate {
     /// The most vector registers that an innermost loop carries from one iteration to the next.
     carried_registers: f64,
     length: usize,
+    /// Whether it has accesses that go lane by lane, and so gain nothing.
+    gathers: bool,
 }
 
 impl Estimate {
     pub fn has_room_to_double(&self) -> bool {
-        self.carried_registers <= 5.0 && self.length <= 400
+        self.carried_registers <= 5.0 && self.length <= 900 && !self.gathers
     }
 }
 
@@ -78,13 +89,38 @@ pub fn estimate<'ctx>(module: &Module<'ctx>, shapes: &Shapes<'_, 'ctx>) -> Estim
     };
     let frequencies: HashMap<_, _> =
         structure.propagate(Frequency { thread: 1.0, gang: 1.0 }, enter, arrive);
-    let (mut alone, mut together) = (0.0, 0.0);
-    for block in &structure.blocks {
+    let mut levels = vec![(0.0, 0.0); structure.top() + 1];
+    for &block in &structure.blocks {
+        let (level, frequency) = (structure.level_of(block), frequencies[&block]);
+        let runs = frequency.thread * lanes / estimator.straight_gain(block);
         for instruction in block.instructions() {
-            alone += frequencies[block].thread * estimator.alone(instruction) * lanes;
-            together += frequencies[block].gang * estimator.together(instruction);
+            // Outside the loops, what is uniform is mostly done once for many threads without lanes too.
+            let is_shared = level == structure.top()
+                && shapes.of(instruction).is_uniform()
+                && !instruction.ty().is_void();
+            if marker_of(instruction) == Some(Marker::Barrier) {
+                levels[level].0 += frequency.thread * lanes * CUT;
+                levels[level].1 += frequency.gang * CUT;
+            } else if !is_shared && operations::effect(instruction) != Effect::Once {
+                levels[level].0 += runs * estimator.alone(instruction);
+                levels[level].1 += frequency.gang * estimator.together(instruction);
+            }
         }
     }
+    for (level, each) in structure.loops.iter().enumerate() {
+        let is_chained = |phi: Value<'ctx>| {
+            phi.ty().is_float() && each.next_value(phi).is_some_and(|it| !it.allows_reassociation())
+        };
+        if each.header.phis().into_iter().any(is_chained) {
+            let (frequency, (alone, together)) = (frequencies[&each.header], levels[level]);
+            levels[level] = (
+                alone.max(frequency.thread * lanes * LATENCY),
+                together.max(frequency.gang * LATENCY),
+            );
+        }
+    }
+    let (alone, together): (f64, f64) =
+        (levels.iter().map(|it| it.0).sum(), levels.iter().map(|it| it.1).sum());
     let inner = || (0..structure.loops.len()).filter(|&level| is_innermost[level]);
     let carried = |level: usize| -> f64 {
         let phis = structure.loops[level].header.phis().into_iter();
@@ -92,7 +128,16 @@ pub fn estimate<'ctx>(module: &Module<'ctx>, shapes: &Shapes<'_, 'ctx>) -> Estim
             .map(|it| estimator.registers(it.ty()))
             .sum()
     };
+    let is_gather = |access: Value<'ctx>| {
+        (access.is(Opcode::Load) || access.is(Opcode::Store))
+            && !matches!(
+                pattern(module, shapes, access),
+                Pattern::Same | Pattern::Adjacent | Pattern::Reversed
+            )
+    };
+    let mut in_inner_loops = inner().flat_map(|level| structure.loops[level].instructions());
     Estimate {
+        gathers: in_inner_loops.any(is_gather),
         gain: alone / together.max(1.0),
         carried_registers: inner().map(carried).fold(0.0, f64::max),
         length: structure.blocks.iter().map(|it| it.instructions().len()).sum(),
@@ -119,6 +164,7 @@ impl<'ctx> Estimator<'_, 'ctx> {
             Some(FDiv) => real_division(),
             Some(UDiv | SDiv | URem | SRem) if instruction.operand(1).is_constant() => 4.0,
             Some(UDiv | SDiv | URem | SRem) => 24.0,
+            Some(AtomicRMW) if atomics::is_marked(instruction) => 4.0,
             Some(AtomicRMW | AtomicCmpXchg) => ATOMIC,
             Some(FRem) => CALL,
             Some(Call) => match operations::widened_intrinsic(instruction) {
@@ -188,11 +234,42 @@ impl<'ctx> Estimator<'_, 'ctx> {
             Pattern::Same => 2.0,
             Pattern::Adjacent => 2.0 * registers,
             Pattern::Reversed => 4.0 * registers,
-            Pattern::Spread(apart) if is_load => 2.5 * f64::from(apart) * registers,
+            Pattern::Spread(apart) if is_load => 3.0 * f64::from(apart) * registers,
+            Pattern::Strided(_) if is_load => 2.2 * self.lanes,
             _ if is_load => GATHER * self.lanes,
             Pattern::Spread(_) | Pattern::Strided(_) => 3.0 * self.lanes,
             Pattern::Scattered => SCATTER * self.lanes,
         }
+    }
+
+    /// What LLVM may gain by vectors over the adjacent fields that one thread accesses in a block.
+    fn straight_gain(&self, block: Block<'ctx>) -> f64 {
+        let (mut fields, mut accesses, mut work) = (HashMap::<_, HashSet<_>>::new(), 0.0, 0.0);
+        for instruction in block.instructions() {
+            work += self.alone(instruction);
+            if let Some(pointer) =
+                instruction.accessed_pointer().filter(|&it| !self.shapes.of(it).is_uniform())
+            {
+                let (base, offset) = constant_offset(self.module, pointer);
+                let size = self.module.size_of(accessed_value(instruction).ty()) as i64;
+                fields
+                    .entry((base, instruction.opcode(), size))
+                    .or_default()
+                    .insert(offset / size.max(1));
+                accesses += 1.0;
+            }
+        }
+        let is_apart = |base, size| self.shapes.of(base).stride().is_none_or(|it| it.abs() > size);
+        let in_vectors = |(&(base, _, size), places): (&(Value<'ctx>, _, i64), &HashSet<i64>)| {
+            let in_pairs = places
+                .iter()
+                .filter(|&it| places.contains(&(it + 1)) || places.contains(&(it - 1)))
+                .count();
+            if is_apart(base, size) && in_pairs as i64 * size >= 16 { in_pairs as f64 } else { 0.0 }
+        };
+        let share = fields.iter().map(in_vectors).sum::<f64>() / f64::max(accesses, 1.0);
+        // Much work for each access is seldom the same for each field.
+        if share > 0.7 && work < 8.0 * accesses { STRAIGHT_GAIN } else { 1.0 }
     }
 
     /// By how much an integer or an address grows in each iteration of a loop, if that is constant.

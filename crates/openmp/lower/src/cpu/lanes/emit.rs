@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use warpline_llvm::{Block, Builder, Context, IntPredicate, Module, Opcode, Type, Value};
+use warpline_llvm::{Block, Builder, Context, IntPredicate, Module, Opcode, Type, TypeKind, Value};
 
 use super::shapes::{Shape, Shapes};
 use super::structure::Arrival;
@@ -51,6 +51,16 @@ pub struct Emitter<'a, 'ctx> {
     /// For each node that not all lanes reach, the local that says which have, or whether they have.
     arrived: HashMap<Block<'ctx>, Value<'ctx>>,
     loops: HashMap<usize, OpenLoop<'ctx>>,
+}
+
+/// A structure has a vector for each field.
+pub fn vector_type<'ctx>(context: &'ctx Context, ty: Type<'ctx>, width: u32) -> Type<'ctx> {
+    match ty.kind() {
+        TypeKind::Struct => {
+            context.structure(&ty.parts().iter().map(|it| it.vector(width)).collect::<Vec<_>>())
+        }
+        _ => ty.vector(width),
+    }
 }
 
 /// Leaves the old blocks unreachable. `active` writes how many of the first lanes run, unless all do.
@@ -155,7 +165,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 Shape::Uniform(_) => (new(phi.ty()), None, None),
                 Shape::Linear(_) => (new(base), None, None),
                 Shape::Likely(_) => (new(base), new(context.bool()), new(phi.ty().vector(width))),
-                Shape::Varying => (None, None, new(phi.ty().vector(width))),
+                Shape::Varying => (None, None, new(vector_type(context, phi.ty(), width))),
             };
             self.phis.insert(phi, Forms { scalar, holds, vector });
         }
@@ -282,7 +292,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         if let Some(local) = locals.vector {
             let mut vector = self.vector(value);
             if self.shapes.structure.is_meeting(phi.block()) {
-                vector = builder.select(lanes, vector, builder.load(vector.ty(), local));
+                vector = self.blend(lanes, vector, builder.load(vector.ty(), local));
             }
             builder.store(vector, local);
         }

@@ -1,7 +1,7 @@
 //! Rewrites a function of one thread as that of a gang of lanes: its loads, stores and atomics.
 //!
 //! No byte is written that an active lane does not write, but for the gang's own locals. Bytes are read
-//! only between those that active lanes read.
+//! only in the pages that active lanes read.
 
 use warpline_llvm::AttributePlace::Parameter;
 use warpline_llvm::{AtomicOperation, IntPredicate, Module, Opcode, Value};
@@ -10,8 +10,7 @@ use super::emit::{Emitter, Forms};
 use super::operations::is_plain;
 use super::shapes::{Shape, Shapes};
 
-/// Elements up to so far apart are loaded together with those between them.
-const WIDEST_SPREAD: i64 = 4;
+const PAGE_BYTES: u64 = 4096;
 
 /// Where the lanes' elements lie, as far as is known or likely.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +18,7 @@ pub enum Pattern {
     Same,
     Adjacent,
     Reversed,
-    /// So many elements apart.
+    /// So many elements apart, which is near enough to load those between them too.
     Spread(u32),
     /// So many bytes apart.
     Strided(i64),
@@ -41,7 +40,10 @@ pub fn pattern<'ctx>(
         Some(0) => Pattern::Same,
         Some(stride) if stride == size => Pattern::Adjacent,
         Some(stride) if stride == -size => Pattern::Reversed,
-        Some(stride) if stride % size == 0 && (2..=WIDEST_SPREAD).contains(&(stride / size)) => {
+        Some(stride)
+            if stride % size == 0
+                && (2..=if size < 4 { 4 } else { 2 }).contains(&(stride / size)) =>
+        {
             Pattern::Spread((stride / size) as u32)
         }
         Some(stride) => Pattern::Strided(stride),
@@ -104,17 +106,15 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let (builder, pointer) = (self.builder, load.operand(0));
         let (pattern, ty) =
             (pattern(builder.module(), self.shapes, load), load.ty().vector(self.width));
+        // The short form, for a rare path.
         let gather = || {
-            if !self.can_mask(load) && !self.is_full() {
+            if !self.can_mask(load) {
                 return self.each_lane(load);
             }
             let pointers = self.vector(pointer);
             let operands = [pointers, self.mask, ty.zero()];
-            Forms::varying(self.like(
-                load,
-                builder.intrinsic("llvm.masked.gather", &[ty, pointers.ty()], &operands),
-                0,
-            ))
+            let call = builder.intrinsic("llvm.masked.gather", &[ty, pointers.ty()], &operands);
+            Forms::varying(self.like(load, call, 0))
         };
         let (holds, is_whole) =
             (self.holds(pointer), || self.both(self.holds(pointer), self.are_all_active()));
@@ -146,14 +146,39 @@ impl<'ctx> Emitter<'_, 'ctx> {
                     _ if self.can_mask(load) || self.has_masks => {
                         self.mostly(holds, masked, gather)
                     }
-                    _ => self.mostly(is_whole(), whole, gather),
+                    _ => {
+                        let beyond = || {
+                            let all = self.like(load, builder.load(ty, start), 0);
+                            all.set_volatile(true);
+                            Forms::varying(in_order(all))
+                        };
+                        let is_in_one_page =
+                            self.is_in_one_page(start, self.size(load) * u64::from(self.width));
+                        self.mostly(self.both(holds, is_in_one_page), beyond, gather)
+                    }
                 }
             }
             Pattern::Spread(apart) => {
                 self.mostly(is_whole(), || self.load_spread(load, apart), gather)
             }
-            Pattern::Strided(_) | Pattern::Scattered => gather(),
+            Pattern::Strided(_) | Pattern::Scattered if self.has_masks && self.can_mask(load) => {
+                gather()
+            }
+            Pattern::Strided(stride) => {
+                self.mostly(is_whole(), || self.load_one_by_one(load, Some(stride)), gather)
+            }
+            Pattern::Scattered => self.load_one_by_one(load, None),
         }
+    }
+
+    /// Bytes in the page of an active lane's element can be read, by a load that LLVM takes as it is.
+    fn is_in_one_page(&self, start: Value<'ctx>, bytes: u64) -> Value<'ctx> {
+        let (builder, context) = (self.builder, self.context);
+        let offset = builder.and(
+            builder.cast(Opcode::PtrToInt, start, context.i64()),
+            context.const_i64(PAGE_BYTES - 1),
+        );
+        builder.compare(IntPredicate::Ule, offset, context.const_i64(PAGE_BYTES - bytes))
     }
 
     /// Two loads cover the lanes' elements. The second ends with the last, so neither goes too far.
@@ -180,9 +205,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let (pattern, holds) = (pattern(builder.module(), self.shapes, store), self.holds(pointer));
         let done = |_| Forms::default();
         let scatter = || {
-            if !(self.has_masks && self.can_mask(store)
-                || self.is_full() && pattern == Pattern::Scattered)
-            {
+            if !(self.has_masks && self.can_mask(store)) {
                 return self.each_lane(store);
             }
             let operands = [self.vector(value), self.vector(pointer), self.mask];
@@ -190,15 +213,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
             done(self.like(store, builder.intrinsic("llvm.masked.scatter", &types, &operands), 1))
         };
         let is_whole = || self.both(holds, self.are_all_active());
-        let one_by_one = |stride: i64| {
-            let (vector, start) = (self.vector(value), self.scalar(pointer));
-            for lane in 0..self.width {
-                let element = builder.extract_element(vector, self.context.const_i32(lane));
-                let bytes = self.context.const_i64((stride * i64::from(lane)) as u64);
-                self.like(store, builder.store(element, builder.offset(start, bytes)), 1);
-            }
-            Forms::default()
-        };
+        let one_by_one = |stride| self.store_one_by_one(store, Some(stride));
         match pattern {
             Pattern::Same => {
                 let last =
@@ -231,7 +246,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
                         || write(vector),
                         || self.mostly(holds, masked, scatter),
                     ),
-                    _ => self.mostly(is_whole(), || write(vector), scatter),
+                    _ if self.is_full() => self.mostly(holds, || write(vector), scatter),
+                    _ => self.mostly(
+                        is_whole(),
+                        || write(vector),
+                        || self.store_one_by_one(store, None),
+                    ),
                 }
             }
             Pattern::Spread(apart) => self.mostly(
@@ -240,7 +260,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 scatter,
             ),
             Pattern::Strided(stride) => self.mostly(is_whole(), || one_by_one(stride), scatter),
-            Pattern::Scattered => scatter(),
+            Pattern::Scattered if self.has_masks && self.can_mask(store) => scatter(),
+            Pattern::Scattered => self.store_one_by_one(store, None),
         }
     }
 

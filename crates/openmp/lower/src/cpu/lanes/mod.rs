@@ -6,6 +6,7 @@
 
 mod cost;
 mod emit;
+mod gathers;
 mod locals;
 mod masks;
 mod math;
@@ -18,7 +19,7 @@ mod values;
 use std::collections::HashSet;
 
 use warpline_abi::markers::Marker;
-use warpline_llvm::{Builder, Context, Opcode, TypeKind, Value};
+use warpline_llvm::{Builder, Context, Opcode, Type, TypeKind, Value};
 
 pub use self::cost::Estimate;
 pub use self::masks::widen_masks;
@@ -36,9 +37,10 @@ const MOST_LOCAL_BYTES: u64 = 16 << 10;
 const SCRATCH: &str = "warpline.scratch";
 
 /// What one thread's code goes through first. It unrolls, so that small arrays end in registers.
-const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,reassociate,\
+const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
     loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
-    instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,\
+    instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion),\
+    loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa,gvn,\
     instcombine<no-verify-fixpoint>,dse,scalarizer<load-store>,loop-mssa(licm),adce,simplifycfg";
 /// The form that the analyses need.
 const NORMALISE: &str = "lower-switch,loop-simplify,lcssa";
@@ -123,6 +125,9 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
                 _ if !self.can_widen(instruction) => "it computes with a type that has no vectors",
                 _ => return None,
             };
+            if std::env::var_os("DUMP").is_some() {
+                eprintln!("{instruction}\n{}", self.function());
+            }
             Some(Obstacle::at(reason, instruction))
         };
         self.shapes.structure.blocks.iter().flat_map(|it| it.instructions()).find_map(check)
@@ -133,9 +138,8 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
         let (ty, is_uniform) =
             (instruction.ty(), |it: Value<'ctx>| self.shapes.of(it).is_uniform());
         let mut operands = instruction.operands().into_iter();
-        let has_result = || {
-            !instruction.is_used()
-                || fits_lanes(ty)
+        let fits_fields = |ty: Type| {
+            fits_lanes(ty)
                 || ty.kind() == TypeKind::Struct && ty.parts().into_iter().all(fits_lanes)
         };
         match instruction.opcode() {
@@ -149,9 +153,12 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
                     && operands.all(|it| fits_lanes(it.ty()))
             }
             Some(Call | AtomicRMW | AtomicCmpXchg) => {
-                has_result() && operands.all(|it| is_uniform(it) || fits_lanes(it.ty()))
+                (!instruction.is_used() || fits_fields(ty))
+                    && operands.all(|it| is_uniform(it) || fits_lanes(it.ty()))
             }
-            Some(ExtractValue) => fits_lanes(ty),
+            Some(ExtractValue | InsertValue | Phi | Select) => {
+                fits_fields(ty) && operands.all(|it| fits_fields(it.ty()))
+            }
             _ => fits_lanes(ty) && operands.all(|it| fits_lanes(it.ty())),
         }
     }
@@ -174,6 +181,15 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
         has_masks: bool,
         active: impl FnOnce(&Builder<'_, 'ctx>) -> Option<Value<'ctx>>,
     ) -> Result<(), Error> {
+        if std::env::var_os("DUMP").is_some() {
+            eprintln!("gain {}", self.estimate().gain);
+            for b in &self.shapes.structure.blocks {
+                eprintln!("{}:", b.as_value().name());
+                for i in b.instructions() {
+                    eprintln!("{:?} {i}", self.shapes.of(i));
+                }
+            }
+        }
         emit::emit(
             self.workshop.module,
             &self.shapes,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use warpline_llvm::{IntPredicate, Opcode, Type, TypeKind, Value};
 
-use super::emit::{Emitter, Forms};
+use super::emit::{Emitter, Forms, vector_type};
 use super::operations::{self, Effect};
 use super::shapes::{Rule, Shape, factor};
 
@@ -53,7 +53,36 @@ impl<'ctx> Emitter<'_, 'ctx> {
 
     /// A new scalar, in every lane.
     pub fn vector_of(&self, scalar: Value<'ctx>) -> Value<'ctx> {
-        self.builder.splat(scalar, self.width)
+        match scalar.ty().kind() {
+            TypeKind::Struct => {
+                let ty = vector_type(self.context, scalar.ty(), self.width);
+                self.by_fields(ty, |index| {
+                    self.vector_of(self.builder.extract_field(scalar, index))
+                })
+            }
+            _ => self.builder.splat(scalar, self.width),
+        }
+    }
+
+    fn by_fields(&self, structure: Type<'ctx>, field: impl Fn(u32) -> Value<'ctx>) -> Value<'ctx> {
+        let insert = |whole, index| self.builder.insert_field(whole, field(index), index);
+        (0..structure.parts().len() as u32).fold(structure.poison(), insert)
+    }
+
+    /// `select`, also of structures.
+    pub fn blend(
+        &self,
+        lanes: Value<'ctx>,
+        then: Value<'ctx>,
+        otherwise: Value<'ctx>,
+    ) -> Value<'ctx> {
+        let (builder, field) = (self.builder, |of, index| self.builder.extract_field(of, index));
+        match then.ty().kind() {
+            TypeKind::Struct => self.by_fields(then.ty(), |it| {
+                builder.select(lanes, field(then, it), field(otherwise, it))
+            }),
+            _ => builder.select(lanes, then, otherwise),
+        }
     }
 
     fn stepped(&self, scalar: Value<'ctx>, stride: i64) -> Value<'ctx> {
@@ -302,7 +331,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 let predicate = instruction.float_predicate().expect("it compares");
                 builder.compare_floats(predicate, vector(0), vector(1))
             }
-            Select => builder.select(uniform(0).unwrap_or_else(|| vector(0)), vector(1), vector(2)),
+            Select => self.blend(uniform(0).unwrap_or_else(|| vector(0)), vector(1), vector(2)),
+            InsertValue => builder.insert_field(vector(0), vector(1), instruction.field_path()[0]),
             ExtractValue => builder.extract_field(vector(0), instruction.field_path()[0]),
             GetElementPtr => {
                 let operand = |index| uniform(index).unwrap_or_else(|| vector(index));
@@ -312,6 +342,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
             // A gather takes signed indices of 32 bits, and only signed numbers convert in one step.
             ZExt if instruction.extends_non_negative() => {
                 builder.cast(SExt, vector(0), instruction.ty().vector(self.width))
+            }
+            // C leaves open what becomes of a number that does not fit, but programs count on it wrapping.
+            FPToSI | FPToUI if instruction.ty().bits() < 32 => {
+                let whole = builder.cast(FPToSI, vector(0), self.context.i32().vector(self.width));
+                builder.cast(Trunc, whole, instruction.ty().vector(self.width))
             }
             UIToFP if instruction.extends_non_negative() => {
                 builder.cast(SIToFP, vector(0), instruction.ty().vector(self.width))
@@ -372,7 +407,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
     }
 
     /// A local with an element for each lane, and the type of those.
-    fn row(&self, ty: Type<'ctx>) -> (Value<'ctx>, Type<'ctx>) {
+    pub fn row(&self, ty: Type<'ctx>) -> (Value<'ctx>, Type<'ctx>) {
         let element = if ty.is_integer() {
             self.context.int(ty.bits().next_power_of_two().max(8))
         } else {
@@ -383,12 +418,24 @@ impl<'ctx> Emitter<'_, 'ctx> {
         (row, element)
     }
 
+    /// Widens or narrows integers, to or from a row's elements.
+    pub fn converted(&self, value: Value<'ctx>, ty: Type<'ctx>) -> Value<'ctx> {
+        if value.ty() == ty { value } else { self.builder.resize(value, ty, false) }
+    }
+
+    /// What one lane holds of a value that has this stride.
+    pub fn in_lane(&self, value: Value<'ctx>, stride: i64, lane: Value<'ctx>) -> Value<'ctx> {
+        let step = self.builder.mul(lane, self.context.const_i64(stride as u64));
+        match self.base(value, true) {
+            base if base.ty().is_pointer() => self.builder.offset(base, step),
+            base => self.converted(self.builder.add(base, step), value.ty()),
+        }
+    }
+
     /// Runs an instruction for each active lane in turn.
     pub fn each_lane(&self, instruction: Value<'ctx>) -> Forms<'ctx> {
         let (builder, context, ty) = (self.builder, self.context, instruction.ty());
-        let convert = |value: Value<'ctx>, ty| {
-            if value.ty() == ty { value } else { builder.resize(value, ty, false) }
-        };
+        let convert = |value, ty| self.converted(value, ty);
         let spill = |operand: Value<'ctx>| {
             matches!(self.shapes.of(operand), Shape::Likely(_) | Shape::Varying).then(|| {
                 let (row, element) = self.row(operand.ty());
@@ -420,13 +467,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
             self.shapes.of(operand),
         ) {
             (Some(row), _) => convert(builder.load(row.1, slot(row)), operand.ty()),
-            (None, Shape::Linear(steps)) => {
-                let step = builder.mul(lane, context.const_i64(steps.stride as u64));
-                match self.base(operand, true) {
-                    base if base.ty().is_pointer() => builder.offset(base, step),
-                    base => convert(builder.add(base, step), operand.ty()),
-                }
-            }
+            (None, Shape::Linear(steps)) => self.in_lane(operand, steps.stride, lane),
             (None, _) => self.scalar(operand),
         };
         let result = self.copy(instruction, &operands.iter().map(own).collect::<Vec<_>>());
@@ -450,10 +491,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
         if !is_structure {
             return Forms { vector: vectors.first().copied(), ..Forms::default() };
         }
-        let empty =
-            context.structure(&vectors.iter().map(|it| it.ty()).collect::<Vec<_>>()).poison();
-        let insert = |whole, (field, index)| builder.insert_field(whole, field, index);
-        Forms::varying(vectors.into_iter().zip(0..).fold(empty, insert))
+        let ty = context.structure(&vectors.iter().map(|it| it.ty()).collect::<Vec<_>>());
+        Forms::varying(self.by_fields(ty, |index| vectors[index as usize]))
     }
 }
 
