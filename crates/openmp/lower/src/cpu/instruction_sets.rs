@@ -65,6 +65,11 @@ impl InstructionSet {
         self.features.is_none()
     }
 
+    /// The same for a function that has no instruction set yet.
+    pub fn in_full(self) -> Self {
+        Self { features: Some(if self.has_masks { AVX512 } else { AVX2 }), ..self }
+    }
+
     pub fn apply(self, function: Value) {
         if let Some(added) = self.features {
             add_features(function, added);

@@ -5,6 +5,7 @@ use warpline_abi::markers::{Counter, Schedule, loop_flags};
 use warpline_llvm::{Builder, IntPredicate, Module, Value};
 
 use super::constructs::{Lanes, inline};
+use super::lanes::operations::{is_hint, widened_intrinsic};
 use super::survey::{flags_of, schedule_of};
 use crate::Error;
 use crate::gpu::analysis::call_graph::reachable_instructions;
@@ -50,7 +51,11 @@ fn lower_in_lanes<'ctx>(
         [lanes.lane, lanes.width].map(|it| builder.resize(it, context.i64(), false));
     let is_flat = nest.dimensions.len() > 1
         && nest.innermost().count.as_u64().is_some_and(|it| it < SHORTEST_ROW);
-    let is_short = reachable_instructions(nest.body).len() <= LONGEST_REPEATED_BODY;
+    let length = |it: Value| {
+        if it.is_call() && widened_intrinsic(it).is_none() && !is_hint(it) { 25 } else { 1 }
+    };
+    let is_short = reachable_instructions(nest.body).into_iter().map(length).sum::<usize>()
+        <= LONGEST_REPEATED_BODY;
     let last_length = builder.local(context.i64(), "row.last");
     builder.store(context.const_i64(0), last_length);
     let was_last = nest.for_each_row(&builder, !is_flat, |first, length| {

@@ -29,9 +29,9 @@ use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::{Builder, Linkage, Module, TargetMachine, Value};
 
 use self::copies::Copies;
+pub use self::lanes::expose_finished;
 use self::league::League;
 use self::survey::Survey;
-pub use self::variants::expose_finished;
 use crate::gpu::analysis::call_graph::reachable_instructions;
 use crate::gpu::program::place_of;
 use crate::regions::Launch;

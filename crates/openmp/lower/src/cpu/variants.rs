@@ -7,7 +7,7 @@ use std::mem::offset_of;
 use warpline_abi::cpu::TeamFacts;
 use warpline_abi::markers::Marker;
 use warpline_llvm::AttributePlace::{Function, Parameter};
-use warpline_llvm::{Builder, IntPredicate, Module, Value};
+use warpline_llvm::{Builder, IntPredicate, Value};
 
 use super::anonymity::Level;
 use super::constructs::{Lanes, Thread, after_locals, markers, team_fact};
@@ -17,13 +17,11 @@ use super::{Obstacle, Workshop, atomics, cuts, reaches};
 use crate::Error;
 use crate::gpu::analysis::natural_loops::loops_of;
 
-/// On a function that needs no more optimising, and that has `optnone` until the unit's is done.
-const FINISHED: &str = "warpline-finished";
 /// Lanes must be estimated to be so much faster, since the estimate is rough.
 const LEAST_GAIN: f64 = 1.2;
 const WIDEST_GANG: u64 = 64;
-const TIDY: &str = "sroa,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,loop-mssa(licm),\
-    instcombine<no-verify-fixpoint>,adce,simplifycfg";
+/// Larger code for AVX2 serves AVX-512 too, since generating it takes most of the compiler's time.
+const LONGEST_REPEATED: usize = 2500;
 
 /// Who runs a region.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,16 +85,6 @@ pub struct Variants<'ctx> {
     /// Narrowest first.
     others: Vec<Variant<'ctx>>,
     obstacle: Option<Obstacle>,
-}
-
-/// Lets the code generator optimise the functions that the unit's optimiser was to pass over.
-pub fn expose_finished(module: &Module) {
-    for function in module.definitions() {
-        if function.string_attribute(Function, FINISHED).is_some() {
-            function.remove_attribute(Function, "optnone");
-            function.remove_string_attribute(Function, FINISHED);
-        }
-    }
 }
 
 impl<'ctx> Region<'ctx> {
@@ -240,6 +228,10 @@ impl<'ctx> Variants<'ctx> {
         if variants.obstacle.is_none() {
             variants.obstacle = variants.add_lanes(workshop, region, &sets)?.err();
         }
+        // Then only odd numbers of threads run it.
+        if variants.others.iter().any(|it| it.set.is_own()) {
+            plain.add_attribute(Function, "optsize");
+        }
         if let Some(&set) = sets.first().filter(|it| !it.is_own() && variants.others.is_empty())
             && !loops_of(plain).is_empty()
         {
@@ -259,7 +251,8 @@ impl<'ctx> Variants<'ctx> {
         let general = region.instantiate(workshop, true)?;
         let mut outcome = lanes::prepare(workshop, general)?;
         for &set in sets {
-            if outcome.is_ok() {
+            let is_long = |it: &Variant| it.function.instructions().len() > LONGEST_REPEATED;
+            if outcome.is_ok() && !self.others.iter().any(is_long) {
                 match self.vectorise(workshop, region, general, set)? {
                     Ok(variant) => self.others.push(variant),
                     Err(obstacle) => outcome = Err(obstacle),
@@ -299,8 +292,8 @@ impl<'ctx> Variants<'ctx> {
                 32,
                 0..width.into(),
             );
-            let gang = Gang::new(workshop, parameters.lane, width, set.has_fma)?
-                .inspect_err(|_| function.erase());
+            let gang =
+                Gang::new(workshop, parameters.lane, width, set)?.inspect_err(|_| function.erase());
             Ok(gang.map(|gang| (gang.estimate(), gang)).map(|(estimate, gang)| (gang, estimate)))
         };
         let natural = set.bits / 32;
@@ -341,16 +334,9 @@ impl<'ctx> Variants<'ctx> {
             };
             Some(builder.sub(threads, builder.mul(parameters.gang, context.const_i32(width))))
         };
-        set.apply_to_lanes(function);
-        gang.emit(set.has_masks, active)?;
+        gang.emit(active)?;
         region.finish(workshop, function, width)?;
-        workshop.run(function, TIDY)?;
-        if !set.has_masks {
-            lanes::widen_masks(workshop.module, function);
-            workshop.run(function, "dce")?;
-        }
-        function.add_attribute(Function, "optnone");
-        function.set_string_attribute(Function, FINISHED, "");
+        lanes::finish(workshop, function, set)?;
         Ok(Ok(Variant { function, set, width }))
     }
 

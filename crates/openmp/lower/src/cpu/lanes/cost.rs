@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 use warpline_abi::markers::Marker;
 use warpline_llvm::{Block, Module, Opcode, Type, Value};
 
+use super::math;
 use super::memory::{Pattern, accessed_value, pattern};
 use super::operations::{self, Effect};
 use super::shapes::{Shape, Shapes};
@@ -56,6 +57,8 @@ struct Estimator<'a, 'ctx> {
     module: &'a Module<'ctx>,
     shapes: &'a Shapes<'a, 'ctx>,
     lanes: f64,
+    /// The calls that get vector code, and the type in which that computes.
+    math: HashMap<Value<'ctx>, Type<'ctx>>,
 }
 
 /// How often a block runs for one thread and for a gang.
@@ -65,9 +68,14 @@ struct Frequency {
     gang: f64,
 }
 
-pub fn estimate<'ctx>(module: &Module<'ctx>, shapes: &Shapes<'_, 'ctx>) -> Estimate {
+pub fn estimate<'ctx>(
+    module: &Module<'ctx>,
+    shapes: &Shapes<'_, 'ctx>,
+    math: &[math::Call<'ctx>],
+) -> Estimate {
     let (structure, lanes) = (&shapes.structure, f64::from(shapes.width));
-    let estimator = Estimator { module, shapes, lanes };
+    let estimator =
+        Estimator { module, shapes, lanes, math: math.iter().map(|it| (it.call, it.ty)).collect() };
     let is_innermost: Vec<_> =
         structure.loops.iter().map(|it| it.is_innermost(&structure.loops)).collect();
     let enter = |outer: Frequency, level: usize| {
@@ -208,6 +216,9 @@ impl<'ctx> Estimator<'_, 'ctx> {
             Some(Load | Store) if !operations::is_plain(instruction) => in_turns,
             Some(Load | Store) => self.access(instruction),
             Some(Br) => 4.0,
+            Some(Call) if let Some(&ty) = self.math.get(&instruction) => {
+                0.7 * CALL * self.registers(ty)
+            }
             Some(Phi) if self.shapes.structure.is_meeting(instruction.block()) => {
                 1.5 * self.registers(instruction.ty())
             }

@@ -6,8 +6,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use warpline_llvm::{Block, Builder, Context, IntPredicate, Module, Opcode, Type, TypeKind, Value};
+use warpline_llvm::{Block, Builder, Context, IntPredicate, Opcode, Type, TypeKind, Value};
 
+use super::Gang;
 use super::shapes::{Shape, Shapes};
 use super::structure::Arrival;
 
@@ -26,6 +27,9 @@ impl<'ctx> Forms<'ctx> {
     }
 }
 
+/// For some calls, the [routine](super::math::Call::shared) that serves a gang and the type that it takes.
+pub type Routines<'ctx> = HashMap<Value<'ctx>, (Value<'ctx>, Type<'ctx>)>;
+
 /// A loop that is being written.
 struct OpenLoop<'ctx> {
     top: Block<'ctx>,
@@ -43,6 +47,7 @@ pub struct Emitter<'a, 'ctx> {
     pub has_masks: bool,
     /// The locals whose elements are interleaved, so that a row belongs to the gang alone.
     pub interleaved: &'a HashSet<Value<'ctx>>,
+    pub routines: &'a Routines<'ctx>,
     /// The active lanes.
     pub mask: Value<'ctx>,
     pub forms: HashMap<Value<'ctx>, Forms<'ctx>>,
@@ -65,13 +70,11 @@ pub fn vector_type<'ctx>(context: &'ctx Context, ty: Type<'ctx>, width: u32) -> 
 
 /// Leaves the old blocks unreachable. `active` writes how many of the first lanes run, unless all do.
 pub fn emit<'ctx>(
-    module: &Module<'ctx>,
-    shapes: &Shapes<'_, 'ctx>,
-    lane: Value<'ctx>,
-    interleaved: &HashSet<Value<'ctx>>,
-    has_masks: bool,
+    gang: &Gang<'_, 'ctx>,
+    routines: &Routines<'ctx>,
     active: impl FnOnce(&Builder<'_, 'ctx>) -> Option<Value<'ctx>>,
 ) {
+    let (module, shapes, lane) = (gang.workshop.module, &gang.shapes, gang.lane);
     let (context, old_entry) = (module.context(), shapes.structure.blocks[0]);
     let first = old_entry.first_instruction().expect("a block has a terminator");
     let builder = Builder::at_end(module, old_entry.split_before(first));
@@ -81,8 +84,9 @@ pub fn emit<'ctx>(
         context,
         shapes,
         width: shapes.width,
-        has_masks,
-        interleaved,
+        has_masks: gang.set.has_masks,
+        interleaved: &gang.interleaved,
+        routines,
         mask: context.bool().vector(shapes.width).all_ones(),
         forms: HashMap::from([(lane, counting)]),
         phis: HashMap::new(),

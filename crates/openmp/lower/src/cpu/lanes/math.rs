@@ -1,12 +1,14 @@
 //! Replaces calls of the C library's mathematics by the device's, whose code the vectoriser can see.
 
 use warpline_llvm::AttributePlace::Function;
-use warpline_llvm::{Builder, Opcode, TypeKind, Value};
+use warpline_llvm::{Builder, Linkage, Module, Opcode, Type, TypeKind, Value};
 
+use super::Gang;
 use super::operations::{intrinsic_among, is_pure_call};
 use super::shapes::Shapes;
 use crate::cpu::Workshop;
 use crate::cpu::constructs::inline;
+use crate::cpu::instruction_sets::InstructionSet;
 use crate::gpu::program::external_callee;
 use crate::{Error, support};
 
@@ -34,28 +36,89 @@ fn name_of(call: Value) -> Option<&'static str> {
     .then_some(name)
 }
 
-/// Inlines the functions whose arguments differ among the lanes. Returns whether there were any.
-pub fn inline_routines<'ctx>(
-    workshop: &Workshop<'_, 'ctx>,
-    function: Value<'ctx>,
-    shapes: &Shapes<'_, 'ctx>,
-) -> Result<bool, Error> {
-    let (module, double) = (workshop.module, workshop.module.context().f64());
-    let mut has_any = false;
-    for call in function.instructions() {
-        let Some(name) = name_of(call).filter(|_| !shapes.of(call).is_uniform()) else { continue };
-        let is_narrow = call.ty() != double
-            && (call.allows_approximation() || CLOSE.split(' ').any(|it| it == name));
-        let (name, ty) =
-            if is_narrow { (format!("{name}f"), call.ty()) } else { (name.to_owned(), double) };
-        workshop.link(support::LANES, PREFIX, &[&name])?;
-        let builder = Builder::before(module, call);
-        let arguments: Vec<_> =
-            call.arguments().into_iter().map(|it| builder.cast(Opcode::FPExt, it, ty)).collect();
-        let result = builder.call_named(&format!("{PREFIX}{name}"), ty, &arguments);
-        call.replace_and_erase(builder.cast(Opcode::FPTrunc, result, call.ty()));
-        inline(result)?;
-        has_any = true;
+/// A call whose arguments differ among the lanes, and the routine that is to serve it.
+pub struct Call<'ctx> {
+    pub call: Value<'ctx>,
+    routine: String,
+    /// In which the routine computes.
+    pub ty: Type<'ctx>,
+}
+
+pub fn calls<'ctx>(module: &Module<'ctx>, shapes: &Shapes<'_, 'ctx>) -> Vec<Call<'ctx>> {
+    let double = module.context().f64();
+    let describe = |call: Value<'ctx>| {
+        let name = name_of(call).filter(|_| !shapes.of(call).is_uniform())?;
+        let is_close = call.allows_approximation() || CLOSE.split(' ').any(|it| it == name);
+        Some(match call.ty() != double && is_close {
+            true => Call { call, routine: format!("{name}f"), ty: call.ty() },
+            false => Call { call, routine: name.to_owned(), ty: double },
+        })
+    };
+    shapes.structure.blocks.iter().flat_map(|it| it.instructions()).filter_map(describe).collect()
+}
+
+impl<'ctx> Call<'ctx> {
+    fn write(
+        &self,
+        workshop: &Workshop<'_, 'ctx>,
+        builder: &Builder<'_, 'ctx>,
+        arguments: &[Value<'ctx>],
+    ) -> Result<Value<'ctx>, Error> {
+        workshop.link(support::LANES, PREFIX, &[&self.routine])?;
+        Ok(builder.call_named(&format!("{PREFIX}{}", self.routine), self.ty, arguments))
     }
-    Ok(has_any)
+
+    pub fn inline(&self, workshop: &Workshop<'_, 'ctx>) -> Result<(), Error> {
+        let builder = Builder::before(workshop.module, self.call);
+        let widen = |argument| builder.cast(Opcode::FPExt, argument, self.ty);
+        let result = self.write(
+            workshop,
+            &builder,
+            &self.call.arguments().into_iter().map(widen).collect::<Vec<_>>(),
+        )?;
+        self.call.replace_and_erase(builder.cast(Opcode::FPTrunc, result, self.call.ty()));
+        inline(result)
+    }
+
+    /// The routine for a gang, which the unit's regions share. It takes an unused `int`, and the address of
+    /// a vector for each argument. The result replaces the first.
+    pub fn shared(
+        &self,
+        workshop: &Workshop<'_, 'ctx>,
+        width: u32,
+        set: InstructionSet,
+    ) -> Result<Value<'ctx>, Error> {
+        let (module, context) = (workshop.module, workshop.module.context());
+        let name = format!("{PREFIX}{}.{width}.{}", self.routine, set.name);
+        if let Some(known) = module.function(&name) {
+            return Ok(known);
+        }
+        let types =
+            [vec![context.i32()], vec![context.pointer(); self.call.arguments().len()]].concat();
+        let function = module.add_function(&name, context.void().function(&types));
+        function.set_linkage(Linkage::Internal);
+        ["noinline", "nounwind"].into_iter().for_each(|it| function.add_attribute(Function, it));
+        function.add_number_attribute(Function, "uwtable", 2);
+        let (builder, lane) = (Builder::at_start(module, function), function.parameter(0));
+        let own = |row| {
+            builder.element_address(self.ty, row, &[builder.resize(lane, context.i64(), true)])
+        };
+        let places: Vec<_> = function.parameters().into_iter().skip(1).map(own).collect();
+        let result = self.write(
+            workshop,
+            &builder,
+            &places.iter().map(|&it| builder.load(self.ty, it)).collect::<Vec<_>>(),
+        )?;
+        builder.store(result, places[0]);
+        builder.return_void();
+        inline(result)?;
+        let set = set.in_full();
+        let gang = Gang::new(workshop, lane, width, set)?;
+        gang.map_err(|obstacle| {
+            Error::Internal(format!("`{name}` has no lanes, because {obstacle}"))
+        })?
+        .emit(|_| None)?;
+        super::finish(workshop, function, set)?;
+        Ok(function)
+    }
 }

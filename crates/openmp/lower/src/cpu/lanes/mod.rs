@@ -19,12 +19,13 @@ mod values;
 use std::collections::HashSet;
 
 use warpline_abi::markers::Marker;
-use warpline_llvm::{Builder, Context, Opcode, Type, TypeKind, Value};
+use warpline_llvm::AttributePlace::Function;
+use warpline_llvm::{Builder, Context, Module, Opcode, Type, TypeKind, Value};
 
 pub use self::cost::Estimate;
-pub use self::masks::widen_masks;
 use self::operations::{fits_lanes, fits_memory};
 use self::shapes::Shapes;
+use super::instruction_sets::InstructionSet;
 use super::{Obstacle, Workshop};
 use crate::Error;
 use crate::gpu::analysis::natural_loops::{is_reducible, loops_of};
@@ -36,6 +37,11 @@ const MOST_LOCAL_BYTES: u64 = 16 << 10;
 /// On a local that holds nothing from one instruction of the source to the next.
 const SCRATCH: &str = "warpline.scratch";
 
+/// On a function that needs no more optimising, and that has `optnone` until the unit's is done.
+const FINISHED: &str = "warpline-finished";
+/// With more, a region calls the mathematical functions, which takes less time to compile.
+const MOST_INLINED_CALLS: usize = 4;
+
 /// What one thread's code goes through first. It unrolls, so that small arrays end in registers.
 const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,\
     loop-mssa(loop-instsimplify,loop-simplifycfg,licm<no-allowspeculation>,loop-rotate,licm),simplifycfg,\
@@ -44,6 +50,8 @@ const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,s
     instcombine<no-verify-fixpoint>,dse,scalarizer<load-store>,loop-mssa(licm),adce,simplifycfg";
 /// The form that the analyses need.
 const NORMALISE: &str = "lower-switch,loop-simplify,lcssa";
+const TIDY: &str = "sroa,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,loop-mssa(licm),\
+    instcombine<no-verify-fixpoint>,adce,simplifycfg";
 
 fn mark_scratch<'ctx>(context: &'ctx Context, local: Value<'ctx>) {
     local.set_metadata(SCRATCH, Some(context.metadata_node(&[])));
@@ -85,7 +93,9 @@ pub struct Gang<'a, 'ctx> {
     workshop: &'a Workshop<'a, 'ctx>,
     lane: Value<'ctx>,
     shapes: Shapes<'a, 'ctx>,
+    set: InstructionSet,
     interleaved: HashSet<Value<'ctx>>,
+    math: Vec<math::Call<'ctx>>,
 }
 
 impl<'a, 'ctx> Gang<'a, 'ctx> {
@@ -94,7 +104,7 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
         workshop: &'a Workshop<'a, 'ctx>,
         lane: Value<'ctx>,
         width: u32,
-        has_fma: bool,
+        set: InstructionSet,
     ) -> Result<Result<Self, Obstacle>, Error> {
         let (module, function) = (workshop.module, lane.function());
         workshop.run(function, "instcombine<no-verify-fixpoint>,early-cse,simplifycfg")?;
@@ -104,12 +114,9 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
         if !is_reducible(function) || loops_of(function).iter().any(|it| it.latches.len() != 1) {
             return Ok(Err(Obstacle::new("a `goto` leads into a loop")));
         }
-        let mut shapes = Shapes::new(module, lane, width);
-        if has_fma && math::inline_routines(workshop, function, &shapes)? {
-            workshop.run(function, &format!("early-cse,simplifycfg,{NORMALISE}"))?;
-            shapes = Shapes::new(module, lane, width);
-        }
-        let gang = Gang { workshop, lane, shapes, interleaved };
+        let shapes = Shapes::new(module, lane, width);
+        let math = if set.has_fma { math::calls(module, &shapes) } else { Vec::new() };
+        let gang = Gang { workshop, lane, set, shapes, interleaved, math };
         Ok(gang.obstacle().map_or(Ok(gang), Err))
     }
 
@@ -125,9 +132,6 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
                 _ if !self.can_widen(instruction) => "it computes with a type that has no vectors",
                 _ => return None,
             };
-            if std::env::var_os("DUMP").is_some() {
-                eprintln!("{instruction}\n{}", self.function());
-            }
             Some(Obstacle::at(reason, instruction))
         };
         self.shapes.structure.blocks.iter().flat_map(|it| it.instructions()).find_map(check)
@@ -172,35 +176,54 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
     }
 
     pub fn estimate(&self) -> Estimate {
-        cost::estimate(self.workshop.module, &self.shapes)
+        cost::estimate(self.workshop.module, &self.shapes, &self.math)
     }
 
     /// Rewrites the function. `active` writes how many of the first lanes run, unless all do.
     pub fn emit(
-        self,
-        has_masks: bool,
+        mut self,
         active: impl FnOnce(&Builder<'_, 'ctx>) -> Option<Value<'ctx>>,
     ) -> Result<(), Error> {
-        if std::env::var_os("DUMP").is_some() {
-            eprintln!("gain {}", self.estimate().gain);
-            for b in &self.shapes.structure.blocks {
-                eprintln!("{}:", b.as_value().name());
-                for i in b.instructions() {
-                    eprintln!("{:?} {i}", self.shapes.of(i));
-                }
-            }
+        let (workshop, function, width) = (self.workshop, self.function(), self.width());
+        if (1..=MOST_INLINED_CALLS).contains(&self.math.len()) {
+            self.math.drain(..).try_for_each(|call| call.inline(workshop))?;
+            workshop.run(function, &format!("early-cse,simplifycfg,{NORMALISE}"))?;
+            self.shapes = Shapes::new(workshop.module, self.lane, width);
         }
-        emit::emit(
-            self.workshop.module,
-            &self.shapes,
-            self.lane,
-            &self.interleaved,
-            has_masks,
-            active,
-        );
-        self.workshop.run(
-            self.lane.function(),
+        let routine =
+            |it: &math::Call<'ctx>| Ok((it.call, (it.shared(workshop, width, self.set)?, it.ty)));
+        let routines = self.math.iter().map(routine).collect::<Result<_, Error>>()?;
+        self.set.apply_to_lanes(function);
+        emit::emit(&self, &routines, active);
+        workshop.run(
+            function,
             "unreachableblockelim,mem2reg,instsimplify,simplifycfg,early-cse,jump-threading,adce",
         )
+    }
+}
+
+/// Gives a gang's function the last passes that it gets before its code is generated.
+pub fn finish<'ctx>(
+    workshop: &Workshop<'_, 'ctx>,
+    function: Value<'ctx>,
+    set: InstructionSet,
+) -> Result<(), Error> {
+    workshop.run(function, TIDY)?;
+    if !set.has_masks {
+        masks::widen_masks(workshop.module, function);
+        workshop.run(function, "dce")?;
+    }
+    function.add_attribute(Function, "optnone");
+    function.set_string_attribute(Function, FINISHED, "");
+    Ok(())
+}
+
+/// Lets the code generator optimise the functions that the unit's optimiser was to pass over.
+pub fn expose_finished(module: &Module) {
+    for function in module.definitions() {
+        if function.string_attribute(Function, FINISHED).is_some() {
+            function.remove_attribute(Function, "optnone");
+            function.remove_string_attribute(Function, FINISHED);
+        }
     }
 }

@@ -136,6 +136,9 @@ impl<'ctx> Emitter<'_, 'ctx> {
             Some(Opcode::Call) if let Some(name) = operations::folded_by(instruction) => {
                 Forms::uniform(self.fold(&name, self.vector(instruction.operand(0))))
             }
+            Some(Opcode::Call) if let Some(&(routine, ty)) = self.routines.get(&instruction) => {
+                self.call_routine(instruction, routine, ty)
+            }
             Some(Opcode::AtomicRMW) => self.atomic_update(instruction),
             _ if effect == Effect::EachLane => self.each_lane(instruction),
             _ if instruction.operands().into_iter().all(is_uniform) => {
@@ -148,6 +151,25 @@ impl<'ctx> Emitter<'_, 'ctx> {
             }
             _ => self.stepping(instruction),
         }
+    }
+
+    fn call_routine(&self, call: Value<'ctx>, routine: Value<'ctx>, ty: Type<'ctx>) -> Forms<'ctx> {
+        let (builder, vector_type) = (self.builder, ty.vector(self.width));
+        let pass = |argument| {
+            let (row, vector) =
+                (self.row(ty).0, builder.cast(Opcode::FPExt, self.vector(argument), vector_type));
+            // Every function takes its usual path for this number.
+            builder
+                .store(builder.select(self.mask, vector, self.vector_of(ty.const_float(0.5))), row);
+            row
+        };
+        let rows: Vec<_> = call.arguments().into_iter().map(pass).collect();
+        builder.call(routine, &[&[self.context.const_i32(0)], &rows[..]].concat());
+        Forms::varying(builder.cast(
+            Opcode::FPTrunc,
+            builder.load(vector_type, rows[0]),
+            call.ty().vector(self.width),
+        ))
     }
 
     /// Combines the active lanes by an operation of `llvm.vector.reduce`.
