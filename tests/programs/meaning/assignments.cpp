@@ -1,5 +1,5 @@
 // A variable is shared or private in the same way, whether or not its assignments can be seen.
-// levels: -O0 -O2
+// files: elsewhere/assign.cpp
 #include "check.h"
 
 template <class T> static T next(T *counter) {
@@ -53,6 +53,29 @@ static void conditional() {
     if (i > 8) set(never, i);
   }
   CHECK(even == 2 && odd == 1 && helped == 5 && captured == 5 && never == -1);
+}
+
+void assign_elsewhere(int *place, int value);
+static void assign_deep(int *place, int value, int depth) {
+  if (depth) assign_deep(place, value, depth - 1);
+  else *place = value;
+}
+
+// However the iterations are divided, a thread's second assignment of a value hides another's between.
+static void conditional_out_of_sight() {
+  int far = -1, deep = -1, same = 4, never = -1;
+#pragma omp target parallel for lastprivate(conditional : far, deep, same, never) schedule(dynamic) num_threads(2)
+  for (int i = 0; i < 9; i++) {
+    assign_elsewhere(&far, i % 2 ? 7 : 5);
+    assign_deep(&deep, i % 2 ? 7 : 5, 12);
+    if (i < 2) assign_elsewhere(&same, i ? 4 : 3);
+    if (i > 9) assign_elsewhere(&never, i);
+  }
+  CHECK(far == 5 && deep == 5 && same == 4 && never == -1);
+#pragma omp parallel for lastprivate(conditional : far) num_threads(2)
+  for (int i = 0; i < 8; i++)
+    if (i == 0 || i == 7) assign_elsewhere(&far, i ? 0 : 9);
+  CHECK_EQUAL(far, 0);
 }
 
 static void conditional_atomics() {
@@ -120,14 +143,51 @@ static void original_is_unchanged() {
   CHECK(threads.value == 30 && teams.value == 30 && tasks.value == 30 && group.value == 30);
 }
 
+// A GPU's teams can pass on neither of these as bytes, and the second cannot be copied at all.
+struct Wide {
+  long value = 0, rest[100] = {};
+  Wide() = default;
+  explicit Wide(const Wide *from) : value(from->value) {}
+  long &get() { return value; }
+};
+struct Pinned {
+  long value = 0, *own = nullptr;
+  Pinned() = default;
+  Pinned(const Pinned &) = delete;
+  explicit Pinned(const Pinned *from) : value(from->value), own(&value) {}
+  long &get() { return own ? *own : value; }
+};
+#pragma omp declare reduction(add : Wide, Pinned : omp_out.get() += omp_in.get()) initializer(omp_priv(&omp_orig))
+
+template <class T> static void original_of_any_type() {
+  T teams, serial, tasks, threads;
+#pragma omp target teams distribute parallel for reduction(add : teams) num_teams(3) thread_limit(4)
+  for (int i = 0; i < 30; i++) teams.get()++;
+#pragma omp target teams distribute reduction(add : serial) num_teams(3)
+  for (int i = 0; i < 30; i++) serial.get()++;
+#pragma omp target
+#pragma omp taskloop reduction(add : tasks) num_tasks(5)
+  for (int i = 0; i < 30; i++) tasks.get()++;
+#pragma omp target parallel reduction(task, add : threads) num_threads(2)
+#pragma omp for
+  for (int i = 0; i < 30; i++) {
+#pragma omp task in_reduction(add : threads)
+    threads.get()++;
+  }
+  CHECK(teams.value == 30 && serial.value == 30 && tasks.value == 30 && threads.value == 30);
+}
+
 int main() {
   one_copy_for_all_teams<int>();
   int number = 1234;
   CHECK_EQUAL(digits(number), 4);
   CHECK_EQUAL(number, 1234);
   conditional();
+  conditional_out_of_sight();
   conditional_atomics();
   original_is_unchanged();
+  original_of_any_type<Wide>();
+  original_of_any_type<Pinned>();
   original_in_another_function();
   InPadding derived;
   derived.own = 77;

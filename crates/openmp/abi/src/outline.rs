@@ -25,8 +25,12 @@ functions! {
         Bind = "void" bind "const char *name, unsigned flags, void *address, unsigned long size, unsigned flags_apart";
         /// The flags of a kernel's next argument, or 0 if it does not use that.
         Flags = "unsigned" flags "int block";
-        /// From here to the end of the block, each write to `variable` sets `stamp` to `value`.
-        Watch = "void" watch "void *variable, long *stamp, long value";
+        /// From here to the end of the block, each write to `variable` sets `stamp` to `value`. Where some
+        /// write cannot be seen, one thread runs the block's loop if that `may_be_serial`.
+        Watch = "void" watch "void *variable, long *stamp, long value, int may_be_serial, unsigned long size";
+        /// In a kernel: the globals that its blocks use, and no directive declares, become further arguments.
+        /// Those among the `named` symbols, which spaces part, follow OpenMP's defaults. The others are mapped.
+        TakeGlobals = "void" take_globals "const char *named";
         /// The function that a block becomes or, for a kernel, its [`crate::offload::Kernel`].
         Region = "void *" region "int block";
         /// Whether a kernel uses an argument.

@@ -50,6 +50,7 @@ template <class List> Array describeParameters(const Text &text, const List &par
         {"token", text.place(parameter->getLocation())},
         {"tokens", text.range(parameter->getSourceRange())},
         {"is_pack", parameter->isParameterPack()},
+        {"has_default", variable && variable->hasDefaultArg() && !variable->hasInheritedDefaultArg()},
         {"is_object", isClass && !variable->getType().isPODType(parameter->getASTContext())},
     });
   }
@@ -66,6 +67,7 @@ inline Value describeFunction(const Text &text, const FunctionDecl *function, bo
       {"parameters", describeParameters(text, function->parameters())},
       {"template_parameters", head ? describeParameters(text, *head) : Array()},
       {"is_local", isLocal},
+      {"is_friend", function->getFriendObjectKind() != Decl::FOK_None},
       {"qualified_name", qualifiedName(function)},
       {"is_special", !function->getIdentifier() || (method && method->isVirtual())},
   };
@@ -104,6 +106,11 @@ inline bool hidesFunctionName(const Expr *part) {
                   hidesFunctionName(list->getArrayFiller()));
 }
 
+inline std::string typeCode(const ASTContext &context, const Expr *expression) {
+  return expression->getType().getCanonicalType().getUnqualifiedType().getAsString(
+      codePolicy(context));
+}
+
 // Writes each name in full, so that a default argument means the same at a call.
 class FullNames : public PrinterHelper {
 public:
@@ -118,16 +125,11 @@ public:
 private:
   const ASTContext &context;
 
-  std::string typeOf(const Expr *expression) const {
-    return expression->getType().getCanonicalType().getUnqualifiedType().getAsString(
-        codePolicy(context));
-  }
-
   bool handledStmt(Stmt *statement, raw_ostream &out) override {
     // A constructor's own defaults are shown if one of them names the caller.
     if (const auto *made = dyn_cast<CXXConstructExpr>(statement);
         made && llvm::any_of(made->arguments(), isDefaultThatNamesFunction)) {
-      out << " ::" << typeOf(made) << '(';
+      out << " ::" << typeCode(context, made) << '(';
       llvm::interleaveComma(made->arguments(), out, [&](const Expr *each) { print(each, out); });
       out << ')';
       return true;
@@ -139,7 +141,7 @@ private:
     if (Expr::EvalResult value; (access == AS_private || access == AS_protected) &&
                                 !name->isValueDependent() && name->getType()->isBuiltinType() &&
                                 name->EvaluateAsInt(value, context)) {
-      out << "((" << typeOf(name) << ')' << value.Val.getInt() << ')';
+      out << "((" << typeCode(context, name) << ')' << value.Val.getInt() << ')';
       return true;
     }
     const std::optional<std::string> full = qualifiedName(name->getDecl());

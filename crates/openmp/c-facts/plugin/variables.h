@@ -115,10 +115,20 @@ private:
     }
   }
 
+  bool refersToConstant(const VarDecl *reference) const {
+    const Expr *value = reference->getInit();
+    if (!reference->isConstexpr() || !value || value->isValueDependent()) return false;
+    const APValue *address = reference->evaluateValue();
+    const auto *referent = dyn_cast_or_null<VarDecl>(
+        address && address->isLValue() ? address->getLValueBase().dyn_cast<const ValueDecl *>()
+                                       : nullptr);
+    return referent && referent != reference && isConstant(referent, referent->getType());
+  }
+
   // Whether its value is known at compile time, so that every copy of it is alike.
   bool isConstant(const VarDecl *variable, QualType type) const {
-    if (!variable || isa<ParmVarDecl>(variable) || variable->getType()->isReferenceType())
-      return false;
+    if (!variable || isa<ParmVarDecl>(variable)) return false;
+    if (variable->getType()->isReferenceType()) return refersToConstant(variable);
     if (!context.getBaseElementType(type).isConstQualified() || type.isVolatileQualified() ||
         hasMutable(type)) {
       return false;

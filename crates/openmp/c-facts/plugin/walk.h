@@ -6,6 +6,7 @@
 #include "functions.h"
 
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
+#include <clang/AST/Mangle.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 namespace warpline {
@@ -53,6 +54,7 @@ public:
         !meets(question.regions, text.range(function->getBody()->getSourceRange())))
       return;
     isInstance = true;
+    instanceCount++;
     add("instances", text.range(function->getBody()->getSourceRange()));
     around.function = text.range(function).start;
     TraverseStmt(function->getBody());
@@ -84,6 +86,9 @@ public:
       enter(space, range);
     } else if (const auto *record = dyn_cast<RecordDecl>(declaration); record && hasRegion) {
       scope(range, Object{{"Class", string(record->getName())}});
+    } else if (const auto *directive = dyn_cast<UsingDirectiveDecl>(declaration)) {
+      const std::optional<std::string> name = qualifiedName(directive->getNominatedNamespace());
+      note("used_namespaces", Array{range.start, name.value_or("")});
     }
     return !isWanted || Base::TraverseDecl(declaration);
   }
@@ -164,6 +169,7 @@ private:
     int64_t repeated = 0;
     bool isUnevaluated = false;
     bool returnsDeclaredType = false;
+    bool isTemplate = false;
   };
 
   struct Use {
@@ -179,6 +185,7 @@ private:
   Object facts;
   Surroundings around;
   bool isInstance = false;
+  int64_t instanceCount = 0;
   // What the expressions around them do with those that are still to be visited.
   llvm::DenseMap<const Expr *, Use> uses;
 
@@ -208,6 +215,37 @@ private:
     scope(range, Object{{"Namespace", string(space->isInline() ? "" : space->getName())}});
   }
 
+  void addClasses(const CXXRecordDecl *record, Array &starts) const {
+    if (!record || !record->hasDefinition()) return;
+    const CXXRecordDecl *pattern = record->getTemplateInstantiationPattern();
+    starts.push_back(text.range(pattern ? pattern : record->getDefinition()).start);
+    for (const CXXBaseSpecifier &base : record->bases()) {
+      if (!base.getType()->isDependentType())
+        addClasses(base.getType()->getAsCXXRecordDecl(), starts);
+    }
+  }
+
+  void enter(const LambdaExpr *lambda, Range range) {
+    scope(range, "Lambda");
+    const CXXMethodDecl *call = lambda->getCallOperator();
+    const bool isDeduced = call->hasCXXExplicitFunctionObjectParameter() &&
+                           call->getParamDecl(0)->getType()->isDependentType();
+    Array copies;
+    for (const LambdaCapture &capture : lambda->captures()) {
+      if (isDeduced && capture.capturesVariable() && capture.getCaptureKind() == LCK_ByCopy)
+        copies.push_back(Array{variables.number(capture.getCapturedVar()), capture.isImplicit()});
+    }
+    const auto isThis = [](const LambdaCapture &each) { return each.capturesThis(); };
+    note("lambdas", Object{
+                        {"tokens", range},
+                        {"deduced_copies", std::move(copies)},
+                        {"copies_by_default", isDeduced && lambda->getCaptureDefault() == LCD_ByCopy},
+                        {"implies_this", llvm::any_of(lambda->implicit_captures(), isThis)},
+                    });
+    around.isTemplate |= lambda->isGenericLambda();
+    needsInstances |= around.isTemplate;
+  }
+
   void enter(const FunctionDecl *function, Range range) {
     // A function that is defined by a qualified name lies in the namespaces of its declaration.
     SmallVector<const NamespaceDecl *> spaces;
@@ -217,14 +255,18 @@ private:
     }
     for (const NamespaceDecl *space : llvm::reverse(spaces)) enter(space, range);
     const auto *record = dyn_cast<RecordDecl>(function->getDeclContext());
+    Array classes;
+    addClasses(dyn_cast_or_null<CXXRecordDecl>(record), classes);
     scope(range,
           Object{{"Function",
                   Object{
                       {"has_this", hasThis(function)},
-                      {"class", record ? Value(text.range(record).start) : nullptr},
+                      {"is_constexpr", function->isConstexpr()},
+                      {"classes", std::move(classes)},
                       {"class_id", hasThis(function) ? variables.classNumber(record) : nullptr},
                   }}});
-    needsInstances |= function->isDependentContext();
+    around.isTemplate = function->isDependentContext();
+    needsInstances |= around.isTemplate;
     around.returnsDeclaredType = isDecltypeAuto(function->getDeclaredReturnType());
   }
 
@@ -293,14 +335,28 @@ private:
     return inner && isOfVirtualBase(inner->IgnoreParens());
   }
 
-  // `variable` is null if only the instances of a template can tell what the name means.
-  void reference(const Expr *expression, const ValueDecl *variable, bool isOfThis) {
+  static std::string symbolOf(const ValueDecl *declaration) {
+    const auto *variable = dyn_cast_or_null<VarDecl>(declaration);
+    const bool hasSymbol = variable && variable->hasGlobalStorage() && !variable->isTemplated() &&
+                           !variable->isInvalidDecl();
+    return hasSymbol ? ASTNameGenerator(variable->getASTContext()).getName(variable) : "";
+  }
+
+  // `variable` is null if only the instances of a template can tell what the name means. A use that
+  // `isIndirect` has a spelling that means nothing outside its expression.
+  void reference(const Expr *expression, const ValueDecl *variable, bool isOfThis,
+                 bool isIndirect = false) {
     const Use use = uses.lookup(expression);
     const bool isDeclaredType = StringRef(use.usage) == "DeclaredType";
     const auto *member = dyn_cast<MemberExpr>(expression);
     SourceRange range = expression->getSourceRange();
     if (range.getBegin().isInvalid()) range.setBegin(range.getEnd());
-    add(isInstance ? "instance_references" : "references",
+    // Such a name stands for several things at once.
+    if (!variable && expression->containsUnexpandedParameterPack()) {
+      if (isOfThis) add("uses_of_this", text.place(range.getBegin()));
+      return;
+    }
+    add(isInstance || isIndirect ? "instance_references" : "references",
         Object{
             {"tokens", text.range(range)},
             {"variable", variable ? Value(variables.number(variable)) : nullptr},
@@ -311,6 +367,8 @@ private:
             {"is_of_part", use.isOfPart},
             {"gives_declared_type", isDeclaredType},
             {"is_of_this", isOfThis},
+            {"instance", instanceCount},
+            {"symbol", string(isInstance || isIndirect ? symbolOf(variable) : "")},
             {"is_of_virtual_base", member && isOfVirtualBase(member)},
         });
   }
@@ -345,6 +403,7 @@ private:
       return false;
     }
     const ValueDecl *variable = namedVariable(member);
+    if (!variable && isa<VarDecl>(declaration)) reference(member, declaration, false, true);
     if (!variable) return true;
     reference(member, variable, isThis(object));
     // The members of an anonymous union overlap, so they can only be had with the whole object.
@@ -357,10 +416,15 @@ private:
   // Returns whether to visit the operands.
   bool name(const Expr *expression) {
     if (const auto *access = dyn_cast<MemberExpr>(expression)) return member(access);
+    // A pointer that a template is given is a value, and names nothing.
+    if (const auto *given = dyn_cast<SubstNonTypeTemplateParmExpr>(expression))
+      return given->isGLValue();
     if (const auto *name = dyn_cast<DeclRefExpr>(expression)) {
       const ValueDecl *declaration = name->getDecl();
       if (namedVariable(name)) reference(name, declaration, false);
       if (isa<UnresolvedUsingValueDecl>(declaration)) reference(name, nullptr, true);
+      if (isa<NonTypeTemplateParmDecl>(declaration) && declaration->getType()->isReferenceType())
+        reference(name, nullptr, false);
       if (isa<FunctionDecl>(declaration)) callee(name, name->getLocation(), declaration);
     } else if (const auto *name = dyn_cast<DependentScopeDeclRefExpr>(expression)) {
       reference(name, nullptr, false);
@@ -382,24 +446,37 @@ private:
     return true;
   }
 
+  // `close` is invalid for a constructor that is called without brackets.
   void defaults(const Expr *call, ArrayRef<const Expr *> arguments, SourceLocation close) {
     const auto isDefault = [](const Expr *argument) { return isa<CXXDefaultArgExpr>(argument); };
     const auto *first = llvm::find_if(arguments, isDefault);
     const ArrayRef<const Expr *> left(first, arguments.end());
-    if (close.isInvalid() && llvm::any_of(left, namesItsFunction))
-      add("hidden_function_names", text.place(call->getBeginLoc()));
-    if (left.empty() || close.isInvalid() ||
-        (!question.wantsFunctions && llvm::none_of(left, namesItsFunction)))
+    const bool isCall = close.isValid();
+    if (left.empty() ||
+        (!(question.wantsFunctions && isCall) && llvm::none_of(left, namesItsFunction)))
       return;
+    const bool isConversion = !isCall && first != arguments.begin();
+    const auto *type = call->getType()->getAsRecordDecl();
+    if (!isCall && (!type || (isConversion && !qualifiedName(type)))) {
+      add("hidden_function_names", text.place(call->getBeginLoc()));
+      return;
+    }
     Array described;
     for (const Expr *argument : left)
       described.push_back(describeDefault(context, cast<CXXDefaultArgExpr>(argument)));
-    add("defaults", Object{
-                        {"start", text.place(call->getBeginLoc())},
-                        {"close", text.place(close)},
-                        {"given", first - arguments.begin()},
-                        {"arguments", std::move(described)},
-                    });
+    const SourceRange range = isConversion ? arguments[0]->getSourceRange()
+                              : isCall     ? SourceRange(call->getBeginLoc(), close)
+                                           : call->getSourceRange();
+    add("defaults",
+        Object{
+            {"start", text.place(range.getBegin())},
+            {"close", text.place(range.getEnd())},
+            {"spelling", string(text.spelling(range, context.getLangOpts()))},
+            {"form", isConversion ? Value(Object{{"Conversion", string(typeCode(context, call))}})
+                                  : Value(isCall ? "Call" : "Declaration")},
+            {"given", first - arguments.begin()},
+            {"arguments", std::move(described)},
+        });
   }
 
   // Returns whether to visit the operands.
@@ -409,11 +486,7 @@ private:
       // Each instance of a generic lambda is walked by itself.
       if (isInstance && lambda->isGenericLambda()) return false;
       const Range range = text.range(lambda->getSourceRange());
-      if (meets(question.regions, range)) {
-        scope(range, "Lambda");
-        note("lambdas", range);
-        needsInstances |= lambda->isGenericLambda();
-      }
+      if (meets(question.regions, range)) enter(lambda, range);
       around.function = range.start;
       around.returnsDeclaredType =
           isDecltypeAuto(lambda->getCallOperator()->getDeclaredReturnType());
@@ -423,17 +496,15 @@ private:
       around.isUnevaluated = true;
     } else if (isa<PredefinedExpr>(expression) ||
                (isa<SourceLocExpr>(expression) && namesItsFunction(expression))) {
-      note("function_names", text.range(expression->getSourceRange()));
+      const SourceRange range = expression->getSourceRange();
+      note("function_names",
+           Array{text.range(range), string(text.spelling(range, context.getLangOpts()))});
     } else if (isa<InitListExpr>(expression) && hidesFunctionName(expression)) {
       add("hidden_function_names", text.place(expression->getBeginLoc()));
     } else if (const auto *call = dyn_cast<CallExpr>(expression)) {
       defaults(call, {call->getArgs(), call->getNumArgs()}, call->getRParenLoc());
     } else if (const auto *call = dyn_cast<CXXConstructExpr>(expression)) {
-      const SourceLocation close = call->getParenOrBraceRange().getEnd();
-      const bool isOneWord =
-          call->getBeginLoc() == call->getEndLoc() && !call->getType()->isArrayType();
-      defaults(call, {call->getArgs(), call->getNumArgs()},
-               close.isInvalid() && isOneWord ? call->getEndLoc() : close);
+      defaults(call, {call->getArgs(), call->getNumArgs()}, call->getParenOrBraceRange().getEnd());
     } else if (const auto *cast = dyn_cast<CStyleCastExpr>(expression);
                cast && cast->getType()->isVoidType() && !isInstance) {
       const Range range = text.range(cast->getSourceRange());
@@ -518,6 +589,9 @@ private:
       use(result->getRetValue(), "DeclaredType", true);
     }
     if (const auto *list = dyn_cast<DeclStmt>(statement)) declarations(list, range);
+    if (isa<CompoundStmt>(statement) && range.end == range.start + 1 &&
+        (isInstance || around.isTemplate))
+      add(isInstance ? "reached" : "unreached", range.start);
     if (isInstance) return;
     if (const auto *counted = dyn_cast<ForStmt>(statement);
         counted && meets(question.regions, range))

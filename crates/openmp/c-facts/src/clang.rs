@@ -143,18 +143,17 @@ impl Clang {
         })
     }
 
-    /// The facts of the text with this ending. `places` holds the byte at which each place starts. Where
-    /// there are errors, the facts have gaps.
+    /// The facts of the text with this ending. `places` holds the byte at which each place starts, as a
+    /// `u32`. Where there are errors, the facts have gaps.
     pub fn ask(
         &mut self,
         ending: &str,
-        places: &[u32],
+        places: &[[u8; 4]],
         question: &Question,
     ) -> Outcome<(Facts, Vec<Message>)> {
-        let places: Vec<u8> = places.iter().flat_map(|place| place.to_ne_bytes()).collect();
         self.send([
             &serde_json::to_vec(question).map_err(io::Error::from)?,
-            &places,
+            places.as_flattened(),
             ending.as_bytes(),
         ])?;
         let (answer, messages) = self.listen()?;

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use crate::{
-    Callee, Class, ClassId, Defaults, Expression, ExpressionId, FunctionDeclaration, LoopHead,
-    Reference, Tokens, Variable, VariableId,
+    CallForm, Callee, Class, ClassId, Defaults, Expression, ExpressionId, FunctionDeclaration,
+    LoopHead, Reference, Tokens, Variable, VariableId,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
@@ -14,8 +14,9 @@ pub enum ScopeKind {
     Class(String),
     Function {
         has_this: bool,
-        /// Where the class that it is a member of starts.
-        class: Option<usize>,
+        is_constexpr: bool,
+        /// Where the class that it is a member of starts, and then each base that depends on no template.
+        classes: Vec<usize>,
         /// The class of `*this`.
         class_id: Option<ClassId>,
     },
@@ -33,6 +34,17 @@ impl Scope {
     pub fn is_function(&self) -> bool {
         matches!(self.kind, ScopeKind::Function { .. } | ScopeKind::Lambda)
     }
+}
+
+/// A lambda that meets one of the question's regions.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Lambda {
+    pub tokens: Tokens,
+    /// If it deduces the type of its own object: what it captures by copy, and whether implicitly.
+    pub deduced_copies: Vec<(VariableId, bool)>,
+    /// Whether it does so, and starts with `[=`.
+    pub copies_by_default: bool,
+    pub implies_this: bool,
 }
 
 /// A declaration of a variable outside any function, or of a static local.
@@ -108,7 +120,21 @@ pub struct Facts {
     pub anonymous_members: Vec<AnonymousMember>,
     pub declarations: Vec<Declaration>,
     pub jumps: Vec<Jump>,
-    pub lambdas: Vec<Tokens>,
+    pub lambdas: Vec<Lambda>,
+    /// Each using-directive, with its namespace's full name.
+    pub used_namespaces: Vec<(usize, String)>,
+    /// The uses that are of some other variable too, in some instance, as `T::x` may be of `U::x`.
+    #[serde(skip)]
+    pub aliases: Vec<(VariableId, Reference<Option<VariableId>>)>,
+    /// The uses of static variables that the text does not show as such: through an expression's object, or by
+    /// a name that depends on a template parameter.
+    #[serde(skip)]
+    pub indirect_uses: Vec<Reference<Option<VariableId>>>,
+    /// The names that depend on a template parameter, and are not a variable in all its instances.
+    #[serde(skip)]
+    pub open_names: Vec<usize>,
+    /// The blocks that lie in a single place of a template, and that none of its instances has.
+    pub unreached: Vec<usize>,
     pub scopes: Vec<Scope>,
     pub globals: Vec<Global>,
     pub functions: Vec<FunctionDeclaration>,
@@ -116,7 +142,7 @@ pub struct Facts {
     /// Of all calls if functions are wanted, and else of those with one that names its function.
     pub defaults: Vec<Defaults>,
     /// The expressions such as `__func__`.
-    pub function_names: Vec<Tokens>,
+    pub function_names: Vec<(Tokens, String)>,
     /// Where such an expression is evaluated with no place in the text at which it could be written.
     pub hidden_function_names: Vec<usize>,
     expressions: Vec<Expression>,
@@ -144,13 +170,21 @@ impl Facts {
         self.globals.sort_by_key(|global| (global.start, global.token));
         self.globals.dedup_by_key(|global| global.token);
         self.jumps.sort_by_key(|jump| jump.token);
-        self.defaults.sort_by_key(|call| call.close);
+        self.open_names.sort_unstable();
+        self.defaults
+            .sort_by_cached_key(|call| (call.close, call.spelling.clone(), call.form.clone()));
+        let calls = std::mem::take(&mut self.defaults);
+        let is_one = |a: &Defaults, b: &Defaults| {
+            (a.close, &a.spelling, &a.form) == (b.close, &b.spelling, &b.form)
+        };
         // A call in a template has none if its instances disagree.
-        let calls = self.defaults.chunk_by(|one, other| one.close == other.close);
-        self.defaults = calls
-            .filter(|all| all.iter().all(|it| *it == all[0]))
-            .map(|all| all[0].clone())
-            .collect();
+        for all in calls.chunk_by(is_one) {
+            if all.iter().all(|it| *it == all[0]) {
+                self.defaults.push(all[0].clone());
+            } else if all.iter().flat_map(|it| &it.arguments).any(|it| it.names_function) {
+                self.hidden_function_names.push(all[0].start);
+            }
+        }
         self.loops.sort_by_key(|head| head.token);
         self.range_loops.sort_by_key(|head| head.token);
         self.formulas.sort_by_key(|&(token, _)| token);
@@ -225,7 +259,8 @@ impl Facts {
 
     /// The arguments that are left out by the call that a bracket closes.
     pub fn defaults_at(&self, close: usize) -> Option<&Defaults> {
-        found(&self.defaults, close, |call| call.close)
+        let later = &self.defaults[self.defaults.partition_point(|call| call.close < close)..];
+        later.iter().take_while(|call| call.close == close).find(|call| call.form == CallForm::Call)
     }
 
     /// The value of an enumerator whose name has the question's prefix, unless it depends on a template.

@@ -28,6 +28,7 @@ pub struct FunctionDeclaration {
     pub template_parameters: Vec<Parameter>,
     /// Whether it is declared inside a function.
     pub is_local: bool,
+    pub is_friend: bool,
     pub qualified_name: Option<String>,
     /// Whether it is virtual, a constructor, a destructor or an operator.
     pub is_special: bool,
@@ -42,6 +43,8 @@ pub struct Parameter {
     pub token: usize,
     pub tokens: Tokens,
     pub is_pack: bool,
+    /// This declaration gives it a default argument.
+    pub has_default: bool,
     /// It is passed by value, and is known to be more than plain data.
     pub is_object: bool,
 }
@@ -57,12 +60,24 @@ pub struct Callee {
     pub function: Option<Function>,
 }
 
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub enum CallForm {
+    /// It ends with a bracket.
+    Call,
+    /// A variable's name, with no initialiser.
+    Declaration,
+    /// The one argument from which an object of this type is made.
+    Conversion(String),
+}
+
 /// The arguments that a call leaves out.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Defaults {
     pub start: usize,
-    /// Its closing bracket. A constructor that is called without any has its one word here instead.
+    /// Its last token.
     pub close: usize,
+    pub spelling: String,
+    pub form: CallForm,
     /// How many it gives.
     pub given: usize,
     pub arguments: Vec<DefaultArgument>,

@@ -1,6 +1,6 @@
 //! Joins what the instances of a template say of a name to the one place at which the text has it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Deserialize;
 
@@ -21,6 +21,8 @@ pub struct Answer {
     /// The body of each instance.
     #[serde(default)]
     instances: Vec<Tokens>,
+    #[serde(default)]
+    reached: Vec<usize>,
 }
 
 /// On one line, without the line markers that may stand between its words.
@@ -74,7 +76,9 @@ fn is_always_variable(
 
 impl Answer {
     pub fn into_facts(self) -> Facts {
-        let Answer { mut facts, references, instance_references, instances: bodies } = self;
+        let Answer { mut facts, references, instance_references, instances: bodies, reached } =
+            self;
+        facts.unreached.retain(|token| !reached.contains(token));
         let mut in_instances: HashMap<(&Tokens, &str), Vec<_>> = HashMap::new();
         for used in &instance_references {
             let known = in_instances.entry((&used.tokens, &used.spelling)).or_default();
@@ -105,6 +109,7 @@ impl Answer {
             }
         }
         let mut static_member = 0..0;
+        let mut resolved = HashMap::new();
         for (index, used) in references.iter().enumerate() {
             let (instances, spelling) = (meanings_of(index), tidied(&used.spelling));
             let id = match used.variable {
@@ -115,7 +120,7 @@ impl Answer {
                 {
                     continue;
                 }
-                Some(id) => id,
+                Some(id) => Some(id),
                 None => {
                     let function = function_of(&facts, used);
                     let known = by_meaning.get(&(function, variables_in(instances)));
@@ -127,14 +132,18 @@ impl Answer {
                             .iter()
                             .any(|((_, all), &own)| own == id && all.is_superset(&meant))
                     });
-                    let Some(&id) = known.or(alike.filter(|_| !instances.is_empty())) else {
-                        facts.uses_of_this.extend(used.is_of_this.then_some(used.tokens.start));
-                        continue;
-                    };
-                    static_member = used.tokens.clone();
-                    id
+                    known.or(alike.filter(|_| !instances.is_empty())).copied()
                 }
             };
+            let Some(id) = id else {
+                facts.uses_of_this.extend(used.is_of_this.then_some(used.tokens.start));
+                facts.open_names.push(used.tokens.start);
+                continue;
+            };
+            resolved.insert((&used.tokens, &used.spelling), id);
+            if used.variable.is_none() {
+                static_member = used.tokens.clone();
+            }
             facts.variables[id.0].instances.extend(instances.iter().map(|&(instance, _)| instance));
             let most = instances
                 .iter()
@@ -144,6 +153,8 @@ impl Answer {
             // The template shows an assignment as surely as an instance does.
             let usage = if used.usage == Usage::Written { used.usage } else { most.usage };
             facts.references.push(Reference {
+                instance: 0,
+                symbol: String::new(),
                 tokens: used.tokens.clone(),
                 variable: id,
                 spelling,
@@ -156,10 +167,42 @@ impl Answer {
                 instances: Vec::from_iter(variables_in(instances)),
             });
         }
+        note_indirect_uses(&mut facts, &instance_references, |used| {
+            resolved.get(&(&used.tokens, &used.spelling)).copied()
+        });
         (0..facts.variables.len())
             .for_each(|index| learn_from_instances(&mut facts.variables, index));
         facts.put_in_order();
         facts
+    }
+}
+
+/// `taken_for` gives the variable that the text has in the place of an instance's use.
+fn note_indirect_uses(
+    facts: &mut Facts,
+    uses: &[OpenReference],
+    taken_for: impl Fn(&OpenReference) -> Option<VariableId>,
+) {
+    let mut by_meaning = BTreeMap::<_, Vec<_>>::new();
+    for used in uses {
+        let Some(meant) =
+            used.variable.filter(|&id| facts.variable(id).storage != Storage::Automatic)
+        else {
+            continue;
+        };
+        by_meaning.entry((used.instance, meant)).or_default().push((taken_for(used), used));
+        if taken_for(used) != Some(meant) && !used.symbol.is_empty() {
+            facts.indirect_uses.push(used.clone());
+        }
+    }
+    for ((instance, meant), uses) in by_meaning {
+        // Outside an instance, the text has the variable itself.
+        let names = uses.iter().filter_map(|it| it.0).chain((instance == 0).then_some(meant));
+        for id in BTreeSet::from_iter(names) {
+            facts
+                .aliases
+                .extend(uses.iter().filter(|it| it.0 != Some(id)).map(|it| (id, it.1.clone())));
+        }
     }
 }
 
@@ -171,7 +214,9 @@ fn learn_from_instances(variables: &mut [Variable], index: usize) {
     let is_constant = !ids.is_empty() && instances().all(|each| each.is_constant);
     let is_reference = instances().any(|each| each.is_reference);
     let is_function = !ids.is_empty() && instances().all(|each| each.is_function);
+    let is_numeric = !ids.is_empty() && instances().all(|each| each.is_numeric);
     let variable = &mut variables[index];
+    variable.is_numeric_so_far = variable.is_numeric || is_numeric;
     variable.is_function |= is_function;
     variable.is_constant |= is_constant;
     variable.is_reference |= is_reference;

@@ -14,8 +14,12 @@ mod variable;
 
 pub use clang::{Clang, ENDING, Failure, Outcome, Question, review};
 pub use expression::{Expression, ExpressionId, ExpressionKind, LoopHead};
-pub use facts::{AnonymousMember, Declaration, Facts, Global, Jump, Scope, ScopeKind, any_in};
-pub use function::{Callee, DefaultArgument, Defaults, Function, FunctionDeclaration, Parameter};
+pub use facts::{
+    AnonymousMember, Declaration, Facts, Global, Jump, Lambda, Scope, ScopeKind, any_in,
+};
+pub use function::{
+    CallForm, Callee, DefaultArgument, Defaults, Function, FunctionDeclaration, Parameter,
+};
 pub use message::{Level, Message, MessageKind};
 pub use variable::{Class, ClassId, Field, Reference, Shape, Storage, Usage, Variable, VariableId};
 

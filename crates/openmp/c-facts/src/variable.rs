@@ -75,6 +75,9 @@ pub struct Variable {
     pub is_plain_old_data: bool,
     /// It is known to hold nothing but numbers.
     pub is_numeric: bool,
+    /// The same, in the instances that there are.
+    #[serde(skip)]
+    pub is_numeric_so_far: bool,
     /// An array with an extent that is known only at run time.
     pub is_variable_length: bool,
     /// A function parameter pack, which can only be mentioned in an expansion.
@@ -168,6 +171,10 @@ pub struct Reference<Target = VariableId> {
     /// It is written as a member of `*this`.
     pub is_of_this: bool,
     pub is_of_virtual_base: bool,
+    /// Which instance it lies in, counted from 1, before the instances are joined.
+    pub(crate) instance: usize,
+    /// The linker's name for a static variable, in [`crate::Facts::indirect_uses`].
+    pub symbol: String,
     /// What it means in the instances that have it. Those that discard its statement do not.
     #[serde(skip)]
     pub instances: Vec<VariableId>,

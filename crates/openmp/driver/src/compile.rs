@@ -12,6 +12,7 @@ use warpline_diagnostics::Diagnostic;
 use warpline_omp_front::{self as front, Goal, Rewritten};
 use warpline_omp_lower as lower;
 use warpline_omp_syntax::Language;
+use warpline_omp_syntax::text::has_directives;
 
 use crate::flags::{Source, SourceKind, Stage};
 use crate::fortran::{Flang, Job};
@@ -86,7 +87,7 @@ impl<'a> Unit<'a> {
             return self.fail(&preprocessed.stderr);
         }
         let bitcode = self.stem.with_added_extension("bc");
-        let text = if front::has_directives(&preprocessed.stdout) {
+        let text = if has_directives(&preprocessed.stdout) {
             self.with_directives(language, preprocessed, &bitcode)?
         } else {
             self.without_directives(language, &preprocessed.stdout, &bitcode)?;

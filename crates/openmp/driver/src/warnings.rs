@@ -10,7 +10,7 @@ use std::process::Command;
 
 use warpline_c_facts::{Message, Outcome};
 use warpline_omp_syntax::lexer::{Lexer, TokenKind};
-use warpline_omp_syntax::text::Place;
+use warpline_omp_syntax::text::users_files;
 
 /// Other compilers define these when they compile for a GPU.
 const DEVICE_MACROS: [&str; 2] = ["__NVPTX__", "__CUDA_ARCH__"];
@@ -62,13 +62,7 @@ impl Messages {
 
 /// Whether one of the user's own files has the name of a device macro, which it may then test.
 pub fn may_test_device_macros(preprocessed: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(preprocessed);
-    let markers = text.match_indices("\n# ").filter_map(|(at, _)| text[at + 1..].lines().next());
-    let files: HashSet<_> = markers
-        .filter_map(Place::of_marker)
-        .filter(|it| !it.is_system)
-        .map(|it| it.file())
-        .collect();
+    let files = users_files(preprocessed);
     let contents = files.iter().filter_map(|name| std::fs::read(OsStr::from_bytes(name)).ok());
     contents.into_iter().any(|bytes| {
         DEVICE_MACROS.iter().any(|name| String::from_utf8_lossy(&bytes).contains(name))

@@ -78,7 +78,7 @@ impl Generator<'_> {
             ),
         };
         if is_bit_field {
-            self.locked("atomic", &under_lock(&location));
+            code!(self, "{}", self.locked("atomic", &under_lock(&location)));
         } else {
             let pointer = self.define("void *", "location", &self.raw_address(&location));
             // A member of a packed structure may lie anywhere.
@@ -90,7 +90,11 @@ impl Generator<'_> {
             let unaligned =
                 self.define_type("unaligned", &format!("__attribute__((aligned(1))) {type_name}"));
             code!(self, "if (!{is_aligned}) {{");
-            self.locked("atomic", &under_lock(&format!("*({unaligned} *){pointer}")));
+            code!(
+                self,
+                "{}",
+                self.locked("atomic", &under_lock(&format!("*({unaligned} *){pointer}")))
+            );
             self.write("} else {");
             self.one_instruction(&parts, &pointer, order);
             code!(
@@ -99,7 +103,11 @@ impl Generator<'_> {
             );
             self.lock_free(&parts, operation, &pointer, order, form.fail);
             self.write("} else {");
-            self.locked("atomic", &under_lock(&format!("*({type_name} *){pointer}")));
+            code!(
+                self,
+                "{}",
+                self.locked("atomic", &under_lock(&format!("*({type_name} *){pointer}")))
+            );
             self.write("} }");
         }
         if !matches!(operation.change, Change::None) {
@@ -140,18 +148,33 @@ impl Generator<'_> {
         let [old, new] = ["old", "new"].map(|purpose| self.fresh(purpose));
         code!(self, "{type_name} {old}, {new};");
         let holds = self.define("int", "holds", "1");
-        let mut operand = |type_name: &str, sign: &str, tokens: Option<&Tokens>| {
-            let value =
-                tokens.map_or("1".to_owned(), |tokens| self.code_for_tokens(tokens.clone()));
-            self.define(type_name, "operand", &format!("{sign}({value})"))
+        let number = either_type(&self.is_pointer(&old), "0l", &old);
+        let value = |this: &Self, tokens: Option<&Tokens>| {
+            tokens.map_or("1".to_owned(), |it| this.code_for_tokens(it.clone()))
         };
         let (compute, instruction) = match &operation.change {
             Change::None => (String::new(), None),
-            Change::Store(value) => {
-                (format!("{new} = {};", operand(&type_name, "", Some(value))), None)
+            Change::Store(stored) => {
+                let operand =
+                    self.define(&type_name, "operand", &format!("({})", value(self, Some(stored))));
+                (format!("{new} = {operand};"), None)
             }
-            Change::Operate { operator, operand: tokens, is_reversed } => {
-                let operand = operand("__auto_type", "+", tokens.as_ref());
+            Change::Operate { operator, operand: tokens, is_reversed, is_regrouped } => {
+                let identity = match operator.as_str() {
+                    "*" => "1",
+                    "&" => "-1",
+                    _ => "0",
+                };
+                let start = if *is_regrouped {
+                    format!("({number}){identity} {operator}")
+                } else {
+                    String::new()
+                };
+                let operand = self.define(
+                    "__auto_type",
+                    "operand",
+                    &format!("+({start} {})", value(self, tokens.as_ref())),
+                );
                 let (left, right) = if *is_reversed { (&operand, &old) } else { (&old, &operand) };
                 let name = match operator.as_str() {
                     "+" => Some("add"),
@@ -173,7 +196,7 @@ impl Generator<'_> {
                     match self.source.words(tokens.clone())[..] {
                         // Only the constant itself converts to a pointer.
                         [null @ ("__null" | "0")] => self.define(&type_name, "operand", null),
-                        _ => self.define(&format!("__typeof__({value})"), "operand", &value),
+                        _ => self.define("__auto_type", "operand", &value),
                     }
                 };
                 let compared = operand(compared);

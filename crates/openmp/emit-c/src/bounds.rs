@@ -10,8 +10,7 @@ use warpline_omp_syntax::text::Tokens;
 
 use crate::Generator;
 use crate::nest::{Dimension, Nest};
-use crate::operands::{Class, is_in};
-use crate::types::{either_type, is_floating, is_integer, some};
+use crate::types::{Class, either_type, is_floating, is_in, is_integer, some};
 
 /// A loop's bounds after they are evaluated. `setup` declares the other three.
 struct Bounds {
@@ -277,7 +276,7 @@ impl Generator<'_> {
         let (distance, includes_bound);
         let relation = counted.relation;
         if kind.is_generic {
-            setup += &format!("auto {bound} = {limit};");
+            setup += &format!("auto {bound} = (__omp_is_integer<{type_name}>(), {limit});");
             let is_floating = is_floating(&bound);
             let number = format!("__builtin_choose_expr({is_floating}, {bound}, 0)");
             let whole = format!("__builtin_choose_expr({is_floating}, (long){number}, {bound})");

@@ -3,81 +3,86 @@
 //! Each declaration gets names of its own. `lookup` finds them from a use.
 
 use warpline_abi::outline::{Outline, Role};
+use warpline_omp_plan::{Callback, MapClause, clause};
 use warpline_omp_syntax::lexer::Lexer;
-use warpline_omp_syntax::{ClauseKind, Expr};
+use warpline_omp_syntax::{Argument, ClauseKind, DirectiveKind, Expr};
 
-use crate::{Generated, Generator};
-use warpline_omp_plan::clause;
-use warpline_omp_syntax::text::Site;
+use crate::Generator;
+use crate::types::{Class, is_in, some};
 
-/// Which function of a declaration: its purpose, and the index of its type.
+/// One function of a declaration: its name, and how many untyped pointers it takes.
 #[derive(Clone, Copy)]
-pub struct Which(pub &'static str, pub usize);
+pub struct Purpose(pub &'static str, usize);
 
-pub fn type_alias(site: &Site, index: usize) -> String {
-    format!("__omp_type{}_{index}", site.tokens.start)
+pub const COMBINE: Purpose = Purpose("combine", 2);
+pub const INITIALIZE: Purpose = Purpose("initialize", 2);
+/// `map(request, object, flags)` adds the items of one object.
+pub const MAP: Purpose = Purpose("map", 3);
+/// `induce(variable, step, count)` takes `count` steps at once.
+pub const INDUCE: Purpose = Purpose("induce", 3);
+
+/// For the type at `index` in the declaration at `token`.
+pub fn type_alias(token: usize, index: usize) -> String {
+    format!("__omp_type{token}_{index}")
 }
 
-/// C's nested functions are blocks, numbered far above those that [`Generator::number`] gives.
-fn block_number(sites_before: usize, Which(purpose, index): Which) -> usize {
-    (1 << 30) + (sites_before << 10) + (index << 1) + usize::from(purpose == "initialize")
+fn function_name(token: usize, index: usize, Purpose(purpose, _): Purpose) -> String {
+    format!("__omp_{purpose}{token}_{index}")
 }
 
 impl Generator<'_> {
-    fn function_name(site: &Site, Which(purpose, index): Which) -> String {
-        format!("__omp_{purpose}{}_{index}", site.tokens.start)
+    /// C's nested functions are blocks, numbered far above those that [`Generator::number`] gives.
+    fn block_number(&self, token: usize, index: usize, purpose: Purpose) -> usize {
+        (1 << 30)
+            + (self.sites.first_from(token) << 10)
+            + (index << 1)
+            + usize::from(purpose.0 == INITIALIZE.0)
     }
 
     pub(crate) fn callee(
         &self,
-        site: &Site,
-        qualifier: &str,
-        which: Which,
-        parameters: usize,
+        &Callback { token, index, ref qualifier }: &Callback,
+        purpose: Purpose,
     ) -> String {
-        let name = Self::function_name(site, which);
-        match (self.unit.is_in_function(site), self.source.is_cxx()) {
-            (false, _) => format!("{qualifier}{name}"),
-            (true, true) => format!("{name}::call"),
-            (true, false) => {
-                let block = block_number(self.sites.first_from(site.tokens.start), which);
-                format!(
-                    "((void (*)({})){})",
-                    vec!["void *"; parameters].join(", "),
-                    call!(Outline::Region, block)
-                )
+        let name = function_name(token, index, purpose);
+        match qualifier {
+            Some(qualifier) => format!("{qualifier}{name}"),
+            None if self.source.is_cxx() => format!("{name}::call"),
+            None => {
+                let function = call!(Outline::Region, self.block_number(token, index, purpose));
+                format!("((void (*)({})){function})", vec!["void *"; purpose.1].join(", "))
             }
         }
     }
 
-    /// Defines a function of the current directive, whose parameters are untyped pointers.
+    /// Defines a function of the current directive, for its type at `index`.
     pub(crate) fn define_function<const PARAMETERS: usize>(
         &mut self,
-        which: Which,
-        body: impl FnOnce(&mut Self, &[String; PARAMETERS]) -> Generated,
-    ) -> Generated {
-        let name = Self::function_name(self.site, which);
+        index: usize,
+        purpose: Purpose,
+        body: impl FnOnce(&mut Self, &[String; PARAMETERS]),
+    ) {
+        let name = function_name(self.site.tokens.start, index, purpose);
         let parameters: [String; PARAMETERS] = std::array::from_fn(|_| self.fresh("parameter"));
         let list = parameters.each_ref().map(|parameter| format!("void *{parameter}")).join(", ");
         let is_local = self.unit.is_in_function(self.site);
         if is_local && !self.source.is_cxx() {
-            let block = block_number(self.sites.first_from(self.site.tokens.start), which);
-            let outlined = self.outline(block, Role::Function, |this| {
+            let block = self.block_number(self.site.tokens.start, index, purpose);
+            self.outline(block, Role::Function, |this| {
                 for parameter in &parameters {
                     code!(this, "void *{parameter} = {};", call!(Outline::PointerParameter));
                 }
                 body(this, &parameters)
             });
-            return outlined.map(drop);
+            return;
         }
         if is_local {
             code!(self, "struct {name} {{ static void call({list})");
         } else {
             code!(self, "static __inline__ void {name}({list})");
         }
-        let result = self.scoped(|this| body(this, &parameters));
+        self.scoped(|this| body(this, &parameters));
         self.write(if is_local { "};" } else { "" });
-        result
     }
 
     /// Makes a special name, such as `omp_out`, mean the object that a parameter points to.
@@ -86,31 +91,44 @@ impl Generator<'_> {
         self.rename(&format!("decltype({name})"), type_name);
     }
 
-    pub(crate) fn declare_reduction(&mut self, types: &[Expr]) -> Generated {
+    pub(crate) fn declare_callback(&mut self, number: Option<usize>, maps: &[MapClause]) {
+        let directive = &self.site.directive;
+        match &directive.argument {
+            Argument::Mapper { type_name, variable, .. } => {
+                self.declare_mapper(type_name, variable, maps, number)
+            }
+            Argument::Operator { types, .. }
+                if directive.kind() == DirectiveKind::DeclareInduction =>
+            {
+                self.declare_induction(types)
+            }
+            Argument::Operator { types, .. } => self.declare_reduction(types, number),
+            _ => unreachable!("each of the three has its argument"),
+        }
+    }
+
+    fn declare_reduction(&mut self, types: &[Expr], number: Option<usize>) {
         let clauses = &self.site.directive.clauses;
         let combiner = clause!(clauses, ClauseKind::Combiner { expression } => expression);
         let initializer = clause!(clauses, ClauseKind::Initializer { expression } => expression);
         for (index, type_name) in types.iter().enumerate() {
-            let alias = type_alias(self.site, index);
+            let alias = type_alias(self.site.tokens.start, index);
             code!(self, "typedef __typeof__({}) {alias};", self.code_for(&type_name.text));
-            self.define_function(Which("combine", index), |this, [out, input]| {
+            self.define_function(index, COMBINE, |this, [out, input]| {
                 this.name_object("omp_out", &alias, out);
                 this.name_object("omp_in", &alias, input);
                 code!(this, "{};", this.value_or(combiner, ""));
-                Ok(())
-            })?;
-            self.define_function(Which("initialize", index), |this, [private, original]| {
+            });
+            self.define_function(index, INITIALIZE, |this, [private, original]| {
                 this.name_object("omp_priv", &alias, private);
                 this.name_object("omp_orig", &alias, original);
                 this.initialize(&alias, private, initializer);
-                Ok(())
-            })?;
-            let [combine, initialize] = ["combine", "initialize"]
-                .map(|purpose| Self::function_name(self.site, Which(purpose, index)));
+            });
+            let [combine, initialize] =
+                [COMBINE, INITIALIZE].map(|it| function_name(self.site.tokens.start, index, it));
             let found = format!("__omp_reducer<{alias}, {combine}, {initialize}>");
-            self.offer_by_type(type_name, &alias, &found);
+            self.offer_by_type(number, type_name, &alias, &found);
         }
-        Ok(())
     }
 
     fn initialize(&mut self, type_name: &str, storage: &str, initializer: Option<&Expr>) {
@@ -139,16 +157,25 @@ impl Generator<'_> {
         }
     }
 
-    pub(crate) fn declare_mapper(&mut self, type_name: &Expr, variable: &Expr) -> Generated {
-        let alias = type_alias(self.site, 0);
+    fn declare_mapper(
+        &mut self,
+        type_name: &Expr,
+        variable: &Expr,
+        maps: &[MapClause],
+        number: Option<usize>,
+    ) {
+        let alias = type_alias(self.site.tokens.start, 0);
         code!(self, "typedef __typeof__({}) {alias};", self.code_for(&type_name.text));
-        self.define_function(Which("map", 0), |this, [request, object, flags]| {
+        self.require(
+            &is_in(&some(&alias), &[Class::Structure, Class::Union]),
+            "a mapper's type must be a structure, a union or a class",
+        );
+        self.define_function(0, MAP, |this, [request, object, flags]| {
             this.name_object(&variable.text, &alias, object);
-            this.mapper_items(request, &variable.text, &format!("(unsigned)(unsigned long){flags}"))
-        })?;
+            this.mapper_items(request, maps, &format!("(unsigned)(unsigned long){flags}"))
+        });
         let found =
-            format!("__omp_mapper<{alias}, {}>", Self::function_name(self.site, Which("map", 0)));
-        self.offer_by_type(type_name, &format!("__omp_exactly<{alias}>"), &found);
-        Ok(())
+            format!("__omp_mapper<{alias}, {}>", function_name(self.site.tokens.start, 0, MAP));
+        self.offer_by_type(number, type_name, &alias, &found);
     }
 }

@@ -1,14 +1,15 @@
 //! Sends each step of a construct's plan to the code that writes it, and writes `teams` and `parallel`.
 
 use warpline_abi::markers::{Marker, ReductionScope};
-use warpline_omp_plan::{Construct, Executable, Form, Sharing, Step, Subject, clause};
+use warpline_omp_plan::{Construct, Executable, Form, Reduced, Sharing, Step, Subject, clause};
 use warpline_omp_syntax::text::Site;
 use warpline_omp_syntax::{
     Clause, ClauseKind, DirectiveKind, Expr, Leaf, ProcBindPolicy, SeverityLevel,
 };
 
-use crate::conditions::{Asking, condition_code, is_device};
-use crate::{Generated, Generator};
+use crate::Generator;
+use crate::conditions::{Asking, condition_code};
+use crate::writer::quoted;
 
 /// The lower and the upper bound of `num_teams`.
 pub fn team_bounds(clauses: &[Clause]) -> (Option<&Expr>, Option<&Expr>) {
@@ -36,8 +37,7 @@ fn proc_bind_number(policy: ProcBindPolicy) -> u32 {
 }
 
 impl<'a> Generator<'a> {
-    /// Writes a directive with its statement, and returns whether it is a construct of its own. After an
-    /// error it looks for more inside.
+    /// Writes a directive with its statement, and returns whether it is a construct of its own.
     pub(crate) fn write_site(&mut self, site: &'a Site) -> bool {
         let Ok(index) =
             self.inner.binary_search_by_key(&site.tokens.start, |construct| construct.token)
@@ -45,25 +45,9 @@ impl<'a> Generator<'a> {
             return false;
         };
         let outer = std::mem::replace(&mut self.site, site);
-        let (form, errors) = (&self.inner[index].form, self.diagnostics.len());
-        if let Err(error) = self.form(form) {
-            if let (Form::Executable(executable), true) = (form, self.diagnostics.len() == errors) {
-                self.look_for_errors(&executable.inner);
-            }
-            self.diagnostics.push(error);
-        }
+        self.form(&self.inner[index].form);
         self.site = outer;
         true
-    }
-
-    fn look_for_errors(&mut self, constructs: &'a [Construct]) {
-        self.with_inner(constructs, |this| {
-            for site in
-                constructs.iter().filter_map(|construct| this.sites.starting_at(construct.token))
-            {
-                _ = site.body.is_empty() || this.write_site(site);
-            }
-        })
     }
 
     /// Runs `inside` where these are the constructs that the user's text holds.
@@ -78,17 +62,23 @@ impl<'a> Generator<'a> {
         result
     }
 
-    fn form(&mut self, form: &'a Form) -> Generated {
+    fn form(&mut self, form: &'a Form) {
         match form {
-            Form::Nothing => {}
-            Form::Invalid(inner) => self.look_for_errors(inner),
-            Form::Declaration(directive) => self.declarative(directive)?,
+            Form::Nothing | Form::Invalid(_) => {}
+            Form::Declaration(all) => self.declare_listed(all),
+            Form::Allocate { variables, allocation } => {
+                self.allocate_directive(variables, allocation)
+            }
+            Form::Callback { number, maps } => self.declare_callback(*number, maps),
+            Form::Unreached(message) => {
+                code!(self, "{{ _Static_assert(0, {}); }}", quoted(message))
+            }
             Form::Message(directive) => self.error_directive(directive),
-            Form::Executable(executable) => self.executable(executable)?,
+            Form::Executable(executable) => self.executable(executable),
             Form::Before { first, inner } => {
                 let is_delimited = self.site.directive.kind() == DirectiveKind::BeginMetadirective;
                 self.write(if is_delimited { "" } else { "{" });
-                self.form(first)?;
+                self.form(first);
                 self.with_inner(inner, Self::copy_body);
                 self.write(if is_delimited { "" } else { "}" });
             }
@@ -99,12 +89,11 @@ impl<'a> Generator<'a> {
                         "if ({})",
                         condition_code(condition, Asking::AtRunTime, &|value| this.value(value))
                     );
-                    this.scoped(|this| this.form(form))?;
+                    this.scoped(|this| this.form(form));
                     this.write("else");
                 }
                 this.write("__builtin_unreachable();");
-                Ok(())
-            })?,
+            }),
             Form::ByDepth { depth, forms } => self.scoped(|this| {
                 let tests: Vec<_> = forms
                     .iter()
@@ -114,62 +103,74 @@ impl<'a> Generator<'a> {
                     &tests.join(" || "),
                     "this number of loops does not fit the nest, or its `sink` dependences",
                 );
-                forms.iter().zip(tests).try_for_each(|((_, form), test)| {
+                forms.iter().zip(tests).for_each(|((_, form), test)| {
                     code!(this, "if constexpr ({test})");
                     this.form(form)
                 })
-            })?,
+            }),
         }
-        Ok(())
     }
 
-    fn executable(&mut self, Executable { directive, step, inner }: &'a Executable) -> Generated {
+    fn executable(&mut self, executable: &'a Executable) {
+        let Executable { directive, step, inner, .. } = executable;
         let outer = std::mem::replace(&mut self.directive, directive);
-        let result = self.with_inner(inner, |this| {
+        self.with_inner(inner, |this| {
             this.scoped(|this| {
                 this.keep_function_names();
+                if executable.is_plain_if_constant {
+                    this.write("if (__builtin_is_constant_evaluated()) {");
+                    this.copy_body();
+                    this.open("} else {", "}");
+                }
+                // Clang crashes if a block asks for the type of such a copy.
+                for subject in &executable.captured {
+                    let named = this.named(subject);
+                    let reference = this.define("auto &", "captured", &named.code);
+                    this.open("{", "}");
+                    code!(this, "auto &{} = {reference};", this.shadow(&named));
+                }
                 this.check_operands(directive);
                 this.step(step)
             })
         });
         self.directive = outer;
-        result
     }
 
-    pub(crate) fn step(&mut self, step: &Step) -> Generated {
+    pub(crate) fn step(&mut self, step: &'a Step) {
         match step {
             Step::Statement => self.copy_body(),
-            Step::Target(target) => self.target(target)?,
+            Step::Target(target) => self.target(target),
             Step::Data { leaf, maps, sharing, addresses, waits_for_tasks } => {
-                if let Some(request) = self.data_directive(leaf, maps)? {
-                    self.data_region(&request, sharing, addresses, *waits_for_tasks)?;
+                if let Some(request) = self.data_directive(leaf, maps) {
+                    self.data_region(&request, sharing, addresses, *waits_for_tasks);
                 }
             }
-            Step::Teams { leaf, sharing, inside } => self.teams(leaf, sharing, inside)?,
-            Step::Parallel { leaf, copied_in, sharing, is_cancellable, inside } => {
-                self.parallel(leaf, copied_in, sharing, *is_cancellable, inside)?
+            Step::Teams { leaf, sharing, totals, inside } => {
+                self.teams(leaf, sharing, totals, inside)
             }
-            Step::Divided(division) => self.divide(division)?,
+            Step::Parallel { leaf, copied_in, sharing, is_cancellable, inside } => {
+                self.parallel(leaf, copied_in, sharing, *is_cancellable, inside)
+            }
+            Step::Divided(division) => self.divide(division),
             Step::Shares { sharing, scope, inside } => {
                 self.enter(DirectiveKind::Nothing);
-                let shares = self.privatise(sharing)?;
-                self.step(inside)?;
-                self.reduce(&shares.reductions, *scope)?
+                let shares = self.privatise(sharing);
+                self.step(inside);
+                self.reduce(&shares.reductions, *scope)
             }
-            Step::Task(task) => self.task(task)?,
-            Step::Single { leaf, sharing, copied_out } => self.single(leaf, sharing, copied_out)?,
-            Step::Scope { leaf, sharing } => self.scope(leaf, sharing)?,
+            Step::Task(task) => self.task(task),
+            Step::Single { leaf, sharing, copied_out } => self.single(leaf, sharing, copied_out),
+            Step::Scope { leaf, sharing } => self.scope(leaf, sharing),
             Step::Atomic { form, operation } => self.atomic(*form, operation),
-            Step::Dispatch(leaf) => self.dispatch(leaf)?,
-            Step::Transform(transform) => self.transform(transform)?,
+            Step::Dispatch(plan) => self.dispatch(plan),
+            Step::Transform(transform) => self.transform(transform),
             Step::Synchronising { leaf, receives, inside } => {
-                self.synchronising(leaf, receives, inside)?
+                self.synchronising(leaf, receives, inside)
             }
         }
-        Ok(())
     }
 
-    fn teams(&mut self, leaf: &Leaf, sharing: &Sharing, inside: &Step) -> Generated {
+    fn teams(&mut self, leaf: &Leaf, sharing: &Sharing, totals: &[Reduced], inside: &'a Step) {
         let clauses = &leaf.clauses;
         let (fewest, most) = team_bounds(clauses);
         let mut most = self.value_or(most, "0");
@@ -181,18 +182,14 @@ impl<'a> Generator<'a> {
         }
         let limit =
             self.value_or(clause!(clauses, ClauseKind::ThreadLimit { limit } => limit), "0");
-        // A device's teams leave the original alone until the last of them has its result.
-        for sharing in inside.chain().filter_map(Step::sharing).chain([sharing]) {
-            self.keep_originals(sharing, &format!("!{}", is_device()))?;
-        }
+        self.start_league_totals(totals);
         let body = self.region(|this| {
             this.enter(DirectiveKind::Teams);
-            let privates = this.privatise(sharing)?;
-            this.step(inside)?;
+            let privates = this.privatise(sharing);
+            this.step(inside);
             this.reduce(&privates.reductions, ReductionScope::League)
-        })?;
+        });
         statement!(self, Marker::Teams, body, fewest, most, limit);
-        Ok(())
     }
 
     fn parallel(
@@ -201,8 +198,8 @@ impl<'a> Generator<'a> {
         copied_in: &[Subject],
         sharing: &Sharing,
         is_cancellable: bool,
-        inside: &Step,
-    ) -> Generated {
+        inside: &'a Step,
+    ) {
         let copied_in: Vec<_> = copied_in.iter().map(|subject| self.named(subject)).collect();
         let primaries: Vec<_> = copied_in
             .iter()
@@ -217,7 +214,7 @@ impl<'a> Generator<'a> {
                 let assignment = this.assignment(&named.variable, &named.code, &from);
                 code!(this, "if ({primary} != {}) {assignment}", this.raw_address(&named.code));
             }
-            let privates = this.privatise(sharing)?;
+            let privates = this.privatise(sharing);
             if !copied_in.is_empty() || sharing.reads_original() {
                 statement!(this, Marker::Barrier);
             }
@@ -225,7 +222,7 @@ impl<'a> Generator<'a> {
             this.frame().on_cancel = is_cancellable.then(|| format!("goto {end};"));
             this.frame().after_cancelled_barrier =
                 is_cancellable.then(|| format!("goto {end}_after_barrier;"));
-            this.scoped(|this| this.step(inside))?;
+            this.scoped(|this| this.step(inside));
             if is_cancellable {
                 // A thread that leaves from a barrier has met there those that were waiting here.
                 code!(this, "{end}: {}; {end}_after_barrier:;", call!(Marker::CancelBarrier));
@@ -234,7 +231,7 @@ impl<'a> Generator<'a> {
                 statement!(this, Marker::Barrier);
             }
             this.reduce(&privates.reductions, ReductionScope::Team)
-        })?;
+        });
         self.write(&size.before_fork);
         let binding =
             clause!(leaf.clauses, ClauseKind::ProcBind { policy } => proc_bind_number(*policy));
@@ -246,7 +243,6 @@ impl<'a> Generator<'a> {
             size.threads,
             binding.unwrap_or(0)
         );
-        Ok(())
     }
 
     fn team_size(&mut self, clauses: &[Clause]) -> TeamSize {

@@ -5,12 +5,13 @@ use std::ops::Range;
 
 use warpline_c_facts::{Reference, Storage, Usage, VariableId};
 use warpline_diagnostics::Diagnostic;
+use warpline_omp_plan::Call;
 use warpline_omp_syntax::Expr;
 use warpline_omp_syntax::lexer::{TokenKind, words_of};
 use warpline_omp_syntax::text::Tokens;
 
 use crate::Generator;
-use crate::call::{Call, Piece};
+use crate::call::Piece;
 
 /// How deep calls with variants may lie in each other's arguments, which each choice repeats.
 const DEEPEST_CALL: usize = 10;
@@ -99,13 +100,10 @@ impl Generator<'_> {
 
     /// Code for a piece of a directive, on one line.
     pub(crate) fn code_for(&self, text: &str) -> String {
-        let words = words_of(text);
+        let text = self.kept_names.in_clause(self.site.tokens.start, text);
+        let words = words_of(&text);
         let word = |at: usize| words.get(at).copied().unwrap_or_default();
-        let call_at = |within: Range<usize>| {
-            let callees =
-                self.clause_callees(&words[within.clone()], word(within.start.wrapping_sub(1)));
-            self.call_at(&callees, word, within, self.site.tokens.start)
-        };
+        let call_at = |within| self.variants.clause_call_at(self.site, &words, within);
         self.code_for_words(&word, 0..words.len(), &call_at, false)
     }
 
@@ -122,7 +120,7 @@ impl Generator<'_> {
             Some(TokenKind::HashLine) => "",
             _ => self.source.word(at),
         };
-        self.code_for_words(&word, tokens, &|within| self.source_call_at(within), true)
+        self.code_for_words(&word, tokens, &|within| self.variants.source_call_at(within), true)
     }
 
     fn code_for_words<'w, 'c>(
@@ -149,10 +147,19 @@ impl Generator<'_> {
             let (length, text) = self
                 .renamed(word(at.wrapping_sub(1)), later, is_source.then_some(at))
                 .unwrap_or_else(|| (1, word(at).to_owned()));
-            code.push(text);
+            code.push(if is_source { self.with_kept_names(at..at + length, text) } else { text });
             at += length;
         }
         code.join(" ")
+    }
+
+    fn with_kept_names(&self, tokens: Tokens, code: String) -> String {
+        match [tokens.start, tokens.end - 1].map(|at| self.kept_names.around.get(&at)) {
+            [None, None] => code,
+            [first, last] => {
+                format!("{} {code} {}", first.map_or("", |it| &it.0), last.map_or("", |it| &it.1))
+            }
+        }
     }
 
     /// Code for a clause's expression, in parentheses.
@@ -174,7 +181,8 @@ impl Generator<'_> {
     /// for which a local stands. It would not have copied those, so it captures the local by reference.
     fn more_captures(&self, bracket: usize) -> Option<String> {
         let start = Some(self.source.partner(bracket)).filter(|&start| start < bracket)?;
-        let lambda = self.facts.lambdas.iter().find(|lambda| lambda.start == start)?;
+        let lambda =
+            self.facts.lambdas.iter().map(|it| &it.tokens).find(|lambda| lambda.start == start)?;
         let given = self.source.split(self.source.inside(lambda.start), ",");
         let uses = self.facts.references_in(&(bracket..lambda.end)).iter();
         let uses =
@@ -225,9 +233,15 @@ impl Generator<'_> {
                 None => (self.renamed(before, |index| source.word(at + index), Some(at)))
                     .filter(|(length, text)| *length > 1 || text != source.word(at))
                     .map(|(length, text)| (at + length, text))
-                    .or_else(|| Some((at + 1, self.more_captures(at)?))),
+                    .or_else(|| Some((at + 1, self.more_captures(at)?)))
+                    .or_else(|| {
+                        self.kept_names
+                            .around
+                            .get(&at)
+                            .map(|_| (at + 1, source.word(at).to_owned()))
+                    }),
             };
-            let call = self.source_call_at(at..tokens.end);
+            let call = self.variants.source_call_at(at..tokens.end);
             if replacement.is_none() && site.is_none() && call.is_none() {
                 at += 1;
                 continue;
@@ -237,7 +251,7 @@ impl Generator<'_> {
                 self.copy_call(&call, source.offset(at));
                 at = call.end();
             } else if let Some((end, text)) = replacement {
-                self.out.code(source.offset(at), &text);
+                self.out.code(source.offset(at), &self.with_kept_names(at..end, text));
                 at = end;
             } else if let Some(site) = site {
                 at = if self.write_site(site) { site.body.end } else { site.tokens.end };

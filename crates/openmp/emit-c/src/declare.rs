@@ -4,16 +4,13 @@ use std::collections::HashSet;
 
 use warpline_abi::markers::{Declaration, Marker};
 use warpline_abi::offload::requirements;
-
 use warpline_abi::outline::RESIDENT_ANNOTATION;
-use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::{Argument, ClauseName, Directive, DirectiveKind, ListItem};
+use warpline_c_facts::ScopeKind;
+use warpline_omp_plan::Listed;
+use warpline_omp_syntax::ClauseName;
 
-use warpline_omp_plan::{is_indirect, listed};
-
+use crate::Generator;
 use crate::writer::quoted;
-use crate::{Generated, Generator};
-use warpline_c_facts::{ScopeKind, Storage};
 
 impl Generator<'_> {
     /// Makes the changes to the user's text that do not belong to one construct.
@@ -40,18 +37,29 @@ impl Generator<'_> {
                 self.edit(token..token + 1, "");
             }
         }
+        // Clang crashes if a block asks for the type of any local in a `[=](this auto ...)` lambda.
+        for lambda in self.facts.lambdas.iter().filter(|it| it.copies_by_default) {
+            let implied =
+                lambda.deduced_copies.iter().filter(|it| it.1).map(|it| self.facts.variable(it.0));
+            let names =
+                implied.map(|it| format!("{}{}", it.name, if it.is_pack { "..." } else { "" }));
+            let names: Vec<_> =
+                names.chain(lambda.implies_this.then(|| "this".to_owned())).collect();
+            let at = lambda.tokens.start + 1;
+            self.edit(
+                at..at + 1,
+                if names.is_empty() { "__omp_nothing = 0".into() } else { names.join(", ") },
+            );
+        }
         for &token in &self.declared.members_of_templates {
             let attribute = format!("[[clang::annotate({})]]", quoted(RESIDENT_ANNOTATION));
             self.edit(token..token + 1, format!("{} {attribute}", source.word(token)));
         }
-        for (base, variants) in self.variants.with_choosers() {
-            self.add_chooser(base, &variants);
-        }
+        self.variants.choosers().into_iter().for_each(|chooser| self.add_chooser(chooser));
         for &token in self.options.static_constants {
             self.edit(token..token + 1, format!("static {}", source.word(token)));
         }
         self.make_thread_local();
-        self.reserve_for_directives();
     }
 
     /// Writes statements that nothing needs to run, in any scope.
@@ -107,57 +115,12 @@ impl Generator<'_> {
         }
     }
 
-    pub(crate) fn declarative(&mut self, directive: &Directive) -> Generated {
-        let is_in_function = self.unit.is_in_function(self.site);
-        match (directive.kind(), &directive.argument) {
-            (DirectiveKind::DeclareReduction, Argument::Operator { types, .. }) => {
-                self.declare_reduction(types)
+    pub(crate) fn declare_listed(&mut self, all: &[Listed]) {
+        for Listed { kind, name, id } in all {
+            if !id.is_some_and(|id| self.gets_keyword(id)) {
+                let statement = self.declaration(*kind, &self.code_for(&name.text), "0");
+                self.state(self.unit.is_in_function(self.site), &statement);
             }
-            (DirectiveKind::DeclareMapper, Argument::Mapper { type_name, variable, .. }) => {
-                self.declare_mapper(type_name, variable)
-            }
-            (DirectiveKind::Allocate, Argument::List(items)) => {
-                self.allocate_directive(directive, items, is_in_function)
-            }
-            (DirectiveKind::DeclareInduction, Argument::Operator { types, .. }) => {
-                self.declare_induction(types)
-            }
-            (DirectiveKind::DeclareVariant, _) => self.check_variant(directive),
-            _ => listed(directive).into_iter().try_for_each(|(kind, item)| {
-                self.declare_listed(directive, kind, item, is_in_function)
-            }),
         }
-    }
-
-    fn declare_listed(
-        &mut self,
-        directive: &Directive,
-        kind: Declaration,
-        item: &ListItem,
-        is_in_function: bool,
-    ) -> Generated {
-        let name = self.code_for(&item.base.text);
-        let statement = match self.root_id(item) {
-            Some(id) if self.facts.variable(id).storage != Storage::Static => {
-                return Err(Diagnostic::error(format!(
-                    "`{name}` must be a global or a static variable"
-                ))
-                .at(item.span));
-            }
-            Some(id) if self.facts.variable(id).is_thread_local || self.gets_keyword(id) => {
-                return Ok(());
-            }
-            Some(_) => self.declaration(kind, &name, "0"),
-            None if is_indirect(&directive.clauses) => {
-                self.declaration(Declaration::Indirect, &name, "0")
-            }
-            // Any function with a body can run on the device.
-            None if directive.kind() == DirectiveKind::DeclareTarget => return Ok(()),
-            None => {
-                return Err(Diagnostic::error(format!("`{name}` is not a variable")).at(item.span));
-            }
-        };
-        self.state(is_in_function, &statement);
-        Ok(())
     }
 }

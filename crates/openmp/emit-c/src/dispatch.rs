@@ -1,59 +1,40 @@
 //! `dispatch`: the call that it governs, and the arguments that it adjusts and appends.
 
 use warpline_abi::offload::{DEFAULT_DEVICE, Entry};
-use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::{AdjustOperation, Clause, ClauseKind, ClauseName, Expr, Leaf};
-
-use crate::call::{Call, Piece};
-use crate::variant::Variant;
-use crate::{Generated, Generator};
-use warpline_omp_plan::clause;
+use warpline_omp_plan::{self as plan, Call, Variant, clause};
 use warpline_omp_syntax::text::Tokens;
+use warpline_omp_syntax::{AdjustOperation, Clause, ClauseKind, Expr};
+
+use crate::Generator;
+use crate::call::{Piece, default_arguments};
 
 /// `omp_ipr_device_num`
 const DEVICE_NUMBER_PROPERTY: i32 = -5;
 
 /// The clauses of a `dispatch`, as code.
-#[derive(Clone)]
-pub struct Dispatch {
+pub struct Dispatch<'a> {
+    plan: &'a plan::Dispatch,
     /// The token after its call.
     pub call_end: usize,
     pub uses_variants: String,
     pub is_in_context: String,
-    /// The arguments that need no adjustment, since they are on the device already.
-    device_pointers: Vec<String>,
-    device_addresses: Vec<String>,
-    /// The objects of the `interop` clause, which are the first to be appended.
     given: Vec<String>,
     /// A variable for each further one, which is null unless the call makes it.
     made: Vec<String>,
 }
 
-impl Generator<'_> {
-    pub(crate) fn dispatch(&mut self, leaf: &Leaf) -> Generated {
-        let (clauses, body) = (&leaf.clauses, self.site.body.clone());
-        let call_end = body.end - 1;
-        if self.source.words(call_end - 1..body.end) != [")", ";"] {
-            return Err(
-                self.error("`dispatch` must be followed by a call, or an assignment of one")
-            );
-        }
-        let mut calls = body.clone().filter_map(|start| self.source_call_at(start..body.end));
-        let variants = calls.find(|call| call.end() == call_end).map(|call| call.variants);
-        let appended = variants.iter().flatten().map(|variant| variant.appended.len()).max();
-        let given = clause!(clauses, ClauseKind::Interop { objects } => &objects[..]);
-        let given = given.unwrap_or_default();
-        if let Some(surplus) = given.get(appended.unwrap_or(0)) {
-            let message = "no variant of this function has that many objects in `append_args`";
-            return Err(Diagnostic::error(message).at(surplus.span));
-        }
-
-        self.wait_for_dependences(clauses)?;
-        let given: Vec<_> =
-            given.iter().map(|each| self.define("void *", "interop", &self.value(each))).collect();
+impl<'a> Generator<'a> {
+    pub(crate) fn dispatch(&mut self, plan: &'a plan::Dispatch) {
+        let (clauses, call_end) = (&plan.leaf.clauses, self.site.body.end - 1);
+        self.wait_for_dependences(clauses);
+        let given: Vec<_> = plan
+            .given
+            .iter()
+            .map(|each| self.define("void *", "interop", &self.value(each)))
+            .collect();
         self.select_device(clauses, &given);
         let mut made = Vec::new();
-        for _ in given.len()..appended.unwrap_or(0) {
+        for _ in 0..plan.made {
             let object = self.define("void *", "interop", "0");
             self.open("", &format!("{};", call!(Entry::InteropDestroy, format!("&{object}"))));
             made.push(object);
@@ -65,23 +46,10 @@ impl Generator<'_> {
             unless(clause!(clauses, ClauseKind::Novariants { condition } => condition));
         let is_in_context =
             unless(clause!(clauses, ClauseKind::Nocontext { condition } => condition));
-        let listed = |name: ClauseName| {
-            let named = clauses.iter().filter(|clause| clause.name() == name);
-            let items = named.flat_map(|clause| clause.kind.items());
-            items.map(|item| self.code_for(&item.text)).collect()
-        };
-        self.dispatch = Some(Dispatch {
-            call_end,
-            uses_variants,
-            is_in_context,
-            device_pointers: listed(ClauseName::IsDevicePtr),
-            device_addresses: listed(ClauseName::HasDeviceAddr),
-            given,
-            made,
-        });
+        self.dispatch =
+            Some(Dispatch { plan, call_end, uses_variants, is_in_context, given, made });
         self.copy_body();
         self.dispatch = None;
-        Ok(())
     }
 
     /// Changes the default device for the statement, to that of `device` or of a sole interop object.
@@ -117,7 +85,7 @@ impl Generator<'_> {
         };
         let mut arguments: Vec<_> = written.map(adjusted).collect();
 
-        arguments.extend(call.default_arguments().map(|code| Piece::Code(code.to_owned())));
+        arguments.extend(default_arguments(call).map(|code| Piece::Code(code.to_owned())));
         let wanted = variant.appended.iter().skip(dispatch.given.len());
         let made = wanted.zip(&dispatch.made).map(|(kind, object)| {
             let (place, device) = (format!("&{object}"), format!("{DEFAULT_DEVICE}l"));
@@ -149,11 +117,12 @@ impl Generator<'_> {
         let code = self.code_for_tokens(argument.clone());
         let mapped =
             |host: &str| format!("__omp_get_mapped_ptr({host}, __omp_get_default_device())");
-        let is_null = matches!(&*code, "0" | "nullptr" | "__null");
         match how {
             AdjustOperation::Nothing => None,
-            _ if is_null || dispatch.device_addresses.contains(&code) => None,
-            AdjustOperation::NeedDevicePtr if dispatch.device_pointers.contains(&code) => None,
+            _ if dispatch.plan.device_addresses.contains(argument) => None,
+            AdjustOperation::NeedDevicePtr if dispatch.plan.device_pointers.contains(argument) => {
+                None
+            }
             AdjustOperation::NeedDevicePtr => {
                 Some(format!("(__typeof__(1 ? ({code}) : 0)){}", mapped(&code)))
             }

@@ -1,32 +1,16 @@
 //! `linear` and `induction`: variables whose value in an iteration follows from its number.
 
-use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::{Clause, ClauseKind, Expr, ReductionOperator};
+use warpline_omp_plan::{self as plan, Law, clause};
+use warpline_omp_syntax::lexer::words_of;
+use warpline_omp_syntax::{ClauseKind, Expr};
 
-use crate::callback::{Which, type_alias};
+use crate::Generator;
+use crate::callback::{INDUCE, type_alias};
+use crate::lookup::declared_type;
 use crate::names::Named;
 use crate::nest::Nest;
 use crate::private::{Private, Privates};
 use crate::types::{either_type, some};
-use crate::{Generated, Generator};
-use warpline_c_facts::Shape;
-use warpline_omp_plan::clause;
-use warpline_omp_syntax::lexer::words_of;
-
-/// One pair of types of a `declare induction`.
-pub struct UserInduction {
-    pub type_name: String,
-    pub step_type: String,
-    /// `function(variable, step, count)` takes `count` steps at once. All are untyped pointers.
-    pub function: String,
-}
-
-enum Law {
-    Add,
-    Multiply,
-    /// The variable's type selects one.
-    User(Vec<UserInduction>),
-}
 
 pub struct Progression {
     law: Law,
@@ -61,69 +45,49 @@ fn type_pair(text: &str) -> (String, String) {
 }
 
 impl Generator<'_> {
-    pub(crate) fn declare_induction(&mut self, types: &[Expr]) -> Generated {
+    pub(crate) fn declare_induction(&mut self, types: &[Expr]) {
         let clauses = &self.site.directive.clauses;
         let inductor = clause!(clauses, ClauseKind::Inductor { expression } => expression);
         let collector = clause!(clauses, ClauseKind::Collector { expression } => expression);
         for (index, pair) in types.iter().enumerate() {
             let (variable_type, step_type) = type_pair(&pair.text);
-            let alias = type_alias(self.site, index);
+            let alias = type_alias(self.site.tokens.start, index);
             code!(self, "typedef __typeof__({}) {alias};", self.code_for(&variable_type));
             code!(self, "typedef __typeof__({}) {alias}_step;", self.code_for(&step_type));
             let step_type = format!("{alias}_step");
-            self.define_function(Which("induce", index), |this, [variable, step, count]| {
+            self.define_function(index, INDUCE, |this, [variable, step, count]| {
                 this.name_object("omp_var", &alias, variable);
                 this.name_object("omp_step", &step_type, step);
                 this.name_object("omp_idx", "long", count);
                 let collected = this.define(&step_type, "step", &this.value_or(collector, ""));
                 this.name_object("omp_step", &step_type, &this.raw_address(&collected));
                 code!(this, "{};", this.value_or(inductor, ""));
-                Ok(())
-            })?;
+            });
         }
-        Ok(())
     }
 
     /// Evaluates the step and the start of a variable of a `linear` or `induction` clause.
-    pub(crate) fn progression(&mut self, clause: &Clause, named: &Named) -> Generated<Progression> {
-        let (step, operator) = match &clause.kind {
-            ClauseKind::Linear { step, .. } => (self.value_or(step.as_ref(), "1"), None),
-            ClauseKind::Induction { step, operator, .. } => (self.value(step), Some(operator)),
-            _ => unreachable!("no other clause gives a progression"),
-        };
-        let declared = operator.map(|operator| self.user_inductions(operator)).unwrap_or_default();
-        let is_built_in = declared.is_empty()
-            || matches!(
-                named.variable.shape(),
-                Shape::Integer | Shape::OtherScalar | Shape::Pointer
-            );
-        let law = match operator {
-            None | Some(ReductionOperator::Add) if is_built_in => Law::Add,
-            Some(ReductionOperator::Multiply) if is_built_in => Law::Multiply,
-            Some(operator) if declared.is_empty() => {
-                let name = operator.spelling();
-                let message = format!("no `declare induction` named `{name}` is visible here");
-                return Err(Diagnostic::error(message).at(clause.span));
+    pub(crate) fn progression(&mut self, plan: &plan::Progression, named: &Named) -> Progression {
+        let (own_type, step) =
+            (self.unqualified_type(&named.code), self.value_or(plan.step.as_ref(), "1"));
+        let step = if let Law::Declared(declared) = &plan.law {
+            let mut step_type = format!("__typeof__({step})");
+            for each in declared.visible.iter().rev().map(declared_type) {
+                let applies = self.is_same_type(&own_type, &each);
+                step_type = either_type(&applies, &some(&(each + "_step")), &some(&step_type));
             }
-            _ => Law::User(declared),
+            let message =
+                format!("no such `declare induction` has the type of `{}`", named.spelling);
+            self.require(&self.is_declared_for(declared, &own_type), &message);
+            self.define(&step_type, "step", &step)
+        } else {
+            self.define("__auto_type", "step", &format!("+{step}"))
         };
-        let own_type = self.unqualified_type(&named.code);
-        let step = match &law {
-            Law::User(declared) => {
-                let (mut step_type, mut any) = (format!("__typeof__({step})"), "0".to_owned());
-                for each in declared.iter().rev() {
-                    let applies = self.is_same_type(&own_type, &each.type_name);
-                    step_type = either_type(&applies, &some(&each.step_type), &some(&step_type));
-                    any += &format!(" || {applies}");
-                }
-                let message =
-                    format!("no such `declare induction` has the type of `{}`", named.spelling);
-                self.require(&any, &message);
-                self.define(&step_type, "step", &step)
-            }
-            _ => self.define("__auto_type", "step", &format!("+{step}")),
-        };
-        Ok(Progression { law, step, start: self.define(&own_type, "start", &named.code) })
+        Progression {
+            law: plan.law.clone(),
+            step,
+            start: self.define(&own_type, "start", &named.code),
+        }
     }
 
     /// Where a nest has gaps, an iteration's number does not count those before it. Then this declares
@@ -174,16 +138,21 @@ impl Generator<'_> {
                     code!(self, "if ({rest} % 2) {local} *= {power};");
                     code!(self, "if ({rest} > 1) {power} *= {power}; }}");
                 }
-                Law::User(declared) => {
+                Law::Declared(declared) => {
                     code!(self, "{local} = {start};");
                     let count = self.define("long", "count", iterations);
                     let operands =
                         [local, step, &count].map(|each| self.raw_address(each)).join(", ");
-                    for UserInduction { type_name, function, .. } in declared {
-                        let applies = self.is_same_type(&self.unqualified_type(local), type_name);
-                        code!(self, "if ({applies}) {function}({operands}); else");
-                    }
-                    self.write(";");
+                    code!(
+                        self,
+                        "{};",
+                        self.call_declared(
+                            declared,
+                            &self.unqualified_type(local),
+                            INDUCE,
+                            &operands
+                        )
+                    );
                 }
             }
         }

@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 
 use warpline_abi::markers::Marker;
-use warpline_abi::offload::{self, Action, Entry, flags};
+use warpline_abi::offload::{self, Entry, flags};
 use warpline_abi::outline::{Outline, Role};
 use warpline_c_facts::{Shape, Storage, Variable, VariableId};
 use warpline_omp_plan::{Argument, DIRECTIONS, Kernel, Passing, PerInstance, Places, Target};
 use warpline_omp_syntax::{DeviceType, DirectiveKind};
 
+use crate::Generator;
 use crate::conditions::{Asking, by_category, is_device, places_code};
-use crate::mapping::{Item, Request};
+use crate::mapping::Item;
 use crate::names::Named;
 use crate::writer::quoted;
-use crate::{Generated, Generator};
 
 /// The widest scalar that travels as a kernel parameter.
 const WIDEST_VALUE: u32 = 8;
@@ -43,18 +43,17 @@ impl Parameter {
     }
 }
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
     /// `values` are the `int`s that the host has evaluated for the kernel. In C++, `owned` is the
     /// list that keeps its firstprivate objects.
     pub(crate) fn kernel(
         &mut self,
-        target: &Target,
+        target: &'a Target,
         request: &str,
         values: &[String],
         owned: &str,
-    ) -> Generated {
-        let (kernel, request, block) =
-            (&target.kernel, Request { name: request, action: Action::Target }, self.number());
+    ) {
+        let (kernel, block) = (&target.kernel, self.number());
         // For each variable with mapped parts: whether one of them lies in the variable itself.
         let in_part = kernel
             .arguments
@@ -63,11 +62,18 @@ impl Generator<'_> {
             .filter_map(|it| it.subject.id);
         let has_direct_part: HashMap<VariableId, String> =
             in_part.map(|id| (id, self.define("int", "has_direct_part", "0"))).collect();
-        self.map_clauses(request, &kernel.maps, |this, item, base_pointer| {
-            if let Some(flag) = this.root_id(item).and_then(|id| has_direct_part.get(&id)) {
-                code!(this, "{flag} |= !{base_pointer};");
-            }
-        })?;
+        self.map_clauses(
+            request,
+            &kernel.maps,
+            |given| given.to_string(),
+            |this, item, base_pointer| {
+                if let Some(flag) =
+                    item.root.as_ref().and_then(|root| has_direct_part.get(&root.id?))
+                {
+                    code!(this, "{flag} |= !{base_pointer};");
+                }
+            },
+        );
         for subject in &kernel.linked {
             let named = self.reachable(subject);
             self.add_item(
@@ -95,11 +101,11 @@ impl Generator<'_> {
                 argument,
                 &flags,
                 named.id.and_then(|id| has_direct_part.get(&id)),
-            )?;
+            );
             self.write("}");
             parameters.push(Parameter { flags, flags_apart, ..self.variable_parameter(&named, 0) });
         }
-        self.object_parameters(request, kernel, block, &mut parameters)?;
+        self.object_parameters(request, kernel, block, &mut parameters);
         parameters.extend(values.iter().map(|name| {
             Parameter::plain(
                 "a clause's value",
@@ -108,6 +114,21 @@ impl Generator<'_> {
                 format!("sizeof({name})"),
             )
         }));
+        self.tallies = (kernel.tallies > 0).then(|| {
+            let name = self.define(
+                &format!("__typeof__(struct __omp_tally[{}])", kernel.tallies),
+                "tallies",
+                "{}",
+            );
+            let (address, size) = (self.raw_address(&name), format!("sizeof({name})"));
+            parameters.push(Parameter::plain(
+                "the teams' totals",
+                offload::Passing::Copy.flags(),
+                address,
+                size,
+            ));
+            name
+        });
         // Packs come last, since the number of each parameter before them must be known here.
         for argument in packs {
             let named = self.named(&argument.subject);
@@ -127,7 +148,7 @@ impl Generator<'_> {
         self.for_each_parameter(&parameters, |Parameter { name, address, size, .. }| {
             call!(
                 Entry::Argument,
-                request.name,
+                request,
                 quoted(name),
                 call!(Outline::Flags, block),
                 address,
@@ -142,11 +163,18 @@ impl Generator<'_> {
                     call!(Outline::Bind, quoted(name), flags, address, size, flags_apart)
                 },
             );
-            this.open_kernel(kernel)?;
+            if let Some(symbols) = &kernel.globals {
+                statement!(
+                    this,
+                    Outline::TakeGlobals,
+                    quoted(Vec::from_iter(symbols.iter().cloned()).join(" "))
+                );
+            }
+            this.open_kernel(kernel);
             this.step(&target.inside)
-        })?;
-        statement!(self, Entry::SetKernel, request.name, body);
-        Ok(())
+        });
+        self.tallies = None;
+        statement!(self, Entry::SetKernel, request, body);
     }
 
     fn for_each_parameter(
@@ -210,7 +238,7 @@ impl Generator<'_> {
             Passing::Mapped(given) => {
                 format!(
                     "({} ? {} : {})",
-                    self.needs_no_copy_back(code, &named.variable, None),
+                    self.needs_no_copy_back(code, &named.variable, &argument.mappers),
                     mapped(given & !flags::FROM),
                     mapped(given)
                 )
@@ -261,7 +289,7 @@ impl Generator<'_> {
 
     /// Declares the region's constants, allocators and private variables, and leaves it out of the version
     /// that `device_type` excludes.
-    fn open_kernel(&mut self, kernel: &Kernel) -> Generated {
+    fn open_kernel(&mut self, kernel: &Kernel) {
         let constants: Vec<_> =
             kernel.constants.iter().map(|subject| self.named(subject)).collect();
         self.redeclare_constants(&constants.iter().collect::<Vec<_>>());
@@ -290,8 +318,8 @@ impl Generator<'_> {
             );
             self.open(&opening, &format!("omp_destroy_allocator({name}); }}"));
         }
-        self.privatise(&kernel.placed)?;
-        self.privatise(&kernel.sharing).map(drop)
+        self.privatise(&kernel.placed);
+        self.privatise(&kernel.sharing);
     }
 
     pub(crate) fn whole(&self, named: &Named, flags: &str) -> Item {
@@ -307,13 +335,7 @@ impl Generator<'_> {
 
     /// A call that maps what the lambdas in a variable capture, if `passing` says that it is passed by
     /// address. An object that only holds them is itself mapped with `given` flags.
-    fn capture_mapping(
-        &self,
-        request: Request,
-        named: &Named,
-        passing: &str,
-        given: &str,
-    ) -> String {
+    fn capture_mapping(&self, request: &str, named: &Named, passing: &str, given: &str) -> String {
         let holds = format!(
             "{} && __omp_holds_closure<__typeof__({})>()",
             is_by_address(passing),
@@ -321,28 +343,26 @@ impl Generator<'_> {
         );
         let (name, address) = (quoted(&named.spelling), self.address(&named.code));
         let given = self.whole(named, given).flags;
-        format!(
-            "__omp_map_captures({}, {name}, {given}, {address}, __omp_is<{holds}>())",
-            request.name
-        )
+        format!("__omp_map_captures({}, {name}, {given}, {address}, __omp_is<{holds}>())", request)
     }
 
     /// Adds the items that the runtime cannot derive from an argument alone: those of mappers and
     /// of a lambda's captures, and a structure of which only pointees are listed.
     fn map_implicitly(
         &mut self,
-        request: Request,
+        request: &str,
         named: &Named,
         argument: &Argument,
         flags: &str,
         has_direct_part: Option<&String>,
-    ) -> Generated {
+    ) {
         let (variable, listing) = (&named.variable, argument.listing);
         let is_first = argument.passing.where_it(|passing| passing == Passing::Aggregate)
             != Default::default();
         if !listing.is_mapped_whole
             && !is_first
-            && (has_direct_part.is_some() || variable.may_hold_class() && self.has_mappers(None))
+            && (has_direct_part.is_some()
+                || variable.may_hold_class() && !argument.mappers.own.is_empty())
         {
             code!(
                 self,
@@ -350,12 +370,7 @@ impl Generator<'_> {
                 is_by_address(flags),
                 has_direct_part.map_or("0", String::as_str)
             );
-            self.add_with_mappers(
-                request,
-                &self.whole(named, flags),
-                None,
-                self.class_after(variable, &[]),
-            )?;
+            self.add_with_mappers(request, &self.whole(named, flags), &argument.mappers);
             self.write("}");
         }
         if variable.may_hold_class() {
@@ -373,7 +388,6 @@ impl Generator<'_> {
             let given = if listing.is_mapped_whole { &flags::IMPLICIT.to_string() } else { flags };
             code!(self, "{};", self.capture_mapping(request, named, flags, given));
         }
-        Ok(())
     }
 
     pub(crate) fn variable_parameter(&mut self, named: &Named, flags: u32) -> Parameter {

@@ -3,9 +3,7 @@
 use warpline_abi::markers::Marker;
 use warpline_abi::outline::Outline;
 use warpline_c_facts::Usage;
-use warpline_diagnostics::Diagnostic;
 use warpline_omp_plan::Conditional;
-use warpline_omp_syntax::DirectiveKind;
 use warpline_omp_syntax::text::Tokens;
 
 use crate::Generator;
@@ -68,17 +66,6 @@ impl Generator<'_> {
             let Some(plan) = &private.plan.conditional else { continue };
             let name = self.define("long", "stamp", "0");
             for tokens in &plan.assignments {
-                let mut inner = self.sites.around(tokens.start);
-                if inner.any(|site| {
-                    site.tokens.start > self.site.tokens.start
-                        && site.directive.leaves.contains(&DirectiveKind::Target)
-                }) {
-                    let message = "an inner `target` cannot assign a conditional `lastprivate`";
-                    let error =
-                        Diagnostic::unsupported(message).at(self.source.span(tokens.clone()));
-                    self.diagnostics.push(error.help("assign it after that region"));
-                    continue;
-                }
                 self.edit(
                     tokens.clone(),
                     format!("(*({name} = {number} + 1, &{}))", private.local),
@@ -101,8 +88,13 @@ impl Generator<'_> {
     }
 
     /// Makes an iteration note the assignments through a variable's address too. In code that this unit
-    /// cannot see, only a new value tells of one.
-    pub(crate) fn watch_assignments(&mut self, stamps: &[Stamp], number: &str) {
+    /// cannot see, only a new value tells of one, which is enough if the loop `may_be_serial`.
+    pub(crate) fn watch_assignments(
+        &mut self,
+        stamps: &[Stamp],
+        number: &str,
+        may_be_serial: bool,
+    ) {
         for Stamp { private: Private { local, .. }, name, .. } in
             stamps.iter().filter(|it| it.plan.is_watched)
         {
@@ -112,7 +104,15 @@ impl Generator<'_> {
                 &format!("for (unsigned __omp_at = 0; __omp_at < sizeof {before}; __omp_at++) \
                           if ({before}[__omp_at] != ((char *){address})[__omp_at]) {name} = {number} + 1;"),
             );
-            statement!(self, Outline::Watch, address, format!("&{name}"), format!("{number} + 1"));
+            statement!(
+                self,
+                Outline::Watch,
+                address,
+                format!("&{name}"),
+                format!("{number} + 1"),
+                u8::from(may_be_serial),
+                format!("sizeof({local})")
+            );
         }
     }
 
@@ -133,9 +133,13 @@ impl Generator<'_> {
                 format!("!{}", call!(Marker::ThreadNumber))
             );
             let latest = self.define("long *", "latest", &format!("(long *){first}"));
-            self.locked(
-                "lastprivate",
-                &format!("if ({stamp} > *{latest}) {{ *{latest} = {stamp}; {assignment} }}"),
+            code!(
+                self,
+                "{}",
+                self.locked(
+                    "lastprivate",
+                    &format!("if ({stamp} > *{latest}) {{ *{latest} = {stamp}; {assignment} }}")
+                )
             );
             statement!(self, Marker::Barrier);
         }

@@ -5,15 +5,14 @@ use warpline_abi::offload::{Action, DEFAULT_DEVICE, Entry, HOST_DEVICE};
 use warpline_omp_plan::{Categories, DeviceAddress, Launch, MapClause, Sharing, Target, clause};
 use warpline_omp_syntax::{Clause, ClauseKind, DeviceType, DirectiveKind, Expr, Leaf};
 
+use crate::Generator;
 use crate::conditions::{Asking, condition_code, is_of};
 use crate::construct::team_bounds;
-use crate::mapping::Request;
 use crate::names::Named;
 use crate::task::Scheduling;
 use crate::writer::quoted;
-use crate::{Generated, Generator};
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
     /// Code for the device that the clauses select.
     pub(crate) fn device(&self, clauses: &[Clause], condition: Option<&Expr>) -> String {
         let is_for_host =
@@ -27,39 +26,33 @@ impl Generator<'_> {
         format!("({} ? {device} : {HOST_DEVICE}l)", self.value_or(condition, "1"))
     }
 
-    fn request(&mut self, leaf: &Leaf, action: Action) -> Generated<String> {
+    fn request(&mut self, leaf: &Leaf, action: Action) -> String {
         if self.nowait(&leaf.clauses).is_none() || action == Action::Data {
-            self.wait_for_dependences(&leaf.clauses)?;
+            self.wait_for_dependences(&leaf.clauses);
         }
         let device = self.device(
             &leaf.clauses,
             clause!(leaf.clauses, ClauseKind::If { condition } => condition),
         );
-        let place = self.source.place(self.source.offset(self.site.tokens.start));
-        Ok(self.define(
+        let place = self.source.place_of(self.site.tokens.start);
+        self.define(
             "void *",
             "request",
             &call!(Entry::Request, action as u32, device, quoted(place.file()), place.line),
-        ))
+        )
     }
 
     /// Carries out a request, and then releases the list of objects that it `owned`.
-    fn execute(
-        &mut self,
-        leaf: &Leaf,
-        request: &str,
-        owned: Option<&str>,
-        may_defer: bool,
-    ) -> Generated {
+    fn execute(&mut self, leaf: &Leaf, request: &str, owned: Option<&str>, may_defer: bool) {
         let mut execution = format!("{};", call!(Entry::Execute, request));
         execution.extend(owned.map(|list| format!("__omp_release_owned({list});")));
         let Some(nowait) = self.nowait(&leaf.clauses) else {
             self.write(&execution);
-            return Ok(());
+            return;
         };
         let is_deferred =
             self.define("int", "is_deferred", &format!("{} && {nowait}", u8::from(may_defer)));
-        let scheduling = self.scheduling(&leaf.clauses)?;
+        let scheduling = self.scheduling(&leaf.clauses);
         let flags = format!("{is_deferred} ? {} : 0", task_flags::OFFLOAD);
         if may_defer {
             code!(
@@ -74,29 +67,25 @@ impl Generator<'_> {
             &[request].into_iter().chain(owned).map(Named::generated).collect::<Vec<_>>(),
             |this| {
                 this.write(&execution);
-                Ok(())
             },
         )
     }
 
     /// Returns the request of a `target data`, whose region is still to be written.
-    pub(crate) fn data_directive(
-        &mut self,
-        leaf: &Leaf,
-        maps: &[MapClause],
-    ) -> Generated<Option<String>> {
+    pub(crate) fn data_directive(&mut self, leaf: &Leaf, maps: &[MapClause]) -> Option<String> {
         let action = match leaf.kind {
             DirectiveKind::TargetData => Action::Data,
             DirectiveKind::TargetEnterData => Action::EnterData,
             DirectiveKind::TargetExitData => Action::ExitData,
             _ => Action::Update,
         };
-        let request = self.request(leaf, action)?;
-        self.map_clauses(Request { name: &request, action }, maps, |_, _, _| {})?;
+        let request = self.request(leaf, action);
+        self.map_clauses(&request, maps, |given| given.to_string(), |_, _, _| {});
         if action == Action::Data {
-            return Ok(Some(request));
+            return Some(request);
         }
-        self.execute(leaf, &request, None, true).map(|()| None)
+        self.execute(leaf, &request, None, true);
+        None
     }
 
     pub(crate) fn data_region(
@@ -105,7 +94,7 @@ impl Generator<'_> {
         sharing: &Sharing,
         addresses: &[DeviceAddress],
         waits_for_tasks: bool,
-    ) -> Generated {
+    ) {
         self.open(
             &format!("{};", call!(Entry::Execute, request)),
             &format!("{};", call!(Entry::EndData, request)),
@@ -114,7 +103,7 @@ impl Generator<'_> {
             self.open_task_group();
         }
         self.enter(DirectiveKind::TargetData);
-        self.privatise(sharing)?;
+        self.privatise(sharing);
         for DeviceAddress { item, subject, is_new_pointer } in addresses {
             let named = self.named(subject);
             let (code, own) = (&named.code, self.raw_address(&named.code));
@@ -123,7 +112,7 @@ impl Generator<'_> {
                 Categories::NONE => own,
                 these => format!("({} ? *(void **){own} : {own})", is_of(code, these)),
             };
-            let first = self.code_for(&item.prefix(item.path.len()));
+            let first = self.code_for(&item.first());
             let begin = if item.text == subject.spelling {
                 object.clone()
             } else {
@@ -145,13 +134,12 @@ impl Generator<'_> {
             }
         }
         self.copy_body();
-        Ok(())
     }
 
-    pub(crate) fn target(&mut self, target: &Target) -> Generated {
+    pub(crate) fn target(&mut self, target: &'a Target) {
         let Some(launch) = &target.launch else { return self.reverse_offload(target) };
         self.enter(DirectiveKind::Nothing);
-        let shares = self.privatise(&target.joined)?;
+        let shares = self.privatise(&target.joined);
         let mut values = Vec::new();
         for (expression, is_condition) in &launch.values {
             // A constant stays one in the kernel, where it can bound the size of a team.
@@ -160,16 +148,16 @@ impl Generator<'_> {
             let code = self.once("int", &value, &mut values);
             self.evaluated.insert(expression.span.start, code);
         }
-        let result = self.launch(target, launch, &values);
+        self.launch(target, launch, &values);
         launch
             .values
             .iter()
             .for_each(|(expression, _)| drop(self.evaluated.remove(&expression.span.start)));
-        result.and_then(|()| self.reduce(&shares.reductions, ReductionScope::Task))
+        self.reduce(&shares.reductions, ReductionScope::Task);
     }
 
-    fn launch(&mut self, target: &Target, launch: &Launch, values: &[String]) -> Generated {
-        let request = self.request(&target.leaf, Action::Target)?;
+    fn launch(&mut self, target: &'a Target, launch: &Launch, values: &[String]) {
+        let request = self.request(&target.leaf, Action::Target);
         let own_limit = self.value_or(
             clause!(target.leaf.clauses, ClauseKind::ThreadLimit { limit } => limit),
             "0",
@@ -202,18 +190,17 @@ impl Generator<'_> {
         }
         if let Some(loops) = &launch.loops {
             self.scoped(|this| {
-                this.nest(loops)?
+                this.nest(loops)
                     .dimensions
                     .iter()
                     .for_each(|it| statement!(this, Entry::TripCount, request, it.count));
-                Ok(())
-            })?;
+            });
         }
         self.finish_launch(target, &request, values, target.joined.reductions.is_empty())
     }
 
     /// `device(ancestor: 1)`, whose request is built in device code and carried out by the host.
-    fn reverse_offload(&mut self, target: &Target) -> Generated {
+    fn reverse_offload(&mut self, target: &'a Target) {
         if let Some(generation) =
             clause!(target.leaf.clauses, ClauseKind::Device { device, .. } => self.value(device))
         {
@@ -223,7 +210,7 @@ impl Generator<'_> {
                 call!(Marker::Error, self.located("a device's only ancestor is 1"), 1)
             );
         }
-        let place = self.source.place(self.source.offset(self.site.tokens.start));
+        let place = self.source.place_of(self.site.tokens.start);
         let request = self.define(
             "void *",
             "request",
@@ -235,14 +222,14 @@ impl Generator<'_> {
     /// Gives a request its data and its kernel, and carries it out.
     fn finish_launch(
         &mut self,
-        target: &Target,
+        target: &'a Target,
         request: &str,
         values: &[String],
         may_defer: bool,
-    ) -> Generated {
+    ) {
         let owned = self.source.is_cxx().then(|| self.define("__omp_owned *", "owned", "0"));
         let owned = owned.as_deref();
-        self.scoped(|this| this.kernel(target, request, values, owned.unwrap_or_default()))?;
+        self.scoped(|this| this.kernel(target, request, values, owned.unwrap_or_default()));
         self.scoped(|this| this.execute(&target.leaf, request, owned, may_defer))
     }
 

@@ -19,6 +19,7 @@ mod construct;
 mod copy;
 mod declare;
 mod dispatch;
+mod function_names;
 mod induction;
 mod kernel;
 mod lastprivate;
@@ -38,9 +39,10 @@ mod synchronise;
 mod task;
 mod task_storage;
 mod thread_private;
+mod totals;
 mod transform;
 mod types;
-mod variant;
+
 mod worksharing;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -48,20 +50,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use warpline_abi::outline::{Outline, Role};
 use warpline_c_facts::Facts;
 use warpline_diagnostics::Diagnostic;
-use warpline_omp_plan::{Construct, Declared, Plan, Unit};
+use warpline_omp_plan::{Construct, Declared, Plan, Unit, Variants};
 use warpline_omp_syntax::text::{Site, Sites, Source};
 use warpline_omp_syntax::{Directive, DirectiveKind};
 
-use crate::call::Callees;
 use crate::copy::{Edit, Rename};
+use crate::function_names::KeptNames;
 use crate::nest::Dimension;
 pub use crate::prelude::prelude;
-use crate::reduction::KeptOriginal;
-use crate::variant::Variants;
+use crate::totals::Total;
+
 pub use crate::writer::{Origin, Translation};
 use crate::writer::{Writer, quoted};
-
-type Generated<T = ()> = Result<T, Diagnostic>;
 
 pub struct Options<'a> {
     /// The first token to write. Those before it need no change.
@@ -93,7 +93,7 @@ struct Generator<'a> {
     facts: &'a Facts,
     declared: &'a Declared<'a>,
     variants: &'a Variants<'a>,
-    callees: &'a Callees,
+
     options: &'a Options<'a>,
     out: Writer<'a>,
     diagnostics: &'a mut Vec<Diagnostic>,
@@ -109,7 +109,12 @@ struct Generator<'a> {
     /// The code that ends each open scope.
     closers: Vec<String>,
     renames: Vec<Rename>,
-    kept_originals: Vec<KeptOriginal>,
+    /// Those of the task reductions around.
+    totals: Vec<Total>,
+    /// For each item of the latest `teams` that has a total: its text, when that is unused, and its variable.
+    league_totals: Vec<(String, String, String)>,
+    /// The array that the teams of the current launch share, if they need one.
+    tallies: Option<String>,
     /// How many calls with variants have the current code among their arguments.
     calls: usize,
     /// By their first token.
@@ -117,9 +122,8 @@ struct Generator<'a> {
     /// Clause expressions that the host has evaluated for a kernel, by their offset.
     evaluated: HashMap<u32, String>,
     /// The `dispatch` directive whose call is being written.
-    dispatch: Option<dispatch::Dispatch>,
-    /// The tokens at which a `source_location` or the like could not be made to name its function.
-    lost_names: BTreeSet<usize>,
+    dispatch: Option<dispatch::Dispatch<'a>>,
+    kept_names: KeptNames,
     locks: BTreeSet<String>,
     names: usize,
 }
@@ -131,7 +135,7 @@ pub fn emit(
     options: &Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Translation {
-    let Unit { source, sites, facts, blocks } = unit;
+    let Unit { source, sites, facts, .. } = unit;
     let mut out = Writer::new(source);
     let Some(site) = sites.all.first() else {
         out.copy(source.bytes(options.start..source.tokens.len()));
@@ -143,8 +147,7 @@ pub fn emit(
         sites,
         facts,
         declared: &plan.declared,
-        variants: &Variants::gather(source, sites, facts, blocks),
-        callees: &Callees::gather(unit),
+        variants: &plan.variants,
         options,
         out,
         diagnostics,
@@ -155,16 +158,20 @@ pub fn emit(
         frames: Vec::new(),
         closers: Vec::new(),
         renames: Vec::new(),
-        kept_originals: Vec::new(),
+        totals: Vec::new(),
+        league_totals: Vec::new(),
+        tallies: None,
+        kept_names: Default::default(),
         calls: 0,
         edits: BTreeMap::new(),
         evaluated: HashMap::new(),
         dispatch: None,
-        lost_names: BTreeSet::new(),
+
         locks: BTreeSet::new(),
         names: 0,
     };
     generator.edit_declarations();
+    generator.reserve_for_directives(&plan.allocated);
     generator.copy(options.start..source.tokens.len());
     generator.state_declarations();
     generator.out.finish(prelude::locks(source.language, &generator.locks))
@@ -231,9 +238,8 @@ impl Generator<'_> {
     }
 
     /// Runs `inside` in braces, and then ends the scopes, frames and renames that it began.
-    fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> Generated<T>) -> Generated<T> {
-        let depths =
-            (self.closers.len(), self.frames.len(), self.renames.len(), self.kept_originals.len());
+    fn scoped<T>(&mut self, inside: impl FnOnce(&mut Self) -> T) -> T {
+        let depths = (self.closers.len(), self.frames.len(), self.renames.len(), self.totals.len());
         self.open("{", "}");
         let result = inside(self);
         for closer in self.closers.split_off(depths.0).iter().rev() {
@@ -241,7 +247,7 @@ impl Generator<'_> {
         }
         self.frames.truncate(depths.1);
         self.renames.truncate(depths.2);
-        self.kept_originals.truncate(depths.3);
+        self.totals.truncate(depths.3);
         result
     }
 
@@ -265,47 +271,38 @@ impl Generator<'_> {
     }
 
     /// Has Clang outline what `inside` writes as a region, and returns the expression that names it.
-    fn region(&mut self, inside: impl FnOnce(&mut Self) -> Generated) -> Generated<String> {
+    fn region(&mut self, inside: impl FnOnce(&mut Self)) -> String {
         let block = self.number();
         self.outline(block, Role::Region, inside)
     }
 
-    fn outline(
-        &mut self,
-        block: usize,
-        role: Role,
-        inside: impl FnOnce(&mut Self) -> Generated,
-    ) -> Generated<String> {
+    fn outline(&mut self, block: usize, role: Role, inside: impl FnOnce(&mut Self)) -> String {
         if self.source.is_cxx() {
             self.refuse_lost_names();
             self.write("[&]() noexcept -> void");
         } else {
             self.out.pragma("clang __debug captured");
         }
-        let place = self.source.place(self.source.offset(self.site.tokens.start));
+        let place = self.source.place_of(self.site.tokens.start);
         let place = [place.file(), format!(":{}", place.line).into_bytes()].concat();
         let directive = if matches!(role, Role::Kernel | Role::HostKernel) {
             self.site.text.clone()
         } else {
             self.directive.name()
         };
-        let result = self.scoped(|this| {
+        self.scoped(|this| {
             statement!(this, Outline::Body, block, role as u32, quoted(directive), quoted(place));
             inside(this)
         });
         if self.source.is_cxx() {
             self.write("();");
         }
-        result.map(|()| call!(Outline::Region, block))
+        call!(Outline::Region, block)
     }
 
     /// A string literal with the directive's file and line, and a message for run time.
     fn located(&self, message: &str) -> String {
-        let place = self.source.place(self.source.offset(self.site.tokens.start));
+        let place = self.source.place_of(self.site.tokens.start);
         quoted([place.file(), format!(":{}: {message}", place.line).into_bytes()].concat())
-    }
-
-    fn error(&self, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(message).at(self.site.directive.span)
     }
 }

@@ -1,60 +1,26 @@
 //! Applies `declare mapper`: writes a mapper's items, and calls it for each object of its type.
 
-use warpline_abi::offload::{Action, flags};
-use warpline_c_facts::{ClassId, Field, Shape, Variable};
-use warpline_diagnostics::Diagnostic;
-use warpline_omp_plan::{DIRECTIONS, MapClause, map_clauses, mapper_name};
-use warpline_omp_syntax::{Expr, Step};
+use warpline_abi::offload::flags;
+use warpline_omp_plan::{DIRECTIONS, Lookup, MapClause, Mappers};
 
-use crate::lookup::Mapper;
-use crate::mapping::{Item, Request};
-use crate::{Generated, Generator};
+use crate::Generator;
+use crate::callback::MAP;
+use crate::lookup::declared_type;
+use crate::mapping::Item;
 
 /// The flags that an object passes on to all the items of its mapper.
 const INHERITED: u32 =
     flags::DELETE | flags::ALWAYS | flags::CLOSE | flags::PRESENT | flags::IMPLICIT | flags::SELF;
 
-/// In C: the fields that lead from an object to a member of it.
-type Path<'a> = Vec<&'a Field>;
-
-impl<'a> Generator<'a> {
-    /// In C: the class of the object, or of the array's elements, that some steps lead to from a variable.
-    pub(crate) fn class_after(&self, root: &Variable, steps: &[Step]) -> Option<ClassId> {
-        let (mut class, mut shapes) = (root.class?, &root.shapes[..]);
-        for step in steps {
-            match step {
-                Step::Member(name) | Step::Arrow(name) => {
-                    let field =
-                        self.facts.classes[class.0].fields.iter().find(|it| it.name == *name)?;
-                    (class, shapes) = (field.class, &field.shapes);
-                }
-
-                _ => shapes = shapes.get(1..).filter(|rest| !rest.is_empty())?,
-            }
-        }
-        (!shapes.contains(&Shape::Pointer)).then_some(class)
-    }
-
-    /// The outermost members inside a structure that have default mappers.
-    fn mapped_members(&self, class: ClassId) -> Vec<Path<'a>> {
-        let held = self.facts.classes[class.0]
-            .fields
-            .iter()
-            .filter(|field| !field.shapes.contains(&Shape::Pointer));
-        let paths = |field: &'a Field| {
-            let has_mapper = self.declared.has_default_mapper(self.facts, field.class);
-            let inner =
-                if has_mapper { vec![Path::new()] } else { self.mapped_members(field.class) };
-            inner.into_iter().map(move |rest| [vec![field], rest].concat())
-        };
-        held.flat_map(paths).collect()
-    }
-
+impl Generator<'_> {
     /// In C++ the prelude visits the members and the bases, with the mappers that are visible here.
-    fn add_members_by_type(&mut self, request: Request, item: &Item) {
-        let mut arguments = self.default_mapper_key();
-        for Mapper { type_name, function } in self.visible_mappers(None) {
-            let name = self.fresh("mapper");
+    fn add_members_by_type(&mut self, request: &str, item: &Item, defaults: &Lookup) {
+        let here = self.site.tokens.start;
+        let mut arguments =
+            defaults.by_type.map_or("-1, 0".to_owned(), |number| format!("{number}, {here}"));
+        for each in &defaults.visible {
+            let (name, type_name, function) =
+                (self.fresh("mapper"), declared_type(each), self.callee(each, MAP));
             let map = format!(
                 "static void map(void *__omp_to, void *__omp_of, void *__omp_as) {{ {function}(__omp_to, __omp_of, __omp_as); }}"
             );
@@ -63,60 +29,33 @@ impl<'a> Generator<'a> {
         }
         let element = self.innermost_element(&item.first);
         let each = self.each_element(&item.first, &item.size, &element);
-        let visitor = format!("{{ {}, (void *)(unsigned long)({}) }}", request.name, item.flags);
+        let visitor = format!("{{ {}, (void *)(unsigned long)({}) }}", request, item.flags);
         let visitor =
             self.define(&format!("__omp_member_mapper<{arguments}>"), "visitor", &visitor);
         code!(self, "__omp_visit_parts({visitor}, {});", self.address(&each));
     }
 
     /// The body of the current `declare mapper`, for an object that is mapped with `outer` flags.
-    pub(crate) fn mapper_items(&mut self, request: &str, variable: &str, outer: &str) -> Generated {
-        let request = Request { name: request, action: Action::EnterData };
-        let root = Variable {
-            class: self.facts.named_class(&mapper_name(self.site)),
-            ..Variable::default()
-        };
-        for MapClause { flags: given, mapper, iterators, items } in
-            &map_clauses(&self.site.directive.clauses)
-        {
-            let decayed = format!(
+    pub(crate) fn mapper_items(&mut self, request: &str, maps: &[MapClause], outer: &str) {
+        let decayed = |given| {
+            format!(
                 "({outer} & ({given} | ~{DIRECTIONS}u) & {}u | {given} & {INHERITED})",
                 DIRECTIONS | INHERITED
-            );
-            self.scoped(|this| {
-                this.iterate(iterators);
-                items.iter().try_for_each(|item| {
-                    let is_own_object = item.text == variable;
-                    this.map_item(request, item, &decayed, mapper.as_ref(), &root, is_own_object)
-                        .map(drop)
-                })
-            })?;
-        }
-        Ok(())
+            )
+        };
+        self.map_clauses(request, maps, decayed, |_, _, _| {})
     }
 
-    /// Adds an item, and those of the mapper for its elements, which may be of `class`. Where they
-    /// have none, it adds those of their members' mappers.
-    pub(crate) fn add_with_mappers(
-        &mut self,
-        request: Request,
-        item: &Item,
-        name: Option<&Expr>,
-        class: Option<ClassId>,
-    ) -> Generated {
-        if !self.has_mappers(name) {
+    /// Adds an item, and those of the mapper for its elements. Where they have none, it adds those of their
+    /// members' mappers.
+    pub(crate) fn add_with_mappers(&mut self, request: &str, item: &Item, mappers: &Mappers) {
+        if mappers.own.is_empty() {
             self.add_item(request, item);
-            return name.map_or(Ok(()), |name| {
-                Err(Diagnostic::error(format!("no mapper named `{name}` is visible here"))
-                    .at(name.span))
-            });
+            return;
         }
         let element = self.innermost_element(&item.first);
-        let mappers = self.mappers(name, &element);
-        let tests: Vec<_> =
-            mappers.iter().map(|mapper| self.is_same_type(&element, &mapper.type_name)).collect();
-        let has_mapper = format!("({})", tests.join(" || "));
-        if let Some(name) = name {
+        let has_mapper = self.is_declared_for(&mappers.own, &element);
+        if let Some(name) = &mappers.name {
             self.require(&has_mapper, &format!("the mapper `{name}` is for another type"));
         }
         // The whole is allocated in one piece, and its mapper decides which parts are copied.
@@ -125,40 +64,31 @@ impl<'a> Generator<'a> {
         code!(self, "if ({has_mapper})");
         self.scoped(|this| {
             let each = this.each_element(&item.first, &item.size, &element);
-            this.call_mapper(request, name, &each, &item.flags);
-            Ok(())
-        })?;
+            this.call_mapper(request, &mappers.own, &each, &item.flags);
+        });
         self.write("else");
-        self.scoped(|this| this.add_members(request, item, class))
+        self.scoped(|this| this.add_members(request, item, mappers))
     }
 
     /// Adds the items of the default mappers of the members of an item's elements.
-    pub(crate) fn add_members(
-        &mut self,
-        request: Request,
-        item: &Item,
-        class: Option<ClassId>,
-    ) -> Generated {
+    pub(crate) fn add_members(&mut self, request: &str, item: &Item, mappers: &Mappers) {
         if self.source.is_cxx() {
             return self.scoped(|this| {
-                this.add_members_by_type(request, item);
-                Ok(())
+                this.add_members_by_type(request, item, &mappers.defaults);
             });
         }
-        for path in class.map(|class| self.mapped_members(class)).unwrap_or_default() {
+        for path in &mappers.members {
             self.scoped(|this| {
                 let element = this.innermost_element(&item.first);
                 let mut part = this.each_element(&item.first, &item.size, &element);
-                for field in &path {
-                    let (field, rank) = (format!("{part}.{}", field.name), field.shapes.len() - 1);
-                    let element = this.define_type("element", &this.element_type(&field, rank));
+                for (name, rank) in path {
+                    let field = format!("{part}.{name}");
+                    let element = this.define_type("element", &this.element_type(&field, *rank));
                     part = this.each_element(&field, &format!("sizeof({field})"), &element);
                 }
-                this.call_mapper(request, None, &part, &item.flags);
-                Ok(())
-            })?;
+                this.call_mapper(request, &mappers.defaults, &part, &item.flags);
+            });
         }
-        Ok(())
     }
 
     /// A typedef for what is left of a value's type without its array dimensions.
@@ -176,27 +106,28 @@ impl<'a> Generator<'a> {
 
     /// Opens a loop over the elements in `size` bytes, and returns an lvalue for each.
     pub(crate) fn each_element(&mut self, first: &str, size: &str, element: &str) -> String {
+        let index = self.count_to(&format!("({size}) / sizeof({element})"));
+        format!("(({element} *){})[{index}]", self.raw_address(first))
+    }
+
+    /// Opens a loop, and returns its index.
+    pub(crate) fn count_to(&mut self, count: &str) -> String {
         let index = self.fresh("index");
-        let count = format!("({size}) / sizeof({element})");
         self.open(
             &format!("for (unsigned long {index} = 0; {index} < {count}; {index}++) {{"),
             "}",
         );
-        format!("(({element} *){})[{index}]", self.raw_address(first))
+        index
     }
 
     /// Calls the mapper for the value's type, if there is one.
-    fn call_mapper(&mut self, request: Request, name: Option<&Expr>, value: &str, flags: &str) {
-        let own_type = self.unqualified_type(value);
-        for Mapper { type_name, function } in self.mappers(name, &own_type) {
-            let test = self.is_same_type(&own_type, &type_name);
-            code!(
-                self,
-                "if ({test}) {function}({}, {}, (void *)(unsigned long)({flags})); else",
-                request.name,
-                self.raw_address(value)
-            );
-        }
-        self.write(";");
+    fn call_mapper(&mut self, request: &str, mappers: &Lookup, value: &str, flags: &str) {
+        let arguments =
+            format!("{request}, {}, (void *)(unsigned long)({flags})", self.raw_address(value));
+        code!(
+            self,
+            "{};",
+            self.call_declared(mappers, &self.unqualified_type(value), MAP, &arguments)
+        );
     }
 }

@@ -1,24 +1,14 @@
 //! Turns the list items of `map`, `to` and `from` into the items of a request.
 
 use warpline_abi::markers::{Declaration, Marker};
-use warpline_abi::offload::{Action, Entry, flags};
-use warpline_c_facts::{Shape, Storage, Variable};
-use warpline_diagnostics::Diagnostic;
-use warpline_omp_plan::{MapClause, root_of};
-use warpline_omp_syntax::{BaseKind, Expr, IteratorRange, ListItem, Step};
+use warpline_abi::offload::{Entry, flags};
+use warpline_omp_plan::{MapClause, MapItem, Origin};
+use warpline_omp_syntax::{IteratorRange, ListItem, Step};
 
+use crate::Generator;
 use crate::names::plain_name;
 use crate::types::{either_type, some};
 use crate::writer::quoted;
-use crate::{Generated, Generator};
-
-/// A request that is being built.
-#[derive(Clone, Copy)]
-pub struct Request<'a> {
-    /// The variable that holds it.
-    pub name: &'a str,
-    pub action: Action,
-}
 
 /// Storage to map. All are code.
 #[derive(Clone)]
@@ -52,7 +42,8 @@ impl Generator<'_> {
     fn section_length(&self, item: &ListItem, index: usize) -> Option<String> {
         let Step::Section { lower, length, stride } = &item.path[index] else { return None };
         if let Some(length) = length {
-            return Some(format!("(unsigned long){}", self.value(length)));
+            // The operator takes only integers.
+            return Some(format!("(unsigned long)({} | 0)", self.value(length)));
         }
         // A pointer with no length is an array of assumed size, of which nothing is copied.
         let array = self.code_for(&item.prefix(index));
@@ -64,31 +55,41 @@ impl Generator<'_> {
     }
 
     /// The bytes from the start of an item's first element to the end of its last.
-    pub(crate) fn extent(&self, item: &ListItem) -> Generated<String> {
+    pub(crate) fn extent(&self, item: &ListItem) -> String {
         let size_after = |steps: usize| format!("sizeof({})", self.code_for(&item.prefix(steps)));
-        let sections: Vec<_> = (0..item.path.len())
-            .filter_map(|index| Some((index, self.section_length(item, index)?)))
-            .collect();
-        let Some(&(first, _)) = sections.first() else { return Ok(size_after(item.path.len())) };
-        if item.path[first..]
-            .iter()
-            .any(|step| !matches!(step, Step::Section { .. } | Step::Index(_)))
-        {
-            return Err(
-                Diagnostic::error("only subscripts may follow an array section").at(item.span)
-            );
-        }
-        if let [(index, length)] = &sections[..]
-            && index + 1 == item.path.len()
-        {
-            return Ok(format!("{length} * {}", size_after(item.path.len())));
+        let (sections, element) = (self.sections_of(item), size_after(item.path.len()));
+        match &sections[..] {
+            [] => return element,
+            [(index, length)] if index + 1 == item.path.len() => {
+                return format!("{length} * {element}");
+            }
+            _ => {}
         }
         let spans: String = sections
             .iter()
             .map(|(index, length)| format!(" + ({length} - 1) * {}", size_after(index + 1)))
             .collect();
         let lengths: Vec<_> = sections.iter().map(|(_, length)| length.as_str()).collect();
-        Ok(format!("({} ? {}{spans} : 0)", lengths.join(" && "), size_after(item.path.len())))
+        format!("({} ? {element}{spans} : 0)", lengths.join(" && "))
+    }
+
+    /// The place of each section among an item's steps, with its length.
+    fn sections_of(&self, item: &ListItem) -> Vec<(usize, String)> {
+        (0..item.path.len())
+            .filter_map(|index| Some((index, self.section_length(item, index)?)))
+            .collect()
+    }
+
+    /// A constant expression for whether an item is a section of a pointer that has no length.
+    pub(crate) fn lacks_length(&self, item: &ListItem) -> String {
+        let open = item
+            .path
+            .iter()
+            .enumerate()
+            .filter(|(_, it)| matches!(it, Step::Section { length: None, .. }));
+        let tests =
+            open.map(|(index, _)| self.is_pointer(&self.code_for(&item.prefix(index))) + " || ");
+        format!("({}0)", tests.collect::<String>())
     }
 
     /// Refuses a section with gaps between its rows, where constants show that it has them.
@@ -99,7 +100,7 @@ impl Generator<'_> {
             let known = |test: String| {
                 format!("__builtin_choose_expr(__builtin_constant_p({test}), {test}, 0)")
             };
-            if has_rows != "0" && matches!(step, Step::Section { .. } | Step::Index(_)) {
+            if has_rows != "0" && step.is_subscript() {
                 let (row, length) =
                     (self.code_for(&item.prefix(index)), length.as_deref().unwrap_or("1"));
                 let is_short =
@@ -115,104 +116,88 @@ impl Generator<'_> {
         }
     }
 
-    /// Adds the items of all the mapping clauses. `after` gets each item and the variable that holds
-    /// its base pointer.
+    /// Adds the items of all the mapping clauses. `given` makes code of a clause's flags, and `after` gets each
+    /// item and the variable that holds its base pointer.
     pub(crate) fn map_clauses(
         &mut self,
-        request: Request,
+        request: &str,
         clauses: &[MapClause],
-        mut after: impl FnMut(&mut Self, &ListItem, &str),
-    ) -> Generated {
-        for MapClause { flags: given, mapper, iterators, items } in clauses {
+        given: impl Fn(u32) -> String,
+        mut after: impl FnMut(&mut Self, &MapItem, &str),
+    ) {
+        for MapClause { flags, iterators, items } in clauses {
             self.scoped(|this| {
                 this.iterate(iterators);
-                items.iter().try_for_each(|item| {
-                    let variable = this
-                        .root_id(item)
-                        .map(|id| this.facts.variable(id).clone())
-                        .unwrap_or_default();
-                    let base_pointer = this.map_item(
-                        request,
-                        item,
-                        &given.to_string(),
-                        mapper.as_ref(),
-                        &variable,
-                        false,
-                    )?;
+                for item in items {
+                    let base_pointer = this.map_item(request, item, &given(*flags));
                     after(this, item, &base_pointer);
-                    Ok(())
-                })
-            })?;
+                }
+            });
         }
-        Ok(())
     }
 
-    /// Returns the variable that holds the address of the last pointer that the item follows. A mapper
-    /// does not apply again to its own object.
-    pub(crate) fn map_item(
-        &mut self,
-        request: Request,
-        item: &ListItem,
-        given: &str,
-        mapper: Option<&Expr>,
-        root: &Variable,
-        is_mappers_object: bool,
-    ) -> Generated<String> {
-        let is_strided = |step: &Step| match step {
-            Step::Section { stride: Some(stride), .. } => stride.literal() != Some(1),
-            _ => false,
-        };
-        let is_static_member = matches!(item.path.first(), Some(Step::Member(_) | Step::Arrow(_)))
-            && item.base_kind != BaseKind::This
-            && self.facts.lookup(&self.site.tokens, &item.prefix(1)).is_some();
-        if is_static_member {
-            let error =
-                Diagnostic::error(format!("`{}` is a static member", item.prefix(1))).at(item.span);
-            return Err(error.help("name it through its class, as in `Class::member`"));
-        }
-        let size = self.extent(item)?;
-        if request.action != Action::Update {
+    /// Returns the variable that holds the address of the last pointer that the item follows.
+    fn map_item(&mut self, request: &str, plan: &MapItem, given: &str) -> String {
+        let (MapItem { item, mappers, .. }, mut given) = (plan, given.to_owned());
+        if !plan.is_scattered {
             self.require_contiguous(item);
         }
-        let [object, base_pointer, member] = self.follow_path(request, item, root);
-        let mut mapped = Item {
+        if plan.may_lack_length {
+            given += &format!(
+                " | ({} && {given} & {}u ? {}u : 0u)",
+                self.lacks_length(item),
+                flags::TO | flags::FROM,
+                flags::PRESENT
+            );
+        } else {
+            self.require_length(item);
+        }
+        let [object, base_pointer, member] = self.follow_path(request, plan);
+        let mut flags = format!("({given} | {member})");
+        // A constant needs no copying back, but what it points to does.
+        if let Some(root) = plan.root.as_ref().filter(|_| plan.may_stay) {
+            let stays = self.needs_no_copy_back(&self.named(root).code, &root.variable, mappers);
+            flags = format!("({flags} & ~({stays} && !{base_pointer} ? {}u : 0u))", flags::FROM);
+        }
+        let (first, size) = (self.code_for(&item.first()), self.extent(item));
+        let mapped = Item {
             name: quoted(&item.text),
-            flags: format!("({given} | {member})"),
-            first: self.code_for(&item.prefix(item.path.len())),
+            flags,
+            first,
             size,
             object,
             base_pointer: base_pointer.clone(),
         };
-        // A constant needs no copying back, but what it points to does.
-        if !root.is_reference && request.action != Action::Update && !root.shapes.is_empty() {
-            let stays = self.needs_no_copy_back(&self.resolve(item)?.code, root, mapper);
-            mapped.flags = format!(
-                "({} & ~({stays} && !{base_pointer} ? {}u : 0u))",
-                mapped.flags,
-                flags::FROM
-            );
-        }
-        if matches!(root.shapes.last(), Some(Shape::Class | Shape::Dependent) | None) {
+        if plan.may_be_class {
             self.declare_virtual_table(&mapped.first);
         }
-        let class = root_of(item).and_then(|(_, steps)| self.class_after(root, steps));
-        let sections: Vec<_> = (0..item.path.len())
-            .filter_map(|index| Some((index, self.section_length(item, index)?)))
-            .collect();
-        let is_scattered = item.path.iter().any(is_strided)
-            || sections.first().is_some_and(|(index, _)| index + 1 < item.path.len());
-        if request.action != Action::Update || !is_scattered {
-            if is_mappers_object {
-                self.add_item(request, &mapped);
-                self.add_members(request, &mapped, class)?;
-            } else {
-                self.add_with_mappers(request, &mapped, mapper, class)?;
-                self.map_captures_of_part(request, item, root, &mapped);
-            }
-            return Ok(base_pointer);
+        if plan.is_scattered {
+            self.add_scattered(request, plan, mapped.clone());
+        } else if plan.is_mappers_object {
+            self.add_item(request, &mapped);
+            self.add_members(request, &mapped, mappers);
+        } else {
+            self.add_with_mappers(request, &mapped, mappers);
         }
-        let repeats = sections.iter().map(|(index, length)| {
-            let Step::Section { stride, .. } = &item.path[*index] else {
+        if plan.has_captures {
+            let Item { name, first, size, .. } = &mapped;
+            let (element, address) = (self.element_type(first, 0), self.raw_address(first));
+            code!(
+                self,
+                "if (__is_class({element})) __omp_attach_each({request}, {name}, ({element} *){address}, {size});"
+            );
+        }
+        base_pointer
+    }
+
+    fn add_scattered(
+        &mut self,
+        request: &str,
+        MapItem { item, mappers, .. }: &MapItem,
+        mut mapped: Item,
+    ) {
+        let repeat = |(index, length): (usize, String)| {
+            let Step::Section { stride, .. } = &item.path[index] else {
                 unreachable!("it has a length")
             };
             (
@@ -223,95 +208,70 @@ impl Generator<'_> {
                     self.code_for(&item.prefix(index + 1))
                 ),
             )
-        });
-        let repeats: Vec<_> = repeats.collect();
+        };
+        let repeats: Vec<_> = self.sections_of(item).into_iter().map(repeat).collect();
         mapped.size = format!("sizeof({})", mapped.first);
-        if !self.has_mappers(mapper) {
+        if mappers.own.is_empty() {
             self.add_item(request, &mapped);
             repeats.iter().for_each(|(length, stride)| {
-                statement!(self, Entry::Repeat, request.name, length, stride)
+                statement!(self, Entry::Repeat, request, length, stride)
             });
-            return Ok(base_pointer);
+            return;
         }
         self.scoped(|this| {
             let mut address = format!("(char *){}", this.raw_address(&mapped.first));
             for (length, stride) in &repeats {
-                let index = this.fresh("index");
-                this.open(
-                    &format!("for (unsigned long {index} = 0; {index} < {length}; {index}++) {{"),
-                    "}",
-                );
-                address += &format!(" + {index} * {stride}");
+                address += &format!(" + {} * {stride}", this.count_to(length));
             }
             mapped.first = format!("(*(__typeof__({}) *)({address}))", mapped.first);
-            this.add_with_mappers(request, &mapped, mapper, class)
-        })?;
-        Ok(base_pointer)
-    }
-
-    /// Maps what the lambdas in an element, a section or a member capture.
-    fn map_captures_of_part(
-        &mut self,
-        request: Request,
-        item: &ListItem,
-        root: &Variable,
-        mapped: &Item,
-    ) {
-        if self.source.is_cxx()
-            && request.action == Action::Target
-            && matches!(root.shapes.last(), Some(Shape::Class | Shape::Dependent))
-            && root_of(item).is_some_and(|(_, steps)| !steps.is_empty())
-        {
-            let Item { name, first, size, .. } = mapped;
-            let (element, address) = (self.element_type(first, 0), self.raw_address(first));
-            code!(
-                self,
-                "if (__is_class({element})) __omp_attach_each({}, {name}, ({element} *){address}, {size});",
-                request.name
-            );
-        }
+            this.add_with_mappers(request, &mapped, mappers)
+        })
     }
 
     /// Walks from an item's base to its storage. Returns the variables that hold its `object`, its
     /// `base_pointer` and its `MEMBER` flag.
-    fn follow_path(&mut self, request: Request, item: &ListItem, root: &Variable) -> [String; 3] {
-        let base = self.code_for(&item.prefix(0));
-        let is_privatised = self.root_id(item).is_some_and(|id| self.is_shadowed(id));
-        let is_member = root.storage == Storage::Member && !is_privatised;
-        let root_steps = usize::from(item.base_kind == BaseKind::This && root_of(item).is_some());
-        let is_lvalue = match item.base_kind {
-            BaseKind::Name | BaseKind::QualifiedName => true,
-            BaseKind::This => root_steps == 1,
-            BaseKind::Expression => matches!(item.path.first(), None | Some(Step::Member(_))),
-        };
-        let root_code = self.code_for(&item.prefix(root_steps));
-        let is_virtual =
-            |id| self.facts.uses_of(id, &self.site.tokens).any(|used| used.is_of_virtual_base);
-        let is_of_this = (is_member || root_steps == 1 && !is_privatised)
-            && !root.is_reference
-            && root.storage != Storage::Static
-            && !self.root_id(item).is_some_and(is_virtual);
-        let start = match is_lvalue {
-            true if is_of_this => "(void *)this".to_owned(),
-            true => self.raw_address(&root_code),
-            false => "0".to_owned(),
+    fn follow_path(&mut self, request: &str, plan: &MapItem) -> [String; 3] {
+        let (item, root_steps, origin) = (&plan.item, plan.item.root_steps(), plan.origin);
+        let root = self.code_for(&item.prefix(root_steps));
+        let own = self.raw_address(&root);
+        let (is_in_this, start) = match origin {
+            Origin::Value => ("0".to_owned(), "0".to_owned()),
+            Origin::Object | Origin::Referent => ("0".to_owned(), own),
+            Origin::This => ("1".to_owned(), "(void *)this".to_owned()),
+            Origin::ThisOrObject => {
+                let test = format!("((unsigned long){own} - (unsigned long)this < sizeof *this)");
+                (test.clone(), format!("{test} ? (void *)this : {own}"))
+            }
         };
         let object = self.define("void *", "object", &start);
-        let slot = if is_member && root.is_reference && !self.root_id(item).is_some_and(is_virtual)
-        {
-            self.place_of_reference(&root_code)
+        let slot = if origin == Origin::Referent {
+            self.place_of_reference(&root)
         } else {
             "0".to_owned()
         };
         let base_pointer = self.define("void *", "base_pointer", &slot);
-        let member = self.define(
-            "unsigned",
-            "member",
-            &(if is_of_this { flags::MEMBER } else { 0 }).to_string(),
-        );
+        let member =
+            self.define("unsigned", "member", &format!("{is_in_this} ? {} : 0", flags::MEMBER));
+        let add_pointer = |this: &mut Self, name: &str, pointer: &str| {
+            let Some(given) = plan.pointers else { return };
+            let base_pointer = if given & flags::IMPLICIT != 0 { &base_pointer } else { "0" };
+            let [first, size, object, base_pointer] =
+                [pointer, "sizeof(void *)", &object, base_pointer].map(str::to_owned);
+            this.add_item(
+                request,
+                &Item {
+                    name: quoted(name),
+                    flags: format!("({given} | {member})"),
+                    first,
+                    size,
+                    object,
+                    base_pointer,
+                },
+            );
+        };
         let mut has_section = false;
         for (index, step) in item.path.iter().enumerate().skip(root_steps) {
-            let so_far = if index == 0 { base.clone() } else { self.code_for(&item.prefix(index)) };
+            let so_far = self.code_for(&item.prefix(index));
             if !matches!(step, Step::Member(_)) {
                 let is_pointer = self.is_pointer(&so_far);
                 if matches!(step, Step::Section { .. }) || has_section {
@@ -334,17 +294,13 @@ impl Generator<'_> {
                 } else {
                     format!("(void *)&*{so_far}")
                 };
-                if index == 0 && !is_lvalue {
+                if index == 0 && origin == Origin::Value {
                     code!(self, "{object} = {pointee};");
                 } else {
                     code!(self, "if ({is_pointer}) {{");
-                    if index > root_steps || is_of_this || slot != "0" {
-                        self.add_pointer(
-                            request,
-                            &item.prefix(index),
-                            &so_far,
-                            [&object, &base_pointer, &member],
-                        );
+                    // A kernel reaches the item through this pointer, so the pointer must be there too.
+                    if index > root_steps || origin != Origin::Object {
+                        add_pointer(self, &item.prefix(index), &so_far);
                     }
                     code!(
                         self,
@@ -361,12 +317,13 @@ impl Generator<'_> {
                     } else {
                         format!("(*{so_far})")
                     };
-                    self.follow_reference(
-                        request,
-                        &item.prefix(index + 1),
-                        &owner,
-                        name,
-                        [&object, &base_pointer, &member],
+                    let path = item.prefix(index + 1);
+                    let place = self.open_if_reference(&path, &owner, name);
+                    add_pointer(self, &path, &format!("*{place}"));
+                    code!(
+                        self,
+                        "{object} = {}; {base_pointer} = {place}; {member} = 0; }}",
+                        self.raw_address(&self.code_for(&path))
                     );
                 }
             }
@@ -375,38 +332,10 @@ impl Generator<'_> {
         [object, base_pointer, member]
     }
 
-    /// A kernel reaches an item through this pointer, so the pointer must be there too.
-    fn add_pointer(
-        &mut self,
-        request: Request,
-        name: &str,
-        pointer: &str,
-        [object, base_pointer, member]: [&str; 3],
-    ) {
-        let (role, base_pointer) = match request.action {
-            Action::Target => (flags::IMPLICIT, base_pointer),
-            Action::Data | Action::EnterData => (flags::WITH_SIBLINGS, "0"),
-            Action::ExitData | Action::Update => return,
-        };
-        let [first, size, object, base_pointer] =
-            [pointer, "sizeof(void *)", object, base_pointer].map(str::to_owned);
-        let flags = format!("({} | {member})", flags::TO | role);
-        self.add_item(
-            request,
-            &Item { name: quoted(name), flags, first, size, object, base_pointer },
-        );
-    }
-
-    /// A member that is a reference is followed as a pointer is.
-    fn follow_reference(
-        &mut self,
-        request: Request,
-        path: &str,
-        owner: &str,
-        name: &str,
-        state: [&str; 3],
-    ) {
-        let ([object, base_pointer, member], name) = (state, plain_name(name));
+    /// A member that is a reference is followed as a pointer is. This opens a brace for that case, and
+    /// returns the variable that points to the word which holds the reference.
+    fn open_if_reference(&mut self, path: &str, owner: &str, name: &str) -> String {
+        let name = plain_name(name);
         let (referent, other) = (self.code_for(path), self.fresh("other"));
         let is_reference = format!("__is_reference(decltype({referent}))");
         // Not every member has an offset, so for the others that is asked of another class.
@@ -414,13 +343,7 @@ impl Generator<'_> {
         code!(self, "struct {other} {{ char {name}; }}; if ({is_reference}) {{");
         let place =
             format!("(char *){} + __builtin_offsetof({class}, {name})", self.raw_address(owner));
-        let place = self.define("char *", "place", &place);
-        self.add_pointer(request, path, &format!("*{place}"), state);
-        code!(
-            self,
-            "{object} = {}; {base_pointer} = {place}; {member} = 0; }}",
-            self.raw_address(&referent)
-        );
+        self.define("char *", "place", &place)
     }
 
     /// Lets the device make virtual calls on a mapped object, which holds the host's virtual table.
@@ -441,12 +364,12 @@ impl Generator<'_> {
         }
     }
 
-    pub(crate) fn add_item(&mut self, request: Request, item: &Item) {
+    pub(crate) fn add_item(&mut self, request: &str, item: &Item) {
         let Item { name, flags, first, size, object, base_pointer } = item;
         statement!(
             self,
             Entry::Item,
-            request.name,
+            request,
             name,
             flags,
             self.raw_address(first),

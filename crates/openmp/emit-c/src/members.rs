@@ -3,26 +3,26 @@
 use warpline_abi::offload::{Passing, flags};
 use warpline_abi::outline::Outline;
 use warpline_c_facts::Shape;
-use warpline_omp_plan::{DIRECTIONS, Kernel, Member, Object};
+use warpline_omp_plan::{DIRECTIONS, Kernel, Mappers, Member, Object};
 
+use crate::Generator;
 use crate::kernel::Parameter;
-use crate::mapping::{Item, Request};
+use crate::mapping::Item;
 use crate::writer::quoted;
-use crate::{Generated, Generator};
 
 const IMPLICIT: u32 = DIRECTIONS | flags::IMPLICIT;
 
 impl Generator<'_> {
     pub(crate) fn object_parameters(
         &mut self,
-        request: Request,
+        request: &str,
         kernel: &Kernel,
         block: usize,
         parameters: &mut Vec<Parameter>,
-    ) -> Generated {
+    ) {
         if let Some(object) = &kernel.object {
             code!(self, "if ({}) {{", call!(Outline::IsUsed, block, parameters.len()));
-            self.map_object(request, object)?;
+            self.map_object(request, object, &kernel.mappers);
             self.write("}");
             parameters.push(Parameter::plain(
                 "this",
@@ -38,24 +38,23 @@ impl Generator<'_> {
                 self.add_with_mappers(
                     request,
                     &self.whole(&named, &IMPLICIT.to_string()),
-                    None,
-                    None,
-                )?;
+                    &kernel.mappers,
+                );
             }
             self.attach(request, member);
             self.write("}");
             parameters
                 .push(self.variable_parameter(&named, Passing::Address.flags() | flags::IMPLICIT));
         }
-        Ok(())
     }
 
     /// Maps the data members that the region uses, or all of the object.
     fn map_object(
         &mut self,
-        request: Request,
+        request: &str,
         Object { is_whole, is_listed, members }: &Object,
-    ) -> Generated {
+        mappers: &Mappers,
+    ) {
         let this = Item {
             name: quoted("*this"),
             flags: IMPLICIT.to_string(),
@@ -66,10 +65,10 @@ impl Generator<'_> {
         };
         if *is_whole {
             self.declare_virtual_table("*this");
-            code!(self, "__omp_attach_all({}, {}, this);", request.name, this.name);
+            code!(self, "__omp_attach_all({}, {}, this);", request, this.name);
         }
         if *is_whole && !is_listed {
-            self.add_with_mappers(request, &this, None, None)?;
+            self.add_with_mappers(request, &this, mappers);
         }
         for member in members {
             let named = self.named(&member.subject);
@@ -78,23 +77,22 @@ impl Generator<'_> {
                     base_pointer: self.place_of_reference(&named.code),
                     ..self.whole(&named, &IMPLICIT.to_string())
                 };
-                self.add_with_mappers(request, &item, None, None)?;
+                self.add_with_mappers(request, &item, mappers);
             } else if !member.listing.is_mapped() && !is_whole && !is_listed {
                 let item = Item {
                     object: this.object.clone(),
                     ..self.whole(&named, &(IMPLICIT | flags::MEMBER).to_string())
                 };
-                self.add_with_mappers(request, &item, None, None)?;
+                self.add_with_mappers(request, &item, mappers);
             }
             if !is_whole || named.variable.is_reference || named.variable.shape() != Shape::Class {
                 self.attach(request, member);
             }
         }
-        Ok(())
     }
 
     /// Attaches a member if it is a pointer, and maps what the lambdas in it capture.
-    fn attach(&mut self, request: Request, Member { subject, listing }: &Member) {
+    fn attach(&mut self, request: &str, Member { subject, listing }: &Member) {
         let may_lead_elsewhere =
             subject.variable.shape() == Shape::Pointer || subject.variable.may_hold_class();
         if may_lead_elsewhere
@@ -102,12 +100,7 @@ impl Generator<'_> {
             && subject.variable.shape() != Shape::IncompleteArray
         {
             let address = self.address(&self.named(subject).code);
-            code!(
-                self,
-                "__omp_attach_all({}, {}, {address});",
-                request.name,
-                quoted(&subject.spelling)
-            );
+            code!(self, "__omp_attach_all({}, {}, {address});", request, quoted(&subject.spelling));
         }
     }
 

@@ -1,12 +1,10 @@
 //! Code for the user's variables, and the locals that stand for them inside a construct.
 
-use warpline_c_facts::{DefaultArgument, Storage, Variable, VariableId};
-use warpline_diagnostics::Diagnostic;
+use warpline_c_facts::{Storage, Variable, VariableId};
 use warpline_omp_plan::Subject;
-use warpline_omp_syntax::ListItem;
-use warpline_omp_syntax::lexer::{TokenKind, words_of};
+use warpline_omp_syntax::lexer::words_of;
 
-use crate::{Generated, Generator};
+use crate::Generator;
 
 /// A variable or a data member that a construct handles.
 #[derive(Clone)]
@@ -36,26 +34,7 @@ pub fn plain_name(spelling: &str) -> &str {
     words_of(spelling).last().copied().unwrap_or_default()
 }
 
-/// Whether a default argument is only the caller's place or name, and so a constant of its own type.
-fn is_kept(argument: &DefaultArgument) -> bool {
-    let is_call = matches!(
-        words_of(&argument.code)[..],
-        [_, "(", ")"] | [.., "source_location", "::", "current", "(", ")"]
-    );
-    argument.names_function
-        && is_call
-        && (argument.code.contains("source_location") || argument.code.starts_with("__builtin_"))
-}
-
 impl Generator<'_> {
-    pub(crate) fn root_id(&self, item: &ListItem) -> Option<VariableId> {
-        self.unit.root_id(self.site, item)
-    }
-
-    pub(crate) fn resolve(&self, item: &ListItem) -> Generated<Named> {
-        Ok(self.named(&self.unit.resolve(self.site, item)?))
-    }
-
     pub(crate) fn named(&self, Subject { spelling, id, variable }: &Subject) -> Named {
         let outside = self.full_name(variable, spelling);
         let code = self.code_of(*id, outside.as_ref().unwrap_or(spelling));
@@ -104,7 +83,7 @@ impl Generator<'_> {
     /// Makes every spelling of a variable in this construct mean one local, and returns the name
     /// that the local must be declared with.
     pub(crate) fn shadow(&mut self, named: &Named) -> String {
-        let (facts, whole) = (self.facts, self.site.tokens.start..self.site.body.end);
+        let (facts, whole) = (self.facts, self.site.whole());
         let uses: Vec<_> = named.id.iter().flat_map(|&id| facts.uses_of(id, &whole)).collect();
         let mut spellings: Vec<String> = uses.iter().map(|used| used.spelling.clone()).collect();
         spellings.push(named.spelling.clone());
@@ -113,8 +92,10 @@ impl Generator<'_> {
             || (named.variable.storage == Storage::Member
                 || spellings.iter().any(|it| it == plain))
                 && !self.has_namesake(plain, named.id);
+        // A name with no declaration of its own may be a template's parameter, which nothing may hide.
         let may_be_hidden = named.variable.storage == Storage::Static
-            && self.unit.declares_word_of(&self.site.body, &named.spelling);
+            && (named.variable.declaration.is_empty()
+                || self.unit.declares_word_of(&self.site.body, &named.spelling));
         let local =
             if may_keep_name && !may_be_hidden { plain.to_owned() } else { self.fresh("variable") };
         // The local may be a reference where the variable is none, or the other way round.
@@ -146,7 +127,7 @@ impl Generator<'_> {
     /// Whether a plain name means anything but one variable in the current construct.
     fn has_namesake(&self, name: &str, id: Option<VariableId>) -> bool {
         let (source, site) = (self.source, self.site);
-        let in_clauses = self.facts.references_in(&(site.tokens.start..site.body.end)).iter();
+        let in_clauses = self.facts.references_in(&site.whole()).iter();
         in_clauses.filter(|used| used.spelling == name).any(|used| Some(used.variable) != id)
             || site.body.clone().any(|token| {
                 source.word(token) == name
@@ -154,88 +135,5 @@ impl Generator<'_> {
                     && (id.is_none()
                         || self.facts.reference_at(token).map(|used| used.variable) != id)
             })
-    }
-
-    /// A block is a lambda in C++, and `__func__` or `std::source_location::current()` would name that. So
-    /// the outermost construct of a function evaluates all such expressions first.
-    pub(crate) fn keep_function_names(&mut self) {
-        let (facts, source, function) =
-            (self.facts, self.source, self.unit.function_around(self.site));
-        if !source.is_cxx() || self.frames.iter().any(|frame| frame.start >= function.start) {
-            return;
-        }
-        let body = &self.site.body;
-        let is_own = |token| {
-            body.contains(&token)
-                && facts.innermost_scope(token).is_some_and(|it| it.tokens == function)
-        };
-        for tokens in facts.function_names.iter().filter(|tokens| is_own(tokens.start)) {
-            let kept = self.keep_at(
-                tokens.start,
-                tokens.len() == 1,
-                &source.words(tokens.clone()).join(" "),
-            );
-            self.edit(tokens.clone(), kept);
-        }
-        self.lost_names =
-            facts.hidden_function_names.iter().copied().filter(|&it| is_own(it)).collect();
-        for call in facts.defaults.iter().filter(|call| is_own(call.close)) {
-            let Some(last) = call.arguments.iter().rposition(|it| it.names_function) else {
-                continue;
-            };
-            let mut arguments = vec![String::new(); call.given.min(1)];
-            for argument in &call.arguments[..=last] {
-                arguments.push(self.default_argument(call.start, argument));
-            }
-            let (word, arguments) = (source.word(call.close), arguments.join(", "));
-            let is_declared = || facts.variables.iter().any(|it| it.declared_at == call.close);
-            let code = match (word, source.kind(call.close)) {
-                (")" | "}", _) => arguments + word,
-                (_, Some(TokenKind::String | TokenKind::Number | TokenKind::Character)) => {
-                    format!("{{ {word}{arguments} }}")
-                }
-                _ if call.given == 0 && is_declared() => format!("{word}({arguments})"),
-                _ => {
-                    self.lost_names.insert(call.start);
-                    continue;
-                }
-            };
-            self.edit(call.close..call.close + 1, code);
-        }
-    }
-
-    /// Code for a default argument of the call at a token, with its function's name kept.
-    fn default_argument(&mut self, token: usize, argument: &DefaultArgument) -> String {
-        if is_kept(argument) {
-            return self.keep_at(token, false, &argument.code);
-        }
-        let mut code = argument.code.clone();
-        for call in ["::std::source_location::current()", "__builtin_FUNCTION()"] {
-            if argument.names_function && code.contains(call) {
-                code = code.replace(call, &self.keep_at(token, false, call));
-            }
-        }
-        if argument.names_function && code == argument.code {
-            self.lost_names.insert(token);
-        }
-        code
-    }
-
-    /// The current statement becomes a lambda, which would take the function's place in these names.
-    pub(crate) fn refuse_lost_names(&mut self) {
-        for token in self.lost_names.extract_if(self.site.body.clone(), |_| true) {
-            let message = "this takes its function's name by default, which a construct hides";
-            let error = Diagnostic::unsupported(message).at(self.source.span(token..token + 1));
-            self.diagnostics.push(error.help("pass the `source_location` or the name explicitly"));
-        }
-    }
-
-    /// Evaluates a constant as if it stood at a token, and returns its name.
-    fn keep_at(&mut self, token: usize, is_array: bool, value: &str) -> String {
-        let name = self.fresh("function");
-        code!(self, "constexpr const auto {}{name} =", if is_array { "&" } else { "" });
-        self.out.code_in_column(self.source.offset(token), value.trim_start());
-        self.write(";");
-        name
     }
 }

@@ -6,9 +6,9 @@ use warpline_omp_plan::{Head, Inner, Loops};
 use warpline_omp_syntax::DirectiveKind;
 use warpline_omp_syntax::text::Tokens;
 
+use crate::Generator;
 use crate::bounds::Outer;
 use crate::names::Named;
-use crate::{Generated, Generator};
 
 /// One loop of a rectangle. All are code.
 #[derive(Clone)]
@@ -113,16 +113,14 @@ impl Nest {
 
 impl Generator<'_> {
     /// Evaluates the bounds of some loops.
-    pub(crate) fn nest(&mut self, loops: &Loops) -> Generated<Nest> {
+    pub(crate) fn nest(&mut self, loops: &Loops) -> Nest {
         self.nest_inside(loops, &mut Vec::new())
     }
 
-    fn nest_inside(&mut self, loops: &Loops, outer: &mut Vec<Outer>) -> Generated<Nest> {
+    fn nest_inside(&mut self, loops: &Loops, outer: &mut Vec<Outer>) -> Nest {
         let own = match loops {
             Loops::Written(own) => own,
-            Loops::Transformed { directive, nests, depth } => {
-                return self.transformed(directive, nests, *depth);
-            }
+            Loops::Transformed(transformed) => return self.transformed(transformed),
         };
         let mut nest = Nest::of(Body::Statement(own.body.clone()));
         match &own.head {
@@ -131,8 +129,8 @@ impl Generator<'_> {
                 self.range_loop(&mut nest, own, declaration, range)
             }
         }
-        let Some(Inner { start, loops, .. }) = &own.inner else { return Ok(nest) };
-        let inner = self.nest_inside(loops, outer)?;
+        let Some(Inner { start, loops, .. }) = &own.inner else { return nest };
+        let inner = self.nest_inside(loops, outer);
         nest.dimensions.extend(inner.dimensions);
         nest.prologue.extend(inner.prologue);
         nest.heads.extend(inner.heads);
@@ -152,7 +150,7 @@ impl Generator<'_> {
             }
             _ => nest.body = inner.body,
         }
-        Ok(nest)
+        nest
     }
 
     /// Writes one iteration, where the counters of the nest's dimensions have been declared.

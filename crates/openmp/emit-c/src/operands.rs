@@ -2,44 +2,34 @@
 
 use warpline_diagnostics::Span;
 use warpline_omp_syntax::{
-    Argument, ClauseKind, Directive, DirectiveKind, Expr, ListItem, ReductionOperator, Step,
+    ClauseKind, Directive, DirectiveKind, Expr, ListItem, ReductionOperator, Step,
 };
 
 use crate::Generator;
-use crate::types::some;
-use warpline_omp_plan::root_of;
-use warpline_omp_syntax::text::Site;
-
-/// Results of `__builtin_classify_type`.
-#[derive(Clone, Copy)]
-pub enum Class {
-    Integer = 1,
-    Enumeration = 3,
-    Pointer = 5,
-    Floating = 8,
-    Complex = 9,
-    Structure = 12,
-    Union = 13,
-    BitInteger = 18,
-}
-
-/// A constant expression for whether the type of `value` is of one of the classes.
-pub fn is_in(value: &str, classes: &[Class]) -> String {
-    let mask = classes.iter().fold(0, |mask, &class| mask | 2 << class as u32);
-    // The class of a type that has none is -1.
-    format!("({mask}l >> (__builtin_classify_type({value}) + 1) & 1)")
-}
+use crate::types::{Class, is_in, some};
+use warpline_omp_plan::Reduced;
 
 impl Generator<'_> {
     pub(crate) fn check_operands(&mut self, directive: &Directive) {
         for clause in &directive.clauses {
             match &clause.kind {
-                ClauseKind::Reduction { operator, items, .. }
-                | ClauseKind::InReduction { operator, items }
-                | ClauseKind::TaskReduction { operator, items } => {
-                    for item in items {
-                        self.check_lengths(item);
-                        self.check_reduced(operator, item);
+                ClauseKind::Affinity { iterators, items } if iterators.is_empty() => {
+                    items.iter().for_each(|it| {
+                        code!(self, "(void)sizeof({});", self.address(&self.code_for(&it.first())))
+                    })
+                }
+                ClauseKind::UsesAllocators { allocators } => {
+                    for Expr { text, span } in allocators.iter().map(|each| &each.allocator) {
+                        let is_handle = self.is_same_type(
+                            &self.unqualified_type(&self.code_for(text)),
+                            "omp_allocator_handle_t",
+                        );
+                        let is_predefined = format!("__builtin_constant_p({text})");
+                        self.out.assertion(
+                            *span,
+                            &format!("{is_handle} || {is_predefined}"),
+                            &format!("`{text}` must be an `omp_allocator_handle_t`"),
+                        );
                     }
                 }
                 ClauseKind::Init { object, .. }
@@ -76,14 +66,11 @@ impl Generator<'_> {
         self.out.assertion(span, &is_handle, &format!("`{text}` must be an `{type_name}`"));
     }
 
-    fn check_lengths(&mut self, item: &ListItem) {
-        for (index, step) in item.path.iter().enumerate() {
-            if matches!(step, Step::Section { length: None, .. }) {
-                let is_pointer = self.is_pointer(&self.code_for(&item.prefix(index)));
-                let message =
-                    format!("`{}` is a section of a pointer, so it needs a length", item.text);
-                self.out.assertion(item.span, &format!("!{is_pointer}"), &message);
-            }
+    pub(crate) fn require_length(&mut self, item: &ListItem) {
+        if item.path.iter().any(|step| matches!(step, Step::Section { length: None, .. })) {
+            let message =
+                format!("`{}` is a section of a pointer, so it needs a length", item.text);
+            self.out.assertion(item.span, &format!("!{}", self.lacks_length(item)), &message);
         }
     }
 
@@ -97,22 +84,24 @@ impl Generator<'_> {
         );
     }
 
-    fn check_reduced(&mut self, operator: &ReductionOperator, item: &ListItem) {
+    pub(crate) fn check_reduced(
+        &mut self,
+        Reduced { item, operator, declared, .. }: &Reduced,
+        element: &str,
+    ) {
         use ReductionOperator::*;
-        let declares_operator = |site: &Site| matches!(&site.directive.argument, Argument::Operator { operator: other, .. } if other == operator);
-        let Some((id, (_, steps))) = self.root_id(item).zip(root_of(item)) else { return };
-        if matches!(operator, Named(_))
-            || self.sites.all.iter().any(declares_operator)
-            || !steps.iter().all(|step| matches!(step, Step::Index(_) | Step::Section { .. }))
-        {
+        self.require_length(item);
+        if !declared.is_empty() {
             return;
         }
-        let rank = self.facts.variable(id).rank_after(steps.len());
-        let element = some(&self.element_type(&self.code_for(&item.prefix(item.path.len())), rank));
         let (text, spelling) = (&item.text, operator.spelling());
         let mut refuse = |classes: &[Class], reason: String| {
             let message = format!("`{spelling}` cannot reduce `{text}`, {reason}");
-            self.out.assertion(item.span, &format!("!{}", is_in(&element, classes)), &message);
+            self.out.assertion(
+                item.span,
+                &format!("!{}", is_in(&some(element), classes)),
+                &message,
+            );
         };
         if !self.source.is_cxx() {
             refuse(&[Class::Structure, Class::Union], "which needs a `declare reduction`".into());

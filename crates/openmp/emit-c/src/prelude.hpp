@@ -43,6 +43,9 @@ template <class T> inline T __omp_at(T first, long counter, __omp_is<false>) {
   return first;
 }
 
+// An object that bounds an integer is converted to a number.
+template <class B, class = char[__is_class(__remove_cvref(B)) ? 1 : -1]>
+inline auto operator,(__omp_is<true>, B &&bound) -> decltype(+bound) { return +bound; }
 // From `first` to `bound`, modulo 2 to the 64th.
 template <class T, class B>
 inline unsigned long __omp_distance(const T &first, const B &bound, __omp_is<true>) {
@@ -79,12 +82,6 @@ template <class T> inline __omp_copy<T> __omp_hold(T &original, __omp_is<true>, 
   return *(__omp_copy<T> *)__builtin_addressof(original);
 }
 template <class T> inline __omp_copy<T> __omp_hold(T &, __omp_is<true>, __omp_is<false>) { return {}; }
-
-// Copies the originals of a reduction for its initialisers, if they can be copied, and returns how many it did.
-template <class E> inline unsigned long __omp_keep(void *to, E *from, unsigned long count) {
-  if constexpr (__is_constructible(E, E &)) return __omp_copy_construct(to, from, count), count;
-  return 0;
-}
 
 // Gives a visitor each object that another holds as a base or a member, and the place of each pointer and reference.
 template <int> struct __omp_name {};
@@ -186,8 +183,6 @@ struct __omp_callbacks<Element, __omp_mapper<T, Map> *> {
   static void map(void *request, void *object, void *flags) { Map(request, object, flags); }
 };
 
-template <int Name, int Place, class Element>
-using __omp_found_reducer = __omp_callbacks<Element, decltype(__omp_found<Name, Place, Element>(0))>;
 template <int Name, int Place, class Element>
 using __omp_found_mapper = __omp_callbacks<Element, decltype(__omp_found<Name, Place, __omp_exactly<Element>>(0))>;
 

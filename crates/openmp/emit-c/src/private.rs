@@ -4,12 +4,12 @@ use warpline_abi::markers::{Marker, ReductionScope};
 use warpline_c_facts::Shape;
 use warpline_omp_plan::{self as plan, Allocation, Categories, Sharing};
 
+use crate::Generator;
 use crate::conditions::is_of;
 use crate::induction::Progression;
 use crate::names::Named;
 use crate::reduction::Reduction;
 use crate::types::{alignment_of, declaration_like};
-use crate::{Generated, Generator};
 
 pub struct Private {
     pub plan: plan::Private,
@@ -31,25 +31,22 @@ pub struct Privates {
 }
 
 impl Generator<'_> {
-    pub(crate) fn privatise(&mut self, sharing: &Sharing) -> Generated<Privates> {
-        let mut privates = self.find_originals(sharing)?;
-        self.declare_copies(&mut privates)?;
-        Ok(privates)
+    pub(crate) fn privatise(&mut self, sharing: &Sharing) -> Privates {
+        let mut privates = self.find_originals(sharing);
+        self.declare_copies(&mut privates);
+        privates
     }
 
     /// The same for a construct that a team shares. Where each thread has its own original, the team reduces
     /// into one total. This also returns the reductions from those totals, for [`Self::share_totals`].
-    pub(crate) fn privatise_in_team(
-        &mut self,
-        sharing: &Sharing,
-    ) -> Generated<(Privates, Vec<Reduction>)> {
+    pub(crate) fn privatise_in_team(&mut self, sharing: &Sharing) -> (Privates, Vec<Reduction>) {
         let mut of_private = sharing.reductions_where(|each| each.has_private_original);
         of_private
             .reductions
             .iter_mut()
             .for_each(|each| (each.is_of_tasks, each.allocation) = (false, None));
-        let mut totals = self.privatise(&of_private)?.reductions;
-        let mut privates = self.find_originals(sharing)?;
+        let mut totals = self.privatise(&of_private).reductions;
+        let mut privates = self.find_originals(sharing);
         for total in &mut totals {
             let first =
                 call!(Marker::Broadcast, total.copy, format!("!{}", call!(Marker::ThreadNumber)));
@@ -63,29 +60,24 @@ impl Generator<'_> {
                 code!(self, "{} = {};", share.original, total.copy);
             }
         }
-        self.declare_copies(&mut privates)?;
-        Ok((privates, totals))
+        self.declare_copies(&mut privates);
+        (privates, totals)
     }
 
-    pub(crate) fn share_totals(&mut self, totals: &[Reduction]) -> Generated {
+    pub(crate) fn share_totals(&mut self, totals: &[Reduction]) {
         if !totals.is_empty() {
             statement!(self, Marker::Barrier);
-            self.reduce(totals, ReductionScope::Thread)?;
+            self.reduce(totals, ReductionScope::Thread);
             statement!(self, Marker::Barrier);
         }
-        Ok(())
     }
 
     /// Evaluates all that must still see the original variables.
-    pub(crate) fn find_originals(&mut self, sharing: &Sharing) -> Generated<Privates> {
+    pub(crate) fn find_originals(&mut self, sharing: &Sharing) -> Privates {
         let mut variables = Vec::new();
         for plan in sharing.privates.iter().cloned() {
             let named = self.named(&plan.subject);
-            let progression = plan
-                .progression
-                .as_ref()
-                .map(|clause| self.progression(clause, &named))
-                .transpose()?;
+            let progression = plan.progression.as_ref().map(|it| self.progression(it, &named));
             let (mut original, mut state) = (String::new(), Vec::new());
             if plan.is_first || plan.is_last || plan.only != Categories::ALL {
                 // A lambda's own copy of a variable is const, though `__typeof__` does not say so.
@@ -110,10 +102,10 @@ impl Generator<'_> {
             });
         }
         let reductions = sharing.reductions.iter().map(|each| self.find_reduction(each));
-        Ok(Privates { variables, reductions: reductions.collect::<Generated<_>>()? })
+        Privates { variables, reductions: reductions.collect() }
     }
 
-    pub(crate) fn declare_copies(&mut self, privates: &mut Privates) -> Generated {
+    pub(crate) fn declare_copies(&mut self, privates: &mut Privates) {
         self.open("{", "}");
         for Private { plan, named, local, original, .. } in &mut privates.variables {
             if plan.has_arrived {
@@ -131,10 +123,7 @@ impl Generator<'_> {
                 *local = self.declare_held(named, &holder);
             }
         }
-        privates
-            .reductions
-            .iter_mut()
-            .try_for_each(|reduction| self.declare_reduction_copy(reduction))
+        privates.reductions.iter_mut().for_each(|reduction| self.declare_reduction_copy(reduction))
     }
 
     /// Defines an object that holds a copy of a variable in some instances, and its address in the others.
@@ -174,7 +163,8 @@ impl Generator<'_> {
             Some(original)
                 if is_cxx && may_be_array && (variable.is_const || !variable.is_plain_old_data) =>
             {
-                let (element, buffer) = (self.element_type(code, 0), self.fresh("buffer"));
+                let rank = variable.rank_after(0);
+                let (element, buffer) = (self.element_type(code, rank), self.fresh("buffer"));
                 let storage =
                     format!("alignas({}) char {buffer}[sizeof({code})];", alignment_of(named));
                 self.declare_placed(&storage, &buffer, None, placement);
@@ -182,7 +172,7 @@ impl Generator<'_> {
                 code!(
                     self,
                     "__omp_copy_construct({buffer}, {}, {count});",
-                    self.first_element(original)
+                    self.first_element(&(original.to_owned() + &"[0]".repeat(rank)))
                 );
                 self.destroy_at_end(&element, &buffer, &count);
                 self.declare_at(local, code, variable, &buffer);

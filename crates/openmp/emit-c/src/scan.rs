@@ -9,17 +9,16 @@ use warpline_c_facts::Shape;
 use warpline_omp_plan::{self as plan, Division, Loops, Sharing};
 use warpline_omp_syntax::DirectiveKind;
 
+use crate::Generator;
 use crate::induction::Tally;
 use crate::nest::{Body, Nest};
 use crate::private::Privates;
 use crate::reduction::Reduction;
-use crate::{Generated, Generator};
+use crate::totals::DEFAULT_ALLOCATOR;
 
 /// The most iterations that a host thread takes in a round. Their totals stay in its cache. A GPU
 /// thread takes one, so that adjacent lanes touch adjacent elements.
 const HOST_CHUNK: u32 = 8192;
-/// `omp_default_mem_alloc`
-const DEFAULT_ALLOCATOR: u32 = 1;
 
 struct Scan<'p> {
     /// Without a body.
@@ -41,13 +40,8 @@ struct Chunk {
 }
 
 impl Generator<'_> {
-    pub(crate) fn scan(
-        &mut self,
-        division: &Division,
-        loops: &Loops,
-        phases: &plan::Scan,
-    ) -> Generated {
-        let nest = Nest { body: Body::Sequence(Vec::new()), ..self.nest(loops)? };
+    pub(crate) fn scan(&mut self, division: &Division, loops: &Loops, phases: &plan::Scan) {
+        let nest = Nest { body: Body::Sequence(Vec::new()), ..self.nest(loops) };
         let scanned = division.sharing.reductions_where(|each| each.is_scanned);
         let others = Sharing {
             privates: division.sharing.privates.clone(),
@@ -73,7 +67,7 @@ impl Generator<'_> {
             Some(tests) => {
                 let keyword = if self.source.is_cxx() { "if constexpr" } else { "if" };
                 code!(self, "{keyword} ({})", tests.join(" && "));
-                self.scoped(|this| this.scan_together(&scan, has_private))?;
+                self.scoped(|this| this.scan_together(&scan, has_private));
                 self.write("else");
                 self.scoped(by_one_thread)
             }
@@ -90,9 +84,7 @@ impl Generator<'_> {
         let mut tests = Vec::new();
         for reduced in &scan.scanned.reductions {
             let named = self.named(&reduced.subject);
-            if named.variable.is_array()
-                || plan::root_of(&reduced.item).is_some_and(|(_, steps)| !steps.is_empty())
-            {
+            if named.variable.is_array() || reduced.item.is_part() {
                 return None;
             } else if matches!(named.variable.shape(), Shape::Class | Shape::Dependent) {
                 let own = format!("__typeof__({})", named.code);
@@ -105,19 +97,15 @@ impl Generator<'_> {
     }
 
     /// Writes a phase with its own copies of the scanned variables, which start as the identity.
-    fn phase(
-        &mut self,
-        scan: &Scan,
-        inside: impl FnOnce(&mut Self, &[Reduction]) -> Generated,
-    ) -> Generated {
+    fn phase(&mut self, scan: &Scan, inside: impl FnOnce(&mut Self, &[Reduction])) {
         self.scoped(|this| {
             this.enter(DirectiveKind::Simd);
-            let copies = this.privatise(&scan.scanned)?;
+            let copies = this.privatise(&scan.scanned);
             inside(this, &copies.reductions)
         })
     }
 
-    fn input_phase(&mut self, scan: &Scan) -> Generated {
+    fn input_phase(&mut self, scan: &Scan) {
         self.phase(scan, |this, copies| {
             this.copy(scan.phases.input.clone());
             this.reduce(copies, ReductionScope::Thread)
@@ -130,8 +118,8 @@ impl Generator<'_> {
         scan: &Scan,
         (privates, tally): (&Privates, Option<&Tally>),
         number: &str,
-        inside: impl FnOnce(&mut Self) -> Generated,
-    ) -> Generated {
+        inside: impl FnOnce(&mut Self),
+    ) {
         self.scoped(|this| {
             let nest = &scan.nest;
             this.advance(nest, privates, tally, number);
@@ -145,11 +133,11 @@ impl Generator<'_> {
     }
 
     /// The caller runs the whole loop, with the original as the running total.
-    fn scan_in_order(&mut self, scan: &Scan) -> Generated {
+    fn scan_in_order(&mut self, scan: &Scan) {
         // With one thread, the original itself gets the latest assignment.
         let mut others = scan.others.clone();
         others.privates.retain(|private| private.conditional.is_none());
-        let privates = self.privatise(&others)?;
+        let privates = self.privatise(&others);
         let tally = self.start_tally(&scan.nest, &privates);
         let (number, total) = (self.fresh("number"), scan.nest.total());
         code!(self, "for (unsigned long {number} = 0; {number} < {total}; {number}++)");
@@ -160,20 +148,18 @@ impl Generator<'_> {
                     true => this.input_phase(scan),
                     false => {
                         this.copy(scan.phases.output.clone());
-                        Ok(())
                     }
-                })?;
+                });
             }
-            Ok(())
-        })?;
+        });
         code!(self, "if ({total}) {{");
         self.finish_last_iteration(&scan.nest, &privates, tally.as_ref());
         self.write("}");
         self.reduce(&privates.reductions, ReductionScope::Thread)
     }
 
-    fn scan_together(&mut self, scan: &Scan, has_private: bool) -> Generated {
-        let privates = self.privatise(&scan.others)?;
+    fn scan_together(&mut self, scan: &Scan, has_private: bool) {
+        let privates = self.privatise(&scan.others);
         let total = self.define("unsigned long", "total", &scan.nest.total());
         let thread = self.define("unsigned long", "thread", &call!(Marker::ThreadNumber));
         let threads = self.define("unsigned long", "threads", &call!(Marker::ThreadCount));
@@ -184,7 +170,7 @@ impl Generator<'_> {
         );
         let most = self.define("unsigned long", "chunk", &most);
         // Every thread keeps the total of the earlier rounds.
-        let carries = self.privatise(&scan.scanned)?.reductions;
+        let carries = self.privatise(&scan.scanned).reductions;
         let mut buffers = Vec::new();
         for Reduction { copy, original, element, .. } in &carries {
             code!(self, "__builtin_memcpy({copy}, {original}, sizeof({element}));");
@@ -204,7 +190,7 @@ impl Generator<'_> {
             );
             let length = this.define("unsigned long", "length", &length);
             this.scan_round(scan, &privates, &Chunk { first, length, sums: sums.to_vec(), buffers })
-        })?;
+        });
 
         code!(self, "if ({total} && ({total} - 1) / {most} % {threads} == {thread}) {{");
         self.finish_last_iteration(&scan.nest, &privates, None);
@@ -238,7 +224,7 @@ impl Generator<'_> {
         buffer
     }
 
-    fn scan_round(&mut self, scan: &Scan, privates: &Privates, chunk: &Chunk) -> Generated {
+    fn scan_round(&mut self, scan: &Scan, privates: &Privates, chunk: &Chunk) {
         let Chunk { first, length, sums, buffers } = chunk;
         let index = self.fresh("index");
         let number = format!("({first} + {index})");
@@ -257,12 +243,11 @@ impl Generator<'_> {
         self.scan_iteration(scan, (privates, None), &number, |this| {
             this.write(if scan.phases.is_inclusive { "" } else { &keep });
             this.copy(scan.phases.initialisation.clone());
-            this.input_phase(scan)?;
+            this.input_phase(scan);
             this.write(if scan.phases.is_inclusive { &keep } else { "" });
-            Ok(())
-        })?;
+        });
         for sum in sums {
-            let (combiner, size) = (self.combiner(sum)?, format!("sizeof({})", sum.element));
+            let (combiner, size) = (self.combiner(sum), format!("sizeof({})", sum.element));
             statement!(self, Marker::Scan, combiner, sum.original, sum.copy, size);
         }
         self.write(&each_iteration);
@@ -272,10 +257,9 @@ impl Generator<'_> {
                     seen.iter().zip(&slots)
                 {
                     code!(this, "__builtin_memcpy({copy}, {original}, sizeof({element}));");
-                    this.reduce(&[each.between(copy, slot)], ReductionScope::Thread)?;
+                    this.reduce(&[each.between(copy, slot)], ReductionScope::Thread);
                 }
                 this.copy(scan.phases.output.clone());
-                Ok(())
             })
         })
     }

@@ -2,23 +2,17 @@
 
 use warpline_abi::markers::{Cancellable, LOCK_PREFIX, Marker, ReductionScope};
 use warpline_abi::offload::Entry;
-use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{
     Argument, Clause, ClauseKind, ClauseName, Directive, DirectiveKind, Doacross, Leaf,
     MemoryOrder, SeverityLevel,
 };
 
+use crate::Generator;
 use crate::atomic::order_number;
-use crate::{Generated, Generator};
 use warpline_omp_plan::{Sharing, Step, Subject, clause};
 
-impl Generator<'_> {
-    pub(crate) fn synchronising(
-        &mut self,
-        leaf: &Leaf,
-        receives: &Sharing,
-        inside: &Step,
-    ) -> Generated {
+impl<'a> Generator<'a> {
+    pub(crate) fn synchronising(&mut self, leaf: &Leaf, receives: &Sharing, inside: &'a Step) {
         use DirectiveKind::*;
         let clauses = &leaf.clauses;
         let end = |marker: Marker| format!("{};", call!(marker));
@@ -34,7 +28,7 @@ impl Generator<'_> {
             }
             Taskyield => statement!(self, Marker::TaskYield),
             Taskwait => {
-                let dependences = self.dependences(clauses)?;
+                let dependences = self.dependences(clauses);
                 statement!(
                     self,
                     Marker::TaskWait,
@@ -42,10 +36,10 @@ impl Generator<'_> {
                     self.nowait(clauses).unwrap_or("0".into())
                 );
             }
-            Depobj => self.depend_object(leaf)?,
-            Cancel | CancellationPoint => self.cancel(leaf)?,
-            Interop => self.interop(clauses)?,
-            Ordered if leaf.clause(ClauseName::Doacross).is_some() => self.doacross(clauses)?,
+            Depobj => self.depend_object(leaf),
+            Cancel | CancellationPoint => self.cancel(leaf),
+            Interop => self.interop(clauses),
+            Ordered if leaf.clause(ClauseName::Doacross).is_some() => self.doacross(clauses),
 
             _ => {
                 match leaf.kind {
@@ -77,16 +71,15 @@ impl Generator<'_> {
                     }
                     // Recording a graph is optional, which leaves of `taskgraph` only its group.
                     Taskgroup | Taskgraph if leaf.clause(ClauseName::Nogroup).is_none() => {
-                        self.receive_from_tasks(receives)?;
+                        self.receive_from_tasks(receives);
                         self.open_task_group();
                     }
                     _ => {}
                 }
                 self.enter(leaf.kind);
-                self.scoped(|this| this.step(inside))?;
+                self.scoped(|this| this.step(inside));
             }
         }
-        Ok(())
     }
 
     fn lock(&mut self, name: &str) -> String {
@@ -95,15 +88,14 @@ impl Generator<'_> {
         lock
     }
 
-    /// Writes statements that hold the lock of that name.
-    pub(crate) fn locked(&mut self, name: &str, statements: &str) {
+    /// Code for statements that hold the lock of that name.
+    pub(crate) fn locked(&mut self, name: &str, statements: &str) -> String {
         let lock = self.lock(name);
-        code!(
-            self,
+        format!(
             "{}; {statements} {};",
             call!(Marker::CriticalBegin, lock),
             call!(Marker::CriticalEnd, lock)
-        );
+        )
     }
 
     /// The condition of the `nowait` clause, if there is one.
@@ -141,11 +133,11 @@ impl Generator<'_> {
         parallel.and_then(|frame| frame.after_cancelled_barrier.clone())
     }
 
-    pub(crate) fn scope(&mut self, leaf: &Leaf, sharing: &Sharing) -> Generated {
+    pub(crate) fn scope(&mut self, leaf: &Leaf, sharing: &Sharing) {
         self.gather_team_if_cancellable();
         self.scoped(|this| {
             this.enter(DirectiveKind::Scope);
-            let (privates, totals) = this.privatise_in_team(sharing)?;
+            let (privates, totals) = this.privatise_in_team(sharing);
             if sharing.reads_original() {
                 statement!(this, Marker::Barrier);
             }
@@ -153,19 +145,13 @@ impl Generator<'_> {
             if sharing.has_task_reduction() {
                 statement!(this, Marker::Barrier);
             }
-            this.reduce(&privates.reductions, ReductionScope::Team)?;
+            this.reduce(&privates.reductions, ReductionScope::Team);
             this.share_totals(&totals)
-        })?;
+        });
         self.barrier_unless(self.nowait(&leaf.clauses));
-        Ok(())
     }
 
-    pub(crate) fn single(
-        &mut self,
-        leaf: &Leaf,
-        sharing: &Sharing,
-        copied_out: &[Subject],
-    ) -> Generated {
+    pub(crate) fn single(&mut self, leaf: &Leaf, sharing: &Sharing, copied_out: &[Subject]) {
         self.gather_team_if_cancellable();
         let copied: Vec<_> = copied_out.iter().map(|subject| self.named(subject)).collect();
         let is_chosen = self.define("int", "is_chosen", &call!(Marker::SingleBegin));
@@ -173,10 +159,9 @@ impl Generator<'_> {
         self.scoped(|this| {
             this.open("", &format!("{};", call!(Marker::SingleEnd)));
             this.enter(DirectiveKind::Single);
-            this.privatise(sharing)?;
+            this.privatise(sharing);
             this.copy_body();
-            Ok(())
-        })?;
+        });
         if !copied.is_empty() {
             let addresses = copied
                 .iter()
@@ -201,16 +186,12 @@ impl Generator<'_> {
         }
         let ends_region = self.directive.leaves.len() > 1 && copied.is_empty();
         self.barrier_unless(self.nowait(&leaf.clauses).or(ends_region.then(|| "1".into())));
-        Ok(())
     }
 
-    fn cancel(&mut self, leaf: &Leaf) -> Generated {
+    fn cancel(&mut self, leaf: &Leaf) {
         let leave = self.frames.iter().rev().find_map(|frame| frame.on_cancel.clone());
         let (Argument::Construct(kind), Some(leave)) = (&leaf.argument, leave) else {
-            return Err(self.error(format!(
-                "`{}` must stand directly inside the construct that it names",
-                leaf.kind.spelling()
-            )));
+            unreachable!("the plan has found a construct to cancel")
         };
         let request = match leaf.kind {
             DirectiveKind::Cancel => {
@@ -223,22 +204,19 @@ impl Generator<'_> {
             "if ({}) {leave}",
             call!(Marker::Cancel, cancellable(*kind) as u32, format!("!!{request}"))
         );
-        Ok(())
     }
 
-    fn doacross(&mut self, clauses: &[Clause]) -> Generated {
+    fn doacross(&mut self, clauses: &[Clause]) {
         let frame = self.frames.iter().rfind(|frame| !frame.doacross.is_empty());
-        let loops = frame.map(|frame| frame.doacross.clone());
-        let loops = loops
-            .ok_or_else(|| self.error("this must stand in a loop with an `ordered(n)` clause"))?;
+        let loops = frame.map(|frame| frame.doacross.clone()).unwrap_or_default();
         for clause in clauses {
             let ClauseKind::Doacross { dependence } = &clause.kind else { continue };
             let mut indices: Vec<String> = loops.iter().map(|each| each.index()).collect();
             let mut exists = vec!["1".to_owned()];
             match dependence {
                 Doacross::Source => {}
-                Doacross::SinkPreviousIteration if loops.len() == 1 => indices[0] += " - 1",
-                Doacross::Sink(terms) if terms.len() == loops.len() => {
+                Doacross::SinkPreviousIteration => indices[0] += " - 1",
+                Doacross::Sink(terms) => {
                     for ((index, term), each) in indices.iter_mut().zip(terms).zip(&loops) {
                         let offset = term
                             .offset
@@ -247,13 +225,6 @@ impl Generator<'_> {
                         *index += &format!(" + (long)(0l {offset}) / {}", each.step);
                         exists.push(format!("(long)(0l {offset}) % {} == 0", each.step));
                     }
-                }
-                _ => {
-                    return Err(Diagnostic::error(format!(
-                        "this must have a term for each of the {} loops",
-                        loops.len()
-                    ))
-                    .at(clause.span));
                 }
             }
             let indices = self.define(
@@ -268,11 +239,10 @@ impl Generator<'_> {
             };
             code!(self, "if ({}) {};", exists.join(" && "), call!(marker, indices));
         }
-        Ok(())
     }
 
-    fn interop(&mut self, clauses: &[Clause]) -> Generated {
-        self.wait_for_dependences(clauses)?;
+    fn interop(&mut self, clauses: &[Clause]) {
+        self.wait_for_dependences(clauses);
         let device = self.device(clauses, None);
         for clause in clauses {
             let place = |object| format!("(void **)&{}", self.value(object));
@@ -288,7 +258,6 @@ impl Generator<'_> {
             };
             code!(self, "{call};");
         }
-        Ok(())
     }
 
     /// One that acts when it is reached.

@@ -6,10 +6,10 @@ use warpline_omp_syntax::{
     Argument, Clause, ClauseKind, ClauseName, DependenceType, Leaf, ListItem,
 };
 
+use crate::Generator;
 use crate::names::Named;
 use crate::nest::Nest;
 use crate::private::Privates;
-use crate::{Generated, Generator};
 
 /// How many tasks a `taskloop` makes for each thread, unless a clause says.
 const TASKS_PER_THREAD: u32 = 10;
@@ -43,9 +43,9 @@ fn dependence_number(kind: DependenceType) -> u32 {
 
 impl Generator<'_> {
     /// Builds the list of the `depend` clauses, and returns code for it.
-    pub(crate) fn dependences(&mut self, clauses: &[Clause]) -> Generated<String> {
+    pub(crate) fn dependences(&mut self, clauses: &[Clause]) -> String {
         if !clauses.iter().any(|clause| clause.name() == ClauseName::Depend) {
-            return Ok("(void *)0".into());
+            return "(void *)0".into();
         }
         let list = self.define("void *", "dependences", "0");
         for clause in clauses {
@@ -54,14 +54,14 @@ impl Generator<'_> {
             };
             self.scoped(|this| {
                 this.iterate(iterators);
-                items.iter().try_for_each(|item| this.add_dependence(&list, *dependence, item))
-            })?;
+                items.iter().for_each(|item| this.add_dependence(&list, *dependence, item))
+            });
         }
-        Ok(list)
+        list
     }
 
-    fn add_dependence(&mut self, list: &str, kind: DependenceType, item: &ListItem) -> Generated {
-        let first = self.code_for(&item.prefix(item.path.len()));
+    fn add_dependence(&mut self, list: &str, kind: DependenceType, item: &ListItem) {
+        let first = self.code_for(&item.first());
         let added = match kind {
             DependenceType::Depobj => {
                 self.check_handle(item.span, &first, &item.text, "omp_depend_t");
@@ -74,19 +74,17 @@ impl Generator<'_> {
             _ => call!(Marker::Depend, list, dependence_number(kind), self.raw_address(&first), 1),
         };
         code!(self, "{list} = {added};");
-        Ok(())
     }
 
-    pub(crate) fn wait_for_dependences(&mut self, clauses: &[Clause]) -> Generated {
+    pub(crate) fn wait_for_dependences(&mut self, clauses: &[Clause]) {
         if clauses.iter().any(|clause| clause.name() == ClauseName::Depend) {
-            let list = self.dependences(clauses)?;
+            let list = self.dependences(clauses);
             code!(self, "if ({list}) {};", call!(Marker::TaskWait, list, 0));
         }
-        Ok(())
     }
 
-    pub(crate) fn depend_object(&mut self, leaf: &Leaf) -> Generated {
-        let Argument::Name(object) = &leaf.argument else { return Ok(()) };
+    pub(crate) fn depend_object(&mut self, leaf: &Leaf) {
+        let Argument::Name(object) = &leaf.argument else { return };
         self.check_handle(object.span, &self.value(object), &object.text, "omp_depend_t");
         let object = format!("*(void **)&{}", self.value(object));
         if let Some(kind) =
@@ -96,13 +94,12 @@ impl Generator<'_> {
         } else if leaf.clause(ClauseName::Destroy).is_some() {
             statement!(self, Marker::DependDestroy, object);
         } else {
-            let list = self.dependences(&leaf.clauses)?;
+            let list = self.dependences(&leaf.clauses);
             code!(self, "{object} = {list};");
         }
-        Ok(())
     }
 
-    pub(crate) fn scheduling(&mut self, clauses: &[Clause]) -> Generated<Scheduling> {
+    pub(crate) fn scheduling(&mut self, clauses: &[Clause]) -> Scheduling {
         let is_final =
             self.value_or(clause!(clauses, ClauseKind::Final { condition } => condition), "0");
         let event = clause!(clauses, ClauseKind::Detach { event } => self.value(event));
@@ -110,7 +107,7 @@ impl Generator<'_> {
         let priority =
             self.value_or(clause!(clauses, ClauseKind::Priority { priority } => priority), "0");
         // An untied task may stay on its thread, and here always does.
-        Ok(Scheduling {
+        Scheduling {
             flags: self.define(
                 "int",
                 "flags",
@@ -118,24 +115,24 @@ impl Generator<'_> {
             ),
             priority: self.define("int", "priority", &priority),
             is_deferred: "1".into(),
-            dependences: self.dependences(clauses)?,
+            dependences: self.dependences(clauses),
             event,
-        })
+        }
     }
 
-    pub(crate) fn task(&mut self, task: &Task) -> Generated {
+    pub(crate) fn task(&mut self, task: &Task) {
         let clauses = &task.leaf.clauses;
-        let mut scheduling = self.scheduling(clauses)?;
+        let mut scheduling = self.scheduling(clauses);
         let condition =
             self.value_or(clause!(clauses, ClauseKind::If { condition } => condition), "1");
         scheduling.is_deferred = self.define("int", "is_deferred", &format!("!!{condition}"));
         if let Some((loops, depth)) = &task.loops {
-            let mut nest = self.nest(loops)?;
+            let mut nest = self.nest(loops);
             nest.keep_dimensions(*depth);
             return self.taskloop(task, &scheduling, &nest);
         }
         let is_transparent = self.order_if_transparent(clauses, &mut scheduling);
-        let mut data = self.task_data(task)?;
+        let mut data = self.task_data(task);
         self.create_task(&scheduling, &data.copied.clone(), |this| {
             if is_transparent {
                 this.open_task_group();
@@ -145,7 +142,7 @@ impl Generator<'_> {
     }
 
     /// Enters a task-generating construct.
-    fn task_data(&mut self, task: &Task) -> Generated<TaskData> {
+    fn task_data(&mut self, task: &Task) -> TaskData {
         self.enter(task.leaf.kind);
         let (mut copied, mut held) = (Vec::new(), Vec::new());
         for (subject, only) in &task.carried {
@@ -160,14 +157,14 @@ impl Generator<'_> {
                 held.push((named, holder));
             }
         }
-        let privates = self.find_originals(&task.sharing)?;
+        let privates = self.find_originals(&task.sharing);
         let states = privates
             .variables
             .iter()
             .map(|it| &it.state)
             .chain(privates.reductions.iter().map(|it| &it.state));
         copied.extend(states.flatten().map(|name| Named::generated(name)));
-        Ok(TaskData { copied, held, privates })
+        TaskData { copied, held, privates }
     }
 
     /// Runs `inside` with the task's private variables, and ends it early if it is cancelled.
@@ -176,10 +173,10 @@ impl Generator<'_> {
         task: &Task,
         data: &mut TaskData,
         inside: impl FnOnce(&mut Self, &Privates),
-    ) -> Generated {
+    ) {
         data.held.iter().for_each(|(named, holder)| drop(self.declare_held(named, holder)));
-        self.privatise(&task.placed)?;
-        self.declare_copies(&mut data.privates)?;
+        self.privatise(&task.placed);
+        self.declare_copies(&mut data.privates);
         let end = self.fresh("end");
         self.frame().on_cancel = Some(format!("goto {end};"));
         self.write("{");
@@ -188,7 +185,7 @@ impl Generator<'_> {
         self.reduce(&data.privates.reductions, ReductionScope::Task)
     }
 
-    fn taskloop(&mut self, task: &Task, scheduling: &Scheduling, nest: &Nest) -> Generated {
+    fn taskloop(&mut self, task: &Task, scheduling: &Scheduling, nest: &Nest) {
         let total = self.define("unsigned long", "total", &nest.total());
         let last_number = match nest.has_gaps {
             true => self.last_real_iteration(nest),
@@ -196,10 +193,10 @@ impl Generator<'_> {
         };
         let (size, longer) = self.task_sizes(&task.leaf.clauses, &total);
         if let Some(received) = &task.group {
-            self.receive_from_tasks(received)?;
+            self.receive_from_tasks(received);
             self.open_task_group();
         }
-        let mut data = self.task_data(task)?;
+        let mut data = self.task_data(task);
         let [start, end, made] =
             ["start", "end", "made"].map(|purpose| self.define("unsigned long", purpose, "0"));
         data.copied.extend(

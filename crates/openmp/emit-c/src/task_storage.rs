@@ -3,10 +3,10 @@
 use warpline_abi::markers::{Marker, task_flags};
 use warpline_abi::outline::{Outline, Role};
 
+use crate::Generator;
 use crate::names::Named;
 use crate::task::Scheduling;
 use crate::types::{alignment_of, declaration_like};
-use crate::{Generated, Generator};
 
 /// The alignment of a task's storage, and the least of each copy in it.
 const SLOT_ALIGNMENT: u32 = 16;
@@ -37,8 +37,8 @@ impl Generator<'_> {
         &mut self,
         scheduling: &Scheduling,
         copied: &[Named],
-        inside: impl FnOnce(&mut Self) -> Generated,
-    ) -> Generated {
+        inside: impl FnOnce(&mut Self),
+    ) {
         let is_cxx = self.source.is_cxx();
         let is_constant = |named: &&Named| {
             is_cxx && self.unit.is_constant_integer(&named.variable)
@@ -76,10 +76,9 @@ impl Generator<'_> {
         let body = self.outline(block, Role::Region, |this| {
             this.declare_task_copies(&constants, &copied, &has_cleanup);
             inside(this)
-        })?;
+        });
         let Scheduling { is_deferred, dependences, .. } = scheduling;
         statement!(self, Marker::Task, body, storage, is_deferred, dependences);
-        Ok(())
     }
 
     fn declare_task_copies(&mut self, constants: &[&Named], copied: &[&Named], has_cleanup: &str) {

@@ -5,21 +5,37 @@
 //! trait such as `__remove_cv` of `__typeof__(member)` in a class template, so those take `decltype`.
 
 use warpline_c_facts::{Shape, Storage, Variable};
-use warpline_omp_syntax::Expr;
+use warpline_omp_plan::Mappers;
 
 use crate::Generator;
 use crate::names::Named;
 
 /// Results of `__builtin_classify_type`.
-const INTEGER_CLASS: u32 = 1;
-const FLOATING_CLASS: u32 = 8;
+#[derive(Clone, Copy)]
+pub enum Class {
+    Integer = 1,
+    Enumeration = 3,
+    Pointer = 5,
+    Floating = 8,
+    Complex = 9,
+    Structure = 12,
+    Union = 13,
+    BitInteger = 18,
+}
+
+/// A constant expression for whether the type of `value` is of one of the classes.
+pub fn is_in(value: &str, classes: &[Class]) -> String {
+    let mask = classes.iter().fold(0, |mask, &class| mask | 2 << class as u32);
+    // The class of a type that has none is -1.
+    format!("({mask}l >> (__builtin_classify_type({value}) + 1) & 1)")
+}
 
 pub fn is_integer(value: &str) -> String {
-    format!("(__builtin_classify_type({value}) == {INTEGER_CLASS})")
+    is_in(value, &[Class::Integer])
 }
 
 pub fn is_floating(value: &str) -> String {
-    format!("(__builtin_classify_type({value}) == {FLOATING_CLASS})")
+    is_in(value, &[Class::Floating])
 }
 
 /// An unevaluated lvalue of a type.
@@ -130,11 +146,11 @@ impl Generator<'_> {
         &self,
         code: &str,
         variable: &Variable,
-        mapper: Option<&Expr>,
+        mappers: &Mappers,
     ) -> String {
         match variable.element_shape() {
             // What its mapper points to may have.
-            _ if variable.may_hold_class() && self.has_mappers(mapper) => "0".into(),
+            _ if variable.may_hold_class() && !mappers.own.is_empty() => "0".into(),
             Shape::Dependent if self.source.is_cxx() && !variable.is_variable_length => {
                 format!("__warpline_type<__typeof__({code})>::is_frozen")
             }

@@ -7,15 +7,15 @@ use warpline_omp_plan::{Division, TeamChunk, Work};
 use warpline_omp_syntax::Expr;
 use warpline_omp_syntax::text::Tokens;
 
+use crate::Generator;
 use crate::nest::{Body, Nest};
 use crate::private::Privates;
-use crate::{Generated, Generator};
 
 /// The largest `safelen` or `simdlen` that is passed on.
 const WIDEST_SIMD: u32 = 64;
 
 impl Generator<'_> {
-    pub(crate) fn divide(&mut self, division: &Division) -> Generated {
+    pub(crate) fn divide(&mut self, division: &Division) {
         if division.has(loop_flags::THREADS) && division.ends_with_barrier.is_some() {
             self.gather_team_if_cancellable();
         }
@@ -23,12 +23,11 @@ impl Generator<'_> {
         self.scoped(|this| match &division.work {
             Work::Scan { loops, phases } => this.scan(division, loops, phases),
             _ if division.has_lanes => {
-                let body = this.region(|this| this.divided_loop(division, false))?;
+                let body = this.region(|this| this.divided_loop(division, false));
                 statement!(this, Marker::Lanes, body);
-                Ok(())
             }
             _ => this.divided_loop(division, division.is_cancellable),
-        })?;
+        });
         if division.is_cancellable {
             // This barrier also clears the request for the next construct.
             code!(
@@ -40,14 +39,11 @@ impl Generator<'_> {
         } else if let Some(nowait) = nowait {
             self.barrier_unless(nowait);
         }
-        Ok(())
     }
 
-    fn divided_loop(&mut self, division: &Division, is_cancellable: bool) -> Generated {
+    fn divided_loop(&mut self, division: &Division, is_cancellable: bool) {
         let (mut nest, divided, associated) = match &division.work {
-            Work::Loops { loops, divided, associated } => {
-                (self.nest(loops)?, *divided, *associated)
-            }
+            Work::Loops { loops, divided, associated } => (self.nest(loops), *divided, *associated),
             Work::Sections(parts) => (self.sections(parts), 1, 1),
             Work::Scan { .. } => unreachable!("a scan has phases"),
         };
@@ -57,7 +53,7 @@ impl Generator<'_> {
         nest.keep_dimensions(divided);
         let [chunk, team_chunk] = self.chunks(division);
         division.kinds.iter().for_each(|&kind| self.enter(kind));
-        let (privates, totals) = self.privatise_in_team(&division.sharing)?;
+        let (privates, totals) = self.privatise_in_team(&division.sharing);
         if division.starts_with_barrier {
             statement!(self, Marker::Barrier);
         }
@@ -96,7 +92,7 @@ impl Generator<'_> {
             if let Some(last_number) = &last_number {
                 code!(this, "if ({number} == {last_number}) {is_last} = 1;");
             }
-            this.watch_assignments(&stamps, &number);
+            this.watch_assignments(&stamps, &number, division.may_be_serial);
             if let Some(cancelled) = &cancelled {
                 let end = this.fresh("end");
                 this.frame().on_cancel = Some(format!("{{ {cancelled} = 1; goto {end}; }}"));
@@ -104,8 +100,7 @@ impl Generator<'_> {
             }
             this.advance(&nest, &privates, tally.as_ref(), &number);
             this.iteration(&nest);
-            Ok(())
-        })?;
+        });
         let operands = nest.dimensions.iter().map(|each| {
             format!("{}, {}, {}, {}", each.counter_type, each.count, each.first, each.step)
         });
@@ -138,7 +133,7 @@ impl Generator<'_> {
             // The tasks that take part are complete after this.
             statement!(self, Marker::Barrier);
         }
-        self.reduce(&privates.reductions, division.scope)?;
+        self.reduce(&privates.reductions, division.scope);
         self.share_totals(&totals)
     }
 

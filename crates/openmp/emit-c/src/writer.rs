@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use warpline_diagnostics::Span;
-
 use warpline_omp_syntax::text::Source;
 
 /// Beyond this column, text is not padded back to its place.

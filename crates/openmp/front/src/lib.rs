@@ -84,17 +84,6 @@ enum Progress {
     Again(String),
 }
 
-/// Whether preprocessed text may hold a directive. This is much cheaper than [`rewrite`].
-pub fn has_directives(preprocessed: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(preprocessed);
-    text.match_indices("omp").any(|(at, _)| {
-        let (before, after) = (text[..at].trim_end(), text[at + 3..].trim_start());
-        before.ends_with("#pragma")
-            || (before.ends_with(['[', ',']) && after.starts_with("::"))
-            || (before.ends_with("using") && after.starts_with(':'))
-    })
-}
-
 pub fn rewrite(preprocessed: &[u8], options: &Options) -> io::Result<Rewritten> {
     let source = Source::new(preprocessed, options.language);
     let (mut found, mut doubts) = (Findings::default(), Doubts::default());

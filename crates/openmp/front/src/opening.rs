@@ -34,10 +34,18 @@ impl Opening {
 /// The token after the last whole declaration that comes before all that a directive may change.
 fn unchanged_declarations(source: &Source, sites: &Sites) -> usize {
     let mut limit = sites.all.first().map_or(source.tokens.len(), |site| site.tokens.start);
-    if sites.all.iter().any(|site| site.directive.kind() == DirectiveKind::Threadprivate) {
-        limit = (0..limit)
-            .find(|&token| !source.place(source.offset(token)).is_system)
-            .unwrap_or(limit);
+    // These change earlier declarations, and calls in earlier templates.
+    let reaches_back = [
+        DirectiveKind::Threadprivate,
+        DirectiveKind::DeclareVariant,
+        DirectiveKind::BeginDeclareVariant,
+    ];
+    let mut own = sites.all.iter().filter(|site| reaches_back.contains(&site.directive.kind()));
+    if own.any(|site| {
+        site.directive.kind() == DirectiveKind::Threadprivate
+            || !source.place_of(site.tokens.start).is_system
+    }) {
+        limit = (0..limit).find(|&token| !source.place_of(token).is_system).unwrap_or(limit);
     }
     let (mut end, mut is_namespace) = (0, false);
     // In C a semicolon need not end a declaration, and the headers are small.

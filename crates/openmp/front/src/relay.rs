@@ -180,7 +180,7 @@ impl Relay<'_> {
     }
 
     fn is_variable(&self, site: &Site, word: &str) -> bool {
-        self.facts.lookup(&(site.tokens.start..site.body.end), word).is_some()
+        self.facts.lookup(&site.whole(), word).is_some()
     }
 
     /// Where a word stands in a directive, or else in the code that is rewritten with it.

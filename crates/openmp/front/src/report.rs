@@ -39,9 +39,8 @@ pub fn crash(source: &Source) -> Diagnostic {
     let breaks: Vec<usize> =
         (0..source.tokens.len()).filter(is_break).map(|token| token + 1).collect();
     let runs = [0].iter().chain(&breaks).zip(&breaks).map(|(&start, &end)| start..end);
-    let runs = runs.filter(|run| {
-        run.len() >= SHORTEST_DEEP_RUN && !source.place(source.offset(run.start)).is_system
-    });
+    let runs =
+        runs.filter(|run| run.len() >= SHORTEST_DEEP_RUN && !source.place_of(run.start).is_system);
     let Some(Range { start, .. }) = runs.max_by_key(|run| run.len()) else {
         let file = String::from_utf8_lossy(&source.place(source.text.len()).file()).into_owned();
         return Diagnostic::bug(format!("Clang crashed on {file}"));

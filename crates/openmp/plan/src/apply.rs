@@ -1,9 +1,91 @@
-//! Reads the `apply` clause: which generated loop each of its directives transforms.
+//! Reads a transformation, with all that its `apply` clauses add, as changes to the loops of a nest.
 
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{ClauseKind, Directive, DirectiveKind, Expr};
 
-use crate::Planned;
+use crate::{Planned, Unit};
+
+/// The factor of `unroll partial` where none is given.
+pub const DEFAULT_UNROLLING: &str = "4";
+
+/// A change to the loops from some position inwards.
+#[derive(Clone, Debug)]
+pub enum Reshape {
+    /// Each becomes a loop over tiles and one within a tile. The latter are outermost if it `is_striped`.
+    Tile {
+        sizes: Vec<Expr>,
+        is_striped: bool,
+    },
+    /// Which loop comes to each place, counted from 1.
+    Permute(Vec<usize>),
+    Reverse,
+}
+
+/// Changes in their order, each with the position of its first loop.
+#[derive(Clone, Debug, Default)]
+pub struct Reshaping {
+    pub changes: Vec<(usize, Reshape)>,
+    /// How many loops there are after them.
+    pub(crate) loops: usize,
+}
+
+impl Reshaping {
+    pub(crate) fn of(loops: usize) -> Self {
+        Reshaping { changes: Vec::new(), loops }
+    }
+
+    /// Adds a directive that transforms the loops from `at` inwards.
+    pub(crate) fn add(&mut self, unit: Unit, directive: &Directive, at: usize) -> Planned {
+        let (clauses, name) = (&directive.clauses, directive.name());
+        let refuse = |message: String| Err(Diagnostic::error(message).at(directive.span));
+        if self.loops < at + loop_counts(directive).0 {
+            return refuse(format!("`{name}` has too few loops to transform here"));
+        }
+        let change = match directive.kind() {
+            kind @ (DirectiveKind::Tile | DirectiveKind::Stripe) => {
+                let is_striped = kind == DirectiveKind::Stripe;
+                clause!(clauses, ClauseKind::Sizes { sizes } => Reshape::Tile { sizes: sizes.clone(), is_striped })
+            }
+            DirectiveKind::Unroll => {
+                clause!(clauses, ClauseKind::Partial { factor } => factor.clone()).map(|factor| {
+                    let usual = Expr { text: DEFAULT_UNROLLING.into(), span: directive.span };
+                    Reshape::Tile { sizes: vec![factor.unwrap_or(usual)], is_striped: false }
+                })
+            }
+            DirectiveKind::Interchange => {
+                let given =
+                    clause!(clauses, ClauseKind::Permutation { positions } => positions.iter());
+                let positions = given.map_or(vec![2, 1], |all| {
+                    all.map(|it| unit.constant(it).unwrap_or(0)).collect()
+                });
+                if !(1..=positions.len()).all(|position| positions.contains(&position)) {
+                    return refuse("`permutation` must list each loop's position once".into());
+                }
+                Some(Reshape::Permute(positions))
+            }
+            DirectiveKind::Reverse => Some(Reshape::Reverse),
+            DirectiveKind::Split if keeps_order(directive)? => return Ok(()),
+            DirectiveKind::Nothing => None,
+            DirectiveKind::Split | DirectiveKind::Fuse => {
+                return refuse(format!("this `{name}` is not supported inside `apply`"));
+            }
+            _ => return refuse(format!("`{name}` is no loop transformation")),
+        };
+        if let Some(Reshape::Tile { sizes, .. }) = &change {
+            self.loops += sizes.len();
+        }
+        self.changes.extend(change.map(|change| (at, change)));
+        self.add_applied(unit, directive, at)
+    }
+
+    /// Adds a directive's `apply` clauses, from the innermost loop outwards.
+    pub(crate) fn add_applied(&mut self, unit: Unit, directive: &Directive, at: usize) -> Planned {
+        applied(directive)?
+            .into_iter()
+            .rev()
+            .try_for_each(|(position, inner)| self.add(unit, inner, at + position))
+    }
+}
 
 /// How many nested loops a transformation takes, and how many it makes of them.
 pub fn loop_counts(directive: &Directive) -> (usize, usize) {

@@ -19,6 +19,8 @@ pub enum Change {
         operator: String,
         operand: Option<Tokens>,
         is_reversed: bool,
+        /// The operand is the `a - b` of `x + a - b`, and is worked out in the type that it has there.
+        is_regrouped: bool,
     },
     /// `x = value`, where the value mentions `x` in some other way.
     Recompute(Tokens),
@@ -57,6 +59,7 @@ fn plain(location: &Expression, change: Change) -> Operation {
 
 fn is_same(first: &Expression, second: &Expression) -> bool {
     first.identity == second.identity
+        || first.variable.is_some() && first.variable == second.variable
 }
 
 impl<'a> Planner<'a, '_> {
@@ -165,6 +168,7 @@ impl<'a> Planner<'a, '_> {
             operator: operator.to_owned(),
             operand,
             is_reversed,
+            is_regrouped: false,
         };
         if matches!(update.operator.as_str(), "++" | "--") && !form.compare {
             return Some(plain(
@@ -176,7 +180,12 @@ impl<'a> Planner<'a, '_> {
         let change = match operator.strip_suffix('=')? {
             "" if form.compare => self.choice(location, value)?,
             "" => match (self.operand_after(location, value), self.sides(value)) {
-                (Some((operator, operand)), _) => operate(operator, Some(operand), false),
+                (Some((operator, operand)), sides) => Change::Operate {
+                    operator: operator.to_owned(),
+                    operand: Some(operand),
+                    is_reversed: false,
+                    is_regrouped: sides.is_some_and(|(_, left, _)| !is_same(left, location)),
+                },
                 (_, Some((operator, left, right)))
                     if is_same(right, location) && OPERATORS.contains(&operator) =>
                 {
@@ -211,14 +220,13 @@ impl<'a> Planner<'a, '_> {
         if is_same(left, location) {
             return Some((operator, right.tokens.clone()));
         }
-        let (first, _) = self
+        let (first, inner) = self
             .operand_after(location, left)
             .filter(|_| left.tokens.start == value.tokens.start)?;
         let regroups = first == operator && matches!(first, "+" | "*" | "&" | "|" | "^")
             || (first, operator) == ("+", "-");
-        let mut symbols =
-            self.source.outermost(value.tokens.clone()).filter(|&at| self.source.word(at) == first);
-        let symbol = symbols.find(|&at| at >= value.tokens.start + location.tokens.len())?;
+        let before = self.source.outermost(value.tokens.start..inner.start);
+        let symbol = before.filter(|&at| self.source.word(at) == first).last()?;
         regroups.then_some((first, symbol + 1..value.tokens.end))
     }
 

@@ -4,12 +4,15 @@ use warpline_abi::markers::ReductionScope;
 use warpline_omp_syntax::{AtomicForm, Directive, Expr, Leaf};
 
 use crate::{
-    Condition, Declared, DeviceAddress, Division, MapClause, Operation, Sharing, Subject, Target,
-    Task, Transform,
+    Allocation, Condition, Declared, DeviceAddress, Dispatch, Division, Listed, MapClause,
+    Operation, Reduced, Sharing, Subject, Target, Task, Transform, Variants,
 };
 
 pub struct Plan<'a> {
     pub declared: Declared<'a>,
+    pub variants: Variants<'a>,
+    /// The locals of all the `allocate` directives, whose declarations may have to change.
+    pub allocated: Vec<(Subject, Allocation)>,
     /// The outermost ones, in the order of the text.
     pub constructs: Vec<Construct>,
 }
@@ -27,7 +30,19 @@ pub enum Form {
     Nothing,
     /// It has an error. These are the constructs inside it.
     Invalid(Vec<Construct>),
-    Declaration(Directive),
+    Declaration(Vec<Listed>),
+    Allocate {
+        variables: Vec<Subject>,
+        allocation: Allocation,
+    },
+    /// No instance of its template has it, and it cannot be planned without one. Any that comes gets this error.
+    Unreached(String),
+    /// A `declare reduction`, `declare induction` or `declare mapper`, with the items of the last. Its name has a
+    /// `number` if argument-dependent look-up can find it.
+    Callback {
+        number: Option<usize>,
+        maps: Vec<MapClause>,
+    },
     /// An `error` directive that acts when it is reached.
     Message(Directive),
     Executable(Box<Executable>),
@@ -50,6 +65,10 @@ pub struct Executable {
     /// The site's own or, under a metadirective, the chosen one.
     pub directive: Directive,
     pub step: Step,
+    /// In a constant expression, its statement runs as if it had no directive.
+    pub is_plain_if_constant: bool,
+    /// The copies of a lambda that deduces its own type, which the construct reaches through references.
+    pub captured: Vec<Subject>,
     /// The constructs in its statement, but for those that are part of it, such as a `section`.
     pub inner: Vec<Construct>,
 }
@@ -71,6 +90,8 @@ pub enum Step {
     Teams {
         leaf: Leaf,
         sharing: Sharing,
+        /// The reductions across the teams whose initialisers read the original.
+        totals: Vec<Reduced>,
         inside: Box<Step>,
     },
     Parallel {
@@ -101,7 +122,7 @@ pub enum Step {
         form: AtomicForm,
         operation: Operation,
     },
-    Dispatch(Leaf),
+    Dispatch(Dispatch),
     Transform(Transform),
     /// A leaf that only orders or selects threads. A `taskgroup` has the reductions that it `receives`.
     Synchronising {

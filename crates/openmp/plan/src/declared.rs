@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use warpline_abi::markers::Declaration;
-use warpline_c_facts::{ClassId, Facts, Storage, VariableId};
+use warpline_c_facts::{Facts, Storage, VariableId};
 use warpline_omp_syntax::text::{Site, Sites};
 use warpline_omp_syntax::{
     Argument, Clause, ClauseKind, ClauseName, DeviceType, Directive, DirectiveKind, ListItem,
     MemoryOrder,
 };
 
-use crate::{VariantBlocks, mapper_name, selection};
+use crate::{VariantBlocks, selection};
 
 pub struct Declared<'a> {
     /// Every `declare reduction`, `declare induction` and `declare mapper`.
@@ -151,16 +151,6 @@ impl<'a> Declared<'a> {
             }));
         }
         declared
-    }
-
-    pub fn has_default_mapper(&self, facts: &Facts, class: ClassId) -> bool {
-        let origin = |class: ClassId| facts.classes[class.0].first_declared;
-        self.callbacks.iter().any(|site| {
-            matches!(site.directive.argument, Argument::Mapper { name: None, .. })
-                && facts
-                    .named_class(&mapper_name(site))
-                    .is_some_and(|mapped| origin(mapped) == origin(class))
-        })
     }
 
     pub fn is_thread_private(&self, id: VariableId) -> bool {

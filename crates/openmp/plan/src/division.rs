@@ -27,6 +27,8 @@ pub struct Division {
     pub schedule: Schedule,
     pub chunk: Option<Expr>,
     pub team_chunk: TeamChunk,
+    /// Whether its schedule lets one thread take all the iterations.
+    pub may_be_serial: bool,
     pub sharing: Sharing,
     pub scope: ReductionScope,
     /// Whether a thread could write an original while another has still to read it.
@@ -122,6 +124,8 @@ impl Planner<'_, '_> {
             _ => TeamChunk::Block,
         };
         dividing.kinds.iter().for_each(|&kind| self.enter(kind));
+        let is_cancellable = self.is_cancellable(&[DirectiveKind::For, DirectiveKind::Sections]);
+        self.frame().is_cancellable = is_cancellable && has(loop_flags::THREADS) && !is_scan;
         let is_shared_by_team = has(loop_flags::THREADS) && !dividing.ends_region;
         let mut sharing = if is_shared_by_team {
             self.privatise_in_team(clauses)?
@@ -151,19 +155,25 @@ impl Planner<'_, '_> {
         let reads_and_writes =
             sharing.privates.iter().any(|private| private.is_first && private.is_last);
         let (schedule, chunk) = schedule(&dividing);
+        let flags = dividing.flags | self.order_flags(clauses, &sharing);
+        if let (Work::Loops { associated, .. }, 1..) = (&work, flags & loop_flags::DOACROSS) {
+            self.frame().doacross = *associated;
+        }
         Ok(Step::Divided(Box::new(Division {
             work,
-            flags: dividing.flags | self.order_flags(clauses, &sharing),
+            flags,
             is_independent: (has(loop_flags::SIMD) || dividing.has_clause(ClauseName::Order))
                 && !is_serial
                 && may_be_scalars(&sharing),
             has_lanes: !has(loop_flags::TEAMS | loop_flags::THREADS) && !is_serial && !is_scan,
-            is_cancellable: self.is_cancellable(&[DirectiveKind::For, DirectiveKind::Sections]),
+            is_cancellable,
             width: clause!(clauses, ClauseKind::Simdlen { length } => length.clone())
                 .or_else(|| clause!(clauses, ClauseKind::Safelen { length } => length.clone())),
             schedule,
             chunk,
             team_chunk,
+            may_be_serial: !matches!(schedule, Schedule::Static | Schedule::Runtime)
+                || !dividing.has_clause(ClauseName::Schedule),
             starts_with_barrier: has(loop_flags::THREADS)
                 && (reads_and_writes || bounds_read_a_result || sharing.reads_original()),
             sharing,
@@ -311,9 +321,7 @@ fn schedule(dividing: &Dividing) -> (Schedule, Option<Expr>) {
 
 /// Lanes would share a private array or structure.
 fn may_be_scalars(sharing: &Sharing) -> bool {
-    let is_whole = |each: &crate::Reduced| {
-        crate::root_of(&each.item).is_some_and(|(_, steps)| steps.is_empty())
-    };
+    let is_whole = |each: &crate::Reduced| !each.item.is_part();
     let mut subjects = sharing
         .privates
         .iter()

@@ -2,13 +2,14 @@
 //! directives in the statement.
 
 use warpline_abi::markers::{ReductionScope, loop_flags};
+use warpline_c_facts::VariableId;
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::text::Site;
 use warpline_omp_syntax::{Argument, Binding, Clause, ClauseKind, ClauseName, DirectiveKind, Leaf};
 
 use crate::division::Dividing;
 use crate::planner::Planner;
-use crate::{Planned, Sharing, Step, Subject};
+use crate::{Planned, Reduced, Sharing, Step, Subject};
 
 impl Planner<'_, '_> {
     pub fn leaves(&mut self, leaves: &[Leaf]) -> Planned<Step> {
@@ -32,7 +33,7 @@ impl Planner<'_, '_> {
             Loop => self.bound_loop(leaf),
             Task | Taskloop => self.task(leaves),
             Atomic => self.atomic(leaf),
-            Dispatch => Ok(Step::Dispatch(leaf.clone())),
+            Dispatch => self.dispatch(leaf),
             Single => {
                 let copied_out = self.subjects(&leaf.clauses, ClauseName::Copyprivate)?;
                 self.enter(Single);
@@ -53,6 +54,12 @@ impl Planner<'_, '_> {
                 "`{}` must stand directly in the block of its construct",
                 leaf.kind.spelling()
             ))),
+            Cancel | CancellationPoint if !self.frames.iter().any(|frame| frame.is_cancellable) => {
+                Err(self.error(format!(
+                    "`{}` must stand directly inside the construct that it names",
+                    leaf.kind.spelling()
+                )))
+            }
             Workdistribute => Err(self.error("`workdistribute` is only for Fortran")),
             kind if kind == Nothing || kind.is_loop_transformation() => self.transform(),
             kind => {
@@ -84,7 +91,14 @@ impl Planner<'_, '_> {
             true => self.distribute_parallel(inner, ReductionScope::LeagueThreads)?,
             false => self.leaves(inner)?,
         };
-        Ok(Step::Teams { leaf: leaf.clone(), sharing, inside: Box::new(inside) })
+        let of_league = inside.chain().filter(|step| match step {
+            Step::Divided(division) => division.scope == ReductionScope::LeagueThreads,
+            _ => matches!(step, Step::Shares { scope: ReductionScope::League, .. }),
+        });
+        let all =
+            of_league.filter_map(Step::sharing).chain([&sharing]).flat_map(|it| &it.reductions);
+        let totals = all.filter(|it| it.reads_original).cloned().collect();
+        Ok(Step::Teams { leaf: leaf.clone(), sharing, totals, inside: Box::new(inside) })
     }
 
     /// `distribute parallel for` forks once, and divides the loop among all the threads.
@@ -109,11 +123,12 @@ impl Planner<'_, '_> {
             }
         }
         self.enter(DirectiveKind::Parallel);
+        self.frame().is_cancellable = self.is_cancellable(&[DirectiveKind::Parallel]);
         Ok(Step::Parallel {
             leaf: leaf.clone(),
             copied_in: self.subjects(&leaf.clauses, ClauseName::Copyin)?,
             sharing: self.privatise_with_defaults(&leaf.clauses)?,
-            is_cancellable: self.is_cancellable(&[DirectiveKind::Parallel]),
+            is_cancellable: self.frame().is_cancellable,
             inside: Box::new(inside(self)?),
         })
     }
@@ -151,6 +166,13 @@ impl Planner<'_, '_> {
         }
     }
 
+    fn is_shared_by_teams(&self, id: VariableId) -> bool {
+        let teams = self.frames.iter().rfind(|frame| frame.kind == DirectiveKind::Teams);
+        teams.is_none_or(|it| {
+            !it.private.contains_key(&id) && self.facts.variable(id).declared_at < it.start
+        })
+    }
+
     fn loop_of_teams(&mut self, leaf: &Leaf, dividing: Dividing) -> Planned<Step> {
         let is_combined = self.directive.leaves.len() > 1;
         let forks = |site: &Site| site.directive.kind() == DirectiveKind::Parallel;
@@ -160,6 +182,20 @@ impl Planner<'_, '_> {
         // Each team adds its share to the original, whether or not the teams share that.
         let is_reduction = |clause: &&Clause| clause.name() == ClauseName::Reduction;
         let reductions: Vec<_> = leaf.clauses.iter().filter(is_reduction).cloned().collect();
+        let is_shared = |it: &&Reduced| {
+            it.reads_original && it.subject.id.is_some_and(|id| self.is_shared_by_teams(id))
+        };
+        if let Some(each) = self
+            .listed_copies(&reductions)?
+            .reductions
+            .iter()
+            .find(is_shared)
+            .filter(|_| !is_combined)
+        {
+            let message =
+                "an initialiser that reads `omp_orig` needs this reduction on `teams` too";
+            return Err(Diagnostic::unsupported(message).at(each.item.span));
+        }
         let sharing = if is_fused { Sharing::default() } else { self.privatise(&reductions)? };
         let inside = if has_own_threads {
             self.divide(Dividing { flags: loop_flags::TEAMS, ..dividing })?

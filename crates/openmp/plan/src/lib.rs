@@ -20,19 +20,23 @@ macro_rules! clause {
 
 mod apply;
 mod atomic;
+mod callbacks;
 mod canonical;
 mod categories;
 mod construct;
+mod declarative;
 mod declared;
 mod division;
 mod launch;
 mod leaves;
 mod loops;
+mod map_items;
 mod mapping;
 mod metadirective;
 mod passing;
 mod planner;
 mod prepare;
+mod reductions;
 mod restrictions;
 mod selection;
 mod sharing;
@@ -42,31 +46,33 @@ mod transform;
 mod unit;
 mod unlisted;
 mod unsupported;
-mod variant_blocks;
+mod variants;
 mod verify;
 
-pub use apply::{applied, keeps_order, loop_counts};
+pub use apply::{DEFAULT_UNROLLING, Reshape, Reshaping};
 pub use atomic::{Captured, Change, Operation};
+pub use callbacks::{Callback, Lookup, Mappers};
 pub use canonical::{Counted, CounterPlace, Term};
 pub use categories::{Categories, PerInstance};
 pub use construct::{Construct, Executable, Form, Plan, Step};
-pub use declared::{Declared, is_indirect, listed};
+pub use declarative::Listed;
+pub use declared::Declared;
 pub use division::{Division, Scan, TeamChunk, Work};
 pub use launch::{Launch, Target};
-pub use loops::{Head, Inner, Loop, Loops};
-pub use mapping::{
-    Argument, DIRECTIONS, DeviceAddress, Kernel, MapClause, Member, Object, map_clauses,
-};
+pub use loops::{Head, Inner, Loop, Loops, Transformed};
+pub use map_items::{DIRECTIONS, MapClause, MapItem, Origin};
+pub use mapping::{Argument, DeviceAddress, Kernel, Member, Object};
 pub use passing::{Listing, Passing};
 pub use planner::plan;
 pub use prepare::{make_constants_static, settle_metadirectives};
+pub use reductions::Reduced;
 pub use selection::{Condition, Context, Places, selector_of};
-pub use sharing::{Allocation, Conditional, Private, Reduced, Sharing};
+pub use sharing::{Allocation, Conditional, Law, Private, Progression, Sharing};
 pub use tasks::Task;
 pub use text::text;
 pub use transform::{MOST_UNROLLED, Transform};
-pub use unit::{NAME_PREFIX, Subject, Unit, constant_name, mapper_name, root_of};
-pub use variant_blocks::VariantBlocks;
+pub use unit::{NAME_PREFIX, Subject, Unit, constant_name, mapper_name};
+pub use variants::{Call, Choice, Chooser, Dispatch, RADIX, Variant, VariantBlocks, Variants};
 pub use verify::verify;
 
 type Planned<T = ()> = Result<T, warpline_diagnostics::Diagnostic>;

@@ -7,17 +7,22 @@ use warpline_omp_syntax::text::{Site, Tokens};
 use warpline_omp_syntax::{Association, ClauseKind, Directive, DirectiveKind, Doacross, Expr};
 
 use crate::planner::Planner;
-use crate::{Categories, Counted, CounterPlace, Form, Planned, Subject};
+use crate::{Categories, Counted, CounterPlace, Form, Planned, Reshaping, Subject};
 
 #[derive(Clone, Debug)]
 pub enum Loops {
     Written(Box<Loop>),
-    /// The loops that a directive makes of one nest or, for `fuse`, of several. It must make `depth`.
-    Transformed {
-        directive: Box<Directive>,
-        nests: Vec<Loops>,
-        depth: usize,
-    },
+    Transformed(Transformed),
+}
+
+/// The loops that a directive makes of one nest or, for `fuse`, of several.
+#[derive(Clone, Debug)]
+pub struct Transformed {
+    pub kind: DirectiveKind,
+    pub nests: Vec<Loops>,
+    pub reshaping: Reshaping,
+    /// Those of a `split`, each with its count unless it takes the remaining iterations.
+    pub parts: Vec<(Option<Expr>, Reshaping)>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,7 +65,9 @@ impl Loops {
                 .into_iter()
                 .chain(own.inner.iter().flat_map(|it| it.loops.written()))
                 .collect(),
-            Loops::Transformed { nests, .. } => nests.iter().flat_map(Loops::written).collect(),
+            Loops::Transformed(Transformed { nests, .. }) => {
+                nests.iter().flat_map(Loops::written).collect()
+            }
         }
     }
 
@@ -70,6 +77,14 @@ impl Loops {
         let levels = self.written();
         let mut inner = levels.iter().flat_map(|level| &level.inner);
         (is_written(self) && inner.all(|it| is_written(&it.loops))).then_some(levels.clone())
+    }
+
+    /// How many nested loops it comes to.
+    pub(crate) fn depth(&self) -> usize {
+        match self {
+            Loops::Written(own) => 1 + own.inner.as_ref().map_or(0, |it| it.loops.depth()),
+            Loops::Transformed(transformed) => transformed.reshaping.loops,
+        }
     }
 
     /// The counters that are declared before the construct.

@@ -1,30 +1,21 @@
 //! The data of the device directives: what is mapped, and how each variable reaches a kernel.
 
-use warpline_abi::offload::flags;
-use warpline_c_facts::{Reference, ScopeKind, Shape, Storage, VariableId, any_in};
+use std::collections::BTreeSet;
+
+use warpline_c_facts::{Reference, ScopeKind, Shape, Storage, Variable, VariableId, any_in};
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::text::Site;
 use warpline_omp_syntax::{
-    AllocatorUse, BaseKind, Clause, ClauseKind, ClauseName, DeviceType, DirectiveKind, Expr,
-    IteratorRange, Leaf, ListItem, MapModifiers, MapType,
+    AllocatorUse, BaseKind, Clause, ClauseKind, ClauseName, DeviceType, Directive, DirectiveKind,
+    Leaf, ListItem,
 };
 
 use crate::launch::is_reverse;
 use crate::planner::Planner;
 use crate::sharing::is_predefined_allocator;
-use crate::{Categories, Listing, Passing, PerInstance, Planned, Sharing, Step, Subject, root_of};
-
-pub const DIRECTIONS: u32 = flags::TO | flags::FROM;
-
-/// A `map`, `to` or `from` clause.
-#[derive(Clone, Debug)]
-pub struct MapClause {
-    /// Those of `warpline_abi::offload::flags`.
-    pub flags: u32,
-    pub mapper: Option<Expr>,
-    pub iterators: Vec<IteratorRange>,
-    pub items: Vec<ListItem>,
-}
+use crate::{
+    Categories, Listing, MapClause, Mappers, Passing, PerInstance, Planned, Sharing, Step, Subject,
+};
 
 /// A variable of `use_device_ptr` or `use_device_addr`.
 #[derive(Debug)]
@@ -48,6 +39,14 @@ pub struct Kernel {
     pub virtual_members: Vec<Member>,
     /// Whether several teams may run it.
     pub has_teams: bool,
+    /// How many reductions across them may need a total.
+    pub tallies: usize,
+    /// Present if it also gets the globals that it uses by no one name. These are the symbols of those that
+    /// follow the default rules, such as a `T::x` that is a variable in only some instances of its template. It
+    /// reaches the others through constant pointers or default arguments, so they are mapped.
+    pub globals: Option<BTreeSet<String>>,
+    /// For the variables and members that no clause maps.
+    pub mappers: Mappers,
     /// Present if its `restrict` pointers stay so, as long as these variables hold only numbers.
     pub keeps_restrict: Option<Vec<Subject>>,
     pub device_type: Option<DeviceType>,
@@ -63,6 +62,7 @@ pub struct Argument {
     pub subject: Subject,
     pub listing: Listing,
     pub passing: PerInstance<Passing>,
+    pub mappers: Mappers,
 }
 
 /// `*this`, of which a kernel gets the members that it names or else the whole.
@@ -80,45 +80,6 @@ pub struct Member {
     pub listing: Listing,
 }
 
-pub fn map_clauses(clauses: &[Clause]) -> Vec<MapClause> {
-    let none = MapModifiers::default();
-    let map = |clause: &Clause| {
-        let (direction, modifiers) = match &clause.kind {
-            ClauseKind::Map { map_type, modifiers, .. } => (direction_flags(*map_type), modifiers),
-            ClauseKind::To { modifiers, .. } => (flags::TO, modifiers),
-            ClauseKind::From { modifiers, .. } => (flags::FROM, modifiers),
-            ClauseKind::InReduction { .. } => (DIRECTIONS, &none),
-            _ => return None,
-        };
-        let given = [
-            (modifiers.always, flags::ALWAYS),
-            (modifiers.close, flags::CLOSE),
-            (modifiers.present, flags::PRESENT),
-            (modifiers.self_map, flags::SELF),
-        ];
-        Some(MapClause {
-            flags: given
-                .iter()
-                .filter(|(is_given, _)| *is_given)
-                .fold(direction, |all, (_, flag)| all | flag),
-            mapper: modifiers.mapper.clone(),
-            iterators: modifiers.iterators.clone(),
-            items: clause.kind.items().to_vec(),
-        })
-    };
-    clauses.iter().filter_map(map).collect()
-}
-
-fn direction_flags(map_type: MapType) -> u32 {
-    match map_type {
-        MapType::To => flags::TO,
-        MapType::From => flags::FROM,
-        MapType::ToFrom => DIRECTIONS,
-        MapType::Delete => flags::DELETE,
-        MapType::Alloc | MapType::Release => 0,
-    }
-}
-
 /// Whether the host evaluates a clause of a combined construct.
 fn is_for_the_host(clause: &Clause) -> bool {
     matches!(
@@ -134,6 +95,7 @@ impl Planner<'_, '_> {
             site.directive.kind().spelling().starts_with("target")
                 && site.directive.clause(ClauseName::Nowait).is_some()
         };
+        let maps = self.map_clauses(&leaf.clauses, leaf.kind)?;
         self.enter(leaf.kind);
         let sharing = self.privatise(&leaf.clauses)?;
         let mut addresses = Vec::new();
@@ -144,7 +106,7 @@ impl Planner<'_, '_> {
         {
             for item in clause.kind.items() {
                 let subject = self.resolve(item)?;
-                let is_part = root_of(item).is_some_and(|(_, steps)| !steps.is_empty());
+                let is_part = item.is_part();
                 let wants_pointee = is_part || clause.name() == ClauseName::UseDevicePtr;
                 let is_new_pointer = (Categories::POINTER & Categories::all_if(wants_pointee))
                     .for_variable(&subject.variable);
@@ -154,13 +116,7 @@ impl Planner<'_, '_> {
             }
         }
         let waits_for_tasks = self.sites.within(&self.site.body).iter().any(is_deferred);
-        Ok(Step::Data {
-            leaf: leaf.clone(),
-            maps: map_clauses(&leaf.clauses),
-            sharing,
-            addresses,
-            waits_for_tasks,
-        })
+        Ok(Step::Data { leaf: leaf.clone(), maps, sharing, addresses, waits_for_tasks })
     }
 
     pub fn check_outside_target(&self, leaf: &Leaf) -> Planned {
@@ -175,21 +131,8 @@ impl Planner<'_, '_> {
     /// Enters the target region.
     pub fn kernel(&mut self, leaf: &Leaf, inner: &[Leaf]) -> Planned<Kernel> {
         let clauses = &leaf.clauses;
-        let mut listings = self.listings(clauses);
-        for item in clauses
-            .iter()
-            .filter(|it| it.name() == ClauseName::InReduction)
-            .flat_map(|it| it.kind.items())
-        {
-            if let (Some(id), Some((_, steps))) = (self.root_id(item), root_of(item)) {
-                let listing = listings.entry(id).or_default();
-                *if steps.is_empty() {
-                    &mut listing.is_mapped_whole
-                } else {
-                    &mut listing.is_mapped_in_part
-                } = true;
-            }
-        }
+        let listings = self.listings(clauses);
+
         let inner_clauses =
             inner.iter().flat_map(|leaf| &leaf.clauses).filter(|clause| !is_for_the_host(clause));
         let own_clauses = clauses
@@ -198,8 +141,22 @@ impl Planner<'_, '_> {
         let references =
             self.free_references(&inner_clauses.chain(own_clauses).cloned().collect::<Vec<_>>());
         let mut kernel = Kernel {
-            maps: map_clauses(clauses),
-            has_teams: self.may_have_teams(),
+            maps: self.map_clauses(clauses, DirectiveKind::Target)?,
+            has_teams: self.teams_directives().next().is_some(),
+            tallies: self
+                .teams_directives()
+                .map(|it| self.count_read_originals(it))
+                .max()
+                .unwrap_or(0),
+            globals: self.takes_globals(clauses).then(|| {
+                let uses = self
+                    .facts
+                    .indirect_uses
+                    .iter()
+                    .filter(|it| self.site.body.contains(&it.tokens.start));
+                uses.map(|used| used.symbol.clone()).collect()
+            }),
+            mappers: self.mappers(None, &Variable::default(), &[])?,
             ..Kernel::default()
         };
         let mut members = Vec::new();
@@ -217,6 +174,16 @@ impl Planner<'_, '_> {
                     kernel.constants.push(subject)
                 }
                 Storage::Member if !is_own => members.push(Member { subject, listing }),
+                // Taking the address of a constant member could need a definition that there is not.
+                Storage::Static
+                    if kernel.globals.is_some()
+                        && !is_own
+                        && !listing.is_mapped()
+                        && subject
+                            .variable
+                            .instances
+                            .iter()
+                            .any(|&id| self.facts.variable(id).is_constant) => {}
                 Storage::Static if !is_own && self.is_on_device(used, listing)? => {
                     let is_linked = self.declared.is_linked(used.variable) && !listing.is_mapped();
                     kernel.linked.extend(
@@ -227,7 +194,14 @@ impl Planner<'_, '_> {
                 _ => {
                     self.check_spelling(used)?;
                     let passing = self.passing(clauses, &subject, listing)?;
-                    kernel.arguments.push(Argument { subject, listing, passing });
+                    if passing
+                        .where_it(|it| !matches!(it, Passing::Mapped(_)))
+                        .meets(Categories::seen(&subject.variable, self.facts))
+                    {
+                        self.check_aliases(&subject)?;
+                    }
+                    let mappers = self.mappers(None, &subject.variable, &[])?;
+                    kernel.arguments.push(Argument { subject, listing, passing, mappers });
                 }
             }
         }
@@ -245,7 +219,7 @@ impl Planner<'_, '_> {
 
     fn enter_kernel(&mut self, clauses: &[Clause], kernel: Kernel) -> Planned<Kernel> {
         self.enter(DirectiveKind::Target);
-        for Argument { subject: Subject { id, variable, .. }, listing, passing } in
+        for Argument { subject: Subject { id, variable, .. }, listing, passing, .. } in
             &kernel.arguments
         {
             let is_original =
@@ -280,7 +254,20 @@ impl Planner<'_, '_> {
         })
     }
 
-    fn may_have_teams(&self) -> bool {
+    fn takes_globals(&self, clauses: &[Clause]) -> bool {
+        let is_unknown = |clause: &Clause| {
+            clause.name() != ClauseName::Map
+                && clause.name() != ClauseName::Depend
+                && clause.kind.items().iter().any(|item| self.root_id(item).is_none())
+        };
+        self.source.is_cxx()
+            && !clauses.iter().any(|it| it.name() == ClauseName::Defaultmap || is_unknown(it))
+            && !self.has_default_mappers()
+            && !self.declared.requirements.contains(&ClauseName::ReverseOffload)
+    }
+
+    /// Those that may give the current region its teams.
+    fn teams_directives(&self) -> impl Iterator<Item = &Directive> {
         let inner = self.sites.within(&self.site.body).iter().map(|site| &site.directive);
         let variants = inner
             .clone()
@@ -289,7 +276,7 @@ impl Planner<'_, '_> {
         inner
             .chain(variants)
             .chain([&self.directive])
-            .any(|it| it.leaves.contains(&DirectiveKind::Teams))
+            .filter(|it| it.leaves.contains(&DirectiveKind::Teams))
     }
 
     /// Whether the kernel uses the device's own variable of that name, and needs no argument.
@@ -350,7 +337,9 @@ impl Planner<'_, '_> {
         let uses_whole = any_in(&self.facts.uses_of_this, &self.site.body);
         let function =
             scopes.iter().rposition(|scope| matches!(scope.kind, ScopeKind::Function { .. }))?;
-        let ScopeKind::Function { has_this: true, class, class_id } = scopes[function].kind else {
+        let ScopeKind::Function { has_this: true, ref classes, class_id, .. } =
+            scopes[function].kind
+        else {
             return None;
         };
         // A lambda need not have captured it.
@@ -362,25 +351,19 @@ impl Planner<'_, '_> {
                 && uses.any(|used| used.spelling != *spelling && used.spelling.contains("::"))
         };
         // A base is defined before its derived class, and its mapper applies only to the whole object.
-        let is_default_mapper = |site: &&Site| {
-            matches!(
-                site.directive.argument,
-                warpline_omp_syntax::Argument::Mapper { name: None, .. }
-            )
-        };
         let is_inherited = |it: &Member| {
-            Some(it.subject.variable.declared_at) < class && !it.subject.variable.is_numeric
+            Some(&it.subject.variable.declared_at) < classes.first()
+                && !it.subject.variable.is_numeric
         };
         let is_whole = uses_whole
-            || self.declared.callbacks.iter().any(is_default_mapper)
-                && members.iter().any(is_inherited)
-            || class_id.is_some_and(|class| self.declared.has_default_mapper(self.facts, class))
+            || self.has_default_mappers() && members.iter().any(is_inherited)
+            || class_id.is_some_and(|class| self.has_default_mapper(class))
             || members
                 .iter()
                 .any(|it| it.subject.variable.is_reference || may_be_repeated(&it.subject));
-        let mut items = maps.iter().flat_map(|clause| &clause.items);
+        let mut items = maps.iter().flat_map(|clause| &clause.items).map(|it| &it.item);
         let is_listed =
-            items.any(|item| item.base_kind == BaseKind::This && root_of(item).is_none());
+            items.any(|item| item.base_kind == BaseKind::This && item.root_steps() == 0);
         Some(Object { is_whole, is_listed, members })
     }
 }

@@ -10,11 +10,10 @@ use crate::{Condition, Context, Form, Planned};
 
 /// The expressions of a metadirective's `user` selectors.
 pub fn user_conditions(directive: &Directive) -> impl Iterator<Item = &Expr> {
-    let selectors = directive.clauses.iter().flat_map(|clause| match &clause.kind {
-        ClauseKind::When { selector, .. } => &selector.selectors[..],
-        _ => &[],
-    });
-    selectors.filter(|each| each.set == TraitSet::User).flat_map(|each| &each.properties)
+    directive
+        .selectors()
+        .filter(|each| each.set == TraitSet::User)
+        .flat_map(|each| &each.properties)
 }
 
 pub type Choices<'d> = Vec<(Condition, Option<&'d Directive>)>;

@@ -9,7 +9,7 @@ use warpline_omp_syntax::{Clause, ClauseKind, ClauseName, MappingBehaviour};
 
 use crate::planner::Planner;
 use crate::sharing::is_predefined_allocator;
-use crate::{Categories, DIRECTIONS, PerInstance, Planned, Subject, root_of};
+use crate::{Categories, DIRECTIONS, PerInstance, Planned, Subject};
 
 /// What the clauses of `target` say of one variable.
 #[derive(Clone, Copy, Debug, Default)]
@@ -106,9 +106,7 @@ impl Planner<'_, '_> {
                 }
             }
             for item in clause.kind.items() {
-                let (Some(id), Some((_, steps))) = (self.root_id(item), root_of(item)) else {
-                    continue;
-                };
+                let Some(id) = self.root_id(item) else { continue };
                 let listing = listings.entry(id).or_default();
                 match clause.name() {
                     ClauseName::Private => listing.is_private = true,
@@ -116,10 +114,12 @@ impl Planner<'_, '_> {
                     ClauseName::IsDevicePtr => listing.is_device_pointer = true,
                     ClauseName::HasDeviceAddr => {
                         (listing.is_device_address, listing.has_device_part) =
-                            (true, !steps.is_empty())
+                            (true, item.is_part())
                     }
-                    ClauseName::Map if steps.is_empty() => listing.is_mapped_whole = true,
-                    ClauseName::Map => listing.is_mapped_in_part = true,
+                    ClauseName::Map | ClauseName::InReduction if item.is_part() => {
+                        listing.is_mapped_in_part = true
+                    }
+                    ClauseName::Map | ClauseName::InReduction => listing.is_mapped_whole = true,
                     _ => {}
                 }
             }

@@ -1,17 +1,19 @@
 //! Walks the directives from the outside in, and keeps the constructs that lie around the current one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use warpline_c_facts::{Facts, VariableId};
+use warpline_c_facts::{Facts, ScopeKind, Storage, VariableId, any_in};
 use warpline_diagnostics::{Diagnostic, Severity};
 use warpline_omp_syntax::text::{Site, Sites, Source, Tokens};
 use warpline_omp_syntax::{
-    Association, AtTime, ClauseKind, Directive, DirectiveKind, ListItem, SeverityLevel,
+    Association, AtTime, ClauseKind, ClauseName, Directive, DirectiveKind, ListItem, SeverityLevel,
     check_nesting, split,
 };
 
+use crate::callbacks::name_of;
 use crate::{
-    Categories, Construct, Declared, Executable, Form, Plan, Planned, Subject, Unit, unsupported,
+    Allocation, Categories, Construct, Declared, Executable, Form, Plan, Planned, Subject, Unit,
+    Variants, unsupported,
 };
 
 /// How many forms of one statement the metadirectives and the `split`s around it may need together.
@@ -26,6 +28,9 @@ pub struct Frame {
     pub private: HashMap<VariableId, Categories>,
     /// Those that still lead to the storage outside it.
     pub shared: HashMap<VariableId, Categories>,
+    pub is_cancellable: bool,
+    /// How many loops a doacross nest orders.
+    pub doacross: usize,
 }
 
 pub struct Planner<'a, 'p> {
@@ -34,6 +39,8 @@ pub struct Planner<'a, 'p> {
     pub sites: &'a Sites,
     pub facts: &'a Facts,
     pub declared: &'p Declared<'a>,
+    pub variants: &'p Variants<'a>,
+    pub allocated: &'p mut Vec<(Subject, Allocation)>,
     pub diagnostics: &'p mut Vec<Diagnostic>,
     pub site: &'a Site,
     /// The site's directive or, under a metadirective, the variant being planned.
@@ -52,6 +59,7 @@ pub struct Planner<'a, 'p> {
 pub fn plan<'a>(unit: Unit<'a>, diagnostics: &mut Vec<Diagnostic>) -> Plan<'a> {
     let Unit { source, sites, facts, blocks } = unit;
     let declared = Declared::gather(sites, facts, blocks);
+    let (variants, mut allocated) = (Variants::gather(unit), Vec::new());
     let constructs = sites.all.first().map(|site| {
         let mut planner = Planner {
             unit,
@@ -59,6 +67,8 @@ pub fn plan<'a>(unit: Unit<'a>, diagnostics: &mut Vec<Diagnostic>) -> Plan<'a> {
             sites,
             facts,
             declared: &declared,
+            variants: &variants,
+            allocated: &mut allocated,
             diagnostics,
             site,
             directive: site.directive.clone(),
@@ -70,7 +80,7 @@ pub fn plan<'a>(unit: Unit<'a>, diagnostics: &mut Vec<Diagnostic>) -> Plan<'a> {
         };
         planner.constructs_in(0..source.tokens.len())
     });
-    Plan { declared, constructs: constructs.unwrap_or_default() }
+    Plan { declared, variants, allocated, constructs: constructs.unwrap_or_default() }
 }
 
 impl<'a> Planner<'a, '_> {
@@ -89,6 +99,11 @@ impl<'a> Planner<'a, '_> {
     fn construct(&mut self, site: &'a Site) -> Construct {
         let outer = std::mem::replace(&mut self.site, site);
         let form = self.scoped(|this| this.form(&site.directive)).unwrap_or_else(|error| {
+            let whole = site.whole();
+            if self.facts.unreached.contains(&whole.start) && any_in(&self.facts.open_names, &whole)
+            {
+                return Form::Unreached(error.message);
+            }
             self.diagnostics.push(error);
             self.scoped(|this| {
                 site.directive.leaves.iter().for_each(|&kind| this.enter(kind));
@@ -128,8 +143,23 @@ impl<'a> Planner<'a, '_> {
                 return Ok(Form::Nothing);
             }
             (DirectiveKind::Error, _) => return Ok(self.error_directive(directive)),
+            (
+                DirectiveKind::DeclareReduction
+                | DirectiveKind::DeclareInduction
+                | DirectiveKind::DeclareMapper,
+                _,
+            ) => {
+                let maps = self.map_clauses(&directive.clauses, directive.kind())?;
+                return Ok(Form::Callback { number: self.name_number(name_of(self.site)), maps });
+            }
             (_, Association::Declarative | Association::Declaration | Association::Delimited) => {
-                return Ok(Form::Declaration(directive.clone()));
+                let form = self.declaration(directive)?;
+                if let Form::Allocate { variables, allocation } = &form {
+                    let locals =
+                        variables.iter().filter(|it| it.variable.storage == Storage::Automatic);
+                    self.allocated.extend(locals.map(|it| (it.clone(), allocation.clone())));
+                }
+                return Ok(form);
             }
             _ => self.check_place(directive)?,
         }
@@ -138,9 +168,38 @@ impl<'a> Planner<'a, '_> {
         }
         self.directive = directive.clone();
         self.check_restrictions(directive)?;
+        let (is_plain_if_constant, captured) = (self.is_plain_if_constant(), self.deduced_copies());
         let step = self.leaves(&split(directive))?;
         let inner = self.constructs_in(self.site.body.clone());
-        Ok(Form::Executable(Box::new(Executable { directive: directive.clone(), step, inner })))
+        Ok(Form::Executable(Box::new(Executable {
+            directive: directive.clone(),
+            step,
+            is_plain_if_constant,
+            captured,
+            inner,
+        })))
+    }
+
+    /// Whether the current directive is a `simd` in a constexpr function, and changes no result.
+    fn is_plain_if_constant(&self) -> bool {
+        let scope = self.facts.innermost_scope(self.site.tokens.start).map(|scope| &scope.kind);
+        matches!(scope, Some(ScopeKind::Function { is_constexpr: true, .. }))
+            && self.frames.is_empty()
+            && self.directive.leaves == [DirectiveKind::Simd]
+            && self.directive.clause(ClauseName::Private).is_none()
+            && self.sites.within(&self.site.body).is_empty()
+    }
+
+    fn deduced_copies(&self) -> Vec<Subject> {
+        let (function, whole) = (self.unit.function_around(self.site), self.site.whole());
+        let is_outermost = self.frames.iter().all(|frame| frame.start < function.start);
+        let lambdas =
+            self.facts.lambdas.iter().filter(|it| is_outermost && it.tokens.contains(&whole.start));
+        let ids: BTreeSet<_> = lambdas.flat_map(|it| &it.deduced_copies).map(|it| it.0).collect();
+        let uses = ids.into_iter().filter_map(|id| self.facts.uses_of(id, &whole).next());
+        uses.map(|used| self.unit.subject(used))
+            .filter(|it| !it.variable.is_pack && !it.variable.is_constant)
+            .collect()
     }
 
     fn check_place(&self, directive: &Directive) -> Planned {
@@ -197,7 +256,7 @@ impl<'a> Planner<'a, '_> {
     /// For a statement that is written several times, where each would have a static local of its own.
     pub fn refuse_static_locals(&self, construct: &str) -> Planned {
         let is_static = |variable: &&warpline_c_facts::Variable| {
-            variable.storage == warpline_c_facts::Storage::Static
+            variable.storage == Storage::Static
                 && self.site.body.contains(&variable.declared_at)
                 && !variable.is_const
                 && self
@@ -216,7 +275,14 @@ impl<'a> Planner<'a, '_> {
 
     pub fn enter(&mut self, kind: DirectiveKind) {
         let start = self.site.tokens.start;
-        self.frames.push(Frame { kind, start, private: HashMap::new(), shared: HashMap::new() });
+        self.frames.push(Frame {
+            kind,
+            start,
+            private: HashMap::new(),
+            shared: HashMap::new(),
+            is_cancellable: false,
+            doacross: 0,
+        });
     }
 
     pub fn frame(&mut self) -> &mut Frame {

@@ -2,7 +2,7 @@
 
 use warpline_c_facts::{Facts, Shape, Storage, VariableId};
 use warpline_omp_syntax::text::{Site, Sites, Source};
-use warpline_omp_syntax::{ClauseKind, Directive, DirectiveKind, Expr, TraitSet};
+use warpline_omp_syntax::{Directive, DirectiveKind, Expr, TraitSet};
 
 use crate::metadirective::choices;
 use crate::selection::requirements;
@@ -28,14 +28,10 @@ pub fn settle_metadirectives(
             .flat_map(|it| it.directive.leaves.iter().rev().copied())
             .collect();
         constructs.reverse();
-        let selectors = site.directive.clauses.iter().flat_map(|clause| match &clause.kind {
-            ClauseKind::When { selector, .. } => &selector.selectors[..],
-            _ => &[],
-        });
         let is_unsure = constructs.iter().any(|kind| {
             matches!(kind, DirectiveKind::Metadirective | DirectiveKind::BeginMetadirective)
         });
-        if selectors.clone().any(|each| {
+        if site.directive.selectors().any(|each| {
             is_unsure && each.set == TraitSet::Construct
                 || each.score.as_ref().is_some_and(|it| unit.constant(it).is_none())
         }) {
@@ -69,7 +65,8 @@ pub fn make_constants_static(source: &Source, sites: &Sites, facts: &mut Facts) 
     let mut starts = Vec::new();
     for used in facts.references.iter().filter(|_| source.is_cxx()) {
         let variable = facts.variable(used.variable);
-        let is_object = matches!(variable.shape(), Shape::Class | Shape::Array | Shape::Dependent);
+        let is_object = variable.is_reference
+            || matches!(variable.shape(), Shape::Class | Shape::Array | Shape::Dependent);
         let is_task = |site: &Site| {
             site.directive
                 .leaves

@@ -2,18 +2,18 @@
 
 use std::collections::HashSet;
 
-use warpline_c_facts::{Shape, Storage, Usage, VariableId};
+use warpline_c_facts::{Usage, Variable, VariableId};
 use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::lexer::words_of;
-use warpline_omp_syntax::text::{Site, Tokens};
+
+use warpline_omp_syntax::text::{Site, Source, Tokens};
 use warpline_omp_syntax::{
-    Argument, Clause, ClauseKind, ClauseName, DirectiveKind, Expr, ListItem, OriginalSharing,
-    ReductionModifier, ReductionOperator, Step,
+    Clause, ClauseKind, ClauseName, DirectiveKind, Expr, ListItem, OriginalSharing,
+    ReductionOperator,
 };
 
 use crate::planner::Planner;
 use crate::unlisted::Unlisted;
-use crate::{Categories, Planned, Subject, root_of};
+use crate::{Categories, Lookup, Planned, Reduced, Subject};
 
 /// The copies that one step makes. No variable has two.
 #[derive(Clone, Debug, Default)]
@@ -32,11 +32,25 @@ pub struct Private {
     /// It gives the original its value.
     pub is_last: bool,
     pub conditional: Option<Conditional>,
-    /// The `linear` or `induction` clause that sets it in each iteration.
-    pub progression: Option<Clause>,
+    pub progression: Option<Progression>,
     pub allocation: Option<Allocation>,
     /// The copy exists already, as a task's firstprivate variable.
     pub has_arrived: bool,
+}
+
+/// How `linear` or `induction` sets a variable in each iteration.
+#[derive(Clone, Debug)]
+pub struct Progression {
+    pub law: Law,
+    /// Absent for 1.
+    pub step: Option<Expr>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Law {
+    Add,
+    Multiply,
+    Declared(Lookup),
 }
 
 /// How the iterations that assign a `lastprivate(conditional:)` variable are told.
@@ -48,23 +62,6 @@ pub struct Conditional {
     pub is_watched: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct Reduced {
-    pub item: ListItem,
-    pub subject: Subject,
-    pub operator: ReductionOperator,
-    pub allocation: Option<Allocation>,
-    /// Tasks that are created inside may take part.
-    pub is_of_tasks: bool,
-    /// It takes part in the reduction of another construct.
-    pub joins: bool,
-    pub is_scanned: bool,
-    /// Each thread that meets the construct has an original of its own.
-    pub has_private_original: bool,
-    /// An initialiser that it may have reads `omp_orig`, and must see the value from before any combining.
-    pub reads_original: bool,
-}
-
 /// What an `allocate` clause or directive asks for.
 #[derive(Clone, Debug)]
 pub struct Allocation {
@@ -73,6 +70,14 @@ pub struct Allocation {
 }
 
 impl Allocation {
+    /// An object may point into itself, so it is constructed in memory that is reserved ahead of it.
+    pub fn is_reserved(&self, variable: &Variable, source: &Source) -> bool {
+        source.is_cxx()
+            && !variable.is_plain_old_data
+            && !variable.is_variable_length
+            && self.may_be_users()
+    }
+
     /// Whether the allocator is a user's or the default, which may be a user's.
     pub fn may_be_users(&self) -> bool {
         !self.allocator.as_ref().is_some_and(is_predefined_allocator)
@@ -143,7 +148,7 @@ impl Planner<'_, '_> {
     /// Gives the current frame the copies that the clauses ask for.
     pub fn privatise(&mut self, clauses: &[Clause]) -> Planned<Sharing> {
         let sharing = self.listed_copies(clauses)?;
-        Ok(self.adopt(sharing))
+        self.adopt(sharing)
     }
 
     /// The same, with those that the `default` clauses of a `parallel` or a `teams` stand for.
@@ -155,7 +160,7 @@ impl Planner<'_, '_> {
                 (entry.only, entry.is_first) = (private | first, first != Categories::NONE);
             }
         }
-        Ok(self.adopt(sharing))
+        self.adopt(sharing)
     }
 
     /// As [`Self::privatise`], for a construct that a team shares.
@@ -170,10 +175,10 @@ impl Planner<'_, '_> {
                 };
             }
         }
-        Ok(self.adopt(sharing))
+        self.adopt(sharing)
     }
 
-    pub fn adopt(&mut self, mut sharing: Sharing) -> Sharing {
+    pub fn adopt(&mut self, mut sharing: Sharing) -> Planned<Sharing> {
         // A constant needs no copy, and one would no longer be a constant expression.
         sharing.privates.retain(
             |Private { subject: Subject { variable, .. }, is_first, .. }| {
@@ -184,9 +189,11 @@ impl Planner<'_, '_> {
         );
         let privates = sharing.privates.iter().map(|private| (&private.subject, private.only));
         let reduced = sharing.reductions.iter().map(|each| (&each.subject, Categories::ALL));
-        let ids = privates.chain(reduced).filter_map(|(subject, only)| Some((subject.id?, only)));
-        self.frame().private.extend(ids);
-        sharing
+        for (subject, only) in privates.chain(reduced) {
+            self.check_aliases(subject)?;
+            self.frame().private.extend(subject.id.map(|id| (id, only)));
+        }
+        Ok(sharing)
     }
 
     pub fn listed_copies(&self, clauses: &[Clause]) -> Planned<Sharing> {
@@ -201,21 +208,6 @@ impl Planner<'_, '_> {
                         }
                     }
                     _ => self.note_private(&mut sharing, clauses, clause, item)?,
-                }
-            }
-        }
-        Ok(sharing)
-    }
-
-    /// The reductions into which the tasks of a group combine.
-    pub fn received(&self, clauses: &[Clause]) -> Planned<Sharing> {
-        let mut sharing = Sharing::default();
-        for clause in clauses {
-            if let ClauseKind::TaskReduction { operator, items }
-            | ClauseKind::Reduction { operator, items, .. } = &clause.kind
-            {
-                for item in items {
-                    sharing.reductions.push(self.reduced(&[], clause, operator, item)?);
                 }
             }
         }
@@ -247,72 +239,97 @@ impl Planner<'_, '_> {
         private.is_last |= is_last;
         private.allocation = self.allocation(clauses, &private.subject);
         if is_first && is_last {
-            private.progression = Some(clause.clone());
+            private.progression = Some(self.progression(clause, &private.subject)?);
         } else if let (ClauseKind::Lastprivate { conditional: true, .. }, Some(id)) =
             (&clause.kind, private.subject.id)
         {
-            private.conditional = Some(self.conditional(id));
+            let conditional = private.conditional.insert(self.conditional(id)?);
+            // An assignment that nothing sees can then be told by the value, if one thread runs the loop.
+            private.is_first |= conditional.is_watched;
         }
         Ok(())
     }
 
-    fn conditional(&self, id: VariableId) -> Conditional {
+    fn progression(&self, clause: &Clause, subject: &Subject) -> Planned<Progression> {
+        let ClauseKind::Induction { step, operator, .. } = &clause.kind else {
+            let step =
+                clause!([clause], ClauseKind::Linear { step: Some(step), .. } => step.clone());
+            return Ok(Progression { law: Law::Add, step });
+        };
+        let declared = self.look_up(DirectiveKind::DeclareInduction, operator.spelling());
+        let is_built_in = declared.is_empty() || subject.variable.shape().is_scalar_or_pointer();
+        let law = match operator {
+            ReductionOperator::Add if is_built_in => Law::Add,
+            ReductionOperator::Multiply if is_built_in => Law::Multiply,
+            _ if declared.is_empty() => {
+                let message = format!(
+                    "no `declare induction` named `{}` is visible here",
+                    operator.spelling()
+                );
+                return Err(Diagnostic::error(message).at(clause.span));
+            }
+            _ => Law::Declared(declared),
+        };
+        Ok(Progression { law, step: Some(step.clone()) })
+    }
+
+    fn conditional(&self, id: VariableId) -> Planned<Conditional> {
         let (mut assignments, mut is_watched) = (Vec::new(), false);
         for used in self.facts.uses_of(id, &self.site.body) {
-            let mut lambdas =
-                self.facts.lambdas.iter().filter(|it| self.site.body.contains(&it.start));
+            let mut lambdas = self
+                .facts
+                .lambdas
+                .iter()
+                .map(|it| &it.tokens)
+                .filter(|it| self.site.body.contains(&it.start));
             let is_in_lambda = lambdas.any(|lambda| lambda.contains(&used.token()));
-            let is_in_clause = self.sites.starting_at(used.token()).is_some();
-            let mut inner =
-                self.sites.around(used.token()).take_while(|site| !std::ptr::eq(*site, self.site));
+            let is_in_clause = self.sites.starting_at(used.token()).is_some_and(|site| {
+                let mut listing =
+                    site.directive.items().filter(|it| self.unit.root_id(site, it.1) == Some(id));
+                listing.any(|(clause, _)| {
+                    !matches!(clause.name(), ClauseName::Shared | ClauseName::Depend)
+                })
+            });
+            let inner = || {
+                self.sites.around(used.token()).take_while(|site| !std::ptr::eq(*site, self.site))
+            };
             match used.usage {
-                _ if inner.any(|site| {
+                _ if inner().any(|site| {
                     self.lists(site, ClauseName::Private, id)
                         || self.lists(site, ClauseName::Firstprivate, id)
                 }) => {}
+                Usage::Written
+                    if inner().any(|it| it.directive.leaves.contains(&DirectiveKind::Target)) =>
+                {
+                    let message = "an inner `target` cannot assign a conditional `lastprivate`";
+                    let error =
+                        Diagnostic::unsupported(message).at(self.source.span(used.tokens.clone()));
+                    return Err(error.help("assign it after that region"));
+                }
                 Usage::Written if !is_in_lambda => assignments.push(used.tokens.clone()),
                 _ => is_watched |= used.may_write() || is_in_clause,
             }
         }
-        Conditional { assignments, is_watched }
+        Ok(Conditional { assignments, is_watched })
     }
 
-    fn reduced(
-        &self,
-        clauses: &[Clause],
-        clause: &Clause,
-        operator: &ReductionOperator,
-        item: &ListItem,
-    ) -> Planned<Reduced> {
-        let subject = self.resolve(item)?;
-        let refuse = |message: String| Err(Diagnostic::error(message).at(item.span));
-        let steps = root_of(item).map_or(&[][..], |(_, steps)| steps);
-        let is_plain =
-            |step: &Step| matches!(step, Step::Index(_) | Step::Section { stride: None, .. });
-        let mut inner_shapes = subject.variable.shapes.iter().take(steps.len()).skip(1);
-        if !steps.iter().all(is_plain) || inner_shapes.any(|&shape| shape == Shape::Pointer) {
-            return refuse(
-                "a reduction takes a variable, an array element or a contiguous section".into(),
+    /// A copy stands only for the names that mean its variable in every instance of a template.
+    pub fn check_aliases(&self, subject: &Subject) -> Planned {
+        let (id, Site { tokens, body, .. }) = (subject.id, self.site);
+        let is_changed = id.is_some_and(|id| self.unit.may_change(id, body));
+        let mut uses = self.facts.aliases.iter().filter(|it| Some(it.0) == id).map(|it| &it.1);
+        let alias = uses.find(|used| {
+            used.tokens.start == tokens.start
+                || body.contains(&used.tokens.start) && (is_changed || used.usage >= Usage::Written)
+        });
+        alias.map_or(Ok(()), |used| {
+            let message = format!(
+                "`{}` may be `{}`, and cannot stand for this construct's copy of that",
+                used.spelling, subject.spelling
             );
-        } else if subject.variable.is_const && (steps.is_empty() || subject.variable.is_array()) {
-            return refuse(format!("`{}` is const, so it cannot be reduced into", item.text));
-        }
-        let modifier = clause!([clause], ClauseKind::Reduction { modifier, .. } => *modifier);
-        let joins = clause.name() == ClauseName::InReduction;
-        Ok(Reduced {
-            item: item.clone(),
-            allocation: self.allocation(clauses, &subject),
-            subject,
-            operator: operator.clone(),
-            is_of_tasks: joins || modifier == Some(ReductionModifier::Task),
-            joins,
-            is_scanned: modifier == Some(ReductionModifier::Inscan),
-            has_private_original: false,
-            reads_original: self
-                .declared
-                .callbacks
-                .iter()
-                .any(|site| reads_original(site, operator)),
+            Err(Diagnostic::unsupported(message)
+                .at(self.source.span(used.tokens.clone()))
+                .help("name the variable in one way"))
         })
     }
 
@@ -345,60 +362,19 @@ impl Planner<'_, '_> {
         Ok(sharing)
     }
 
-    /// Whether the threads that meet the current construct each have their own list item.
-    fn is_private_original(&self, Reduced { item, subject, .. }: &Reduced) -> bool {
-        let Subject { id: Some(id), variable, .. } = subject else { return false };
-        let is_part = root_of(item).is_some_and(|(_, steps)| !steps.is_empty());
-        let is_array = |variable: &warpline_c_facts::Variable| variable.shape() == Shape::Array;
-        let mut instances = variable.instances.iter().map(|&id| self.facts.variable(id));
-        if is_part
-            && !is_array(variable)
-            && (variable.instances.is_empty() || !instances.all(is_array))
-        {
-            return false;
-        }
-        // A reference, or a variable that a lambda captures, is taken to lead to one shared object.
-        let function = self.unit.function_around(self.site);
-        let is_own_local = variable.storage == Storage::Automatic
-            && !variable.is_reference
-            && variable.declared_at >= function.start;
-        let outer = self.frames.iter().rev().filter(|frame| frame.start != self.site.tokens.start);
-        for frame in outer.take_while(|frame| frame.start >= function.start) {
-            use DirectiveKind::{Parallel, Target, TargetData, Teams};
-            if frame.private.contains_key(id) && frame.kind != TargetData {
-                return true;
-            } else if matches!(frame.kind, Parallel | Teams | Target) {
-                return is_own_local && variable.declared_at > frame.start;
-            }
-        }
-        is_own_local
-    }
-
     pub fn listed(&self, clauses: &[Clause], names: &[ClauseName]) -> HashSet<VariableId> {
         let named = clauses.iter().filter(|clause| names.contains(&clause.name()));
         named.flat_map(|clause| clause.kind.items()).filter_map(|item| self.root_id(item)).collect()
     }
 
     pub fn lists(&self, site: &Site, name: ClauseName, id: VariableId) -> bool {
-        let named = site.directive.clauses.iter().filter(|clause| clause.name() == name);
-        named
-            .flat_map(|clause| clause.kind.items())
-            .any(|item| self.unit.root_id(site, item) == Some(id))
+        site.directive
+            .items()
+            .any(|(it, item)| it.name() == name && self.unit.root_id(site, item) == Some(id))
     }
 
     /// Whether a local of an enclosing construct stands for the variable.
     pub fn is_privatised(&self, id: VariableId) -> bool {
         self.frames.iter().any(|frame| frame.private.contains_key(&id))
     }
-}
-
-/// Whether a site declares a reduction of this name, whose initialiser uses `omp_orig`.
-fn reads_original(site: &Site, wanted: &ReductionOperator) -> bool {
-    let plain = |operator: &ReductionOperator| {
-        operator.spelling().rsplit("::").next().map(|it| it.trim().to_owned())
-    };
-    let initializer =
-        clause!(site.directive.clauses, ClauseKind::Initializer { expression } => expression);
-    matches!(&site.directive.argument, Argument::Operator { operator, .. } if plain(operator) == plain(wanted))
-        && initializer.is_some_and(|initializer| words_of(&initializer.text).contains(&"omp_orig"))
 }

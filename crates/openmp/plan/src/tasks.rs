@@ -44,13 +44,13 @@ impl Planner<'_, '_> {
         let has_group = loops.is_some() && leaf.clause(ClauseName::Nogroup).is_none();
         let group = has_group.then(|| self.received(&leaf.clauses)).transpose()?;
         self.enter(leaf.kind);
+        self.frame().is_cancellable = true;
         let mut clauses: Vec<_> =
             leaves.iter().flat_map(|leaf| &leaf.clauses).map(joining).collect();
         let counters =
             loops.iter().flat_map(|(loops, _)| loops.outer_counters()).filter_map(|it| it.id);
         let counters: Vec<_> = counters.collect();
-        let mut first = self.subjects(&clauses, ClauseName::Firstprivate)?;
-        first.retain(|subject| subject.id.is_none_or(|id| !counters.contains(&id)));
+        let first = self.subjects(&clauses, ClauseName::Firstprivate)?;
         let mut carried: Vec<_> =
             first.into_iter().map(|subject| (subject, Categories::ALL)).collect();
         let unlisted = self.unlisted(&clauses, &counters);
@@ -72,10 +72,11 @@ impl Planner<'_, '_> {
         for private in &mut sharing.privates {
             private.has_arrived = carried.iter().any(|(subject, _)| subject.is(&private.subject));
         }
-        self.frame()
-            .private
-            .extend(carried.iter().filter_map(|(subject, only)| Some((subject.id?, *only))));
-        let sharing = self.adopt(sharing);
+        for (subject, only) in &carried {
+            self.check_aliases(subject)?;
+            self.frame().private.extend(subject.id.map(|id| (id, *only)));
+        }
+        let sharing = self.adopt(sharing)?;
         loops.iter().for_each(|(loops, _)| self.enter_iteration(loops));
         Ok(Step::Task(Box::new(Task { leaf, carried, placed, sharing, loops, group })))
     }

@@ -7,8 +7,9 @@ use warpline_abi::offload::flags;
 use warpline_omp_syntax::text::Tokens;
 
 use crate::{
-    Categories, Change, Construct, CounterPlace, Division, Form, Head, Loops, MapClause, Passing,
-    PerInstance, Plan, Sharing, Step, Target, Transform, Unit, Work,
+    Categories, Change, Construct, CounterPlace, Division, Form, Head, Law, Loops, MapClause,
+    Passing, PerInstance, Plan, Progression, Sharing, Step, Target, Transform, Transformed, Unit,
+    Work,
 };
 
 const MAP_FLAGS: [(u32, &str); 7] = [
@@ -94,7 +95,7 @@ impl Printer<'_> {
     fn constructs(&mut self, constructs: &[Construct]) {
         let source = self.unit.source;
         for Construct { token, form } in constructs {
-            let place = source.place(source.offset(*token));
+            let place = source.place_of(*token);
             if let Some(site) = self.unit.sites.starting_at(*token).filter(|_| !place.is_system) {
                 line!(
                     self,
@@ -110,7 +111,12 @@ impl Printer<'_> {
 
     fn form(&mut self, form: &Form) {
         match form {
-            Form::Nothing | Form::Declaration(_) | Form::Message(_) => {}
+            Form::Nothing
+            | Form::Declaration(_)
+            | Form::Allocate { .. }
+            | Form::Unreached(_)
+            | Form::Callback { .. }
+            | Form::Message(_) => {}
             Form::Invalid(inner) => self.constructs(inner),
             Form::Before { first, inner } => {
                 self.form(first);
@@ -166,8 +172,8 @@ impl Printer<'_> {
                 );
             }
             Step::Transform(_) => line!(self, "transform"),
-            Step::Dispatch(leaf)
-            | Step::Data { leaf, .. }
+            Step::Dispatch(_) => line!(self, "dispatch"),
+            Step::Data { leaf, .. }
             | Step::Teams { leaf, .. }
             | Step::Parallel { leaf, .. }
             | Step::Single { leaf, .. }
@@ -200,7 +206,7 @@ impl Printer<'_> {
     fn maps(&mut self, maps: &[MapClause]) {
         for clause in maps {
             let given = names(clause.flags, &MAP_FLAGS, "alloc");
-            clause.items.iter().for_each(|item| line!(self, "map {}: {given}", item.text));
+            clause.items.iter().for_each(|item| line!(self, "map {}: {given}", item.item.text));
         }
     }
 
@@ -246,8 +252,8 @@ impl Printer<'_> {
     fn loops(&mut self, loops: &Loops) {
         let own = match loops {
             Loops::Written(own) => own,
-            Loops::Transformed { directive, nests, .. } => {
-                line!(self, "{}", directive.name());
+            Loops::Transformed(Transformed { kind, nests, .. }) => {
+                line!(self, "{}", kind.spelling());
                 return self.indented(|this| nests.iter().for_each(|nest| this.loops(nest)));
             }
         };
@@ -280,7 +286,8 @@ impl Printer<'_> {
     fn sharing(&mut self, sharing: &Sharing) {
         for private in &sharing.privates {
             let kind = match (private.is_first, private.is_last, &private.progression) {
-                (_, _, Some(clause)) => clause.name().spelling(),
+                (_, _, Some(Progression { law: Law::Add, .. })) => "linear",
+                (_, _, Some(_)) => "induction",
                 (true, true, _) => "firstprivate and lastprivate",
                 (true, false, _) => "firstprivate",
                 (false, true, _) => "lastprivate",

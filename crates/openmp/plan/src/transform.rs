@@ -2,11 +2,12 @@
 
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::text::{Site, Tokens};
-use warpline_omp_syntax::{ClauseKind, Directive, DirectiveKind};
+use warpline_omp_syntax::{ClauseKind, Directive, DirectiveKind, Expr};
 
+use crate::apply::{applied, keeps_order, loop_counts};
 use crate::loops::Outer;
 use crate::planner::Planner;
-use crate::{Loops, Planned, Step, applied, keeps_order, loop_counts};
+use crate::{Loops, Planned, Reshaping, Step, Transformed};
 
 /// How often nested `unroll partial` directives may repeat one statement.
 pub const MOST_UNROLLED: usize = 4096;
@@ -27,9 +28,8 @@ impl Planner<'_, '_> {
         let is_partial = clause!(directive.clauses, ClauseKind::Partial { .. } => ()).is_some();
         let (before, loops, after) =
             self.transformed(directive, site.body.clone(), depth, outer)?;
-        let makes_none = directive.kind() == DirectiveKind::Split
-            || directive.kind() == DirectiveKind::Unroll && !is_partial;
-        if makes_none || !before.is_empty() || !after.is_empty() {
+        let makes_none = directive.kind() == DirectiveKind::Unroll && !is_partial;
+        if makes_none || loops.depth() < depth || !before.is_empty() || !after.is_empty() {
             let message = format!(
                 "this does not generate the {depth} nested loop(s) that the directive above it needs"
             );
@@ -68,11 +68,22 @@ impl Planner<'_, '_> {
             (outer.hidden, outer.start) = (levels, outer.start.filter(|_| levels > 0));
             nests.push(self.loops_inside(statement, needed, outer)?);
         }
-        Ok((
-            rest.0,
-            Loops::Transformed { directive: Box::new(directive.clone()), nests, depth },
-            rest.1,
-        ))
+        let (kind, mut parts) = (directive.kind(), Vec::new());
+        let mut reshaping = Reshaping::of(nests[0].depth());
+        if let Some(counts) = clause!(directive.clauses, ClauseKind::Counts { counts } => counts) {
+            let given = |count: &Expr| Some(count.clone()).filter(|it| it.text != "omp_fill");
+            parts = counts.iter().map(|count| (given(count), reshaping.clone())).collect();
+            applied(directive)?
+                .into_iter()
+                .try_for_each(|(part, inner)| parts[part].1.add(self.unit, inner, 0))?;
+            reshaping.loops = 0;
+        } else if kind == DirectiveKind::Fuse {
+            reshaping.loops = 1;
+            reshaping.add_applied(self.unit, directive, 0)?;
+        } else {
+            reshaping.add(self.unit, directive, 0)?;
+        }
+        Ok((rest.0, Loops::Transformed(Transformed { kind, nests, reshaping, parts }), rest.1))
     }
 
     /// Which of the statements of its block a `fuse` joins.

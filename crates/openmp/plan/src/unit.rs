@@ -6,7 +6,7 @@ use warpline_c_facts::{
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::lexer::words_of;
 use warpline_omp_syntax::text::{Site, Sites, Source, Tokens};
-use warpline_omp_syntax::{BaseKind, Expr, ListItem, Step};
+use warpline_omp_syntax::{BaseKind, Expr, ListItem};
 
 use crate::{Planned, VariantBlocks};
 
@@ -48,17 +48,10 @@ impl Subject {
     }
 }
 
-/// The variable or member that an item starts from, and the steps after it.
-pub fn root_of(item: &ListItem) -> Option<(&str, &[Step])> {
-    match (item.base_kind, &item.path[..]) {
-        (BaseKind::This, [Step::Arrow(member), rest @ ..]) => Some((member, rest)),
-        (BaseKind::Name | BaseKind::QualifiedName, path) => Some((&item.base.text, path)),
-        _ => None,
-    }
-}
-
+/// The variable or member that an item starts from.
 fn root_spelling(item: &ListItem) -> Option<String> {
-    root_of(item).map(|(_, rest)| item.prefix(item.path.len() - rest.len()))
+    let is_name = matches!(item.base_kind, BaseKind::Name | BaseKind::QualifiedName);
+    (is_name || item.root_steps() > 0).then(|| item.prefix(item.root_steps()))
 }
 
 impl<'a> Unit<'a> {

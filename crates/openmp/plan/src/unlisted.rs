@@ -44,8 +44,7 @@ impl<'a> Planner<'a, '_> {
             self.facts.declarations_in(site.body.clone()).flat_map(|it| &it.externs).collect();
         let mut seen = HashSet::new();
         let is_free = |used: &&Reference| {
-            let is_inside = (site.tokens.start..site.body.end)
-                .contains(&self.facts.variable(used.variable).declared_at);
+            let is_inside = site.whole().contains(&self.facts.variable(used.variable).declared_at);
             (!is_inside || externs.contains(&&used.variable)) && seen.insert(used.variable)
         };
         self.facts.references_in(&site.body).iter().chain(own).filter(is_free).collect()
@@ -87,10 +86,8 @@ impl<'a> Planner<'a, '_> {
             };
             let is_inside = self.site.body.contains(&variable.declared_at)
                 && variable.storage == Storage::Static;
-            let is_only_named = self
-                .facts
-                .uses_of(id, &(self.site.tokens.start..self.site.body.end))
-                .all(|it| it.usage == Usage::Unevaluated);
+            let is_only_named =
+                self.facts.uses_of(id, &self.site.whole()).all(|it| it.usage == Usage::Unevaluated);
             if listed.contains(&id)
                 || is_predetermined
                 || is_inside

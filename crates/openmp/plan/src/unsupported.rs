@@ -27,13 +27,7 @@ pub fn check(directive: &Directive) -> Planned {
 
 /// The order of the choices is fixed before any template is instantiated.
 pub fn check_scores(directive: &Directive, unit: Unit) -> Planned {
-    let selectors = directive.clauses.iter().flat_map(|clause| match &clause.kind {
-        ClauseKind::When { selector, .. } | ClauseKind::Match { selector } => {
-            &selector.selectors[..]
-        }
-        _ => &[],
-    });
-    let mut scores = selectors.filter_map(|each| each.score.as_ref());
+    let mut scores = directive.selectors().filter_map(|each| each.score.as_ref());
     scores.find(|score| unit.constant(score).is_none()).map_or(Ok(()), |score| {
         Err(Diagnostic::error("a score must be a known constant, and not negative").at(score.span))
     })

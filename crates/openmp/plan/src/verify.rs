@@ -48,7 +48,12 @@ fn constructs(unit: Unit, all: &[Construct], around: &Tokens) -> Verdict {
 
 fn form(unit: Unit, site: &Site, own: &Form) -> Verdict {
     match own {
-        Form::Nothing | Form::Declaration(_) | Form::Message(_) => Ok(()),
+        Form::Nothing
+        | Form::Declaration(_)
+        | Form::Allocate { .. }
+        | Form::Unreached(_)
+        | Form::Callback { .. }
+        | Form::Message(_) => Ok(()),
         Form::Invalid(inner) => constructs(unit, inner, &site.body),
         Form::Before { first, inner } => {
             form(unit, site, first).and(constructs(unit, inner, &site.body))

@@ -3,7 +3,9 @@
 use warpline_diagnostics::Span;
 
 use crate::keyword::keywords;
-use crate::{Clause, ClauseKind, ClauseName, Expr, ListItem, MemoryOrder, ReductionOperator};
+use crate::{
+    Clause, ClauseKind, ClauseName, Expr, ListItem, MemoryOrder, ReductionOperator, TraitSelector,
+};
 
 keywords! {
     /// A directive that is not a combination of others. Underscores may stand for the spaces.
@@ -186,6 +188,23 @@ pub struct Directive {
 }
 
 impl Directive {
+    /// Each list item with its clause.
+    pub fn items(&self) -> impl Iterator<Item = (&Clause, &ListItem)> {
+        self.clauses
+            .iter()
+            .flat_map(|clause| clause.kind.items().iter().map(move |item| (clause, item)))
+    }
+
+    /// Those of its `when` or `match` clauses.
+    pub fn selectors(&self) -> impl Iterator<Item = &TraitSelector> {
+        self.clauses.iter().flat_map(|clause| match &clause.kind {
+            ClauseKind::When { selector, .. } | ClauseKind::Match { selector } => {
+                &selector.selectors[..]
+            }
+            _ => &[],
+        })
+    }
+
     pub fn nothing(span: Span) -> Self {
         let leaves = vec![DirectiveKind::Nothing];
         Directive { leaves, argument: Argument::None, clauses: Vec::new(), span }

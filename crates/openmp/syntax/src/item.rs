@@ -58,6 +58,12 @@ pub enum Step {
     Shape(Vec<Expr>),
 }
 
+impl Step {
+    pub fn is_subscript(&self) -> bool {
+        matches!(self, Step::Index(_) | Step::Section { .. })
+    }
+}
+
 /// A variable, a part of one, or an array section. Steps are in the order of evaluation:
 /// `(*s.p)[0:n]` is `s`, then `Member`, `Dereference`, `Section`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,21 +82,6 @@ impl ListItem {
         let text = name.into();
         let base = Expr { text: text.clone(), span };
         ListItem { text, span, base, base_kind: BaseKind::Name, path: Vec::new() }
-    }
-
-    /// The name, if the item is a whole variable.
-    pub fn as_variable(&self) -> Option<&str> {
-        self.base_variable().filter(|_| self.path.is_empty())
-    }
-
-    /// The variable that the item starts from.
-    pub fn base_variable(&self) -> Option<&str> {
-        matches!(self.base_kind, BaseKind::Name | BaseKind::QualifiedName)
-            .then_some(&self.base.text)
-    }
-
-    pub fn has_section(&self) -> bool {
-        self.path.iter().any(|step| matches!(step, Step::Section { .. }))
     }
 
     /// A postfix expression for the base and the first `steps` steps. A section stands for its
@@ -121,15 +112,29 @@ impl ListItem {
     }
 
     /// The variable or data member that data-sharing rules apply to, with `this->m` as `m`.
-    pub(crate) fn root(&self) -> &str {
+    pub fn root(&self) -> &str {
         match (self.base_kind, self.path.first()) {
             (BaseKind::This, Some(Step::Arrow(member))) => member,
             _ => &self.base.text,
         }
     }
 
+    /// The steps after [`Self::root`].
+    pub fn steps(&self) -> &[Step] {
+        &self.path[self.root_steps()..]
+    }
+
+    pub fn is_part(&self) -> bool {
+        !self.steps().is_empty()
+    }
+
+    /// An expression for the item, or for its first element.
+    pub fn first(&self) -> String {
+        self.prefix(self.path.len())
+    }
+
     /// How many steps [`Self::root`] includes.
-    pub(crate) fn root_steps(&self) -> usize {
+    pub fn root_steps(&self) -> usize {
         usize::from(
             self.base_kind == BaseKind::This && matches!(self.path[..], [Step::Arrow(_), ..]),
         )

@@ -8,8 +8,9 @@ use crate::keyword::alternatives;
 use crate::split::{PRIVATISING, roots};
 use crate::{
     Argument, AtomicForm, AtomicKind, BaseKind, Clause, ClauseKind, ClauseName as Name,
-    DependenceType, DeviceModifier, Directive, DirectiveKind, Doacross, Expr, ListItem, MapType,
-    MemoryOrder, ReductionModifier, ScheduleKind, ScheduleModifier, Step, VariableCategory,
+    DependenceType, DeviceModifier, Directive, DirectiveKind, Doacross, Expr, LinearModifier,
+    ListItem, MapType, MemoryOrder, ReductionModifier, ScheduleKind, ScheduleModifier, Step,
+    VariableCategory,
 };
 
 /// `is_complete` says that no clause was lost to a syntax error, so that one can be called missing.
@@ -108,22 +109,24 @@ fn exclusions(directive: &Directive) -> impl Iterator<Item = Diagnostic> {
 
 /// A variable may be in one data-sharing clause only, or in `firstprivate` and `lastprivate`.
 fn sharing_conflicts(directive: &Directive) -> Vec<Diagnostic> {
-    let is_plain_target = directive.leaves == [DirectiveKind::Target];
     let mut earlier: HashMap<&str, Vec<(&Clause, &ListItem)>> = HashMap::new();
     let mut errors = Vec::new();
     for clause in &directive.clauses {
         let name = clause.name();
-        let maps = is_plain_target && name == Name::Map;
-        if !PRIVATISING.contains(&name) && name != Name::Shared && !maps {
+        if families(directive, name).is_empty() {
             continue;
         }
         for item in clause.kind.items() {
-            let Some(variable) = item.as_variable() else { continue };
+            // A section lies in its array, but not in its pointer, so only the plan can compare one.
+            if !is_variable(item) {
+                continue;
+            }
+            let variable = item.root();
             let uses = earlier.entry(variable).or_default();
             if uses.iter().any(|(first, _)| first.name() == name && may_list_twice(name)) {
                 continue;
             }
-            match uses.iter().find(|(first, _)| !compatible(first, clause)) {
+            match uses.iter().find(|(first, _)| !compatible(directive, first, clause)) {
                 Some((first, first_item)) => {
                     let message = match first.name() {
                         same if same == name => format!("`{variable}` is listed twice in `{name}`"),
@@ -139,20 +142,48 @@ fn sharing_conflicts(directive: &Directive) -> Vec<Diagnostic> {
     errors
 }
 
-/// Repeating these changes nothing, and other compilers accept it.
-fn may_list_twice(name: Name) -> bool {
-    matches!(
-        name,
-        Name::Private | Name::Firstprivate | Name::Lastprivate | Name::Shared | Name::Map
-    )
+/// A set of clauses of which only one may list a variable.
+#[derive(PartialEq)]
+enum Family {
+    Sharing,
+    Device,
+    Addresses,
+    Declared,
 }
 
-fn compatible(first: &Clause, second: &Clause) -> bool {
+fn families(directive: &Directive, name: Name) -> &'static [Family] {
+    match name {
+        Name::Map | Name::IsDevicePtr | Name::HasDeviceAddr => match directive.leaves[..] {
+            [DirectiveKind::Target] => &[Family::Sharing, Family::Device],
+            _ => &[Family::Device],
+        },
+        Name::UseDevicePtr | Name::UseDeviceAddr | Name::To | Name::From | Name::Aligned => {
+            &[Family::Addresses]
+        }
+        Name::Enter | Name::Link | Name::Local | Name::Nontemporal => &[Family::Declared],
+        _ if PRIVATISING.contains(&name) || matches!(name, Name::Shared | Name::Copyprivate) => {
+            &[Family::Sharing]
+        }
+        _ => &[],
+    }
+}
+
+/// Repeating these changes nothing, and other compilers accept it.
+fn may_list_twice(name: Name) -> bool {
+    use Name::*;
+    !matches!(name, Linear | Reduction | TaskReduction | InReduction | Induction)
+        && !matches!(name, Aligned | Nontemporal)
+}
+
+fn compatible(directive: &Directive, first: &Clause, second: &Clause) -> bool {
     let is_pair = |one, other| {
         (first.name(), second.name()) == (one, other)
             || (first.name(), second.name()) == (other, one)
     };
     !overlap(first, second)
+        || !families(directive, first.name())
+            .iter()
+            .any(|it| families(directive, second.name()).contains(it))
         || is_pair(Name::Firstprivate, Name::Lastprivate)
         || is_pair(Name::Map, Name::InReduction)
 }
@@ -209,6 +240,9 @@ fn clause_error(directive: &Directive, clause: &Clause) -> Option<String> {
         ClauseKind::Safelen { length } if exceeds(directive, Name::Simdlen, length) => {
             "`safelen` must not be less than `simdlen`"
         }
+        ClauseKind::Linear {
+            modifier: Some(LinearModifier::Ref | LinearModifier::Uval), ..
+        } if !has(&[DeclareSimd]) => "only `declare simd` takes the `ref` and `uval` modifiers",
         ClauseKind::Copyin { .. } if has(&[Target]) => "a `target` construct cannot take `copyin`",
         ClauseKind::Fail { order: MemoryOrder::Release | MemoryOrder::AcqRel } => {
             "a failed comparison writes nothing, so its order cannot be `release` or `acq_rel`"
@@ -278,7 +312,7 @@ fn not_positive(clause: &Clause, value: &Expr) -> Option<Diagnostic> {
 }
 
 fn is_variable(item: &ListItem) -> bool {
-    item.base_kind != BaseKind::Expression && item.path.len() == item.root_steps()
+    item.base_kind != BaseKind::Expression && !item.is_part()
 }
 
 fn not_whole(taker: &str, item: &ListItem) -> Diagnostic {
@@ -288,50 +322,41 @@ fn not_whole(taker: &str, item: &ListItem) -> Diagnostic {
 
 fn item_error(clause: &Clause, item: &ListItem) -> Option<Diagnostic> {
     let name = clause.name();
-    let needs_variable = matches!(
-        name,
-        Name::Private
-            | Name::Firstprivate
-            | Name::Lastprivate
-            | Name::Shared
-            | Name::Linear
-            | Name::Copyin
-            | Name::Copyprivate
-            | Name::Uniform
-            | Name::Allocate
-            | Name::Induction
-            | Name::IsDevicePtr
-            | Name::UseDevicePtr
-            | Name::Aligned
-            | Name::Nontemporal
-            | Name::Link
-            | Name::Local
-    );
-    let needs_array_part = matches!(
-        name,
-        Name::HasDeviceAddr
-            | Name::UseDeviceAddr
-            | Name::Reduction
-            | Name::InReduction
-            | Name::TaskReduction
-            | Name::Inclusive
-            | Name::Exclusive
-            | Name::Enter
-    );
-    let is_subscript = |step: &Step| matches!(step, Step::Index(_) | Step::Section { .. });
-    let is_array_part = item.base_kind != BaseKind::Expression
-        && item.path[item.root_steps()..].iter().all(is_subscript);
+    let needs_array_part =
+        matches!(name, Name::Reduction | Name::InReduction | Name::TaskReduction)
+            || matches!(name, Name::HasDeviceAddr | Name::UseDeviceAddr | Name::Enter)
+            || matches!(name, Name::Inclusive | Name::Exclusive);
+    let takes_any_storage =
+        matches!(name, Name::Map | Name::To | Name::From | Name::Depend | Name::Affinity);
+    let needs_variable = !needs_array_part && !takes_any_storage;
 
-    let has_stride = item.path.iter().any(|step| {
-        matches!(step, Step::Section { stride: Some(stride), .. } if stride.literal() != Some(1))
-    });
-    let has_negative_length = item.path.iter().any(
-        |step| matches!(step, Step::Section { length: Some(length), .. } if is_negative(length)),
+    let is_array_part =
+        item.base_kind != BaseKind::Expression && item.steps().iter().all(Step::is_subscript);
+
+    let has = |test: fn(&Step) -> bool| item.path.iter().any(test);
+    let has_stride =
+        has(|it| matches!(it, Step::Section { stride: Some(it), .. } if it.literal() != Some(1)));
+    let has_negative_length =
+        has(|it| matches!(it, Step::Section { length: Some(it), .. } if is_negative(it)));
+    let is_empty = has(
+        |it| matches!(it, Step::Section { length: Some(length), .. } if length.literal() == Some(0)),
     );
+    let goes_nowhere = has(
+        |it| matches!(it, Step::Section { stride: Some(it), .. } if is_negative(it) || it.literal() == Some(0)),
+    );
+    let mut after_section = item.path.iter().skip_while(|it| !matches!(it, Step::Section { .. }));
     let message = if needs_variable && !is_variable(item) {
         return Some(not_whole(name.spelling(), item));
     } else if needs_array_part && !is_array_part {
         format!("`{name}` takes variables and sections of them, and `{}` is neither", item.text)
+    } else if !after_section.all(Step::is_subscript)
+        && !matches!(name, Name::Depend | Name::Affinity)
+    {
+        "only subscripts may follow an array section".to_owned()
+    } else if is_empty && name == Name::Depend {
+        format!("`{}` has no elements to depend on", item.text)
+    } else if goes_nowhere {
+        format!("`{}` needs a positive stride", item.text)
     } else if has_negative_length {
         format!("`{}` has a negative length", item.text)
     } else if has_stride && !matches!(name, Name::To | Name::From) {

@@ -53,7 +53,7 @@ impl<'a> Ending<'a> {
     }
 
     /// The byte at which each token starts. Those that are replaced start with their replacement.
-    pub fn places(&self, source: &Source) -> Vec<u32> {
+    pub fn places(&self, source: &Source) -> Vec<[u8; 4]> {
         let place = |offset: usize| match self.replacements
             [..self.replacements.partition_point(|(_, there)| there.start <= offset)]
         {
@@ -61,7 +61,10 @@ impl<'a> Ending<'a> {
             [.., (ref here, ref there)] => here.end + offset - there.end,
             [] => self.opening.source_start + offset,
         };
-        source.tokens.iter().map(|token| place(token.start as usize) as u32).collect()
+        let mut places = source.moved_offsets(self.opening.tokens, self.opening.source_start);
+        let rest = source.tokens[places.len()..].iter();
+        places.extend(rest.map(|token| (place(token.start as usize) as u32).to_ne_bytes()));
+        places
     }
 
     fn replacement_before(&self, offset: usize) -> Option<&(Range<usize>, Range<usize>)> {

@@ -82,7 +82,7 @@ impl Mentions {
             let _ = write!(self.code, "{type_name} {name};");
         }
         for item in items.iter().filter(|item| item.text != "omp_all_memory") {
-            self.text(&item.prefix(item.path.len()));
+            self.text(&item.first());
             for step in &item.path {
                 if let Step::Section { lower, length, stride } = step {
                     // Reading a constant needs no capture by a lambda, but discarding it does.

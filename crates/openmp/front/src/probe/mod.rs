@@ -48,11 +48,11 @@ fn question(source: &Source, sites: &Sites, opening: &Opening) -> Question {
     // Every use of an anonymous union must be known, if it is to get a name.
     let users = (0..source.tokens.len())
         .rev()
-        .take_while(|&at| at >= opening.tokens || !source.place(source.offset(at)).is_system);
+        .take_while(|&at| at >= opening.tokens || !source.place_of(at).is_system);
     let has_static_union = source.is_cxx()
         && users.into_iter().any(|at| source.word(at) == "union" && source.word(at + 1) == "{");
     Question {
-        regions: outermost(sites.all.iter().map(|site| site.tokens.start..site.body.end)),
+        regions: outermost(sites.all.iter().map(|site| site.whole())),
         formulas: outermost(sites.all.iter().filter(may_be_atomic).map(|site| site.body.clone())),
         wants_globals: has(&[BeginDeclareTarget, Threadprivate]) || has_static_union,
         wants_functions: has(&[DeclareVariant, BeginDeclareVariant])

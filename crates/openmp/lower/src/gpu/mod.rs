@@ -37,6 +37,7 @@ pub use self::parts::Cache;
 use self::parts::Region;
 use self::plan::{Kind, Plan};
 use self::program::Program;
+pub(crate) use self::program::source_name;
 use self::tuning::aliasing;
 use self::versions::{arguments, grid, lanes, listening, precompute, specialise};
 use crate::Error;

@@ -6,7 +6,7 @@ use warpline_abi::markers::{Counter, Marker, PLACE_ATTRIBUTE, REGION_ATTRIBUTE};
 use warpline_abi::outline::{Outline, Role};
 use warpline_llvm::{AttributePlace, Builder, Linkage, Module, Opcode, Ordering, Type, Value};
 
-use super::{Mentions, is_call_of, is_lifetime_marker};
+use super::{Mentions, globals, is_call_of, is_lifetime_marker};
 use crate::{Error, Place, Problem};
 
 pub struct Block<'ctx> {
@@ -18,6 +18,10 @@ pub struct Block<'ctx> {
     pub place: String,
     /// The name of the user's function around it.
     pub owner: String,
+    /// The globals that it must be given if it uses them.
+    pub globals: Vec<Value<'ctx>>,
+    /// In a kernel: the symbols of those that the source names.
+    pub named: String,
 }
 
 /// The values of a block's captures where it is called, by their field.
@@ -41,7 +45,10 @@ fn field_of(address: Value) -> Result<u64, Error> {
 }
 
 impl<'ctx> Block<'ctx> {
-    pub fn innermost_first(module: &Module<'ctx>) -> Result<Vec<Self>, Error> {
+    pub fn innermost_first(
+        module: &Module<'ctx>,
+        globals: &[Value<'ctx>],
+    ) -> Result<Vec<Self>, Error> {
         let mut blocks = Vec::new();
         for call in module.calls_of(Outline::Body.name()) {
             let (number, role) =
@@ -56,6 +63,8 @@ impl<'ctx> Block<'ctx> {
                 directive,
                 place,
                 owner: String::new(),
+                globals: Vec::new(),
+                named: String::new(),
             });
             call.erase();
         }
@@ -65,13 +74,23 @@ impl<'ctx> Block<'ctx> {
         let outwards = |function| {
             std::iter::successors(calls.get(&function), |call| calls.get(&call.function()))
         };
+        let takers = module.calls_of(Outline::TakeGlobals.name());
         for block in &mut blocks {
+            let mut around =
+                outwards(block.function).map(|call| call.function()).chain([block.function]);
+            if let Some(taker) =
+                around.find_map(|function| takers.iter().find(|it| it.function() == function))
+            {
+                block.named = taker.operand(0).as_c_string().unwrap_or_default();
+                block.globals = globals.to_vec();
+            }
             let outermost = outwards(block.function).last();
             let name = outermost
                 .and_then(|call| call.location())
                 .map(|at| at.function_name(module.context()));
             block.owner = name.or(outermost.map(|call| call.function().name())).unwrap_or_default();
         }
+        takers.into_iter().for_each(Value::erase);
         blocks.sort_by_cached_key(|block| {
             (std::cmp::Reverse(outwards(block.function).count()), block.number)
         });
@@ -175,8 +194,13 @@ impl<'ctx> Block<'ctx> {
         names: &mut Mentions<'ctx>,
     ) -> Result<(), Error> {
         let context = module.context();
-        let calls = self.remove_calls()?;
-        let loads = self.loads()?;
+        let mut calls = self.remove_calls()?;
+        let mut loads = self.loads()?;
+        let stand_ins = globals::stand_ins(module, self.function, &self.globals);
+        for ((global, stand_in), field) in stand_ins.into_iter().zip(u64::from(u32::MAX)..) {
+            loads.insert(field, vec![stand_in]);
+            calls.iter_mut().for_each(|call| call.captures.extend([(field, global)]));
+        }
         let declares = |call: &Value| {
             is_call_of(*call, Outline::IntegerParameter)
                 || is_call_of(*call, Outline::PointerParameter)

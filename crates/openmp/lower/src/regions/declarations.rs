@@ -138,7 +138,7 @@ impl<'ctx> Declarations<'ctx> {
             .filter(|(kind, symbol, _)| *kind == Declaration::Resident && symbol.is_variable());
         let mut pending: Vec<Value> =
             resident.filter_map(|(_, symbol, _)| symbol.initializer()).collect();
-        let mut seen: HashSet<Value> = self.all.iter().map(|&(_, symbol, _)| symbol).collect();
+        let mut seen = self.declared();
         while let Some(value) = pending.pop() {
             if value.is_function() || !seen.insert(value) {
                 continue;
@@ -151,7 +151,7 @@ impl<'ctx> Declarations<'ctx> {
 
     /// Under `unified_shared_memory`, leaves on the host every variable of which a copy would not do.
     fn leave_variables_on_host(&mut self, module: &Module<'ctx>) {
-        let declared: HashSet<_> = self.all.iter().map(|&(_, symbol, _)| symbol).collect();
+        let declared = self.declared();
         let is_apart = |variable: Value<'ctx>| {
             variable.is_thread_local()
                 || variable.ty().address_space() != 0
@@ -165,6 +165,10 @@ impl<'ctx> Declarations<'ctx> {
             let holder = self.add_host_address(module, &index.to_string(), variable);
             self.all.push((Declaration::OnHost, variable, holder));
         }
+    }
+
+    pub fn declared(&self) -> HashSet<Value<'ctx>> {
+        self.all.iter().map(|&(_, symbol, _)| symbol).collect()
     }
 
     /// Adds a variable from which device code can read an address of the host's.

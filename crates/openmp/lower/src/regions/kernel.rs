@@ -9,8 +9,11 @@ use warpline_abi::outline::Outline;
 use warpline_llvm::{AttributePlace, Builder, Linkage, Module, Value};
 
 use super::block::{Block, Loads};
-use super::{Declarations, Launch, Mentions, fingerprint, is_call_of, one_copy, plain_name};
+use super::{
+    Declarations, Launch, Mentions, fingerprint, globals, is_call_of, one_copy, plain_name,
+};
 use crate::Error;
+use crate::gpu::source_name;
 
 /// How much of the user's function's name a kernel's name keeps.
 const LONGEST_OWNER: usize = 60;
@@ -42,7 +45,25 @@ pub fn make<'ctx>(
 ) -> Result<Launch<'ctx>, Error> {
     let context = module.context();
     let calls = block.remove_calls()?;
-    let (arguments, extents) = arguments(&block)?;
+    let (mut arguments, extents) = arguments(&block)?;
+    let (stand_ins, bound) =
+        (globals::stand_ins(module, block.function, &block.globals), arguments.len());
+    let mut named = calls.first().into_iter().flat_map(|call| call.caller.instructions());
+    let set_kernel = named
+        .find(|&it| is_call_of(it, Outline::Region) && it.operand(0).as_u64() == Some(block.number))
+        .and_then(|name| name.users().pop());
+    for (&(global, stand_in), set_kernel) in stand_ins.iter().zip(set_kernel.into_iter().cycle()) {
+        let is_named = block.named.split(' ').any(|symbol| symbol == global.name());
+        let (flags, size) =
+            (globals::flags_of(global, is_named, set_kernel), module.size_of(global.value_type()));
+        arguments.push(Argument {
+            name: source_name(global),
+            flags,
+            flags_apart: flags,
+            size,
+            loads: vec![stand_in],
+        });
+    }
     if let Some((field, _)) = extents.iter().find(|(_, loads)| loads[0].ty() != context.i64()) {
         let name = calls.first().map(|call| call.captures[field].name()).unwrap_or_default();
         let name = name.strip_suffix(".addr").unwrap_or(&name);
@@ -92,6 +113,11 @@ pub fn make<'ctx>(
         in_order.zip(&arguments).for_each(|(asking, argument)| pass(module, asking, argument));
         for name in names.take(block.number, Some(call.caller)) {
             for request in name.users() {
+                for (Argument { name, flags, size, .. }, &(global, _)) in
+                    arguments[bound..].iter().zip(&stand_ins)
+                {
+                    add_argument(module, request, name, *flags, global, *size);
+                }
                 extents.keys().for_each(|field| pass_extent(module, request, call.captures[field]));
                 requests.push(request);
             }
@@ -235,16 +261,26 @@ fn pass<'ctx>(module: &Module<'ctx>, asking: Value<'ctx>, argument: &Argument<'c
 
 /// Adds the extent of a variable-length array to the request, before it gets its kernel.
 fn pass_extent<'ctx>(module: &Module<'ctx>, set_kernel: Value<'ctx>, extent: Value<'ctx>) {
-    let (context, builder) = (module.context(), Builder::before(module, set_kernel));
+    let builder = Builder::before(module, set_kernel);
     let local = builder.local(extent.ty(), "extent");
     builder.store(extent, local);
-    let name = module.add_c_string("an array's extent");
-    let operands = [
-        set_kernel.operand(0),
-        name,
-        context.const_i32(Passing::Value.flags()),
-        local,
-        context.const_i64(8),
-    ];
-    builder.call_named(Entry::Argument.name(), context.void(), &operands);
+    add_argument(module, set_kernel, "an array's extent", Passing::Value.flags(), local, 8);
+}
+
+fn add_argument<'ctx>(
+    module: &Module<'ctx>,
+    set_kernel: Value<'ctx>,
+    name: &str,
+    flags: u32,
+    address: Value<'ctx>,
+    size: u64,
+) {
+    let (context, name) = (module.context(), module.add_c_string(name));
+    let operands =
+        [set_kernel.operand(0), name, context.const_i32(flags), address, context.const_i64(size)];
+    Builder::before(module, set_kernel).call_named(
+        Entry::Argument.name(),
+        context.void(),
+        &operands,
+    );
 }

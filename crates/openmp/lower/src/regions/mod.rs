@@ -3,6 +3,7 @@
 
 mod block;
 mod declarations;
+mod globals;
 mod kernel;
 mod locals;
 pub mod one_copy;
@@ -61,7 +62,8 @@ pub fn normalise<'ctx>(
     let mut tests = Mentions::of(module, Outline::IsUsed);
     let mut flags = Mentions::of(module, Outline::Flags);
     let mut launches = Vec::new();
-    for block in Block::innermost_first(module)? {
+    let globals = globals::on_host_only(module, &declarations.declared());
+    for block in Block::innermost_first(module, &globals)? {
         match block.role {
             Role::Kernel => launches.push(kernel::make(
                 module,

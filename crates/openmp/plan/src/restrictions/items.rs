@@ -6,7 +6,6 @@ use warpline_omp_syntax::{
 };
 
 use crate::planner::Planner;
-use crate::root_of;
 use warpline_c_facts::{Shape, Storage, VariableId};
 
 /// A list item whose variable is known.
@@ -23,17 +22,16 @@ impl Planner<'_, '_> {
     pub(super) fn check_items(&self, directive: &Directive) -> Vec<Diagnostic> {
         let counters = self.counters_of(self.site, directive);
         let check = |clause, item| {
-            let listed = Listed { clause, item, id: self.root_id(item)?, steps: root_of(item)?.1 };
+            let listed = Listed { clause, item, id: self.root_id(item)?, steps: item.steps() };
             self.listed_threadprivate(listed)
                 .or_else(|| self.listed_counter(listed, &counters))
                 .or_else(|| self.shared_in_copyprivate(listed, directive))
+                .or_else(|| self.listed_twice(listed, directive))
+                .or_else(|| self.invalid_bound(listed))
+                .or_else(|| self.without_one_original(listed, directive))
                 .or_else(|| self.section_beyond_end(listed))
         };
-        let items = directive
-            .clauses
-            .iter()
-            .flat_map(|clause| clause.kind.items().iter().map(move |item| (clause, item)));
-        items.filter_map(|(clause, item)| check(clause, item)).collect()
+        directive.items().filter_map(|(clause, item)| check(clause, item)).collect()
     }
 
     fn listed_threadprivate(
@@ -42,20 +40,10 @@ impl Planner<'_, '_> {
     ) -> Option<Diagnostic> {
         use ClauseName::*;
         let name = clause.name();
-        let needs_one_original = matches!(
-            name,
-            Private
-                | Firstprivate
-                | Lastprivate
-                | Shared
-                | Linear
-                | Reduction
-                | InReduction
-                | TaskReduction
-                | Map
-                | To
-                | From
-        );
+        let needs_one_original =
+            matches!(name, Private | Firstprivate | Lastprivate | Shared | Linear)
+                || matches!(name, Reduction | InReduction | TaskReduction)
+                || matches!(name, Map | To | From | IsDevicePtr | HasDeviceAddr);
         // What such a variable points to is ordinary storage.
         let shapes = &self.facts.variable(id).shapes;
         let is_own_storage = steps.len() < shapes.len()
@@ -74,7 +62,16 @@ impl Planner<'_, '_> {
         use ClauseName::*;
         let Listed { clause, item, id, steps } = listed;
         let name = clause.name();
-        if !matches!(name, Shared | Reduction | InReduction)
+        if name == Lastprivate
+            && self.directive.leaves.contains(&DirectiveKind::Loop)
+            && counters.iter().all(|it| it.0 != id)
+        {
+            let message = format!(
+                "`loop` takes only its counters in `lastprivate`, and `{}` is not one",
+                item.text
+            );
+            return Some(Diagnostic::error(message).at(item.span));
+        } else if !matches!(name, Shared | Firstprivate | Reduction | InReduction)
             || clause.only_on.is_some()
             || !steps.is_empty()
         {
@@ -84,6 +81,77 @@ impl Planner<'_, '_> {
         let message = format!("`{}` is a loop's counter, so it cannot be in `{name}`", item.text);
         let error = Diagnostic::error(message).at(item.span);
         Some(error.label(self.source.span(counter), "each iteration has its own"))
+    }
+
+    /// The parser has compared the whole variables.
+    fn listed_twice(
+        &self,
+        Listed { clause, item, id, steps }: Listed,
+        directive: &Directive,
+    ) -> Option<Diagnostic> {
+        use ClauseName::*;
+        let copies =
+            |it: &Clause| matches!(it.name(), Private | Firstprivate | Lastprivate | Reduction);
+        let is_mapped = clause.name() == Map
+            && directive.leaves.len() == 1
+            && self.facts.variable(id).is_array();
+        let is_part = !steps.is_empty() && (is_mapped || clause.name() == Reduction);
+        let mut others = directive.items().filter(|(it, _)| is_part && copies(it));
+        let is_meant = |(it, other): &(&Clause, &ListItem)| {
+            other.text != item.text
+                && self.root_id(other) == Some(id)
+                && (it.name() != Reduction || other.span.start < item.span.start)
+                && (it.name() == Reduction || self.facts.variable(id).is_array())
+        };
+        let (first, other) = others.find(is_meant)?;
+        let error = Diagnostic::error(format!(
+            "`{}` is part of a variable that is in `{}` already",
+            item.text,
+            first.name()
+        ));
+        Some(error.at(item.span).label(other.span, "it is listed here"))
+    }
+
+    fn without_one_original(
+        &self,
+        Listed { clause, item, id, .. }: Listed,
+        directive: &Directive,
+    ) -> Option<Diagnostic> {
+        use {
+            ClauseName::*,
+            DirectiveKind::{For, Parallel, Sections},
+        };
+        let event = clause!(directive.clauses, ClauseKind::Detach { event } => &event.text);
+        let team = self.enclosing_sites().next().filter(|it| it.directive.leaves == [Parallel]);
+        let message = match clause.name() {
+            Private | Shared if event == Some(&item.text) => "is the event of `detach`",
+            Firstprivate | Lastprivate
+                if matches!(directive.kind(), For | Sections)
+                    && team.is_some_and(|it| self.lists(it, Private, id)) =>
+            {
+                "is private in its `parallel`"
+            }
+            _ => return None,
+        };
+        Some(
+            Diagnostic::error(format!(
+                "`{}` {message}, so it cannot be in `{}`",
+                item.text,
+                clause.name()
+            ))
+            .at(item.span),
+        )
+    }
+
+    fn invalid_bound(&self, Listed { item, id, steps, .. }: Listed) -> Option<Diagnostic> {
+        let rank = self.facts.variable(id).rank_after(0);
+        steps.iter().enumerate().find_map(|(index, step)| {
+            let Step::Section { lower: Some(lower), .. } = step else { return None };
+            let is_in_array = index < rank && steps[..index].iter().all(|it| it.is_subscript());
+            (is_in_array && self.unit.value(lower)? < 0).then(|| {
+                Diagnostic::error(format!("`{}` starts before its array", item.text)).at(item.span)
+            })
+        })
     }
 
     fn shared_in_copyprivate(&self, listed: Listed, directive: &Directive) -> Option<Diagnostic> {
@@ -101,9 +169,11 @@ impl Planner<'_, '_> {
                     matches!(sharing, DataSharing::Private | DataSharing::Firstprivate)
                 }
                 ClauseKind::Shared { .. } => false,
-                _ => clause.kind.items().iter().filter_map(root_of).any(|(root, _)| {
-                    self.facts.lookup(&site.tokens, root).is_none_or(|other| other == id)
-                }),
+                _ => clause
+                    .kind
+                    .items()
+                    .iter()
+                    .any(|item| self.unit.root_id(site, item).is_none_or(|other| other == id)),
             };
             let is_local =
                 variable.storage != Storage::Static && site.body.contains(&variable.declared_at);
@@ -126,8 +196,7 @@ impl Planner<'_, '_> {
         let value =
             |bound: &Option<Expr>| bound.as_ref().and_then(|bound| self.unit.constant(bound));
         let lengths = &self.facts.variable(id).lengths;
-        let subscripts =
-            steps.iter().take_while(|step| matches!(step, Step::Index(_) | Step::Section { .. }));
+        let subscripts = steps.iter().take_while(|step| step.is_subscript());
         subscripts.zip(lengths).find_map(|(step, &elements)| {
             let Step::Section { lower, length, .. } = step else { return None };
             let end = value(length)

@@ -24,7 +24,7 @@ impl<'a> Planner<'a, '_> {
             self.check_ordering(directive),
         ];
         self.diagnostics.extend(found.into_iter().flatten());
-        Ok(())
+        self.check_doacross(directive)
     }
 
     /// The constructs around the current one in its function, innermost first. They end at a

@@ -6,8 +6,8 @@ use warpline_omp_syntax::{
     ReductionModifier, SinkTerm,
 };
 
+use crate::Planned;
 use crate::planner::Planner;
-use crate::root_of;
 use warpline_c_facts::VariableId;
 use warpline_omp_syntax::text::{Site, variant_of};
 
@@ -35,6 +35,28 @@ impl Planner<'_, '_> {
             }
         }
         errors
+    }
+
+    pub(super) fn check_doacross(&self, directive: &Directive) -> Planned {
+        let loops = self.frames.iter().map(|frame| frame.doacross).rfind(|&loops| loops > 0);
+        for clause in &directive.clauses {
+            let terms = match dependence(clause) {
+                None => continue,
+                Some(Doacross::Source) => loops,
+                Some(Doacross::SinkPreviousIteration) => Some(1),
+                Some(Doacross::Sink(terms)) => Some(terms.len()),
+            };
+            let loops = loops.ok_or_else(|| {
+                self.error("this must stand in a loop with an `ordered(n)` clause")
+            })?;
+            if terms != Some(loops) {
+                return Err(Diagnostic::error(format!(
+                    "this must have a term for each of the {loops} loops"
+                ))
+                .at(clause.span));
+            }
+        }
+        Ok(())
     }
 
     fn sink_without_source(&self, directive: &Directive) -> Option<Diagnostic> {
@@ -115,7 +137,7 @@ impl Planner<'_, '_> {
         site: &Site,
         items: impl IntoIterator<Item = &'i ListItem>,
     ) -> Option<Vec<(VariableId, &'i ListItem)>> {
-        let with_root = |item| Some((self.facts.lookup(&site.tokens, root_of(item)?.0)?, item));
+        let with_root = |item| Some((self.unit.root_id(site, item)?, item));
         items.into_iter().map(with_root).collect()
     }
 }

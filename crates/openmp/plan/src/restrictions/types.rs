@@ -5,19 +5,21 @@ use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{BaseKind, Clause, ClauseKind, ClauseName, Directive, ListItem, Step};
 
 use crate::planner::Planner;
-use crate::root_of;
 
 impl Planner<'_, '_> {
     pub(super) fn check_types(&self, directive: &Directive) -> Vec<Diagnostic> {
         let check = |clause: &Clause, item: &ListItem| {
+            // The start of a part may be a value, such as a template's parameter.
             let takes_any_object =
-                matches!(clause.name(), ClauseName::Depend | ClauseName::Affinity);
+                matches!(clause.name(), ClauseName::Depend | ClauseName::Affinity)
+                    || matches!(clause.name(), ClauseName::Map | ClauseName::To | ClauseName::From)
+                        && !item.path.is_empty();
             if let (Err(error), BaseKind::Name, false) =
                 (self.resolve(item), item.base_kind, takes_any_object)
             {
                 return Some(error);
             }
-            let (id, (_, steps)) = (self.root_id(item)?, root_of(item)?);
+            let (id, steps) = (self.root_id(item)?, item.steps());
             let instances = self.facts.uses_of(id, &self.site.tokens).flat_map(|it| &it.instances);
             let mut known = [&id]
                 .into_iter()
@@ -29,11 +31,7 @@ impl Planner<'_, '_> {
                 format!("`{}` takes {wanted}, and `{}` is not one", clause.name(), item.text);
             Some(Diagnostic::error(message).at(item.span))
         };
-        let items = directive
-            .clauses
-            .iter()
-            .flat_map(|clause| clause.kind.items().iter().map(move |item| (clause, item)));
-        items.filter_map(|(clause, item)| check(clause, item)).collect()
+        directive.items().filter_map(|(clause, item)| check(clause, item)).collect()
     }
 }
 
@@ -45,6 +43,9 @@ fn wanted_instead(clause: &Clause, variable: &Variable, steps: &[Step]) -> Optio
     // Only the first subscript may follow a pointer.
     let is_contiguous =
         steps.is_empty() || can_be_subscripted && variable.rank_after(1) + 1 >= steps.len();
+    if clause.name() == Copyprivate && variable.is_frozen() {
+        return Some("a variable that can be assigned");
+    }
     let is_conditional = matches!(clause.kind, ClauseKind::Lastprivate { conditional: true, .. });
     let is_whole = variable.built_in_type.is_none() || shape == Shape::Integer;
     let (is_allowed, wanted) = match clause.name() {

@@ -5,7 +5,7 @@ use super::item::{items, iterators};
 use super::tokens::Tokens;
 use crate::keyword::Keyword;
 use crate::{
-    AllocatorUse, ClauseKind, DirectiveKind, Doacross, Expr, InteropType, IteratorRange,
+    AllocatorUse, BaseKind, ClauseKind, DirectiveKind, Doacross, Expr, InteropType, IteratorRange,
     LinearModifier, MapModifiers, MapType, OriginalSharing, ReductionModifier, ReductionOperator,
     SinkTerm,
 };
@@ -55,7 +55,12 @@ pub(super) fn reduction_operator(tokens: Tokens) -> Parsed<ReductionOperator> {
         return Ok(operator);
     }
     match items(tokens).as_deref() {
-        Ok([name]) if name.as_variable().is_some() => Ok(ReductionOperator::Named(text.to_owned())),
+        Ok([name])
+            if name.path.is_empty()
+                && matches!(name.base_kind, BaseKind::Name | BaseKind::QualifiedName) =>
+        {
+            Ok(ReductionOperator::Named(text.to_owned()))
+        }
         _ => Err(tokens
             .expected("a reduction operator")
             .help("use `+`, `*`, `&`, `|`, `^`, `&&`, `||`, `min`, `max` or a declared name")),

@@ -26,6 +26,11 @@ pub struct Site {
 }
 
 impl Site {
+    /// The directive and its statement.
+    pub fn whole(&self) -> Tokens {
+        self.tokens.start..self.body.end
+    }
+
     pub fn transforms_loops(&self) -> bool {
         let kind = self.directive.kind();
         kind.is_loop_transformation() || kind == DirectiveKind::Nothing && !self.body.is_empty()
@@ -45,7 +50,69 @@ impl Sites {
         diagnostics: &mut Vec<Diagnostic>,
         doubts: &mut Doubts,
     ) -> Option<Self> {
-        find_all(source, diagnostics, doubts)
+        let mut sites = Sites::default();
+        let mut invalid: Vec<(Tokens, Option<DirectiveKind>)> = Vec::new();
+        for index in 0..source.tokens.len() {
+            diagnostics.extend(refuse_decl_attribute(source, index));
+            let spellings = spellings(source, index);
+            let earlier = sites.all.len();
+            for (tokens, bytes) in spellings.iter().cloned() {
+                let text = &source.text[bytes.clone()];
+                let (directive, found) = parse(text, Span::new(FileId(0), bytes), source.language);
+                diagnostics.extend(found);
+                sites.all.extend(directive.map(|directive| Site {
+                    body: tokens.end..tokens.end,
+                    tokens,
+                    directive: without_empty_choices(directive),
+                    text: text.split_whitespace().collect::<Vec<_>>().join(" "),
+                    parent: None,
+                }));
+            }
+            // The directives of one attribute share its brackets, so they stand or fall together.
+            if sites.all.len() - earlier < spellings.len() {
+                sites.all.truncate(earlier);
+                invalid.extend(spellings.into_iter().map(|(_, bytes)| {
+                    (
+                        index..source.after(index),
+                        intended_kind(&source.text[bytes], source.language),
+                    )
+                }));
+            }
+        }
+        let invalid = invalid.into_iter().map(|(tokens, kind)| {
+            let may_delimit = |kind: &DirectiveKind| {
+                *kind == DirectiveKind::DeclareTarget
+                    || kind.association() == Association::Delimited
+            };
+            Some((tokens, kind.filter(|kind| !may_delimit(kind))?))
+        });
+        let mut invalid = invalid.collect::<Option<Vec<_>>>()?;
+        let unpaired = unpaired_delimiters(&sites);
+        if !unpaired.is_empty() {
+            diagnostics.extend(unpaired);
+            return None;
+        }
+        for index in find_bodies(source, &mut sites) {
+            let Site { tokens, directive, .. } = sites.all.remove(index);
+            // An invalid directive may have been meant as the statement.
+            if !invalid.iter().any(|(next, _)| next.start == tokens.end) {
+                let message = format!("`{}` must be followed by a statement", directive.name());
+                diagnostics.push(Diagnostic::error(message).at(directive.span));
+            }
+            if source.kind(tokens.start) != Some(TokenKind::HashLine) {
+                return None;
+            }
+            invalid.push((tokens, directive.kind()));
+        }
+        if let Some(too_deep) = find_parents(&mut sites) {
+            let message = format!("directives are nested more than {DEEPEST_NESTING} deep");
+            diagnostics.push(Diagnostic::over_limit(message).at(too_deep));
+            return None;
+        }
+        for (tokens, kind) in invalid {
+            doubts.add_directive(source, &sites, tokens, kind);
+        }
+        Some(sites)
     }
 
     /// Makes a site that has a statement the loop transformation, or the `nothing`, that it stands for.
@@ -73,10 +140,6 @@ impl Sites {
             start = end;
         }
         statements
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
     }
 
     /// The index of the first site that starts at or after `token`.
@@ -265,72 +328,6 @@ fn find_parents(sites: &mut Sites) -> Option<Span> {
         open.push((index, site.body.end));
     }
     None
-}
-
-fn find_all(
-    source: &Source,
-    diagnostics: &mut Vec<Diagnostic>,
-    doubts: &mut Doubts,
-) -> Option<Sites> {
-    let mut sites = Sites::default();
-    let mut invalid: Vec<(Tokens, Option<DirectiveKind>)> = Vec::new();
-    for index in 0..source.tokens.len() {
-        diagnostics.extend(refuse_decl_attribute(source, index));
-        let spellings = spellings(source, index);
-        let earlier = sites.all.len();
-        for (tokens, bytes) in spellings.iter().cloned() {
-            let text = &source.text[bytes.clone()];
-            let (directive, found) = parse(text, Span::new(FileId(0), bytes), source.language);
-            diagnostics.extend(found);
-            sites.all.extend(directive.map(|directive| Site {
-                body: tokens.end..tokens.end,
-                tokens,
-                directive: without_empty_choices(directive),
-                text: text.split_whitespace().collect::<Vec<_>>().join(" "),
-                parent: None,
-            }));
-        }
-        // The directives of one attribute share its brackets, so they stand or fall together.
-        if sites.all.len() - earlier < spellings.len() {
-            sites.all.truncate(earlier);
-            invalid.extend(spellings.into_iter().map(|(_, bytes)| {
-                (index..source.after(index), intended_kind(&source.text[bytes], source.language))
-            }));
-        }
-    }
-    let invalid = invalid.into_iter().map(|(tokens, kind)| {
-        let may_delimit = |kind: &DirectiveKind| {
-            *kind == DirectiveKind::DeclareTarget || kind.association() == Association::Delimited
-        };
-        Some((tokens, kind.filter(|kind| !may_delimit(kind))?))
-    });
-    let mut invalid = invalid.collect::<Option<Vec<_>>>()?;
-    let unpaired = unpaired_delimiters(&sites);
-    if !unpaired.is_empty() {
-        diagnostics.extend(unpaired);
-        return None;
-    }
-    for index in find_bodies(source, &mut sites) {
-        let Site { tokens, directive, .. } = sites.all.remove(index);
-        // An invalid directive may have been meant as the statement.
-        if !invalid.iter().any(|(next, _)| next.start == tokens.end) {
-            let message = format!("`{}` must be followed by a statement", directive.name());
-            diagnostics.push(Diagnostic::error(message).at(directive.span));
-        }
-        if source.kind(tokens.start) != Some(TokenKind::HashLine) {
-            return None;
-        }
-        invalid.push((tokens, directive.kind()));
-    }
-    if let Some(too_deep) = find_parents(&mut sites) {
-        let message = format!("directives are nested more than {DEEPEST_NESTING} deep");
-        diagnostics.push(Diagnostic::over_limit(message).at(too_deep));
-        return None;
-    }
-    for (tokens, kind) in invalid {
-        doubts.add_directive(source, &sites, tokens, kind);
-    }
-    Some(sites)
 }
 
 /// A metadirective that gives nothing, whatever it selects, is `nothing`.

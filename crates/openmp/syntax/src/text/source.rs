@@ -199,6 +199,14 @@ impl Source {
         self.tokens.get(index).map_or(self.text.len(), |token| token.start as usize)
     }
 
+    /// The byte at which each of the first `count` tokens starts, as a `u32`, if `before` bytes precede the text.
+    pub fn moved_offsets(&self, count: usize, before: usize) -> Vec<[u8; 4]> {
+        self.tokens[..count]
+            .iter()
+            .map(|token| (token.start + before as u32).to_ne_bytes())
+            .collect()
+    }
+
     pub fn bytes(&self, tokens: Tokens) -> Range<usize> {
         let start = self.offset(tokens.start);
         start..if tokens.is_empty() { start } else { self.tokens[tokens.end - 1].end as usize }
@@ -220,6 +228,10 @@ impl Source {
 
     pub fn line_start(&self, offset: usize) -> usize {
         self.line_starts[self.line_index(offset)] as usize
+    }
+
+    pub fn place_of(&self, token: usize) -> Place<'_> {
+        self.place(self.offset(token))
     }
 
     pub fn place(&self, offset: usize) -> Place<'_> {

@@ -108,6 +108,20 @@ impl<'ctx> Variable<'ctx> {
             && self.combine.instructions().into_iter().all(stays_inside)
     }
 
+    /// Whether an initialiser reads it. One team may then start after another has combined.
+    fn original_is_read(&self) -> bool {
+        fn is_read(address: Value) -> bool {
+            address.users().into_iter().any(|user| match user.opcode() {
+                Some(Opcode::GetElementPtr) => is_read(user),
+                Some(Opcode::Call) => {
+                    is_intrinsic_call(user, "llvm.mem") && user.operand(1) == address
+                }
+                opcode => opcode == Some(Opcode::Load),
+            })
+        }
+        self.original.is_parameter() && is_read(self.original)
+    }
+
     /// Whether the combiner is harmless on values that the reduction would never give it.
     fn takes_any_values(&self) -> bool {
         let is_harmless = |instruction: Value| match instruction.opcode() {
@@ -297,6 +311,11 @@ fn check_is_possible(
                 "the reduction of `{name}` across teams cannot be deterministic: its elements are over \
              {MOST_SHUFFLED_BYTES} bytes, or its combiner follows pointers"
             );
+            Err(Problem::unsupported(message, place_of(marker)))
+        }
+        Strategy::Turns if variable.is_across_teams() && variable.original_is_read() => {
+            let message =
+                "`omp_orig` is not supported across teams where the combiner has side effects";
             Err(Problem::unsupported(message, place_of(marker)))
         }
         Strategy::Records | Strategy::HeapRecords if sites == most_sites => {

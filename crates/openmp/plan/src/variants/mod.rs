@@ -1,31 +1,36 @@
 //! `declare variant`: which variants each function has, and which of them a call may mean.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+mod blocks;
+mod calls;
+mod choosers;
 
+use std::collections::HashMap;
+
+use warpline_c_facts::{Facts, Function, FunctionDeclaration, ScopeKind};
 use warpline_diagnostics::Diagnostic;
+use warpline_omp_syntax::lexer::words_of;
+use warpline_omp_syntax::text::{Site, Tokens};
 use warpline_omp_syntax::{
-    AdjustOperation, Argument, ClauseKind, ContextSelector, Directive, DirectiveKind, Expr,
-    InteropType,
+    AdjustOperation, Argument, ClauseKind, ClauseName, ContextSelector, Directive, DirectiveKind,
+    Expr, InteropType, TraitSet,
 };
 
-use crate::call::Callee;
-use crate::chooser::{self, Choice};
-use crate::{Generated, Generator};
-use warpline_c_facts::{Facts, Function, FunctionDeclaration, ScopeKind};
-use warpline_omp_plan::clause;
-use warpline_omp_plan::{VariantBlocks, selector_of};
-use warpline_omp_syntax::lexer::words_of;
-use warpline_omp_syntax::text::{Site, Sites};
-use warpline_omp_syntax::text::{Source, Tokens};
+pub use self::blocks::VariantBlocks;
+use self::calls::Callees;
+pub use self::calls::{Call, Choice, Dispatch};
+pub use self::choosers::{Chooser, RADIX};
+use crate::planner::Planner;
+use crate::selection::requirements;
+use crate::{Condition, Context, Planned, Unit, selector_of};
 
 pub struct Variant<'a> {
     /// Code for the function to call instead.
     pub name: String,
     /// Whether `name` takes the place of the base's name only, and keeps its object or qualifiers.
-    pub is_beside_base: bool,
+    is_beside_base: bool,
     /// The class that a member is to be looked up in, since a derived one may hide it.
     pub class: Option<String>,
-    pub selector: ContextSelector,
+    selector: ContextSelector,
     /// What `dispatch` does to the argument at each position.
     pub adjustments: Vec<(usize, AdjustOperation)>,
     /// The interop objects that `dispatch` passes after the `named_parameters`.
@@ -34,8 +39,8 @@ pub struct Variant<'a> {
     pub declaration: &'a FunctionDeclaration,
     /// Whether it is a template that gets the base function's template arguments.
     pub takes_template_arguments: bool,
-    /// Present if its base function has a chooser.
-    pub choice: Option<Choice<'a>>,
+    /// If its base function has a chooser: the declaration which that follows, and this variant's digit.
+    pub chooser: Option<(&'a FunctionDeclaration, usize)>,
     /// Why its base function can have none.
     obstacle: Option<&'static str>,
     /// The definition in a block, inside which it does not apply.
@@ -48,9 +53,14 @@ impl Variant<'_> {
     }
 
     /// Whether a name with this last qualifier may be that of its base function.
-    pub fn may_be_in(&self, qualifier: &str) -> bool {
+    fn may_be_in(&self, qualifier: &str) -> bool {
         let scopes = self.declaration.qualified_name.as_ref().map(|name| words_of(name));
         self.declaration.function.is_member || scopes.is_some_and(|all| all.contains(&qualifier))
+    }
+
+    /// Whether code at a token cannot name it, unless by argument-dependent look-up.
+    fn comes_after(&self, token: usize) -> bool {
+        !self.declaration.function.is_member && self.declaration.token > token
     }
 
     fn replaces(&self, function: &Function) -> bool {
@@ -64,8 +74,13 @@ impl Variant<'_> {
     }
 }
 
-/// The variants of each base function's name.
-pub struct Variants<'a>(HashMap<String, Vec<Variant<'a>>>);
+pub struct Variants<'a> {
+    unit: Unit<'a>,
+    requirements: Vec<ClauseName>,
+    /// By their base function's name.
+    by_name: HashMap<&'a str, Vec<Variant<'a>>>,
+    callees: Callees,
+}
 
 /// The first function that is declared after a directive.
 fn function_after(facts: &Facts, token: usize) -> Option<&FunctionDeclaration> {
@@ -107,8 +122,7 @@ impl<'a> Variant<'a> {
     fn of_site(
         site: &Site,
         base: &'a FunctionDeclaration,
-        source: &Source,
-        facts: &Facts,
+        Unit { source, facts, .. }: Unit,
     ) -> Option<Self> {
         let directive = &site.directive;
         let Argument::Name(name) = &directive.argument else { return None };
@@ -148,7 +162,7 @@ impl<'a> Variant<'a> {
             declaration: base,
             takes_template_arguments: arguments.is_empty()
                 && facts.functions.iter().any(is_template),
-            choice: None,
+            chooser: None,
             obstacle: None,
             definition: None,
         })
@@ -156,28 +170,24 @@ impl<'a> Variant<'a> {
 }
 
 impl<'a> Variants<'a> {
-    pub fn gather(
-        source: &Source,
-        sites: &Sites,
-        facts: &'a Facts,
-        blocks: &VariantBlocks,
-    ) -> Self {
-        let mut variants: HashMap<String, Vec<Variant>> = HashMap::new();
+    pub fn gather(unit: Unit<'a>) -> Self {
+        let Unit { source, sites, facts, blocks } = unit;
+        let mut variants: HashMap<&str, Vec<Variant>> = HashMap::new();
         for site in &sites.all {
             if site.directive.kind() == DirectiveKind::DeclareVariant
                 && !blocks.is_elided(site.tokens.start)
                 && let Some(base) = function_after(facts, site.tokens.end)
             {
-                let known = variants.entry(source.word(base.token).to_owned()).or_default();
-                known.extend(Variant::of_site(site, base, source, facts));
+                let known = variants.entry(source.word(base.token)).or_default();
+                known.extend(Variant::of_site(site, base, unit));
             }
         }
-        variants.values_mut().for_each(|namesakes| plan_choosers(source, facts, namesakes));
+        variants.values_mut().for_each(|namesakes| choosers::assign(unit, namesakes));
         for (&token, variant) in &blocks.variants {
             let Some(own) = facts.functions.iter().find(|function| function.token == token) else {
                 continue;
             };
-            variants.entry(source.word(token).to_owned()).or_default().push(Variant {
+            variants.entry(source.word(token)).or_default().push(Variant {
                 name: variant.name.clone(),
                 is_beside_base: true,
                 class: None,
@@ -186,47 +196,35 @@ impl<'a> Variants<'a> {
                 appended: Vec::new(),
                 declaration: own,
                 takes_template_arguments: false,
-                choice: None,
+                chooser: None,
                 obstacle: None,
                 definition: Some(own.tokens.clone()),
             });
         }
-        Variants(variants)
+        Variants {
+            unit,
+            requirements: requirements(sites),
+            by_name: variants,
+            callees: Callees::gather(unit),
+        }
     }
 
-    /// The variants of each function that has a chooser, with the declaration that it follows.
-    pub fn with_choosers(&self) -> Vec<(&'a FunctionDeclaration, Vec<&Variant<'a>>)> {
-        let mut found = BTreeMap::new();
-        for variant in self.0.values().flatten() {
-            if let Some(Choice { base, .. }) = variant.choice {
-                found.entry(base.token).or_insert((base, Vec::new())).1.push(variant);
-            }
-        }
-        found.into_values().collect()
+    /// When the selectors that pass a test match, and their score.
+    fn matches(
+        &self,
+        variant: &Variant,
+        constructs: &[DirectiveKind],
+        test: impl Fn(TraitSet) -> bool,
+    ) -> (Condition, u64) {
+        let (mut selector, value) =
+            (variant.selector.clone(), &|value: &Expr| self.unit.value(value));
+        selector.selectors.retain(|each| test(each.set));
+        Context { constructs, requirements: &self.requirements, value }.matches(&selector)
     }
 }
 
-/// Gives a chooser to each of the functions of one name that wants one and can have it.
-fn plan_choosers(source: &Source, facts: &Facts, namesakes: &mut [Variant]) {
-    let mut by_function: HashMap<usize, Vec<&mut Variant>> = HashMap::new();
-    for variant in namesakes {
-        by_function.entry(variant.declaration.function.first_declared).or_default().push(variant);
-    }
-    for variants in by_function.into_values() {
-        let is_wanted = variants.iter().any(|it| chooser::wants_chooser(source, facts, it));
-        let Some(base) = variants.last().map(|it| it.declaration).filter(|_| is_wanted) else {
-            continue;
-        };
-        let obstacle = chooser::obstacle(source, base, &variants);
-        for (variant, digit) in variants.into_iter().zip(1..) {
-            variant.choice = obstacle.is_none().then_some(Choice { base, digit });
-            variant.obstacle = obstacle;
-        }
-    }
-}
-
-impl<'a> Generator<'a> {
-    pub(crate) fn check_variant(&self, directive: &Directive) -> Generated {
+impl Planner<'_, '_> {
+    pub fn check_variant(&self, directive: &Directive) -> Planned {
         let base = function_after(self.facts, self.site.tokens.end)
             .ok_or_else(|| self.error("`declare variant` must be followed by a function"))?;
         if base.is_special {
@@ -235,8 +233,9 @@ impl<'a> Generator<'a> {
             ));
         }
         let selector = selector_of(directive);
-        let mut variants = self.variants.0.get(self.source.word(base.token)).into_iter().flatten();
-        if let Some(expression) = selector.and_then(|it| chooser::use_of_parameters(it, base))
+        let mut variants =
+            self.variants.by_name.get(self.source.word(base.token)).into_iter().flatten();
+        if let Some(expression) = selector.and_then(|it| choosers::use_of_parameters(it, base))
             && let Some(obstacle) =
                 variants.find(|it| it.replaces(&base.function)).and_then(|it| it.obstacle)
         {
@@ -246,8 +245,7 @@ impl<'a> Generator<'a> {
             let error = Diagnostic::error(message).at(expression.span);
             return Err(error.help("test it in the function, or around the call"));
         }
-        let selectors = selector.map_or(&[][..], |all| &all.selectors);
-        let is_for_dispatch = selectors.iter().any(|each| each.name == "dispatch");
+        let is_for_dispatch = directive.selectors().any(|each| each.name == "dispatch");
         for clause in directive.clauses.iter().filter(|_| !is_for_dispatch) {
             if matches!(clause.kind, ClauseKind::AdjustArgs { .. } | ClauseKind::AppendArgs { .. })
             {
@@ -262,35 +260,5 @@ impl<'a> Generator<'a> {
             }
             None => Ok(()),
         }
-    }
-
-    /// The variants of the function that a call at `token` names.
-    pub(crate) fn variants_of(
-        &self,
-        name: &str,
-        callee: &Callee,
-        is_of_object: bool,
-        token: usize,
-    ) -> Vec<&'a Variant<'a>> {
-        let applies = |variant: &&Variant| {
-            let may_replace = match &callee.function {
-                Some(function) => variant.replaces(function),
-                None => !is_of_object || variant.declaration.function.is_member,
-            };
-            may_replace && !variant.definition.as_ref().is_some_and(|own| own.contains(&token))
-        };
-        self.variants.0.get(name).into_iter().flatten().filter(applies).collect()
-    }
-
-    /// Whether these variants are right for every function of a name. Those of a block share a
-    /// name, so C++ chooses among them as it does among their bases.
-    pub(crate) fn suit_every_overload(&self, name: &str, variants: &[&Variant]) -> bool {
-        let declared = self.facts.functions.iter().map(|declaration| &declaration.function);
-        let overloads: Vec<_> = declared.filter(|function| function.name == name).collect();
-        let names: HashSet<_> = variants.iter().map(|variant| &variant.name).collect();
-        names.into_iter().all(|name| {
-            let namesakes = || variants.iter().filter(|variant| variant.name == *name);
-            overloads.iter().all(|function| namesakes().any(|variant| variant.replaces(function)))
-        })
     }
 }

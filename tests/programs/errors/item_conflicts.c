@@ -1,0 +1,50 @@
+// A variable is refused where another clause, or its own role, rules it out.
+#include <omp.h>
+
+int own;
+#pragma omp threadprivate(own)
+
+void parsed(int *p, int x) {
+#pragma omp target map(p) is_device_ptr(p) // error: cannot be in both
+  ;
+#pragma omp target firstprivate(x) has_device_addr(x) // error: cannot be in both
+  ;
+#pragma omp target data use_device_addr(p) use_device_ptr(p) // error: cannot be in both
+  ;
+#pragma omp target update to(x) from(x) // error: cannot be in both
+#pragma omp target update to(p[0 : 4 : 0]) // error: needs a positive stride
+#pragma omp task depend(in : p[0 : 0]) // error: has no elements
+  ;
+#pragma omp simd aligned(p, p) // error: is listed twice
+  for (int i = 0; i < 4; i++);
+#pragma omp simd linear(ref(x)) // error: only `declare simd` takes
+  for (int i = 0; i < 4; i++);
+}
+
+void planned(int i, int x, omp_event_handle_t event) {
+  int a[4];
+#pragma omp target private(a) map(a[0 : 2]) // error: is in `private` already
+  ;
+#pragma omp parallel reduction(+ : a[0 : 2]) reduction(* : a[2 : 2]) // error: is in `reduction` already
+  ;
+#pragma omp target map(a[-1 : 2]) // error: starts before its array
+  ;
+#pragma omp target has_device_addr(own) // error: is threadprivate
+  ;
+#pragma omp task detach(event) private(event) // error: is the event of `detach`
+  ;
+#pragma omp parallel for firstprivate(i) // error: is a loop's counter
+  for (i = 0; i < 4; i++);
+#pragma omp parallel loop lastprivate(x) // error: takes only its counters
+  for (i = 0; i < 4; i++);
+#pragma omp parallel private(x)
+#pragma omp for lastprivate(x) // error: is private in its `parallel`
+  for (i = 0; i < 4; i++);
+}
+
+void typed(int *p, int x) {
+#pragma omp target enter data map(to : p[:]) // error: needs a length
+#pragma omp target update from(p[1 :]) // error: needs a length
+#pragma omp target uses_allocators(x) // error: must be an `omp_allocator_handle_t`
+  ;
+}

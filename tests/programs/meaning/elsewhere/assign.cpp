@@ -1,0 +1,1 @@
+void assign_elsewhere(int *place, int value) { *place = value; }
