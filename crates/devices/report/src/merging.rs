@@ -29,6 +29,20 @@ fn has_two_sides(kind: Kind) -> bool {
     kind.is_race() || kind == Kind::TaskRace
 }
 
+fn is_fatal(kind: Kind) -> bool {
+    use Kind::*;
+    matches!(
+        kind,
+        HostPointer
+            | DevicePointer
+            | OutOfBounds
+            | UseAfterUnmap
+            | InvalidAddress
+            | Deadlock
+            | KernelFault
+    )
+}
+
 /// The places that are wrong, as opposed to those that explain.
 pub(crate) fn at_fault(finding: &Finding) -> &[Place] {
     &finding.places[..finding.places.len().min(if has_two_sides(finding.kind) { 2 } else { 1 })]
@@ -57,12 +71,9 @@ fn merge<Key: Hash + Eq>(
 pub(crate) fn merge_repeats(mut found: Vec<(Finding, Option<u32>)>) -> Vec<Entry> {
     // Ranks save their findings in any order.
     found.sort_by_key(|&(_, rank)| rank);
-    // The crash that follows the host's use of a device address says nothing more.
-    let explained: Vec<_> = found
-        .iter()
-        .filter(|(it, _)| it.kind == Kind::DevicePointer)
-        .map(|&(_, rank)| rank)
-        .collect();
+    // A crash that follows a fault, as when a library throws for a kernel's, says nothing more.
+    let faults = found.iter().filter(|(finding, _)| is_fatal(finding.kind));
+    let explained: Vec<_> = faults.map(|&(_, rank)| rank).collect();
     found.retain(|(finding, rank)| finding.kind != Kind::Crash || !explained.contains(rank));
     let key = |finding: &Finding| {
         let anchors: BTreeSet<_> = at_fault(finding).iter().map(anchor).collect();
@@ -83,6 +94,11 @@ pub(crate) fn merge_causes(entries: Vec<Entry>) -> Vec<Entry> {
     let key = |finding: &Finding| {
         let (mut variable, places) = (finding.variable.clone(), &finding.places);
         let cause: Vec<_> = match finding.kind {
+            // A team's variable has no mapping, so its kernel is told by the rest of the stack.
+            Kind::UnwrittenRead if places.len() == 1 && variable.is_some() => {
+                let outer = places[0].stack.iter().filter(|frame| frame.line > 0).skip(1);
+                vec![outer.map(|frame| (frame.file.clone(), frame.line)).collect()]
+            }
             // One write that was not copied, or one mapping that copies nothing, spoils many reads.
             Kind::StaleOnHost | Kind::StaleOnDevice | Kind::UnwrittenRead => {
                 places.iter().skip(1).map(anchor).collect()

@@ -1,6 +1,6 @@
 //! Stores the stand-in for CUDA's runtime where the dynamic loader can be sent for it.
 
-use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::fs::symlink;
 use std::path::PathBuf;
 use std::process::Command;
 use std::{fs, io};
@@ -10,17 +10,13 @@ use object::{Import, Object};
 use warpline_embedded::{CUDA_ALIASES, CUDA_LIBRARY, CUDA_LIBRARY_NAME};
 use warpline_toolchain::Toolchain;
 
-use crate::files::{in_cache, replace};
+use crate::files::{in_cache, keep};
 
 /// A folder that holds it under all its names. It is compared on every use, so a damaged cache mends itself.
 pub fn cuda_folder() -> Result<PathBuf> {
     let fill = |cache: PathBuf| -> io::Result<PathBuf> {
         let folder = cache.join(format!("cuda-{:016x}", xxhash_rust::xxh3::xxh3_64(CUDA_LIBRARY)));
-        let library = folder.join(CUDA_LIBRARY_NAME);
-        if !fs::read(&library).is_ok_and(|cached| cached == CUDA_LIBRARY) {
-            fs::create_dir_all(&folder)?;
-            replace(&library, CUDA_LIBRARY, fs::Permissions::from_mode(0o755))?;
-        }
+        keep(&folder.join(CUDA_LIBRARY_NAME), CUDA_LIBRARY)?;
         for alias in CUDA_ALIASES {
             match symlink(CUDA_LIBRARY_NAME, folder.join(alias)) {
                 Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
@@ -62,6 +58,6 @@ pub fn cuda_refusals(imports: &[Import<'_>]) -> Result<Option<String>> {
     let mut clang = Command::new(Toolchain::find()?.program("clang"));
     clang.args(["-shared", "-fPIC", "-nostdlib", "-fuse-ld=lld", "-o"]).args([&library, &source]);
     ensure!(clang.status()?.success(), "cannot build the refusals of CUDA's functions");
-    replace(&cuda_folder()?.join(&name), &fs::read(library)?, fs::Permissions::from_mode(0o755))?;
+    keep(&cuda_folder()?.join(&name), &fs::read(library)?)?;
     Ok(Some(name))
 }

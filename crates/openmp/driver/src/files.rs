@@ -77,7 +77,7 @@ pub fn publish(finished: &Path, output: &Path) -> Result<()> {
     attempt().with_context(|| format!("cannot write {}", output.display()))
 }
 
-pub fn replace(path: &Path, contents: &[u8], permissions: fs::Permissions) -> io::Result<()> {
+fn replace(path: &Path, contents: &[u8], permissions: fs::Permissions) -> io::Result<()> {
     let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let mut file = tempfile::Builder::new().prefix(".warpline-").tempfile_in(folder)?;
     file.write_all(contents)?;
