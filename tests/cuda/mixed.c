@@ -13,6 +13,7 @@ int main(int count, char **words) {
 #pragma omp target data use_device_ptr(mapped)
     scale(mapped, 4);
 #pragma omp target update from(values) if(count == 1)
+    from_cuda(values, 4);
     printf("%g\n", values[3]); // stale-on-host values
   }
 }

@@ -12,6 +12,6 @@ extern "C" void scale(double *on_device, int count) {
 extern "C" double *from_cuda(const double *on_host, int count) {
   double *copy;
   cudaMalloc(&copy, count * sizeof(double));
-  cudaMemcpy(copy, on_host, count * sizeof(double), cudaMemcpyHostToDevice);
+  cudaMemcpy(copy, on_host, count * sizeof(double), cudaMemcpyHostToDevice); // stale-on-host values
   return copy;
 }

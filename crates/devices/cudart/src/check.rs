@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use warpline_findings::{Finding, Kind, Place};
+use warpline_findings::{Finding, Kind, Place, SourceLine};
 use warpline_sim::check::{Check, journal};
 
 use crate::status::{Status, end};
@@ -65,6 +65,15 @@ pub fn call_failed(function: &str, status: Status) {
             message,
             "it does nothing, so correct its arguments",
         ));
+    }
+}
+
+/// A copy is about to read these bytes, which OpenMP may have mapped.
+pub fn reading_host(address: u64, size: usize) {
+    if let Some(check) = active().filter(|it| it.may_be_mapped(address as usize, size)) {
+        let stack = || vec![SourceLine::of_routine("a CUDA copy")];
+        check.host_reads(address as usize..address as usize + size, false, &stack);
+        save();
     }
 }
 

@@ -66,6 +66,7 @@ kinds! {
     NeverReleased = "never-released", false, "A mapping still exists when the program ends.";
     OutOfRange = "out-of-range", false, "A shader accesses a buffer outside its range.";
     Crash = "crash", true, "The program was ended by a signal.";
+    StaleArgument = "stale-argument", false, "A library is given data that the device has changed.";
     HostOverrun = "host-overrun", true, "A map or a copy is longer than the host's object.";
     DevicePointer = "device-pointer", true, "The host uses an address of the device.";
     FailedCall = "failed-call", true, "A call of the CUDA runtime, or a launch, is not valid.";

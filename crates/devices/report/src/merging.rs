@@ -100,7 +100,7 @@ pub(crate) fn merge_causes(entries: Vec<Entry>) -> Vec<Entry> {
                 vec![outer.map(|frame| (frame.file.clone(), frame.line)).collect()]
             }
             // One write that was not copied, or one mapping that copies nothing, spoils many reads.
-            Kind::StaleOnHost | Kind::StaleOnDevice | Kind::UnwrittenRead => {
+            Kind::StaleOnHost | Kind::StaleArgument | Kind::StaleOnDevice | Kind::UnwrittenRead => {
                 places.iter().skip(1).map(anchor).collect()
             }
             // One write races with many reads.

@@ -22,7 +22,7 @@ functions! {
         /// Before a block of the heap is freed.
         Frees = "void" check_frees "const void *address";
         /// After a call that was given this address, of a function that may report nothing.
-        Lent = "void" check_lent "const void *address, const void *site";
+        Lent = "void" check_lent "const void *address, const void *site, const char *callee";
         /// For a profile, and in all code: this thread's directives now run for a call at `site`, or for
         /// none if that is null. With `keeps`, an earlier site stays. Returns the earlier one.
         Caller = "void *" caller "const void *site, int keeps";

@@ -7,7 +7,7 @@ use warpline_abi::check::Hook;
 use warpline_abi::offload::Entry;
 use warpline_llvm::{Builder, Linkage, Module, Value};
 
-use crate::host_checks::{Sites, after_call};
+use crate::host_sites::{Sites, after_call};
 
 fn line_of(call: Value) -> Option<(String, u32)> {
     call.location().map(|at| (at.file(), at.line()))

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use warpline_abi::check::{Hook, Storage};
-use warpline_llvm::{AttributePlace, Builder, Linkage, Location, Module, Opcode, Value};
+use warpline_llvm::{AttributePlace, Builder, Linkage, Module, Opcode, Value};
 
 use crate::fortran::host_accesses::{self, Access};
+use crate::host_sites::{Sites, after_call, is_must_tail};
 
 /// In `support/fortran/watching.c`.
 const EACH_RUN: &str = "__warpline_each_run";
@@ -105,10 +106,6 @@ fn has_exact_size(global: Value) -> bool {
         && !global.is_thread_local()
         && global.section().is_empty()
         && global.ty().address_space() == 0
-}
-
-fn is_must_tail(instruction: Value) -> bool {
-    instruction.is_call() && instruction.to_string().contains("musttail")
 }
 
 fn called_name(instruction: Value) -> Option<String> {
@@ -262,8 +259,9 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
         let lent = call.arguments().into_iter().filter(|&it| can_be_mapped(it)).filter(is_writable);
         let lent: Vec<_> = lent.collect();
         if let Some(builder) = (!lent.is_empty()).then(|| after_call(self.module, call)).flatten() {
-            let site = self.sites.of(call.location());
-            lent.into_iter().for_each(|address| hook(&builder, Hook::Lent, &[address, site]));
+            let (site, callee) = (self.sites.of(call.location()), self.sites.text(name));
+            lent.into_iter()
+                .for_each(|address| hook(&builder, Hook::Lent, &[address, site, callee]));
         }
     }
 
@@ -333,47 +331,6 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
         );
         hook(&builder, kind, &operands);
         Some(())
-    }
-}
-
-/// A builder for what is to follow a call that returns, if there is such a place.
-pub(crate) fn after_call<'m, 'ctx>(
-    module: &'m Module<'ctx>,
-    call: Value<'ctx>,
-) -> Option<Builder<'m, 'ctx>> {
-    if !call.is(Opcode::Invoke) {
-        let is_last = call.next().is_some_and(|next| next.is(Opcode::Ret)) && is_must_tail(call);
-        return (!is_last).then(|| Builder::after(module, call));
-    }
-    let normal = *call.block().successors().first()?;
-    let start = normal.first_insertion_point().filter(|_| normal.predecessors().len() == 1)?;
-    Some(Builder::before(module, start))
-}
-
-/// The constants for a module's [`warpline_abi::check::Site`]s.
-pub(crate) struct Sites<'m, 'ctx> {
-    module: &'m Module<'ctx>,
-    /// By their fields.
-    sites: HashMap<(Value<'ctx>, u32, u32, Value<'ctx>), Value<'ctx>>,
-    files: HashMap<String, Value<'ctx>>,
-}
-
-impl<'m, 'ctx> Sites<'m, 'ctx> {
-    pub(crate) fn new(module: &'m Module<'ctx>) -> Self {
-        Sites { module, sites: HashMap::new(), files: HashMap::new() }
-    }
-
-    pub(crate) fn of(&mut self, location: Option<Location<'ctx>>) -> Value<'ctx> {
-        let (module, context) = (self.module, self.module.context());
-        let Some(location) = location else { return context.null() };
-        let caller = self.of(location.inlined_at());
-        let file =
-            *self.files.entry(location.file()).or_insert_with_key(|name| module.add_c_string(name));
-        let (line, column) = (location.line(), location.column());
-        *self.sites.entry((file, line, column, caller)).or_insert_with(|| {
-            let fields = [file, context.const_i32(line), context.const_i32(column), caller];
-            module.add_constant("warpline.site", context.const_structure(&fields))
-        })
     }
 }
 

@@ -181,7 +181,7 @@ impl<'m, 'ctx> Order<'m, 'ctx> {
             let operands: Option<Vec<_>> =
                 [subject, detail].map(|it| self.operand(call, it)).into_iter().collect();
             let builder = match is_after {
-                true => crate::host_checks::after_call(self.module, call),
+                true => crate::host_sites::after_call(self.module, call),
                 false => Some(Builder::before(self.module, call)),
             };
             if let Some((builder, operands)) = builder.zip(operands) {

@@ -13,6 +13,7 @@ mod host;
 mod host_callers;
 pub mod host_checks;
 mod host_order;
+mod host_sites;
 mod initialisers;
 mod regions;
 pub mod support;

@@ -1,8 +1,10 @@
 //! What code built with `-fwarpline-check` calls at each access: see [`warpline_abi::check::Hook`].
 
-use crate::order_hooks;
+use crate::dynamic_section::{base_of, symbol};
 use crate::process::{fail, stop_for};
+use crate::{order_hooks, owner};
 use std::cell::Cell;
+use std::ffi::{CStr, c_char};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use warpline_abi::check::{Site, Storage};
 use warpline_runtime::{host_objects, stack_of};
@@ -136,8 +138,24 @@ pub extern "C" fn frees(address: usize) {
     }
 }
 
-pub unsafe extern "C" fn lent(address: usize, site: *const Site) {
+pub unsafe extern "C" fn lent(address: usize, site: *const Site, callee: *const c_char) {
     // SAFETY: compiled code passes a static site.
     let source = || unsafe { stack_of(site) };
-    unnoticed(address, 1, |check, _| check.lent(address, site.addr(), &source));
+    unnoticed(address, 1, |check, _| {
+        check.lent(address, site.addr(), &source);
+        // SAFETY: compiled code passes a static string.
+        let name = || Some(unsafe { CStr::from_ptr(callee) }).filter(|it| may_read_unseen(it));
+        if check.note_stale_argument(address, &|| Some(name()?.to_string_lossy().into()), &source) {
+            warpline_runtime::save_findings().unwrap_or_else(|error| fail(&error));
+        }
+    });
+}
+
+/// Whether a function is that of a shared library of which the checker knows nothing.
+fn may_read_unseen(function: &CStr) -> bool {
+    let name = function.to_bytes().to_ascii_lowercase();
+    // The checker knows what MPI and CUDA read, and the rest only place or name memory.
+    let known = ["mpi_", "pmpi_", "cuda", "__cuda", "mun", "madvise", "mlock", "mprotect", "numa_"];
+    !known.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
+        && symbol(function).and_then(base_of).is_some_and(|base| !owner::has_runtime(base))
 }

@@ -182,7 +182,8 @@ table! {
         storage: Storage) = check_hooks::begins;
     hidden: __warpline_check_ends(address: usize, size: usize) = check_hooks::ends;
     hidden: __warpline_check_frees(address: usize) = check_hooks::frees;
-    hidden: __warpline_check_lent(address: usize, site: *const Site) = check_hooks::lent;
+    hidden: __warpline_check_lent(address: usize, site: *const Site, callee: Text)
+        = check_hooks::lent;
     hidden: __warpline_caller(site: *const Site, keeps: c_int) -> *const Site = callers::announce;
 
     protected: omp_is_initial_device() -> c_int = device_routines::is_on_host;

@@ -90,6 +90,12 @@ fn cuda_runtimes_table() -> Option<*const Table> {
     Some(unsafe { std::mem::transmute::<usize, extern "C" fn() -> *const Table>(found) }())
 }
 
+/// Whether Warpline linked the object that is loaded at `base`.
+pub fn has_runtime(base: usize) -> bool {
+    find_segment(|it| if it.base == base { table_in(it) } else { ControlFlow::Continue(()) })
+        .is_some()
+}
+
 fn table_in(segment: Segment) -> ControlFlow<*const Table> {
     if segment.kind != libc::PT_NOTE {
         return ControlFlow::Continue(());

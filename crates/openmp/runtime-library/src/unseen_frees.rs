@@ -3,8 +3,9 @@
 
 use crate::dynamic_section::{self, base_of, overwrite};
 use std::ffi::{CStr, c_void};
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use warpline_runtime::host_objects;
+use warpline_runtime::{find_segment, host_objects};
 
 static FREE: AtomicUsize = AtomicUsize::new(0);
 static REALLOCATE: AtomicUsize = AtomicUsize::new(0);
@@ -19,20 +20,20 @@ fn divert_one(name: &CStr, real: &AtomicUsize, replacement: usize) {
     let Some(address) = dynamic_section::symbol(name) else { return };
     real.store(address, Relaxed);
     // An executable that takes a function's address stands for that function, and would call itself.
-    let (owner, mut slots) = (base_of(address), Vec::new());
+    let executable = find_segment(|first| ControlFlow::Break(first.base));
+    let (skipped, mut slots) = (base_of(address).filter(|&it| Some(it) == executable), Vec::new());
     dynamic_section::find::<()>(|section| {
-        slots.extend(section.slots(name).into_iter().filter(|_| Some(section.base()) != owner));
+        slots.extend(section.slots(name).into_iter().filter(|_| Some(section.base()) != skipped));
         None
     });
     // SAFETY: each slot is that of a loaded object, and the replacement ends by calling the real function.
     slots.into_iter().for_each(|slot| unsafe { overwrite(slot, replacement) });
 }
 
-/// The runtime's own frees come here too, perhaps under the checker's locks. Their blocks are not known.
+/// The runtime's own frees come here too, perhaps under the checker's locks, so this takes none of those.
 fn forget(block: *mut c_void) {
-    if let Some(size) = (!block.is_null()).then(|| host_objects::end_block(block.addr())).flatten()
-    {
-        crate::check_hooks::reused(block.addr(), size);
+    if !block.is_null() {
+        host_objects::end_block(block.addr());
     }
 }
 

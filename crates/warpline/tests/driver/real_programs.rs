@@ -166,7 +166,7 @@ fn openmp_and_cuda_share_one_device() {
     let finished = project.attempt(&format!("{CHECK} mixed.c scale.cu -o mixed -- forget"));
     assert_eq!(finished.status, Some(3), "{finished}");
     let (errors, entries) = reported(&project);
-    assert_eq!(errors, marked(&project, "mixed.c", ""));
+    assert_eq!(errors, &marked(&project, "mixed.c", "") | &marked(&project, "scale.cu", ""));
     assert_eq!(entries[0]["places"][1]["file"], "scale.cu");
     assert_eq!(project.run("warpline check -- ./mixed 2>&1"), "16\nwarpline check: no errors\n");
     assert_eq!(project.run("warpline run --device sim -- ./mixed"), "16\n");

@@ -76,6 +76,9 @@ unsafe fn copy(to: u64, from: u64, size: usize, direction: Direction, handle: Ha
     check_range(to, size, writes_device)?;
     check_range(from, size, reads_device)?;
     order::transferred(to, Some(from), size, handle);
+    if !is_on_device(from) {
+        check::reading_host(from, size);
+    }
     let (host_to, host_from) = (
         with_exposed_provenance_mut::<u8>(to as usize),
         with_exposed_provenance::<u8>(from as usize),

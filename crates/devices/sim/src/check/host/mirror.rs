@@ -43,6 +43,8 @@ pub struct Mirror {
     borrower: AtomicU64,
     /// How often that has been looked into since the device last used them.
     probes: AtomicU64,
+    /// How many calls have been given stale bytes.
+    stale_arguments: AtomicU64,
     /// How many reads have been found stale.
     findings: AtomicU64,
 }
@@ -73,6 +75,7 @@ impl Mirror {
             last_writer: 0.into(),
             borrower: 0.into(),
             probes: 0.into(),
+            stale_arguments: 0.into(),
             findings: 0.into(),
         })
     }
@@ -318,6 +321,36 @@ impl Mirror {
             let unknown = || self.watch().writer_bits(vec![SourceLine::of_routine(UNSEEN_CODE)]);
             self.absorb(at, value, *writer.get_or_insert_with(unknown));
         });
+    }
+
+    /// If the first bytes at an address are stale: what they are, who wrote them, and the callee's name.
+    pub fn stale_argument(
+        &self,
+        address: usize,
+        callee: &dyn Fn() -> Option<String>,
+    ) -> Option<(Subject, Vec<SourceLine>, String)> {
+        const EXAMINED_BYTES: usize = 64;
+        const MOST_LOOKS: u64 = 1 << 12;
+        let offsets = self.clip(&(address..address + EXAMINED_BYTES));
+        let (states, seen) = (self.states(), self.snapshot.bytes());
+        let at = offsets.clone().find(|&at| {
+            states.read::<u8>(at) & state::MASK == state::NEWER_ON_DEVICE
+                && seen.read::<u8>(at) != self.device().read::<u8>(at)
+                && !self.is_in_device_pointer(at)
+        })?;
+        if self.is_abandoned.load(Relaxed)
+            || self.stale_arguments.fetch_add(1, Relaxed) > MOST_LOOKS
+        {
+            return None;
+        }
+        let (callee, now) = (callee()?, Storage::new(offsets.len())?);
+        let is_untouched =
+            storage::try_copy_from_host(now.bytes(), &(address..address + offsets.len()))
+                && offsets
+                    .zip(0..)
+                    .all(|(at, index)| seen.read::<u8>(at) == now.bytes().read::<u8>(index));
+        self.is_accounted_for.fetch_or(is_untouched, Relaxed);
+        is_untouched.then(|| (self.subject(at), self.watch().writer(states.read(at)), callee))
     }
 
     /// Puts later unseen writes down to this call, if it has changed the first bytes that it was given.

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::mirror::Mirror;
-use crate::check::Check;
+use crate::check::wording::source_place;
+use crate::check::{Check, Kind};
 use crate::{SourceLine, lock};
 
 const BLOCK_BITS: u32 = 14;
@@ -81,6 +82,27 @@ impl Check {
                 sweep.compare(block, launch);
             }
         }
+    }
+
+    /// Notes it if the bytes there are stale and the function has left them so, since it has then probably
+    /// read them. `callee` names the function, unless its reads are seen. Returns whether it made a note.
+    pub fn note_stale_argument(
+        &self,
+        address: usize,
+        callee: &dyn Fn() -> Option<String>,
+        source: &dyn Fn() -> Vec<SourceLine>,
+    ) -> bool {
+        let has_noted = std::cell::Cell::new(false);
+        self.mappings.index.visit(&(address..address + 1), |mirror| {
+            if let Some((subject, writer, callee)) = mirror.stale_argument(address, callee) {
+                let message = format!("`{callee}` is given {}, which was last written on the device", subject.title());
+                let help = format!("if it reads that, copy it back first, as with `#pragma omp target update from({})`", subject.item());
+                let places = [source_place(source(), "it is given here"), source_place(writer, "the device wrote it here")];
+                self.report(subject.finding(Kind::StaleArgument, message, places, help));
+                has_noted.set(true);
+            }
+        });
+        has_noted.get()
     }
 
     /// A function that may report nothing has had this address, and has returned.
