@@ -50,7 +50,8 @@ impl Allocation {
         device: usize,
         purpose: Purpose,
     ) -> Option<Arc<Allocation>> {
-        let storage = Storage::new(size as usize)?;
+        let storage =
+            if addresses.is_watched() { Storage::dense } else { Storage::new }(size as usize)?;
         let is_zeroed = matches!(purpose, Purpose::Variable { .. } | Purpose::Pinned);
         let watch = match addresses.is_watched() && purpose != Purpose::Pinned {
             true => Some(Watch::new(size, is_zeroed, addresses.watches.fetch_add(1, Relaxed) + 1)?),

@@ -338,6 +338,7 @@ pub enum AnnotationKind {
     Variable,
     Scalar,
     Lock,
+    Moving,
     Task,
     Local,
     Barrier,

@@ -43,7 +43,7 @@ impl Storage {
         (address != 0).then(|| Storage { address, layout })
     }
 
-    /// The same for a table of the checker's, most of which will be written. Large pages are then quicker.
+    /// The same for a checked run, in which most of it will be written. Large pages are then quicker.
     pub fn dense(size: usize) -> Option<Storage> {
         let storage = Storage::new(size)?;
         let start = storage.address.next_multiple_of(LARGE_PAGE_BYTES);

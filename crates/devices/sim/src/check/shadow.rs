@@ -292,6 +292,16 @@ impl Page {
         if touched == 0 {
             return;
         }
+        if touched.is_power_of_two()
+            && present.is_power_of_two()
+            && let Some(plane) = &mut self.planes[present.ilog2() as usize]
+        {
+            let record = std::mem::take(&mut plane[span.start]);
+            let kept = Kept { page, words: touched, bytes: record & BYTES, record, reads: [0; 2] };
+            return if record != 0 {
+                visit(kept)
+            };
+        }
         let mut written = [0; PAGE_WORDS];
         for number in [0, 1, 2, 3, STRONG_WRITES, STRONG_WRITES + 1, READS, READS + 1] {
             let (others, rest) = self.planes.split_at_mut(number);

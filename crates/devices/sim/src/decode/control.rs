@@ -212,8 +212,10 @@ impl FunctionDecoder<'_, '_> {
             self.emit(Operation::Nothing);
             return Ok(());
         }
-        let kinds =
-            ["bounds", "buffer", "lane", "variable", "scalar", "lock", "task", "local", "barrier"];
+        let kinds = [
+            "bounds", "buffer", "lane", "variable", "scalar", "lock", "moving", "task", "local",
+            "barrier",
+        ];
         let kind = match self.take_one_of(&kinds)? {
             "bounds" => AnnotationKind::Bounds,
             "buffer" => AnnotationKind::Buffer,
@@ -221,6 +223,7 @@ impl FunctionDecoder<'_, '_> {
             "variable" => AnnotationKind::Variable,
             "scalar" => AnnotationKind::Scalar,
             "lock" => AnnotationKind::Lock,
+            "moving" => AnnotationKind::Moving,
             "task" => AnnotationKind::Task,
             "local" => AnnotationKind::Local,
             _ => AnnotationKind::Barrier,

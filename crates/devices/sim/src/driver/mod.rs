@@ -138,6 +138,10 @@ impl Simulator {
         }
     }
 
+    pub fn host_threads(&self) -> usize {
+        self.settings.threads.max(1)
+    }
+
     pub fn calls(&self) -> BTreeMap<&'static str, u64> {
         let counts = self.calls.iter().map(|count| count.load(Relaxed));
         FUNCTION_NAMES.into_iter().zip(counts).filter(|&(_, count)| count > 0).collect()

@@ -122,6 +122,14 @@ pub fn promise_exact_loads(program: &Program) {
     }
 }
 
+/// Turns what the support routines tell the checker into comments, in any build.
+pub fn write_comments_of_routines(program: &Program) {
+    for call in program.module.calls_of(&format!("{PREFIX}moving")) {
+        program.target.annotate(&program.before(call), "moving", &call.arguments(), None);
+        call.erase();
+    }
+}
+
 /// Annotates the accesses of pinned locals, once regions other than `parallel` are plain calls.
 pub fn annotate_accesses(program: &Program) -> Result<(), Error> {
     for _ in 0..MOST_INLINING_ROUNDS {

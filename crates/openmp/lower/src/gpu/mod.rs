@@ -228,6 +228,7 @@ fn link_support(program: &Program) -> Result<(), Error> {
     checks::promise_exact_loads(program);
     math::call_library(program);
     linking::link_routines(program)?;
+    checks::write_comments_of_routines(program);
     primitives::lower(program);
     routines::inline_users_of_state(program);
     program.run("always-inline,function(sroa,instsimplify),globaldce")?;

@@ -6,6 +6,8 @@
 
 void *malloc(size_t);
 void free(void *);
+/* Brackets a copy of bytes that need not have values, for the checker. */
+void __gpu_check_moving(long is_inside);
 
 /* Precedes each block. It keeps the driver's alignment of 16 bytes. */
 typedef struct {
@@ -34,7 +36,9 @@ void *__gpu_realloc(void *memory, size_t alignment, size_t size) {
   if (memory) alignment = MAX(alignment, ((Header *)memory)[-1].alignment);
   void *moved = size ? __gpu_aligned_alloc(alignment, size) : nullptr;
   if (size && !moved) return nullptr;
+  __gpu_check_moving(1);
   if (memory && moved) __builtin_memcpy(moved, memory, MIN(size, ((Header *)memory)[-1].size));
+  __gpu_check_moving(0);
   __gpu_free(memory);
   return moved;
 }

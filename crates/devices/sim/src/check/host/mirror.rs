@@ -49,6 +49,31 @@ pub struct Mirror {
     findings: AtomicU64,
 }
 
+/// Whether `work` holds for all pieces of a range. Several threads share a large one.
+fn for_all_pieces(range: Range<usize>, work: impl Fn(Range<usize>) -> bool + Sync) -> bool {
+    /// It fits a core's cache, beside those of the other tables.
+    const PIECE: usize = 128 << 10;
+    const BYTES_PER_THREAD: usize = 4 << 20;
+    let threads =
+        (range.len() / BYTES_PER_THREAD).clamp(1, crate::driver::SIMULATOR.host_threads());
+    let share = range.len().div_ceil(threads);
+    let run = |thread: usize| {
+        let (start, end) =
+            (range.start + thread * share, range.end.min(range.start + (thread + 1) * share));
+        (start..end).step_by(PIECE).all(|at| work(at..end.min(at + PIECE)))
+    };
+    if threads == 1 {
+        return run(0);
+    }
+    std::thread::scope(|scope| {
+        let helpers: Vec<_> = (1..threads).map(|thread| scope.spawn(move || run(thread))).collect();
+        run(0)
+            && helpers
+                .into_iter()
+                .all(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
+
 impl Mirror {
     /// `None` if the allocation is not checked.
     pub fn new(
@@ -60,7 +85,10 @@ impl Mirror {
         allocation.watch.as_ref()?;
         let snapshot = Storage::dense(host.len())?;
         // Memory that is only mapped `alloc` need not exist on the host.
-        let is_abandoned = (!storage::try_copy_from_host(snapshot.bytes(), &host)).into();
+        let exists = for_all_pieces(host.clone(), |piece| {
+            storage::try_copy_from_host(snapshot.bytes().from(piece.start - host.start), &piece)
+        });
+        let is_abandoned = (!exists).into();
         let (has_ended, is_accounted_for) = (false.into(), false.into());
         Some(Mirror {
             host,
@@ -190,9 +218,8 @@ impl Mirror {
     /// Ends the mapping, and returns whether the host's bytes are still worth watching.
     pub fn end(&self) -> bool {
         self.has_ended.store(true, Relaxed);
-        let holds = |wanted| self.find_state(0..self.host.len(), wanted).is_some();
-        !self.is_abandoned.load(Relaxed)
-            && (holds(state::NEWER_ON_DEVICE) || holds(state::JUNK_ON_HOST))
+        let is_current = |piece| !self.may_be_stale(&piece);
+        !self.is_abandoned.load(Relaxed) && !for_all_pieces(self.host.clone(), is_current)
     }
 
     pub fn become_private_copy(&self, writer: Vec<SourceLine>) {
@@ -213,17 +240,21 @@ impl Mirror {
     pub fn copied_to_device(&self, host: &Range<usize>) {
         let offsets = self.clip(host);
         // Only an attached pointer is copied without being read.
-        if offsets.len() > size_of::<usize>() {
-            self.take_snapshot(&offsets);
-        } else if !storage::try_copy_from_host(
-            self.snapshot.bytes().from(offsets.start),
-            &(self.host.start + offsets.start..self.host.start + offsets.end),
-        ) {
+        let is_read = offsets.len() > size_of::<usize>();
+        let own = self.host.start + offsets.start..self.host.start + offsets.end;
+        if !is_read && !storage::try_copy_from_host(self.snapshot.bytes().from(offsets.start), &own)
+        {
             return;
         }
         self.is_abandoned.fetch_and(offsets.len() < self.host.len(), Relaxed);
-        self.for_each_difference(offsets, self.device(), |at| {
-            self.states().write(at, state::TRANSLATED)
+        for_all_pieces(offsets, |piece| {
+            if is_read {
+                self.take_snapshot(&piece);
+            }
+            self.for_each_difference(piece, self.device(), |at| {
+                self.states().write(at, state::TRANSLATED)
+            });
+            true
         });
     }
 
@@ -245,6 +276,14 @@ impl Mirror {
             );
             self.log.report(subject.finding(Kind::OverwrittenChange, message, places, help));
         }
+        for_all_pieces(offsets, |piece| {
+            self.note_arrival(piece);
+            true
+        });
+    }
+
+    fn note_arrival(&self, offsets: Range<usize>) {
+        let states = self.states();
         self.take_snapshot(&offsets);
         let after_copy = |before: u8| match before & state::MASK {
             state::UNWRITTEN | state::JUNK_ON_HOST => state::JUNK_ON_HOST,

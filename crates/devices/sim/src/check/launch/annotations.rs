@@ -182,6 +182,14 @@ impl Checker {
                     let taken = LockUse { team, origin, is_shared: false };
                     self.locks.entry(lock).or_insert(taken).merge(taken);
                 }
+                (AnnotationKind::Moving, [is_inside, ..]) => {
+                    let (movers, thread) = (
+                        &mut self.residents[context.team.residence].movers,
+                        context.warp.thread(lane),
+                    );
+                    movers.retain(|&it| it != thread);
+                    movers.extend((is_inside != 0).then_some(thread));
+                }
                 (AnnotationKind::Task, operands) => {
                     let tasks = &mut self.residents[context.team.residence].tasks;
                     tasks.event(context.warp.thread(lane), name, operands);

@@ -27,7 +27,7 @@ impl Checker {
     pub fn finish(mut self, launch: &Launch) -> Results {
         if self.is_summarising || self.crew.is_concurrent {
             self.summarise(launch);
-            self.marker.share_reads();
+            self.marker.finish();
         }
         Results {
             findings: self.findings,

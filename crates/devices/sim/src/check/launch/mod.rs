@@ -48,6 +48,8 @@ struct Resident {
     /// For each thread, the barrier of the source program that it is about to wait at.
     announced: Vec<Option<annotations::Announcement>>,
     tasks: tasks::Tasks,
+    /// The threads that are copying bytes which need not have values.
+    movers: Vec<usize>,
     /// Whether the teams before it have ended.
     has_had_turn: bool,
 }
@@ -162,7 +164,7 @@ impl Checker {
             is_summarising: thread > 0,
             has_race_between_teams: false,
             accesses: 0,
-            marker: Marker::new(crew.summary.clone()),
+            marker: Marker::new(crew.summary.clone(), crew.threads()),
             usages: Vec::new(),
             usage_numbers: IntegerMap::default(),
             used: Vec::new(),
@@ -188,6 +190,7 @@ impl Checker {
                 shared_states,
                 announced: Vec::new(),
                 tasks: tasks::Tasks::default(),
+                movers: Vec::new(),
                 has_had_turn: false,
             });
         }

@@ -73,16 +73,27 @@ impl Checker {
             }
             self.shadow_reads(layout, usage);
         }
-        if event.direction == Direction::Write && !is_private && event.context.launch.teams() > 1 {
+        let has_values =
+            event.direction == Direction::Write && !is_private && event.context.launch.teams() > 1;
+        if has_values {
+            self.marker.prefetch_values(base + part.offsets[first_lane(part.lanes)]);
+        }
+        match ordering.scope {
+            Some(_) => self.visit_strongly(event, &visit),
+            None => self.visit_weakly(event, &visit),
+        }
+        if has_values {
             self.note_values(event, base);
         }
-        if ordering.scope.is_some() {
-            return self.visit_strongly(event, &visit, is_private);
-        }
+    }
+
+    #[inline(always)]
+    fn visit_weakly(&mut self, event: &Event, visit: &Visit) {
+        let (part, is_private) = (event.part, visit.is_private);
         let size = u64::from(event.access.size());
         let mut lanes = part.lanes;
         if part.pattern == Pattern::Adjacent && size >= WORD_SIZE {
-            lanes = self.visit_runs(event, &visit);
+            lanes = self.visit_runs(event, visit);
         } else if visit.effect == Effect::Read && matches!(part.pattern, Pattern::Uniform(_)) {
             // Two readers are all that a word remembers.
             lanes = 1 << first_lane(lanes) | 1 << lanes.ilog2();
@@ -90,10 +101,10 @@ impl Checker {
             lanes = first_and_last_readers(part.offsets, lanes);
         }
         if size == WORD_SIZE {
-            lanes = self.visit_words(event, &visit, lanes);
+            lanes = self.visit_words(event, visit, lanes);
         }
         for lane in each_lane(lanes) {
-            self.visit_lane(event, &visit, lane, visit.effect, WHOLE_WORD);
+            self.visit_lane(event, visit, lane, visit.effect, WHOLE_WORD);
         }
     }
 
@@ -238,14 +249,22 @@ impl Checker {
         }
     }
 
-    fn visit_strongly(&mut self, event: &Event, visit: &Visit, is_private: bool) {
+    fn visit_strongly(&mut self, event: &Event, visit: &Visit) {
         let mut ordering = event.access.ordering;
-        if is_private {
+        if visit.is_private {
             ordering.scope = Some(Scope::Team);
         }
         let residence = event.context.team.residence;
         let orders = self.order.begin(&mut self.residents[residence].order, ordering);
-        for lane in each_lane(event.part.lanes) {
+        let mut lanes = event.part.lanes;
+        if !orders
+            && !event.access.may_be_partial
+            && matches!(event.part.pattern, Pattern::Uniform(_))
+        {
+            // Two are all that a word remembers.
+            lanes = 1 << first_lane(lanes) | 1 << lanes.ilog2();
+        }
+        for lane in each_lane(lanes) {
             // A byte's atomic update is one of its whole word, so all of a word is one location.
             let (thread, address) =
                 (event.context.warp.thread(lane), (visit.base + event.part.offsets[lane]) & !3);

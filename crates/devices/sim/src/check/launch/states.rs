@@ -87,15 +87,18 @@ impl Checker {
                 |offset, size| check.catch_up(&watch.sweep, offset, size),
             );
         }
-        // The next warps usually use what follows, and scattered lanes should wait for memory together.
+        // The states and the data should wait for memory together, and the next warp uses what follows.
         let (offsets, run) = (event.part.offsets, event.access.size() as usize * WARP_SIZE);
-        match event.part.pattern {
-            _ if watch.is_none() => {}
-            Pattern::Adjacent => (0..run)
-                .step_by(64)
-                .for_each(|it| states.prefetch(offsets[0] as usize + 2 * run + it)),
-            Pattern::Scattered => offsets.iter().for_each(|&it| states.prefetch(it as usize)),
-            Pattern::Uniform(_) => {}
+        if let Backing::Global(data, _) = event.part.region.backing {
+            let fetch =
+                |offset: usize| [states, data].into_iter().for_each(|it| it.prefetch(offset));
+            match event.part.pattern {
+                Pattern::Adjacent => {
+                    (0..=run / 32).for_each(|line| fetch(offsets[0] as usize + 64 * line))
+                }
+                Pattern::Scattered => offsets.iter().for_each(|&it| fetch(it as usize)),
+                Pattern::Uniform(_) => {}
+            }
         }
         let mut all_readable = true;
         for_each_stretch(
@@ -142,6 +145,12 @@ impl Checker {
                 return fault(kind, lane, format!("{address:#x} is outside the mapped section"));
             }
             state::NEWER_ON_HOST => Kind::StaleOnDevice,
+            _ if self.residents[event.context.team.residence]
+                .movers
+                .contains(&event.context.warp.thread(lane)) =>
+            {
+                return Ok(());
+            }
             _ => Kind::UnwrittenRead,
         };
         if let Some(problem) = self.new_problem(kind, [event.context.origin(); 2], region.start) {

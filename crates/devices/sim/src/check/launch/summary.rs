@@ -4,7 +4,7 @@
 //! bit at most for a byte that it writes, and none for its reads of that byte, so bits that conflict at
 //! the launch's end are those of different teams.
 
-use std::collections::hash_map::{Entry, HashMap};
+use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -19,8 +19,8 @@ use crate::storage::{Bytes, Storage};
 
 const CHUNK_BITS: u32 = 16;
 const CHUNK_BYTES: u64 = 1 << CHUNK_BITS;
-/// How many chunks of reads a thread gathers by itself, before it adds them to the others'.
-const MOST_OWN_CHUNKS: usize = 1 << 13;
+/// What all threads together may spend on bits of their own, which need no atomic operation.
+const MOST_OWN_BYTES: usize = 32 << 20;
 
 /// The instructions of one source line that access memory in one way.
 #[derive(Clone, Copy)]
@@ -46,6 +46,8 @@ pub mod flag {
     pub const AGAIN: u32 = 16;
     /// Its bits stand for bytes.
     pub const BYTES: u32 = 32;
+    /// No other team may do the same.
+    pub const SOLE: u32 = 64;
 }
 
 type Bits = Arc<[AtomicU64]>;
@@ -155,10 +157,10 @@ fn word_in_chunk(address: u64) -> usize {
 /// One host thread's way into a summary, which takes a lock only for a chunk that is new to it.
 pub struct Marker {
     pub summary: Arc<Summary>,
-    bits: Recent<(u64, u64), Bits>,
+    /// Each with whether it is this thread's own, until [`Marker::finish`].
+    bits: Recent<(u64, u64), (Bits, bool)>,
+    room: usize,
     values: Recent<u64, Values>,
-    /// Reads may be marked in any order and by many, so these need no atomic operation.
-    reads: Recent<(u64, u64), Box<[u64]>>,
 }
 
 /// A table that is quickest for the key of the last look-up.
@@ -188,20 +190,66 @@ impl<K: Copy + Eq + std::hash::Hash, V> Recent<K, V> {
 }
 
 impl Marker {
-    pub fn new(summary: Arc<Summary>) -> Marker {
-        Marker { summary, bits: Recent::new(), values: Recent::new(), reads: Recent::new() }
+    /// For one of so many threads.
+    pub fn new(summary: Arc<Summary>, threads: usize) -> Marker {
+        Marker {
+            summary,
+            bits: Recent::new(),
+            room: MOST_OWN_BYTES / threads,
+            values: Recent::new(),
+        }
     }
 
     /// Sets some of the 64 bits that include that of `address`, and returns those that were set before.
     #[inline(always)]
     fn set(&mut self, class: Class, address: u64, bits: u64) -> u64 {
         let (key, span) = ((address >> CHUNK_BITS, u64::from(class)), shift_of(class) + 6);
-        let chunk = self.bits.get(key, || {
+        let (chunk, is_own) = self.bits.get(key, || {
             let zeroes = || (0..CHUNK_BYTES >> span).map(|_| AtomicU64::new(0)).collect();
-            lock(&self.summary.bits).entry(key).or_insert_with(zeroes).clone()
+            self.room = self.room.saturating_sub((CHUNK_BYTES >> span) as usize * size_of::<u64>());
+            match self.room {
+                0 => (lock(&self.summary.bits).entry(key).or_insert_with(zeroes).clone(), false),
+                _ => (zeroes(), true),
+            }
         });
         let word = &chunk[((address % CHUNK_BYTES) >> span) as usize];
-        if word.load(Relaxed) & bits == bits { bits } else { word.fetch_or(bits, Relaxed) & bits }
+        let before = word.load(Relaxed);
+        if *is_own {
+            word.store(before | bits, Relaxed);
+        } else if before & bits != bits {
+            return word.fetch_or(bits, Relaxed) & bits;
+        }
+        before & bits
+    }
+
+    /// The same, and notes where another team has been first though none may.
+    #[inline(always)]
+    fn mark(&mut self, class: Class, address: u64, bits: u64) {
+        let before = self.set(class, address, bits);
+        if before != 0 && class & flag::SOLE != 0 {
+            self.mark_again(class, address, before);
+        }
+    }
+
+    #[cold]
+    fn mark_again(&mut self, class: Class, address: u64, bits: u64) {
+        self.set(class & !flag::SOLE | flag::AGAIN, address, bits);
+    }
+
+    /// Adds this thread's own bits to the summary.
+    pub fn finish(&mut self) {
+        let Recent { numbers, all, .. } = std::mem::replace(&mut self.bits, Recent::new());
+        self.room = 0;
+        for ((chunk, class), number) in numbers.into_iter().filter(|&(_, number)| all[number].1) {
+            let (own, span) = (&all[number].0, shift_of(class as Class) + 6);
+            let shared =
+                lock(&self.summary.bits).entry((chunk, class)).or_insert(own.clone()).clone();
+            for (word, index) in own.iter().zip(0..).filter(|_| !Arc::ptr_eq(own, &shared)) {
+                if let bits @ 1.. = word.load(Relaxed) {
+                    self.mark(class as Class, (chunk << CHUNK_BITS) + (index << span), bits);
+                }
+            }
+        }
     }
 
     /// Marks a read of adjacent elements of `size` bytes.
@@ -212,52 +260,31 @@ impl Marker {
         while address < end {
             let first = (address >> shift) % 64;
             let length = ((end - address) >> shift).min(64 - first);
-            let zeroes = || vec![0; (CHUNK_BYTES >> (shift + 6)) as usize].into();
-            let chunk = self.reads.get((address >> CHUNK_BITS, class.into()), zeroes);
-            chunk[((address % CHUNK_BYTES) >> (shift + 6)) as usize] |=
-                u64::MAX >> (64 - length) << first;
+            self.set(class, address, u64::MAX >> (64 - length) << first);
             address += length << shift;
         }
-        if self.reads.all.len() > MOST_OWN_CHUNKS {
-            self.share_reads();
-        }
     }
 
-    /// Adds the reads that this thread has marked to the summary.
-    #[inline(never)]
-    pub fn share_reads(&mut self) {
-        let Recent { numbers, mut all, .. } = std::mem::replace(&mut self.reads, Recent::new());
-        for (key, number) in numbers {
-            let own = std::mem::take(&mut all[number]);
-            match lock(&self.summary.bits).entry(key) {
-                Entry::Vacant(place) => _ = place.insert(own.iter().map(|&it| it.into()).collect()),
-                Entry::Occupied(shared) => {
-                    let words = shared.get().iter().zip(own).filter(|(_, own)| *own != 0);
-                    words.for_each(|(word, own)| _ = word.fetch_or(own, Relaxed));
-                }
-            }
-        }
-    }
-
-    /// Marks the same `bytes` in some `words` of a page. `is_sole` says that no other team may do the same.
+    /// Marks the same `bytes` in some `words` of a page.
     #[inline(always)]
-    pub fn mark_page(&mut self, class: Class, page: u64, words: u64, bytes: u64, is_sole: bool) {
-        let mut set = |class, address, bits| {
-            let before = self.set(class, address, bits);
-            if is_sole && before != 0 {
-                self.set(class | flag::AGAIN, address, before);
-            }
-        };
+    pub fn mark_page(&mut self, class: Class, page: u64, words: u64, bytes: u64) {
         if bytes == 0b1111 {
-            return set(class, page, words);
+            return self.mark(class, page, words);
         }
         for part in 0..PAGE_WORDS as u64 / 16 {
             let own = each_lane((words >> (16 * part)) as u32 & 0xffff);
             let bits = own.fold(0, |bits, word| bits | bytes << (4 * word));
             if bits != 0 {
-                set(class | flag::BYTES, page + 64 * part, bits);
+                self.mark(class | flag::BYTES, page + 64 * part, bits);
             }
         }
+    }
+
+    /// Starts to fetch what [`Marker::note_values`] will need for a store at this address.
+    #[inline(always)]
+    pub fn prefetch_values(&mut self, address: u64) {
+        let cells = self.values_at(address);
+        [0, 64, 128].into_iter().for_each(|offset| cells.prefetch(offset));
     }
 
     #[inline(always)]
@@ -296,13 +323,11 @@ impl Marker {
             Some(1) => {
                 let cells = self.values_at(first);
                 let old: PerLane<u8> = cells.read(0);
-                cells.prefetch(128);
                 cells.write(0, per_lane(|lane| after(old[lane], hashes[lane])));
             }
             Some(2) => {
                 let cells = self.values_at(first);
                 let old: PerLane<u16> = cells.read(0);
-                cells.prefetch(128);
                 cells.write(
                     0,
                     per_lane(|lane| {

@@ -50,6 +50,10 @@ impl Crew {
         })
     }
 
+    pub(super) fn threads(&self) -> usize {
+        self.floors.len()
+    }
+
     pub fn set_floor(&self, thread: usize, team: u64) {
         self.floors[thread].store(team, SeqCst);
     }
@@ -291,7 +295,12 @@ impl Checker {
             }
             let is_sole = self.sites[site].direction != Direction::Read
                 && (self.sites[site].scope != Some(Scope::Device) || class & flag::EXCLUSIVE != 0);
-            self.marker.mark_page(class, kept.page, kept.words, kept.bytes, is_sole);
+            self.marker.mark_page(
+                class | (u32::from(is_sole) * flag::SOLE),
+                kept.page,
+                kept.words,
+                kept.bytes,
+            );
         });
         self.global = Some(shadow);
         self.ties.clear();

@@ -51,6 +51,7 @@ struct Member {
     is_explicit: bool,
     is_detached: bool,
     has_begun: bool,
+    is_awaited: bool,
 }
 
 #[derive(Default)]

@@ -300,7 +300,8 @@ impl History {
     /// Visits the conflicts of a new operation with each one that is not in `past`: for each pair of
     /// sources, the first.
     pub fn compare(&self, later: &Operation, past: &Past, mut visit: impl FnMut(Vec<Conflict>)) {
-        let stretches = self.on_host.operations.iter().filter(|_| later.actor != Actor::Host);
+        let stretches =
+            (later.actor != Actor::Host).then_some(&self.on_host.operations).into_iter().flatten();
         for earlier in self.on_device.operations.iter().chain(stretches) {
             if earlier.is_in(past) {
                 continue;

@@ -156,10 +156,11 @@ impl Check {
         let (tasks, start) = (&self.tasks, Instant::now());
         tasks.has_waiting_kernel.store(false, Relaxed);
         let mut state = lock(&tasks.state);
-        while let Some(member) = state.members.get(&id)
-            && !tasks.has_waiting_kernel.load(Relaxed)
+        while !tasks.has_waiting_kernel.load(Relaxed)
             && !state.meetings.has_no_helpers
+            && let Some(member) = state.members.get_mut(&id)
         {
+            member.is_awaited = true;
             state.meetings.has_no_helpers = !member.has_begun && start.elapsed() > LONGEST_START;
             let woken = tasks.progress.wait_timeout(state, Duration::from_millis(20));
             state = woken.unwrap_or_else(PoisonError::into_inner).0;
@@ -254,12 +255,16 @@ impl Step<'_> {
                 self.after_tasks();
             }
             Event::End => {
-                let Some(Member { task, parent, is_detached, .. }) = self.pop() else { return };
+                let Some(Member { task, parent, is_detached, is_awaited, .. }) = self.pop() else {
+                    return;
+                };
                 let past = task.end(!is_detached);
                 if parent.is_some() {
                     self.past().join(&past);
                 }
-                self.check.tasks.progress.notify_all();
+                if is_awaited {
+                    self.check.tasks.progress.notify_all();
+                }
             }
             Event::Waited(dependences) => {
                 self.member().task.waited(dependences);
@@ -331,7 +336,7 @@ impl Step<'_> {
             parent: (!is_deferred).then_some(own),
             is_explicit: true,
             is_detached,
-            has_begun: false,
+            ..Member::default()
         });
         self.thread.pace.submitted = is_ready.then_some(id);
         // A task with that key has been cancelled.

@@ -90,6 +90,9 @@ fn finding(check: &Check, conflict: &Conflict) -> Finding {
         {
             format!("two {}s", &first[2..])
         }
+        [first, second] if first == second && first.starts_with("a copy") => {
+            "two copies".to_owned()
+        }
         [first, second] => format!("{first} and {second}"),
     };
     let mut places = sides.map(place).to_vec();
