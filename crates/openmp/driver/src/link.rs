@@ -52,10 +52,10 @@ pub fn link(session: &Session, objects: &[PathBuf]) -> Result<PathBuf> {
             !invocation.has_link_flag(&["-static", "-static-pie"]),
             "a program that offloads cannot be static, because it loads the GPU's driver at run time"
         );
+        // Under `-r`, a later link may still add Warpline's own code for such a name.
+        let foreign = if is_relocatable { Vec::new() } else { foreign_names(&linked) };
         let image = stages::lower_device(session, &linked)?.text;
-        additions.push(
-            scratch.write("kernels.o", image_object(&image, &foreign_names(&linked))?)?.into(),
-        );
+        additions.push(scratch.write("kernels.o", image_object(&image, &foreign)?)?.into());
     }
     if needs_asan_options(session, &linked) {
         additions.push(format!("--defsym={ASAN_OPTIONS}=__warpline_asan_options").into());

@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow};
 use object::read::archive::ArchiveFile;
 use object::{Object, ObjectKind, ObjectSection, ObjectSymbol, ReadCache, ReadRef};
-use warpline_abi::{cpu, device_code};
+use warpline_abi::{cpu, device_code, image};
 use warpline_omp_lower::gpu::Overrides;
 
 use crate::link_inputs::{self, Input};
@@ -21,6 +21,8 @@ pub struct LinkedObject {
     /// `file.o`, or `library.a(member.o)`.
     pub name: String,
     device_section: Vec<u8>,
+    /// It is the output of `-r`, whose device code has become kernels.
+    is_finished: bool,
     cpu_section: Vec<u8>,
     defined: Vec<Vec<u8>>,
     /// Those of `defined` that give way to a strong definition.
@@ -34,6 +36,7 @@ impl LinkedObject {
         let file =
             object::File::parse(data).ok().filter(|it| it.kind() == ObjectKind::Relocatable)?;
         let mut linked = LinkedObject { name, ..LinkedObject::default() };
+        linked.is_finished = file.section_by_name(image::SECTION).is_some();
         for symbol in file.symbols().filter(|symbol| symbol.is_global()) {
             let list =
                 if symbol.is_undefined() { &mut linked.undefined } else { &mut linked.defined };
@@ -102,7 +105,7 @@ pub fn overrides(session: &Session, linked: &[LinkedObject]) -> Overrides {
 
 /// The content of [`warpline_abi::offload::FOREIGN_SECTION`].
 pub fn foreign_names(linked: &[LinkedObject]) -> Vec<u8> {
-    let own = || linked.iter().filter(|it| it.has_device_code());
+    let own = || linked.iter().filter(|it| it.has_device_code() || it.is_finished);
     let defined: HashSet<_> = own().flat_map(|it| &it.defined).collect();
     let used: BTreeSet<_> =
         own().flat_map(|it| &it.undefined).filter(|it| !defined.contains(it)).collect();

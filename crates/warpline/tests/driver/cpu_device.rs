@@ -10,7 +10,7 @@ int linked[8] = {1};
 #pragma omp declare target link(linked)
 int main(int count, char **arguments) {
   char mistake = count > 1 ? arguments[1][0] : 0;
-  int *values = malloc(8 * sizeof(int)), *unused = malloc(1), sum = 0, n = mistake == 'o' ? 99 : 8;
+  int *values = malloc(8 * sizeof(int)), *unused = malloc(4), sum = 0, n = mistake == 'o' ? 99 : 8;
   int *own = omp_target_alloc(sizeof(int), 0), *kept;
   for (int i = 0; i < 8; i++) values[i] = i;
 #pragma omp target enter data map(to : values[:8]) if (mistake != 'u')
@@ -62,4 +62,31 @@ fn the_cpu_device_needs_an_executable_that_it_can_load_again() {
         export WARPLINE_DEVICE=cpu; './a b'; /lib64/ld-linux-x86-64.so.2 './a b'
         exec 3< 'a b'; rm 'a b'; /dev/fd/3";
     assert_eq!(project.run(script), ON_DEVICE.repeat(3));
+}
+
+#[test]
+fn a_finished_object_and_its_neighbours_keep_their_own_variables_on_the_cpu() {
+    let project = Project::new();
+    project.write(
+        "part.c",
+        r#"static int count;
+#pragma omp declare target enter(count)
+int OTHER(void);
+__attribute__((noinline)) int OWN(void) { return ++count; }
+int RUN(void) {
+  int seen = OTHER();
+#pragma omp target map(seen)
+  seen = 10 * seen + OWN();
+  return seen;
+}
+"#,
+    );
+    project.write(
+        "both.c",
+        "int one(void), two(void);\nint main(void) { return one() != 11 || two() != 11; }",
+    );
+    project.run(
+        "warpline-cc -r -DOWN=first -DOTHER=second -DRUN=one part.c -o one.o
+        warpline-cc -DOWN=second -DOTHER=first -DRUN=two one.o part.c both.c; WARPLINE_DEVICE=cpu ./a.out",
+    );
 }
