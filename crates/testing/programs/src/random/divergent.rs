@@ -258,7 +258,9 @@ impl Writer {
                  {place} += record.key + record.small, real = record.real;\n}}\n"
             ),
             10 => format!("wide = wide * 0x100000001b3ul + (wide >> ({value}) % 64);\n"),
-            0..14 => format!("{place} {} {value};\n", self.dice.pick(&["=", "+=", "^="])),
+            kind if kind < 14 => {
+                format!("{place} {} {value};\n", self.dice.pick(&["=", "+=", "^="]))
+            }
             14 | 15 => format!("if ({}) {{\n{}}}\n", self.condition(), self.block(depth + 1, 3)),
             16 | 17 => {
                 let (then, otherwise) = (self.block(depth + 1, 2), self.block(depth + 1, 2));
