@@ -7,6 +7,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::regions::{Flow, Region, RegionKind};
+use super::slot_stack::SlotStack;
 use super::slots::{Leaf, Slot};
 use super::{Frame, Item, Result, Site, Walk};
 use crate::flat::{self, Exit, Value};
@@ -19,7 +20,7 @@ const SPECULATION_LIMIT: usize = 4;
 struct Side {
     statements: Vec<flat::Statement>,
     broken: Option<Vec<Value>>,
-    slots: Vec<Slot>,
+    slots: SlotStack,
     flow: Flow,
 }
 
@@ -40,7 +41,7 @@ impl<'a> Walk<'a> {
         }
         let (first_slot, first_variable) = (self.slots.len(), self.variables.len());
         let unspecified = self.zero(function.result)?;
-        self.slots.extend(unspecified.into_iter().map(Slot::from));
+        self.slots.extend(unspecified);
         let result = first_slot..self.slots.len();
         for local in function.locals.values() {
             self.declare_local(local, site.child(local))?;
@@ -51,7 +52,7 @@ impl<'a> Walk<'a> {
         self.frames.push(frame);
         self.region(RegionKind::Function, &mut |walk| walk.statements(&function.body))?;
         self.frames.pop();
-        let leaves = self.slots[result].iter().map(|slot| slot.leaf).collect();
+        let leaves = self.slots.leaves(result).into();
         self.slots.truncate(first_slot);
         self.variables.truncate(first_variable);
         Ok(Item::Leaves(leaves))
@@ -59,17 +60,17 @@ impl<'a> Walk<'a> {
 
     pub(super) fn open_region(&mut self, kind: RegionKind) -> usize {
         self.regions.push(Region { kind, flag: self.slots.len(), real_loop: None });
-        self.slots.push(Leaf::Scalar(self.emit.bool(false)).into());
+        self.slots.extend([Leaf::Scalar(self.emit.bool(false))]);
         self.regions.len() - 1
     }
 
     /// Ends the innermost region; the lanes that were skipping to here run again.
     pub(super) fn close_region(&mut self, mut flow: Flow) -> Flow {
         self.regions.pop();
-        self.slots.pop();
+        self.slots.truncate(self.slots.len() - 1);
         if flow.skipping.pop_if(|region| *region == self.regions.len()).is_some() {
             flow.runs_on = true;
-            self.slots.iter_mut().for_each(|slot| slot.while_running = None);
+            self.slots.settle(|slot| slot.leaf);
         }
         flow
     }
@@ -196,7 +197,7 @@ impl<'a> Walk<'a> {
 
     /// Uses the knowledge that no lane here is skipping, to these regions or any other.
     pub(super) fn assume_running(&mut self, regions: &[usize]) {
-        self.slots.iter_mut().for_each(|slot| *slot = slot.running().into());
+        self.slots.settle(Slot::running);
         for &region in regions {
             self.slots[self.regions[region].flag] = Leaf::Scalar(self.emit.bool(false)).into();
         }
@@ -243,7 +244,7 @@ impl<'a> Walk<'a> {
         Ok(total)
     }
 
-    fn side(&mut self, code: Code<'_, 'a>, next_slots: Vec<Slot>) -> Result<Side> {
+    fn side(&mut self, code: Code<'_, 'a>, next_slots: SlotStack) -> Result<Side> {
         let block = self.emit.begin_block();
         self.depth += 1;
         let flow = code(self)?;
@@ -266,7 +267,7 @@ impl<'a> Walk<'a> {
         // Copying a slot costs far less than walking a statement.
         self.work += self.slots.len() / 256;
         let then = self.side(then, self.slots.clone())?;
-        let otherwise = self.side(otherwise, Vec::new())?;
+        let otherwise = self.side(otherwise, SlotStack::default())?;
         let flow = then.flow.clone().union(&otherwise.flow);
         if then.broken.is_some() {
             self.branch_out(condition, hint, then, otherwise);
@@ -303,10 +304,8 @@ impl<'a> Walk<'a> {
             self.emit.statements.append(&mut otherwise.statements);
         }
         let (mut results, mut then_values, mut otherwise_values) = (vec![], vec![], vec![]);
-        for (first, second) in then.slots.iter_mut().zip(&otherwise.slots) {
-            if first == second {
-                continue;
-            }
+        for position in then.slots.differences(&otherwise.slots) {
+            let (first, second) = (&mut then.slots[position], otherwise.slots[position]);
             let running = match (then.flow.runs_on, otherwise.flow.runs_on) {
                 (true, false) => Some(first.running()),
                 (false, true) => Some(second.running()),

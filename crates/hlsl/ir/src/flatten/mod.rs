@@ -21,6 +21,7 @@ mod pointer;
 mod reflect;
 mod regions;
 mod reread;
+mod slot_stack;
 mod slots;
 mod texture;
 mod variable;
@@ -38,7 +39,8 @@ use self::effects::Effects;
 use self::emit::Emitter;
 use self::pointer::Pointer;
 use self::regions::Region;
-use self::slots::{Leaf, Slot};
+use self::slot_stack::SlotStack;
+use self::slots::Leaf;
 use self::variable::Variable;
 use crate::flat::{Array, ArrayId, Block, Exit, Shader, Value, ValueInfo};
 use crate::reflection::Layout;
@@ -181,7 +183,7 @@ struct Walk<'a> {
     frames: Vec<Frame>,
     /// The globals, then the locals of each frame.
     variables: Vec<Variable<'a>>,
-    slots: Vec<Slot>,
+    slots: SlotStack,
     regions: Vec<Region>,
     /// Set once the innermost open block has ended in a break with these values.
     broken: Option<Vec<Value>>,
@@ -217,7 +219,7 @@ impl<'a> Walk<'a> {
             emit: Emitter::default(),
             frames: Vec::new(),
             variables: Vec::new(),
-            slots: Vec::new(),
+            slots: SlotStack::default(),
             regions: Vec::new(),
             broken: None,
             depth: 0,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use warpline_diagnostics::Span;
 
 use super::pointer::{DynamicIndex, LeafPosition, Part, Pointer, Step};
-use super::slots::{Leaf, Slot, leaves_of};
+use super::slots::{Leaf, leaves_of};
 use super::{Result, Site, Walk};
 use crate::flat::{Array, ArrayId, ArrayStorage, Op, Place, Value};
 use crate::{BinaryOp, Global, Local, Scalar, Stage, Storage, Type, TypeId, Types};
@@ -114,7 +114,7 @@ impl<'a> Walk<'a> {
             return self.in_arrays(name, ty, span, site, ArrayStorage::Private);
         }
         let (first, leaves) = (self.slots.len(), self.zero(ty)?);
-        self.slots.extend(leaves.into_iter().map(Slot::from));
+        self.slots.extend(leaves);
         Ok(Home::Slots(first..self.slots.len()))
     }
 
@@ -242,7 +242,7 @@ impl<'a> Walk<'a> {
         match home.clone() {
             Home::Constant(leaves) => self.extract(&leaves, &position, pointer.pointee, name),
             Home::Slots(slots) => {
-                let leaves: Vec<_> = self.slots[slots].iter().map(|slot| slot.leaf).collect();
+                let leaves = self.slots.leaves(slots);
                 if let Some(part) = self.reread_part(&leaves, &position, pointer.pointee) {
                     return Ok(part);
                 }
@@ -287,11 +287,11 @@ impl<'a> Walk<'a> {
         match home {
             Home::Constant(_) => return Err(self.error(format!("`{name}` is constant"))),
             Home::Slots(slots) => {
-                let mut whole: Vec<_> =
-                    self.slots[slots.clone()].iter().map(|it| it.leaf).collect();
+                let mut whole: Vec<_> = self.slots.leaves(slots.clone());
                 self.moves_to_memory(variable, pointer.root_type, &position);
                 self.insert(&mut whole, &position, leaves);
-                for ((slot, leaf), index) in self.slots[slots].iter_mut().zip(whole).zip(0..) {
+                for ((position, leaf), index) in slots.zip(whole).zip(0..) {
+                    let slot = &mut self.slots[position];
                     if let (true, Leaf::Scalar(value)) =
                         (self.module.names_locals && slot.leaf != leaf && name != "temporary", leaf)
                         && !self.emit.scalar(value).is_opaque()
