@@ -17,8 +17,6 @@ void parsed(int *p, int x) {
   ;
 #pragma omp simd aligned(p, p) // error: is listed twice
   for (int i = 0; i < 4; i++);
-#pragma omp simd linear(ref(x)) // error: only `declare simd` takes
-  for (int i = 0; i < 4; i++);
 }
 
 void planned(int i, int x, omp_event_handle_t event) {
@@ -33,6 +31,8 @@ void planned(int i, int x, omp_event_handle_t event) {
   ;
 #pragma omp task detach(event) private(event) // error: is the event of `detach`
   ;
+#pragma omp simd linear(ref(x)) // error: takes a reference
+  for (i = 0; i < 4; i++);
 #pragma omp parallel for firstprivate(i) // error: is a loop's counter
   for (i = 0; i < 4; i++);
 #pragma omp parallel loop lastprivate(x) // error: takes only its counters

@@ -8,9 +8,8 @@ use crate::keyword::alternatives;
 use crate::split::{PRIVATISING, roots};
 use crate::{
     Argument, AtomicForm, AtomicKind, BaseKind, Clause, ClauseKind, ClauseName as Name,
-    DependenceType, DeviceModifier, Directive, DirectiveKind, Doacross, Expr, LinearModifier,
-    ListItem, MapType, MemoryOrder, ReductionModifier, ScheduleKind, ScheduleModifier, Step,
-    VariableCategory,
+    DependenceType, DeviceModifier, Directive, DirectiveKind, Doacross, Expr, ListItem, MapType,
+    MemoryOrder, ReductionModifier, ScheduleKind, ScheduleModifier, Step, VariableCategory,
 };
 
 /// `is_complete` says that no clause was lost to a syntax error, so that one can be called missing.
@@ -240,9 +239,6 @@ fn clause_error(directive: &Directive, clause: &Clause) -> Option<String> {
         ClauseKind::Safelen { length } if exceeds(directive, Name::Simdlen, length) => {
             "`safelen` must not be less than `simdlen`"
         }
-        ClauseKind::Linear {
-            modifier: Some(LinearModifier::Ref | LinearModifier::Uval), ..
-        } if !has(&[DeclareSimd]) => "only `declare simd` takes the `ref` and `uval` modifiers",
         ClauseKind::Copyin { .. } if has(&[Target]) => "a `target` construct cannot take `copyin`",
         ClauseKind::Fail { order: MemoryOrder::Release | MemoryOrder::AcqRel } => {
             "a failed comparison writes nothing, so its order cannot be `release` or `acq_rel`"

@@ -2,7 +2,9 @@
 
 use warpline_c_facts::{Shape, Variable};
 use warpline_diagnostics::Diagnostic;
-use warpline_omp_syntax::{BaseKind, Clause, ClauseKind, ClauseName, Directive, ListItem, Step};
+use warpline_omp_syntax::{
+    BaseKind, Clause, ClauseKind, ClauseName, Directive, LinearModifier, ListItem, Step,
+};
 
 use crate::planner::Planner;
 
@@ -47,6 +49,7 @@ fn wanted_instead(clause: &Clause, variable: &Variable, steps: &[Step]) -> Optio
         return Some("a variable that can be assigned");
     }
     let is_conditional = matches!(clause.kind, ClauseKind::Lastprivate { conditional: true, .. });
+    let is_by_reference = matches!(clause.kind, ClauseKind::Linear { modifier: Some(it), .. } if it != LinearModifier::Val);
     let is_whole = variable.built_in_type.is_none() || shape == Shape::Integer;
     let (is_allowed, wanted) = match clause.name() {
         IsDevicePtr | UseDevicePtr | Aligned => (can_be_subscripted, "a pointer or an array"),
@@ -54,6 +57,9 @@ fn wanted_instead(clause: &Clause, variable: &Variable, steps: &[Step]) -> Optio
             is_contiguous || variable.shapes.contains(&Shape::Dependent),
             "a variable or a contiguous section",
         ),
+        Linear if is_by_reference && !variable.is_reference => {
+            (false, "a reference with this modifier")
+        }
         Linear => (shape.is_scalar_or_pointer() && is_whole, "an integer or a pointer"),
         Lastprivate if is_conditional => {
             (shape.is_scalar_or_pointer(), "a scalar with `conditional`")
