@@ -149,10 +149,14 @@ program loops
   !$omp end target parallel
   CHECK(all(bins == [1, 2, 3, 4, 5]) .and. most == 5 .and. z == (5, 10) .and. total == 15)
 
-  do concurrent (j = 1:12, i = 1:n:3)
-    a(i, j) = -j
+  wide = 0; count = 0
+  do concurrent (i = 1:n:3, j = 1:12) reduce(+: wide)
+    most = a(i, j)
+    wide = wide + j
+    if (i == 7 .and. j == 11) count = int(most)
+    a(i, j) = -most
   end do
-  CHECK(a(4, 5) == -5 .and. a(5, 5) == 25)
+  CHECK(a(4, 5) == -20 .and. a(5, 5) == 25 .and. wide == 24 * 78 .and. count == 77)
 
   seed = [9, 0, 2, 0]
   call privates(4, seed(::2))

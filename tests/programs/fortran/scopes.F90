@@ -57,8 +57,8 @@ contains
     !$omp target enter data map(to: a) nowait depend(out: a)
     do k = 1, 3
       w = k
-      !$omp target nowait depend(inout: a)
-      a(k) = 2 * k
+      !$omp target nowait depend(inout: a) firstprivate(w)
+      a(k) = w(2) + k
       !$omp end target
     end do
     !$omp target exit data map(from: a) nowait depend(inout: a)

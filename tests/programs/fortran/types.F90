@@ -88,6 +88,16 @@ contains
     !$omp end target
   end function
 
+    subroutine refine(any)
+    class(grid_t) :: any
+    !$omp target
+    select type (any)
+    type is (fine_grid)
+      any%level = any%level + size(any%u)
+    end select
+    !$omp end target
+  end subroutine
+
   subroutine enter(array)
     real(8), allocatable :: array(:, :)
     !$omp target enter data map(to: array)
@@ -163,6 +173,12 @@ program types
   !$omp end target
   CHECK(all(storage == [1, 1, 1, 2]) .and. all(grid%many(2)%w == [-1, 4, 8]))
 
+    ! A pointer that the region names is followed, though no clause says so.
+  !$omp target
+  grid%p(1) = 7
+  !$omp end target
+  CHECK(storage(2) == 7)
+
   ! What comes back must not replace a descriptor.
   !$omp target enter data map(alloc: empty)
   allocate(empty%unused(5))
@@ -176,7 +192,8 @@ program types
   !$omp target map(fine)
   fine%level = fine%level + int(fine%u(1, 1))
   !$omp end target
-  CHECK(fine%level == 7)
+  call refine(fine)
+  CHECK(fine%level == 8)
 
   CHECK(measure(shape(4)) == 16 .and. measure(half(4)) == -8)
   CHECK(is_half(shape(4)) == 0 .and. is_half(half(4)) == 1)

@@ -91,6 +91,10 @@ impl<'a> Flang<'a> {
         self.job.arguments.iter().any(|it| it.as_bytes().starts_with(start.as_bytes()))
     }
 
+    fn must_translate(&self, llvm_dialect: &str) -> bool {
+        has_openmp(llvm_dialect) || self.job.names_all_locals && !llvm_dialect.is_empty()
+    }
+
     /// One of the programs that come with Flang.
     fn tool(&self, name: &str) -> io::Result<Command> {
         let mut command = Command::new(fs::canonicalize(self.job.flang)?.with_file_name(name));
@@ -134,7 +138,7 @@ impl<'a> Flang<'a> {
             });
             let mut reader = File::open(&pipe)?;
             let text = io::read_to_string(&mut reader)?;
-            if has_openmp(&text) {
+            if self.must_translate(&text) {
                 child.kill()?;
             }
             io::Result::Ok((text, listener.join().expect("the listener does not panic")?))
@@ -143,7 +147,7 @@ impl<'a> Flang<'a> {
         fs::remove_file(pipe)?;
         // Flang reports some errors and goes on.
         let has_errors = String::from_utf8_lossy(&messages).contains("error: loc(");
-        let reading = match has_openmp(&llvm_dialect) {
+        let reading = match self.must_translate(&llvm_dialect) {
             _ if has_errors => Reading::Failed,
             true => {
                 let fir = if self.input.ends_with(RESUMED) {

@@ -6,6 +6,7 @@
 
 mod flang;
 mod mlir;
+mod module_files;
 mod repair;
 mod source;
 mod translate;
@@ -31,6 +32,8 @@ pub struct Job<'a> {
     pub source: &'a Path,
     /// An empty folder that belongs to this job.
     pub scratch: &'a Path,
+    /// Whether the locals of procedures that have no directive are to have their names too.
+    pub names_all_locals: bool,
     /// Hears of each command before it runs.
     pub announce: &'a dyn Fn(&Command),
 }
@@ -88,15 +91,13 @@ pub fn compile(job: &Job) -> io::Result<Compiled> {
     let (bitcode, errors) = match reading {
         Reading::Failed => (None, Vec::new()),
         Reading::Plain(bitcode) => (Some(bitcode), Vec::new()),
-        Reading::Forms { fir, llvm_dialect } => {
-            match translate::module(&llvm_dialect, &fir, job.source) {
-                Err(errors) => (None, errors),
-                Ok(marked) => match flang.finish(&marked)? {
-                    Ok(text) => (Some(text), Vec::new()),
-                    Err(printed) => return failed(messages, Refusal::bug(job.source, printed)),
-                },
-            }
-        }
+        Reading::Forms { fir, llvm_dialect } => match translate::module(&llvm_dialect, &fir, job) {
+            Err(errors) => (None, errors),
+            Ok(marked) => match flang.finish(&marked)? {
+                Ok(text) => (Some(text), Vec::new()),
+                Err(printed) => return failed(messages, Refusal::bug(job.source, printed)),
+            },
+        },
     };
     Ok(Compiled { bitcode, messages, errors })
 }

@@ -138,6 +138,7 @@ impl<'t> Variables<'t> {
         }
         for (at, _) in fir.match_indices("\"fir.type_info\"") {
             let named = |property| Module::property(line_from(at), property).and_then(derived_name);
+            all.add_types(line_from(at));
             all.parents.extend(named("type").map(|name| (name, named("parent_type"))));
         }
         for (at, _) in fir.match_indices("fir.optional") {
@@ -147,19 +148,30 @@ impl<'t> Variables<'t> {
         Some(all)
     }
 
+    fn add_types(&mut self, line: &'t str) {
+        for (at, _) in line.match_indices("!fir.type<") {
+            let Some(name) = derived_name(&line[at..]).filter(|it| !self.derived.contains_key(it))
+            else {
+                continue;
+            };
+            let components = inside(&line[at..], "!fir.type")
+                .and_then(|it| it.split_once('{')?.1.strip_suffix('}'));
+            self.derived.extend(components.map(|it| (name, it)));
+        }
+    }
+
     fn add_item(&mut self, module: &Module, line: &'t str) -> Option<()> {
         let (rest, location) = line.rsplit_once(" loc(")?;
         let (_, ty) = rest.rsplit_once(") -> ")?;
-        for (at, _) in line.match_indices("!fir.type<") {
-            let (name, components) = inside(&line[at..], "!fir.type")?.split_once('{').unzip();
-            let name = name.and(derived_name(&line[at..]));
-            self.derived.extend(name.zip(components.and_then(|it| it.strip_suffix('}'))));
-        }
+        self.add_types(line);
         let name = unquoted(Module::property(line, "name")?);
-        let (file, line, column) = module.position(location.strip_suffix(')')?)?;
-        let variable = Variable::of(ty);
+        let (file, row, column) = module.position(location.strip_suffix(')')?)?;
+        // The result is a reference to the data, where the descriptor is a temporary.
+        let described =
+            Module::property(line, "var_type").filter(|it| unwrap(it).holding.is_some());
+        let variable = Variable::of(described.unwrap_or(ty));
         // A file that is included twice may give one item two types.
-        let known = self.mapped.entry((file.to_owned(), line, column, name));
+        let known = self.mapped.entry((file.to_owned(), row, column, name));
         let known = known.or_insert_with(|| variable.clone());
         if *known != variable {
             if known.holding != variable.holding {
@@ -184,14 +196,16 @@ impl<'t> Variables<'t> {
         self.optional.contains(item.split(['%', '(']).next().unwrap_or_default())
     }
 
-    /// The globals that describe a type and those that extend it.
-    pub fn descriptions_of_extensions(&self, derived: Option<&str>) -> Vec<String> {
+    /// A type and those that extend it, each with the global that describes it.
+    pub fn extensions(&self, derived: Option<&str>) -> Vec<(String, String)> {
         let extends = |&&name: &&&'t str| {
             std::iter::successors(Some(name), |it| *self.parents.get(it)?)
                 .any(|it| Some(it) == derived)
         };
         let names = self.parents.keys().filter(extends).filter_map(|name| name.rsplit_once('T'));
-        names.map(|(scope, name)| format!("{scope}EXdtX{name}")).collect()
+        names
+            .map(|(scope, name)| (format!("{scope}T{name}"), format!("{scope}EXdtX{name}")))
+            .collect()
     }
 
     pub fn components(&self, derived: &str) -> Vec<Component> {

@@ -84,6 +84,7 @@ impl Flang {
             arguments: &self.arguments(job.session, job.form),
             source: job.source,
             scratch,
+            names_all_locals: job.session.invocation.device.checked,
             announce: &|command| _ = job.session.announce(command),
         });
         let compiled =

@@ -99,6 +99,14 @@ pub fn for_each_block(region: &mut Region, visit: &mut impl FnMut(&mut Block)) {
     }
 }
 
+/// Changes each operand, at any depth, for which `replacement` gives another.
+pub fn replace_uses(region: &mut Region, replacement: impl Fn(Value) -> Option<Value>) {
+    for_each_block(region, &mut |block| {
+        let operands = block.operations.iter_mut().flat_map(|it| &mut it.operands);
+        operands.for_each(|operand| *operand = replacement(*operand).unwrap_or(*operand));
+    });
+}
+
 /// The region's own operations.
 pub fn operations(region: &Region) -> impl DoubleEndedIterator<Item = &Operation> {
     region.iter().flat_map(|block| &block.operations)

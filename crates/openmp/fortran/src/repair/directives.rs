@@ -65,7 +65,32 @@ impl Rewritten {
         {
             directives.iter().rev().for_each(|directive| _ = self.name_strided_sections(directive));
         }
+        if self.text == before {
+            let is_for_array =
+                |line: &&str| line.contains("IS_DEVICE_PTR clause must be of type C_PTR");
+            let named: Vec<_> = messages.lines().filter(is_for_array).collect();
+            directives
+                .iter()
+                .rev()
+                .for_each(|directive| _ = self.prefer_device_address(directive, &named));
+        }
         self.text != before
+    }
+
+    /// `is_device_ptr` means `has_device_addr` for what is no `c_ptr`. Each error names one such item.
+    fn prefer_device_address(&mut self, directive: &Directive, errors: &[&str]) -> Option<()> {
+        let is_here =
+            |error: &&&str| line_of(error).is_some_and(|line| directive.lines.contains(&line));
+        let items = &directive.text[directive.arguments("is_device_ptr")?];
+        let is_named = |item: &str| {
+            errors.iter().filter(is_here).any(|it| it.contains(&format!("'{}'", item.trim())))
+        };
+        let word = directive.word("is_device_ptr").filter(|_| items.split(',').all(is_named))?;
+        self.text.splice(
+            directive.offsets[word.start]..=directive.offsets[word.end - 1],
+            *b"has_device_addr",
+        );
+        Some(())
     }
 
     /// Puts a `target update` in an `associate` for each section that has a stride, which Flang then

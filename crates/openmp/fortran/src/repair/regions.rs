@@ -104,10 +104,7 @@ impl Repair<'_> {
                 inside.insert(outer, self.blank_tuple(&ty, user, &mut added));
             }
         }
-        mlir::for_each_block(region, &mut |block| {
-            let operands = block.operations.iter_mut().flat_map(|it| &mut it.operands);
-            operands.for_each(|operand| *operand = *inside.get(operand).unwrap_or(operand));
-        });
+        mlir::replace_uses(region, |it| inside.get(&it).copied());
         region[0].operations.splice(..0, added);
         Ok(())
     }

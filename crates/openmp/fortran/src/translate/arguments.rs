@@ -10,9 +10,9 @@ use warpline_abi::outline::Outline;
 
 use super::builder::Is;
 use super::function::Function;
-use super::mapping::{MapInfo, Request};
+use super::mapping::{MapInfo, Needed, Request};
 use super::private::Privatiser;
-use super::usage::Usage;
+use super::usage::{Components, Usage};
 use super::{Translated, Translator};
 use crate::mlir::Value;
 use crate::mlir::types::{self, LONG, POINTER, descriptor};
@@ -35,6 +35,8 @@ pub struct Kernel {
     pub count: u32,
     /// Whether the host has found that the first stride of each array is the size of an element.
     pub has_unit_strides: bool,
+    /// The pointer components that the region names.
+    pub pointers: Components,
 }
 
 /// A descriptor to be passed.
@@ -233,9 +235,7 @@ impl Translator<'_> {
         described: &Described,
         slot: Value,
     ) -> Value {
-        let mut known = self.variables.descriptions_of_extensions(described.derived);
-        known.retain(|symbol| self.symbols.has_variable(symbol));
-        let known: Vec<_> = known.iter().map(|symbol| self.address_of(symbol)).collect();
+        let known: Vec<_> = self.extensions(described.derived).into_iter().map(|it| it.1).collect();
         let (own, mut choice) = (self.load(POINTER, slot), self.long(-1));
         for (index, &description) in (0..).zip(&known) {
             let (is_own, index) = (self.compare(own, Is::Equal, description), self.long(index));
@@ -337,10 +337,12 @@ impl Translator<'_> {
         is_implicit: bool,
     ) -> Translated<(Value, bool)> {
         let Privatiser { name, ty, variable, is_first, .. } = privatiser;
-        let is_deep = derived.is_some_and(|it| self.has_deep_parts(it))
+        let is_deep = derived.is_some_and(|it| self.has_deep_parts(it, Needed::ALL))
             && variable.holding != Holding::Pointer;
         let (mapper, to) = match is_deep {
-            true => (self.mapper(derived, None, name, None)?.0, self.int(flags::TO | BY_MAPPER)),
+            true => {
+                (self.mapper(derived, None, name, Needed::ALL)?.0, self.int(flags::TO | BY_MAPPER))
+            }
             false => (self.null(), self.int(0)),
         };
         let (handle, null) = (kernel.request.handle, self.null());

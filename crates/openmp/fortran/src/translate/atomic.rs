@@ -103,6 +103,14 @@ impl Translator<'_> {
         Ok(())
     }
 
+    pub(super) fn load_relaxed(&mut self, ty: &str, address: Value) -> Value {
+        self.compute("load", &[address], &Order::Relaxed.properties(ty), ty)
+    }
+
+    pub(super) fn store_relaxed(&mut self, value: Value, address: Value) {
+        self.perform("store", &[value, address], &Order::Relaxed.properties(&self.type_of(value)));
+    }
+
     fn modify(&mut self, instruction: u8, address: Value, operand: Value, order: Order) -> Value {
         let ty = self.type_of(operand);
         let properties = format!("bin_op = {instruction} : i64, {}", order.properties(&ty));
@@ -144,7 +152,7 @@ impl Translator<'_> {
             let old = self.modify(instruction, address, operand, order);
             return Ok([old, self.updated(update, old)?]);
         }
-        let start = self.compute("load", &[address], &Order::Relaxed.properties(&ty), &integer);
+        let start = self.load_relaxed(&integer, address);
         let ([again, done], seen) = ([(); 2].map(|()| self.names.label()), self.alike(start));
         self.jump(again, &[start]);
         self.start_block(again, vec![seen]);

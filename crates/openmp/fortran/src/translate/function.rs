@@ -31,10 +31,20 @@ const OWN_PROPERTIES: &[&str] = &[
 #[derive(Default)]
 pub struct Owner {
     pub name: String,
+    is_main: bool,
     /// The properties that say how to generate its code, each with a comma.
     properties: String,
     /// The compile unit and the file of its debug information.
     debug: Option<[String; 2]>,
+}
+
+impl Owner {
+    /// Whether a variable of this scope is the function's own.
+    pub fn declares(&self, scope: &str) -> bool {
+        // The main program's scope has no name, and a block's is its procedure's with a number.
+        let innermost = scope.split('B').next().unwrap_or(scope).rsplit_once('F').map(|it| it.1);
+        innermost.is_some_and(|it| it == self.name || it.is_empty() && self.is_main)
+    }
 }
 
 #[derive(Default)]
@@ -106,6 +116,7 @@ impl Translator<'_> {
             name: (described("name").map(text::unquoted))
                 .or(operation.string("sym_name"))
                 .unwrap_or_default(),
+            is_main: operation.string("sym_name").is_some_and(|it| it == "_QQmain"),
             properties: shared.map(|entry| format!("{entry}, ")).collect(),
             debug: described("compileUnit")
                 .zip(described("file"))
@@ -113,6 +124,7 @@ impl Translator<'_> {
         };
         self.function = self.new_function();
         self.location = operation.location.clone();
+        self.undo_heap_copies(&mut body);
         self.find_movable_locals(&body);
         // A task or a deferred directive may use an argument after the return.
         if mlir::all_operations(&body)

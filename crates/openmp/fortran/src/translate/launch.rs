@@ -3,17 +3,18 @@
 use std::collections::HashMap;
 
 use warpline_abi::markers::RARE_ATTRIBUTE;
-use warpline_abi::offload::{Action, Entry};
+use warpline_abi::offload::{Action, Entry, flags};
 use warpline_abi::outline::{Outline, Role};
 
 use super::arguments::{Base, Described, Kernel};
 use super::builder::Is;
 use super::clauses::Clause;
+use super::concurrent::{assignment, is_concurrent};
 use super::expressions::is_pure;
-use super::mapping::{MapInfo, Request};
+use super::mapping::{MapInfo, Needed, Request};
 use super::nest::bounds_of;
 use super::private::Privatiser;
-use super::usage::{Flow, Usage};
+use super::usage::{Components, Flow, Usage};
 use super::{Translated, Translator};
 use crate::mlir::types::{self, LONG, POINTER, descriptor};
 use crate::mlir::{self, Operation, Value};
@@ -57,6 +58,8 @@ impl Translator<'_> {
             return self.unsupported("in Fortran, `target` cannot have `in_reduction`");
         }
         self.prefer_clauses(&mut operation)?;
+        self.map_implicit_aggregates(&mut operation)?;
+        self.map_results_of_concurrent(&operation);
         let request = self.request(&operation, Action::Target);
         let flow = self.flow(&operation.regions[0])?;
         let used = self.used_variables(&operation, &flow)?;
@@ -91,11 +94,61 @@ impl Translator<'_> {
         let mapped = |(original, copy)| Some((copy, listed.iter().find(|it| it.0 == original)?.1));
         let replaced: HashMap<_, _> =
             target.bindings(Clause::Private).into_iter().filter_map(mapped).collect();
-        mlir::for_each_block(&mut target.regions[0], &mut |block| {
-            let operands = block.operations.iter_mut().flat_map(|it| &mut it.operands);
-            operands.for_each(|operand| *operand = *replaced.get(operand).unwrap_or(operand));
-        });
+        mlir::replace_uses(&mut target.regions[0], |it| replaced.get(&it).copied());
         Ok(())
+    }
+
+    /// It does the same to such a scope's arrays, structures, allocatables and pointers that no clause
+    /// names. The map from which its privatiser was to copy serves instead.
+    fn map_implicit_aggregates(&mut self, target: &mut Operation) -> Translated {
+        let Some(directive) = self.directive().filter(|it| !mentions(it, "default")) else {
+            return Ok(());
+        };
+        let (maps, privates) = (target.bindings(Clause::Map), target.bindings(Clause::Private));
+        let mut indices: Vec<_> =
+            target.list("private_maps").into_iter().map(str::to_owned).collect();
+        for ((privatiser, (original, copy)), index) in
+            self.privatisers(target)?.into_iter().zip(privates).zip(&mut indices)
+        {
+            let Some(&(value, inside)) = index.parse().ok().and_then(|at: usize| maps.get(at))
+            else {
+                continue;
+            };
+            let is_aggregate =
+                descriptor::rank(&privatiser.ty).is_some() || types::name(&privatiser.ty).is_some();
+            let is_own = self.owner.declares(&privatiser.scope);
+            if !is_aggregate
+                || is_own
+                || !privatiser.is_first
+                || mentions(&directive, &privatiser.name)
+            {
+                continue;
+            }
+            if let Some(info) = self.maps.get_mut(&value) {
+                info.make_implicit(privatiser.name, privatiser.variable, original);
+            }
+            mlir::replace_uses(&mut target.regions[0], |it| (it == copy).then_some(inside));
+            *index = "-1".to_owned();
+        }
+        if let Some(written) = target.property("private_maps") {
+            let changed = format!("private_maps = array<i64: {}>", indices.join(", "));
+            target.properties =
+                target.properties.replace(&format!("private_maps = {written}"), &changed).into();
+        }
+        Ok(())
+    }
+
+    /// Flang passes every scalar of a `do concurrent` by value, even one that it reduces.
+    fn map_results_of_concurrent(&mut self, target: &Operation) {
+        let inside = mlir::all_operations(&target.regions[0]);
+        let Some(nest) = inside.iter().find(|it| is_concurrent(it)) else { return };
+        for (value, own) in target.bindings(Clause::Map) {
+            let is_reduced = inside.iter().any(|it| it.clause(Clause::Reduction).contains(&own));
+            let is_result = is_reduced || assignment(&nest.regions[0], own) == Some(true);
+            if let Some(info) = self.maps.get_mut(&value).filter(|it| it.is_by_value && is_result) {
+                (info.is_by_value, info.flags) = (false, info.flags | flags::TO | flags::FROM);
+            }
+        }
     }
 
     fn used_variables(&self, target: &Operation, flow: &Flow) -> Translated<Vec<Used>> {
@@ -270,6 +323,13 @@ impl Translator<'_> {
         let title =
             format!("{directive}{}", if has_unit_strides { "" } else { ", for arrays with gaps" });
         let (mut kernel, parameter) = self.start_kernel(request, &title, has_unit_strides);
+        let is_pointer = |(derived, index): &(String, usize)| {
+            self.variables
+                .components(derived)
+                .get(*index)
+                .is_some_and(|it| it.holding == Some(Holding::Pointer))
+        };
+        kernel.pointers = flow.components().into_iter().filter(is_pointer).collect();
         let mut copies = Vec::new();
         for variable in used {
             copies.extend(self.pass_variable(&mut kernel, variable, &directive)?);
@@ -324,7 +384,11 @@ impl Translator<'_> {
             this.call(Outline::Body, &operands);
             this.load(POINTER, slot)
         });
-        (Kernel { function, request, number, captures, count: 0, has_unit_strides }, parameter)
+        let pointers = Components::new();
+        (
+            Kernel { function, request, number, captures, count: 0, has_unit_strides, pointers },
+            parameter,
+        )
     }
 
     /// Gives what the kernel must still make a copy with, if anything.
@@ -336,11 +400,21 @@ impl Translator<'_> {
     ) -> Translated<Option<(Privatiser, Value, Value)>> {
         let Used { address, inside, mut usage, sharing } = variable;
         if let Sharing::Mapped(info) = &sharing
+            && info.is_scalar()
+        {
+            self.note_scalar(inside, &info.ty);
+        }
+        if let Sharing::Mapped(info) = &sharing
             && !info.is_by_value
             && (usage.touches_data || !info.is_implicit())
         {
-            let needed = usage.components.as_ref().filter(|_| info.is_implicit());
-            self.map_variable(kernel.request, info, needed)?;
+            let needed =
+                Needed { own: usage.components.as_ref(), pointers: Some(&kernel.pointers) };
+            self.map_variable(
+                kernel.request,
+                info,
+                if info.is_implicit() { needed } else { Needed::ALL },
+            )?;
             if info.is_section() && !usage.reduced_as.is_empty() {
                 let window = self.window(info)?.map(|end| self.pass_value(kernel, &info.name, end));
                 self.windows.extend(usage.reduced_as.iter().map(|&copy| (copy, window)));

@@ -8,6 +8,7 @@ use warpline_abi::markers::{Marker, ReductionScope, Schedule, loop_flags};
 
 use super::builder::Is;
 use super::clauses::Clause;
+use super::concurrent::is_concurrent;
 use super::nest::Dimension;
 use super::reduction::Reduced;
 use super::synchronise::may_cancel;
@@ -183,7 +184,12 @@ impl Translator<'_> {
         }
         let scan = mlir::operations(&loops.regions[0]).find(|it| it.is("omp.scan"));
         let is_inclusive = scan.map(|scan| !scan.segment(0).is_empty());
-        let nest = self.nest(loops)?;
+        let mut locals = Vec::new();
+        if is_concurrent(&loops) {
+            self.choose_order(&mut loops)?;
+            locals = self.iteration_locals(leaves, &loops.regions[0]);
+        }
+        let mut nest = self.nest(loops)?;
         let mut results =
             if division.keeps_counters { self.final_values(&nest) } else { Vec::new() };
         results.retain_mut(|(variable, _)| {
@@ -209,7 +215,11 @@ impl Translator<'_> {
                 let value = this.binary("add", *start, distance);
                 this.store(value, *copy);
             }
-            this.iteration(nest, counters)
+            let body = std::mem::take(&mut nest.body);
+            this.with_locals(&locals, body, |this, body| {
+                nest.body = body;
+                this.iteration(nest, counters)
+            })
         })?;
         if !linears.is_empty() || !results.is_empty() {
             let was_last = self.is_not_zero(was_last);
@@ -242,10 +252,7 @@ impl Translator<'_> {
             let original = self.resolve(original);
             let (start, step) = (self.load(ty, original), self.resize(step, ty));
             let copy = self.local_with(start);
-            mlir::for_each_block(body, &mut |block| {
-                let operands = block.operations.iter_mut().flat_map(|it| &mut it.operands);
-                operands.filter(|it| self.resolve(**it) == original).for_each(|it| *it = copy);
-            });
+            mlir::replace_uses(body, |it| (self.resolve(it) == original).then_some(copy));
 
             linears.push(Linear { original, copy, start, step });
         }

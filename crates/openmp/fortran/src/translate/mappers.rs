@@ -3,9 +3,11 @@
 
 use warpline_abi::fortran::{BY_MAPPER, Routine};
 
+use super::builder::Is;
 use super::mapping::{MapInfo, Needed, Request};
+use super::usage::Components;
 use super::{Translated, Translator};
-use crate::mlir::types::{self, INT, POINTER};
+use crate::mlir::types::{self, INT, POINTER, descriptor};
 use crate::mlir::{self, Operation, Value};
 use crate::variables::{Component, Holding};
 
@@ -27,8 +29,46 @@ impl Translator<'_> {
         self.templates.iter().filter(is_for_type).map(|(symbol, _)| symbol.as_str()).min()
     }
 
-    pub(super) fn has_deep_parts(&self, derived: &str) -> bool {
-        self.variables.has_deep_parts(derived, &|inner| self.default_mapper(inner).is_some())
+    pub(super) fn is_declared_mapper(&self, symbol: &str) -> bool {
+        self.templates.get(symbol).is_some_and(is_declared)
+    }
+
+    pub(super) fn has_deep_parts(&self, derived: &str, needed: Needed) -> bool {
+        let has_pointer = |ty: &str| needed.pointers.into_iter().flatten().any(|it| it.0 == ty);
+        let is_special = |inner: &str| has_pointer(inner) || self.default_mapper(inner).is_some();
+        has_pointer(derived) || self.variables.has_deep_parts(derived, &is_special)
+    }
+
+    /// A type and those that extend it, as far as this file knows, each with its description.
+    pub(super) fn extensions(&mut self, derived: Option<&str>) -> Vec<(String, Value)> {
+        let mut known = self.variables.extensions(derived);
+        known.retain(|(_, symbol)| self.symbols.has_variable(symbol));
+        known.into_iter().map(|(name, symbol)| (name, self.address_of(&symbol))).collect()
+    }
+
+    /// The function for the elements of a polymorphic variable.
+    pub(super) fn mapper_by_dynamic_type(
+        &mut self,
+        info: &MapInfo,
+        data: &MapInfo,
+        needed: Needed,
+    ) -> Translated<Value> {
+        let declared = types::name(types::element(&data.ty));
+        let (mut chosen, _) = self.mapper(declared, None, &info.name, needed)?;
+        let (variable, _) = self.readable(&info.name, info.address, &info.ty);
+        let slot = self
+            .field(variable, 8 * descriptor::dynamic_type(descriptor::rank(&info.ty).unwrap_or(0)));
+        let own = self.load(POINTER, slot);
+        // What uses only components of the declared type needs no others.
+        let is_within = |own: &Components| own.iter().all(|it| Some(it.0.as_str()) == declared);
+        for (name, description) in
+            self.extensions(declared.filter(|_| !needed.own.is_some_and(is_within)))
+        {
+            let (mapper, _) = self.mapper(Some(&name), None, &info.name, needed)?;
+            let is_own = self.compare(own, Is::Equal, description);
+            chosen = self.select(is_own, mapper, chosen);
+        }
+        Ok(chosen)
     }
 
     /// The function for an item's elements, or null, and the flag that goes with it.
@@ -38,8 +78,7 @@ impl Translator<'_> {
         name: &str,
         needed: Needed,
     ) -> Translated<(Value, u32)> {
-        let declared =
-            info.mapper.as_deref().filter(|it| self.templates.get(*it).is_some_and(is_declared));
+        let declared = info.mapper.as_deref().filter(|it| self.is_declared_mapper(it));
         self.mapper(types::name(types::element(&info.ty)), declared, name, needed)
     }
 
@@ -52,7 +91,7 @@ impl Translator<'_> {
     ) -> Translated<(Value, u32)> {
         Ok(match (declared, derived) {
             (Some(symbol), _) => (self.declared_mapper(symbol)?, BY_MAPPER),
-            (None, Some(derived)) if self.has_deep_parts(derived) => {
+            (None, Some(derived)) if self.has_deep_parts(derived, needed) => {
                 (self.deep_mapper(derived, name, needed)?, 0)
             }
             _ => (self.null(), 0),
@@ -102,17 +141,30 @@ impl Translator<'_> {
     }
 
     fn deep_mapper(&mut self, derived: &str, name: &str, needed: Needed) -> Translated<Value> {
-        // An element that is reached again must have all its components.
-        let key =
-            if needed.is_some() { format!("{derived} {needed:?}") } else { derived.to_owned() };
-        self.mapper_function(&key, format!("{name}%"), |this, request, element| {
-            for (index, component) in this.variables.components(derived).iter().enumerate() {
-                if needed.is_none_or(|needed| needed.contains(&index)) {
-                    this.map_component(request, element, name, component)?;
+        let needed = Needed {
+            own: needed.own.filter(|own| own.iter().all(|it| it.0 == derived)),
+            pointers: needed.pointers.filter(|it| !it.is_empty()),
+        };
+        self.mapper_function(
+            &format!("{derived} {needed:?}"),
+            format!("{name}%"),
+            |this, request, element| {
+                for (index, component) in this.variables.components(derived).iter().enumerate() {
+                    let is_among = |all: &Components| all.contains(&(derived.to_owned(), index));
+                    let inner = match component.holding {
+                        _ if !needed.own.is_none_or(is_among) => continue,
+                        Some(Holding::Pointer) if !needed.pointers.is_some_and(is_among) => {
+                            continue;
+                        }
+                        // Pointers may lead round in a circle.
+                        Some(Holding::Pointer) => Needed::ALL,
+                        _ => Needed { own: None, ..needed },
+                    };
+                    this.map_component(request, element, name, component, inner)?;
                 }
-            }
-            Ok(())
-        })
+                Ok(())
+            },
+        )
     }
 
     fn map_component(
@@ -121,16 +173,16 @@ impl Translator<'_> {
         element: Value,
         whole: &str,
         component: &Component,
+        needed: Needed,
     ) -> Translated {
         let Component { name, offset, ty, holding, derived } = component;
-        let Some([flags, object]) = request.outer.filter(|_| *holding != Some(Holding::Pointer))
-        else {
+        let Some([flags, object]) = request.outer else {
             return Ok(());
         };
         let name = if name.is_empty() { whole.to_owned() } else { format!("{whole}%{name}") };
         let declared = derived.as_ref().and_then(|it| self.default_mapper(it)).map(str::to_owned);
         let (mapper, by_mapper) =
-            self.mapper(derived.as_deref(), declared.as_deref(), &name, None)?;
+            self.mapper(derived.as_deref(), declared.as_deref(), &name, needed)?;
         let (address, size) = (self.field(element, *offset), types::size(ty));
         if holding.is_some() {
             let size = self.bytes(size);

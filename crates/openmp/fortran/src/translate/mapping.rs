@@ -4,11 +4,10 @@
 //! data are mapped. A descriptor goes to a device only as a part of something that is there, and only
 //! when it has changed.
 
-use std::collections::BTreeSet;
-
 use warpline_abi::fortran::{Routine, UPDATE};
 use warpline_abi::offload::{Action, Entry, flags};
 
+use super::usage::Components;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, LONG, POINTER, descriptor};
 use crate::mlir::{Operation, Value, text};
@@ -56,15 +55,32 @@ pub struct Request {
     pub outer: Option<[Value; 2]>,
 }
 
-/// The components of a derived type that are needed, by their indices, or `None` for all.
-pub type Needed<'a> = Option<&'a BTreeSet<usize>>;
+/// Which components of a derived type are to be mapped with it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Needed<'a> {
+    /// Of the type itself, if not all.
+    pub own: Option<&'a Components>,
+    /// The pointers, at any depth, whose targets are mapped as if they were allocatable.
+    pub pointers: Option<&'a Components>,
+}
+
+impl Needed<'_> {
+    /// Every allocatable one.
+    pub const ALL: Self = Needed { own: None, pointers: None };
+}
 
 /// A list item as it was written, from Flang's spelling.
 fn written(name: &str) -> String {
     if let Some(path) = name.strip_suffix(ADDED) {
         return path.replace('.', "%");
     }
-    let mut name = name.to_owned();
+    // For `do concurrent` it has the variable's scope too.
+    let mut name = name
+        .rsplit(char::is_uppercase)
+        .next()
+        .filter(|_| name.starts_with("_Q"))
+        .unwrap_or(name)
+        .to_owned();
     while let Some(at) = name.find(",kind=8)")
         && let Some(start) = name[..at].rfind("int(")
     {
@@ -78,12 +94,25 @@ impl MapInfo {
         self.flags & flags::IMPLICIT != 0
     }
 
+    pub fn is_scalar(&self) -> bool {
+        self.bounds.is_empty() && !self.is_indirect()
+    }
+
     pub fn is_section(&self) -> bool {
         self.name.ends_with(')')
     }
 
     pub fn is_indirect(&self) -> bool {
         descriptor::rank(&self.ty).is_some() || types::is_string(&self.ty)
+    }
+
+    /// Makes it what a variable that no clause names should have.
+    pub fn make_implicit(&mut self, name: String, variable: Variable, address: Value) {
+        let own = flags::IMPLICIT | DIRECTIONS;
+        self.members.retain(|(at, it)| it.is_data && at.len() == 1);
+        self.members.iter_mut().for_each(|(_, data)| data.flags = own);
+        (self.name, self.variable, self.address) = (name, variable, address);
+        (self.flags, self.is_by_value, self.is_partial) = (own, false, false);
     }
 
     /// What its descriptor describes.
@@ -180,7 +209,7 @@ impl Translator<'_> {
 
     pub(super) fn map_all(&mut self, request: Request, values: &[Value]) -> Translated {
         for info in self.variables_among(values)?.iter().flatten() {
-            self.map_variable(request, info, None)?;
+            self.map_variable(request, info, Needed::ALL)?;
         }
         Ok(())
     }
@@ -220,7 +249,7 @@ impl Translator<'_> {
             let object = holder.map_or(object, |&(_, descriptor)| self.load(POINTER, descriptor));
             let is_its_data = |it: &&(_, MapInfo)| it.1.is_data && it.1.address == member.address;
             let Some((at, data)) = info.members.iter().find(is_its_data) else {
-                self.map_storage(request, member, flags::MEMBER, object, None)?;
+                self.map_storage(request, member, flags::MEMBER, object, Needed::ALL)?;
                 continue;
             };
             // A kernel must have the descriptor. Otherwise it is not to keep its structure present.
@@ -229,7 +258,13 @@ impl Translator<'_> {
             self.send_descriptor(request, &member.name, [member.address, size, object], is_counted);
             let leads_on =
                 info.members.iter().any(|it| it.0.len() > at.len() && it.0.starts_with(at));
-            self.map_data(request, member, data, leads_on && data.flags & DIRECTIONS == 0, None)?;
+            self.map_data(
+                request,
+                member,
+                data,
+                leads_on && data.flags & DIRECTIONS == 0,
+                Needed::ALL,
+            )?;
             passed.push((at.clone(), member.address));
         }
         Ok(())
@@ -243,14 +278,13 @@ impl Translator<'_> {
     /// A dummy argument's descriptor may be a component of something that is present.
     fn send_own_descriptor(&mut self, request: Request, info: &MapInfo) {
         let is_declared = self.is_on_device(info.address);
-        let is_apart =
-            info.variable.holding == Holding::Array || self.as_symbol(info.address).is_some();
-        if types::is_string(&info.ty) || is_apart && !is_declared {
+        if types::is_string(&info.ty) || info.variable.holding == Holding::Array {
             return;
         }
         let mut size = self.bytes(types::size(&info.ty));
         // What the host has not allocated, the device may have.
-        let tested = if is_declared { self.load(POINTER, info.address) } else { info.address };
+        let is_global = self.as_symbol(info.address).is_some();
+        let tested = if is_global { self.load(POINTER, info.address) } else { info.address };
         let exists = self.is_not_zero(tested);
         size = self.zero_unless(exists, size);
         self.send_descriptor(request, &info.name, [info.address, size, info.address], is_declared);
@@ -291,6 +325,12 @@ impl Translator<'_> {
         };
         let (mapper, by_mapper) = match is_only_passed {
             true => (self.null(), 0),
+            false
+                if info.variable.is_polymorphic
+                    && data.mapper.as_ref().is_none_or(|it| !self.is_declared_mapper(it)) =>
+            {
+                (self.mapper_by_dynamic_type(info, data, needed)?, 0)
+            }
             false => self.mapper_for(data, &info.name, needed)?,
         };
         let (flags, name) = (self.item_flags(request, own | by_mapper), self.string(&info.name));

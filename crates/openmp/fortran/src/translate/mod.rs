@@ -7,7 +7,9 @@ mod arguments;
 mod atomic;
 mod builder;
 mod clauses;
+mod concurrent;
 mod data;
+mod deferral;
 mod expressions;
 mod function;
 mod launch;
@@ -25,7 +27,6 @@ mod temporaries;
 mod usage;
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
 
 use warpline_abi::markers::Marker;
 use warpline_abi::offload::Action;
@@ -34,10 +35,10 @@ use warpline_diagnostics::Cause;
 use self::function::{Function, Owner};
 use self::mapping::{Bounds, MapInfo};
 use self::symbols::Symbols;
-use crate::Refusal;
 use crate::mlir::{self, Module, Names, Operation, Region, Text, Value, text};
 use crate::source::{Place, Sources};
 use crate::variables::Variables;
+use crate::{Job, Refusal};
 
 type Translated<T = ()> = Result<T, Refusal>;
 
@@ -70,6 +71,8 @@ struct Translator<'t> {
     expressions: HashMap<Value, Operation>,
     /// For a temporary, the address that it was last copied from.
     copied_from: HashMap<Value, Value>,
+    /// The types of the user's scalar variables, by their addresses.
+    scalars: HashMap<Value, Text>,
     /// For a private copy, its original.
     originals: HashMap<Value, Value>,
     maps: HashMap<Value, MapInfo>,
@@ -81,8 +84,9 @@ struct Translator<'t> {
     tiles: HashMap<Value, Value>,
 }
 
-/// `llvm_dialect` and `fir` are two forms of the file `source`.
-pub fn module(llvm_dialect: &str, fir: &str, source: &Path) -> Result<String, Vec<Refusal>> {
+/// `llvm_dialect` and `fir` are two forms of the job's source.
+pub fn module(llvm_dialect: &str, fir: &str, job: &Job) -> Result<String, Vec<Refusal>> {
+    let source = job.source;
     let unreadable =
         |what: &str| vec![Refusal::bug(source, format!("cannot read Flang's output: {what:.200}"))];
     let module = Module::read(llvm_dialect).ok_or_else(|| unreadable("the module"))?;
@@ -102,6 +106,7 @@ pub fn module(llvm_dialect: &str, fir: &str, source: &Path) -> Result<String, Ve
         movable: HashSet::new(),
         expressions: HashMap::new(),
         copied_from: HashMap::new(),
+        scalars: HashMap::new(),
         originals: HashMap::new(),
         maps: HashMap::new(),
         bounds: HashMap::new(),
@@ -110,7 +115,10 @@ pub fn module(llvm_dialect: &str, fir: &str, source: &Path) -> Result<String, Ve
     };
     let mut functions = Vec::new();
     for &definition in &module.definitions {
-        if !definition.contains("\"omp.") || definition.starts_with("  \"llvm.mlir.global\"") {
+        let needs_names = job.names_all_locals && definition.contains("{bindc_name");
+        if !needs_names && !definition.contains("\"omp.")
+            || definition.starts_with("  \"llvm.mlir.global\"")
+        {
             translator.keep(definition);
             continue;
         }
@@ -123,6 +131,10 @@ pub fn module(llvm_dialect: &str, fir: &str, source: &Path) -> Result<String, Ve
             return Err(unreadable(definition));
         }
     }
+    translator.symbols.exchange_declarations(job).map_err(|error| {
+        let message = format!("cannot write beside a module file: {error}");
+        vec![Refusal { cause: Cause::Mistake, ..Refusal::bug(source, message) }]
+    })?;
     let errors = functions.into_iter().filter_map(|it| translator.rewrite_function(it).err());
     let errors: Vec<_> = errors.collect();
     if errors.is_empty() { Ok(translator.into_text(source)) } else { Err(errors) }

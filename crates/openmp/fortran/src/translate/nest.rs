@@ -78,7 +78,9 @@ impl Translator<'_> {
         if bounds.iter().any(|it| types::integer_bits(&self.type_of(it[0])) > Some(64)) {
             return self.unsupported("the counter of a divided loop must have at most 64 bits");
         }
-        let divided = bounds.len().min(nest.number("collapse_num_loops").unwrap_or(1) as usize);
+        let divided = nest
+            .number("collapse_num_loops")
+            .map_or(bounds.len(), |it| bounds.len().min(it as usize));
         let tile_sizes: Vec<i64> =
             nest.list("tile_sizes").into_iter().filter_map(mlir::text::number).collect();
         let mut dimensions: Vec<_> =

@@ -21,6 +21,8 @@ const LAST_PREDEFINED_ALLOCATOR: i64 = 8;
 pub struct Privatiser {
     /// The variable's.
     pub name: String,
+    /// Of the scope that declares it, as it starts the variable's symbol.
+    pub scope: String,
     pub variable: Variable,
     pub ty: String,
     pub is_first: bool,
@@ -78,8 +80,9 @@ impl Translator<'_> {
             let regions = template.regions.try_into().map_err(|_| self.unexpected("`private`"));
             let [initialise, copy, release]: [Region; 3] = regions?;
             let name = scoped.rsplit(char::is_uppercase).next().unwrap_or_default().to_owned();
+            let scope = scoped.rsplit_once('E').unwrap_or_default().0.to_owned();
             let variable = Variable::of_privatiser(described);
-            Ok(Privatiser { name, variable, ty, is_first, initialise, copy, release })
+            Ok(Privatiser { name, scope, variable, ty, is_first, initialise, copy, release })
         };
         operation.list("private_syms").into_iter().map(privatiser).collect()
     }

@@ -1,7 +1,8 @@
 //! The module's top level: what is kept, what is added, and what the declarative directives say.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
+use std::io;
 use std::path::Path;
 
 use warpline_abi::markers::{Declaration, LOCK_PREFIX, Marker};
@@ -11,6 +12,7 @@ use super::builder::Callee;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, POINTER};
 use crate::mlir::{Module, Operation, Value, text};
+use crate::{Job, module_files};
 
 const DECLARE_TARGET: &str = "omp.declare_target";
 
@@ -32,6 +34,8 @@ pub struct Symbols {
     strings: HashMap<String, String>,
     /// The type of each global variable.
     variables: BTreeMap<String, String>,
+    /// Those that another file defines.
+    external: HashSet<String>,
     declared: Vec<(Declaration, String)>,
     /// The functions that map an element, by their mapper or type and the name of the whole.
     pub mappers: HashMap<(String, String), String>,
@@ -48,6 +52,9 @@ impl Symbols {
             if definition.starts_with("  \"llvm.mlir.global\"") {
                 let ty = Module::property(definition, "global_type").unwrap_or_default();
                 symbols.variables.insert(name.clone(), ty.to_owned());
+                let has_value = definition.lines().nth(2).is_some()
+                    || Module::property(definition, "value").is_some();
+                symbols.external.extend((!has_value).then(|| name.clone()));
             }
             symbols.taken.insert(name);
         }
@@ -140,6 +147,18 @@ impl Symbols {
         };
         let saved = self.variables.keys().filter(is_saved);
         self.declared.extend(saved.map(|variable| (Declaration::Resident, variable.clone())));
+    }
+
+    /// Takes the declarations of the modules that are used, and leaves those of the file's own.
+    pub fn exchange_declarations(&mut self, job: &Job) -> io::Result<()> {
+        let kind = |name: &String| self.declared.iter().find(|it| it.1 == *name).map(|it| it.0);
+        let defined = self.variables.keys().filter(|it| !self.external.contains(*it));
+        module_files::write(job, defined.map(|it| (it.as_str(), kind(it))))?;
+        let used: BTreeSet<_> =
+            self.external.iter().filter_map(|it| module_files::module_of(it)).collect();
+        let declared = used.into_iter().flat_map(|module| module_files::read(job, module));
+        self.declared.extend(declared.filter(|it| self.external.contains(&it.1)));
+        Ok(())
     }
 
     pub fn has_variable(&self, name: &str) -> bool {

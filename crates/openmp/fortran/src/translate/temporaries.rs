@@ -43,6 +43,9 @@ impl Translator<'_> {
     pub(super) fn move_local(&mut self, mut local: Operation) {
         let (address, name) = (local.results[0], variable_name(&local));
         local.operands[0] = self.resolve(local.operands[0]);
+        if name.is_some() && self.as_integer(local.operands[0]) == Some(1) {
+            self.note_scalar(address, local.property("elem_type").unwrap_or_default());
+        }
         match self.as_integer(local.operands[0]) {
             Some(_) if self.movable.contains(&address) => {
                 self.recipes.insert(address, vec![local]);

@@ -24,14 +24,16 @@ enum Mold {
     Shape,
 }
 
-#[derive(Debug)]
+/// Each is the name of a derived type, and an index among its fields.
+pub type Components = BTreeSet<(String, usize)>;
+
 pub struct Usage {
     pub is_used: bool,
 
     /// Whether the values of the variable, or of what it describes, are read or written.
     pub touches_data: bool,
     /// The components that are used of a derived type, or `None` for all.
-    pub components: Option<BTreeSet<usize>>,
+    pub components: Option<Components>,
     /// The words of a descriptor that are read, or `None` for all.
     words: Option<BTreeSet<u64>>,
     pub may_write_descriptor: bool,
@@ -129,12 +131,36 @@ impl<'r> Flow<'r> {
 
     /// The indices of a `getelementptr`, of which `None` is no constant.
     fn indices(&self, step: &Operation) -> Vec<Option<i64>> {
-        let mut operands = step.operands[1..].iter();
+        let mut operands = step.operands.iter().skip(1);
         let index = |given| match text::number(given)? {
             DYNAMIC_INDEX => self.definitions.get(operands.next()?)?.number("value"),
             constant => Some(constant),
         };
         step.list("rawConstantIndices").into_iter().map(index).collect()
+    }
+
+    /// The word of a descriptor that a `getelementptr` selects.
+    pub fn word(&self, step: &Operation) -> Option<u64> {
+        let indices = self.indices(step).into_iter().collect::<Option<Vec<_>>>()?;
+        Some(types::offset_within(step.property("elem_type")?, indices.strip_prefix(&[0])?)? / 8)
+    }
+
+    /// The components through which a `getelementptr` leads, outermost first.
+    fn selected(&self, step: &Operation) -> Vec<(String, usize)> {
+        let (mut ty, mut path) = (step.property("elem_type").unwrap_or_default(), Vec::new());
+        for index in self.indices(step).into_iter().skip(1) {
+            let index = index.unwrap_or(0) as usize;
+            path.extend(types::name(ty).map(|name| (name.to_owned(), index)));
+            let field = || types::fields(ty)?.get(index).copied();
+            ty = types::array(ty).map(|(_, element)| element).or_else(field).unwrap_or_default();
+        }
+        path
+    }
+
+    /// All that the region names, of any variable.
+    pub fn components(&self) -> Components {
+        let steps = self.definitions.values().filter(|it| it.is("llvm.getelementptr"));
+        steps.flat_map(|step| self.selected(step)).collect()
     }
 
     /// The descriptor is the variable's own, or else a temporary copy.
@@ -174,10 +200,8 @@ impl<'r> Flow<'r> {
     }
 
     fn follow_field(&self, step: &Operation, usage: &mut Usage) {
-        let indices: Option<Vec<_>> = self.indices(step).into_iter().collect();
+        let Some(word) = self.word(step) else { return usage.anything() };
         let ty = step.property("elem_type").unwrap_or_default();
-        let offset = indices.and_then(|it| types::offset_within(ty, it.strip_prefix(&[0])?));
-        let Some(word) = offset.map(|offset| offset / 8) else { return usage.anything() };
         usage.words.iter_mut().for_each(|words| _ = words.insert(word));
         for load in self.users(step.results[0]) {
             if word == descriptor::BASE {
@@ -195,16 +219,15 @@ impl<'r> Flow<'r> {
                 _ if self.only_compares(user) || self.mold(user, address).is_some() => {}
                 "llvm.getelementptr" => {
                     usage.touches_data = true;
-                    let is_derived = user.property("elem_type").and_then(types::name).is_some();
-                    match self.indices(user)[..] {
-                        [_] => self.follow_data(user.results[0], usage),
-                        [_, Some(index), ..] if is_derived => {
-                            usage
-                                .components
-                                .iter_mut()
-                                .for_each(|all| _ = all.insert(index as usize));
+                    match self.selected(user).into_iter().next() {
+                        Some(component) => usage
+                            .components
+                            .iter_mut()
+                            .for_each(|all| _ = all.insert(component.clone())),
+                        None if self.indices(user).len() == 1 => {
+                            self.follow_data(user.results[0], usage)
                         }
-                        _ => usage.any_data(),
+                        None => usage.any_data(),
                     }
                 }
                 "llvm.insertvalue" => self.follow_new_descriptor(user.results[0], usage),
