@@ -90,7 +90,17 @@ pub(crate) fn merge_repeats(mut found: Vec<(Finding, Option<u32>)>) -> Vec<Entry
     merge(found.into_iter().map(entry), key, |_, _| ())
 }
 
+/// What may be to blame for a race between tasks: either access, or the directive around it.
+fn suspects(finding: &Finding) -> BTreeSet<Anchor> {
+    let regions = finding.places.iter().filter(|place| place.label == "in this region");
+    at_fault(finding).iter().chain(regions).map(anchor).collect()
+}
+
 pub(crate) fn merge_causes(entries: Vec<Entry>) -> Vec<Entry> {
+    let mut races: HashMap<Anchor, usize> = HashMap::new();
+    for entry in entries.iter().filter(|entry| entry.finding.kind == Kind::TaskRace) {
+        suspects(&entry.finding).into_iter().for_each(|it| *races.entry(it).or_default() += 1);
+    }
     let key = |finding: &Finding| {
         let (mut variable, places) = (finding.variable.clone(), &finding.places);
         let cause: Vec<_> = match finding.kind {
@@ -103,8 +113,13 @@ pub(crate) fn merge_causes(entries: Vec<Entry>) -> Vec<Entry> {
             Kind::StaleOnHost | Kind::StaleArgument | Kind::StaleOnDevice | Kind::UnwrittenRead => {
                 places.iter().skip(1).map(anchor).collect()
             }
+            // One region that nothing waits for races with all that follow, on all its variables.
+            Kind::TaskRace => {
+                variable = None;
+                Vec::from_iter(suspects(finding).into_iter().max_by_key(|it| races[it]))
+            }
             // One write races with many reads.
-            kind if has_two_sides(kind) => {
+            kind if kind.is_race() => {
                 let writes = at_fault(finding).iter().filter(|it| !it.label.contains("read"));
                 writes
                     .map(anchor)

@@ -90,6 +90,17 @@ fn a_baseline_hides_old_findings_wherever_their_lines_go() {
 }
 
 #[test]
+fn one_missing_wait_is_one_finding() {
+    let source = "int a, b, c, d;\nint main(void) {\n#pragma omp target data map(a, b, c, d)\n{
+        #pragma omp target nowait map(a, b)\n{\na = 1;\nb = 2;\n}
+        #pragma omp target map(a, c)\nc = a;
+        #pragma omp target map(b, d)\nd = b;
+        #pragma omp taskwait\n}\n}\n";
+    let finished = Project::new().write("late.c", source).attempt("warpline check late.c");
+    assert_holds(&finished.stderr, &["[task-race]", "c = a;", "d = b;", "warpline check: 1 error"]);
+}
+
+#[test]
 fn a_baseline_that_cannot_be_trusted_is_an_error() {
     let project = Project::new();
     let cases = [
