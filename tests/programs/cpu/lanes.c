@@ -83,6 +83,55 @@ static void orders_that_clauses_promise(int one) {
   for (int i = 0; i < N; i++) CHECK_EQUAL(chain[i], i);
 }
 
+// The program can count these, though it never asks for a number.
+static void members_that_count_themselves(void) {
+  int threads = 0, teams = 0;
+#pragma omp target parallel num_threads(5) reduction(+ : threads)
+  {
+    threads += 1;
+#pragma omp for
+    for (int i = 0; i < N; i++) threads += 10;
+  }
+#pragma omp target teams num_teams(7) reduction(+ : teams)
+  {
+#pragma omp distribute
+    for (int i = 0; i < N; i++) teams += 10;
+    teams++;
+  }
+  CHECK_EQUAL(threads, 10 * N + 5);
+  CHECK_EQUAL(teams, 10 * N + 7);
+}
+
+static int sum_below(int end) {
+  static int sums[N];
+#pragma omp for reduction(+ : sums[end : 1])
+  for (int i = 0; i < end; i++) sums[end] += i;
+  return sums[end];
+}
+
+// Each of these inner reductions has one thread, which is a lane.
+static void reductions_inside_lanes(void) {
+  int orphaned[N], nested[N];
+#pragma omp target teams distribute map(from : orphaned)
+  for (int i = 0; i < N; i++) orphaned[i] = sum_below(i);
+#pragma omp target teams distribute parallel for map(from : nested)
+  for (int i = 0; i < N; i++) {
+    int sum = 0;
+#pragma omp parallel for reduction(+ : sum)
+    for (int k = 0; k < i; k++) sum += k;
+    nested[i] = sum;
+  }
+  for (int i = 0; i < N; i++) CHECK(orphaned[i] == i * (i - 1) / 2 && nested[i] == orphaned[i]);
+}
+
+// The counter's last value is the type's, and the number does not fit its result.
+static void limits(int most) {
+  unsigned char wrapped[N];
+#pragma omp target teams distribute parallel for map(from : wrapped)
+  for (int i = most - N; i < most; i++) wrapped[most - 1 - i] = (most - 1 - i) * 10.5f;
+  for (int i = 0; i < N; i++) CHECK_EQUAL(wrapped[i], (int)(i * 10.5f) % 256);
+}
+
 // The threads get to one barrier in different iterations, and none may pass it early.
 static void barrier_in_different_iterations(void) {
   int seen[32];
@@ -119,6 +168,9 @@ int main(int one, char **) {
   wrapping_index(-21 * one);
   divisions(INT_MIN * one);
   orders_that_clauses_promise(one);
+  members_that_count_themselves();
+  reductions_inside_lanes();
+  limits(INT_MAX * one);
   barrier_in_different_iterations();
   large_frames(1001 * one);
 }

@@ -2,7 +2,10 @@
 //! the program cannot tell how many there are or which ran an iteration. Then there can be as many as
 //! the cores have lanes, whatever a clause asks for.
 
-use warpline_abi::markers::{Marker, Schedule, loop_flags};
+use warpline_abi::markers::{
+    Marker, REGION_ATTRIBUTE, ReductionKind, ReductionOperator, Schedule, loop_flags,
+};
+use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::{Opcode, Ordering, Value};
 
 use super::Obstacle;
@@ -11,6 +14,7 @@ use super::survey::{Question, flags_of, question_of, schedule_of};
 use crate::gpu::analysis::call_graph::reachable_instructions;
 use crate::gpu::analysis::natural_loops::Dominance;
 use crate::gpu::program::{external_callee, marker_of};
+use crate::host::REDUCTION_OPERANDS;
 use crate::regions::one_copy::{Access, access_through};
 
 const TEAM_MEMORY: &str = "llvm_omp_target_dynamic_shared_alloc";
@@ -54,6 +58,10 @@ pub fn obstacle(region: Value, level: Level) -> Option<Obstacle> {
 
 fn outside_loops(region: Value, level: Level) -> Option<Obstacle> {
     let instructions = region.instructions();
+    // Then the program itself has written nothing but the loop.
+    let directive = region.string_attribute(Function, REGION_ATTRIBUTE).unwrap_or_default();
+    let is_combined =
+        directive.split(' ').any(|it| matches!(it, "distribute" | "for" | "do" | "loop"));
     let obstacle = |instruction: Value| {
         let reason = match marker_of(instruction) {
             Some(Marker::Loop) if level == Level::Teams && !instruction.operand(4).is_zero() => {
@@ -65,6 +73,9 @@ fn outside_loops(region: Value, level: Level) -> Option<Obstacle> {
             Some(Marker::Parallel) if level == Level::Teams => {
                 return carried(instruction, &instructions)
                     .or_else(|| outside_loops(instruction.operand(0), level));
+            }
+            Some(Marker::Reduce) if !is_combined && counts_members(instruction, &instructions) => {
+                "it has work outside its loops"
             }
             Some(Marker::Reduce | Marker::Barrier) => return None,
             _ if question_of(instruction).is_some() => return None,
@@ -84,6 +95,41 @@ fn outside_loops(region: Value, level: Level) -> Option<Obstacle> {
     instructions.iter().copied().find_map(obstacle)
 }
 
+/// Where a store, `memcpy` or `memset` writes.
+fn destination(instruction: Value) -> Option<Value> {
+    match instruction.opcode()? {
+        Opcode::Store => Some(instruction.operand(1)),
+        Opcode::Call if instruction.callee().name().starts_with("llvm.mem") => {
+            Some(instruction.operand(0))
+        }
+        _ => None,
+    }
+}
+
+/// Whether code outside the loops may put something into a reduction, which would count once for each member.
+fn counts_members<'ctx>(reduce: Value<'ctx>, instructions: &[Value<'ctx>]) -> bool {
+    use ReductionOperator::*;
+    reduce.arguments()[1..].chunks(REDUCTION_OPERANDS).any(|variable| {
+        let operator =
+            variable[1].as_u64().and_then(ReductionKind::from_number).map(|it| it.operator);
+        let is_neutral = |write: &Value<'ctx>| {
+            let value = write.operand(usize::from(write.is_call()));
+            let number = value.as_f64().or(value.as_i64().map(|it| it as f64));
+            match operator {
+                Some(Add | BitXor) => number == Some(0.0),
+                Some(Multiply) => number == Some(1.0) && !write.is_call(),
+                Some(Min | Max | BitAnd | BitOr | LogicalAnd | LogicalOr) => number.is_some(),
+                Some(UserDefined) | None => false,
+            }
+        };
+        let copy = Some(variable[3].underlying_object());
+        !instructions
+            .iter()
+            .filter(|&&it| destination(it).map(Value::underlying_object) == copy)
+            .all(is_neutral)
+    })
+}
+
 /// Whether this stores to memory that others see, and that the same code also loads.
 fn is_update<'ctx>(store: Value<'ctx>, instructions: &[Value<'ctx>]) -> bool {
     let is_loaded =
@@ -101,15 +147,7 @@ fn carried<'ctx>(marker: Value<'ctx>, instructions: &[Value<'ctx>]) -> Option<Ob
         reductions.flat_map(|it| it.arguments()).any(|it| it.underlying_object() == local)
     };
     let is_set_outside = |local| {
-        let writes = |it: &Value<'ctx>| match it.opcode() {
-            Some(Opcode::Store) => it.operand(1).underlying_object() == local,
-            Some(Opcode::Call) => {
-                it.callee().name().starts_with("llvm.mem")
-                    && it.operand(0).underlying_object() == local
-            }
-            _ => false,
-        };
-        instructions.iter().any(writes)
+        instructions.iter().any(|&it| destination(it).map(Value::underlying_object) == Some(local))
     };
     let is_carried = |&(capture, parameter): &(Value<'ctx>, Value<'ctx>)| {
         let local = capture.underlying_object();

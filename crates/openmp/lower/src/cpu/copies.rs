@@ -12,6 +12,7 @@ use warpline_llvm::{Builder, Linkage, Opcode, Value};
 
 use super::Workshop;
 use super::survey::{STEADY, is_construct};
+use super::team_variables::TeamVariables;
 use crate::Error;
 use crate::gpu::analysis::call_graph::reachable_instructions;
 use crate::gpu::library::math;
@@ -28,6 +29,7 @@ const MOST_ROUNDS: usize = 4;
 
 pub struct Copies<'a, 'ctx> {
     workshop: &'a Workshop<'a, 'ctx>,
+    team_variables: &'a TeamVariables<'ctx>,
     made: IndexMap<Value<'ctx>, Value<'ctx>>,
     copies: HashSet<Value<'ctx>>,
     /// The length of each copy that is finished, and whether it holds a construct.
@@ -46,11 +48,17 @@ pub fn is_visible(function: Value) -> bool {
 }
 
 impl<'a, 'ctx> Copies<'a, 'ctx> {
-    pub fn new(workshop: &'a Workshop<'a, 'ctx>) -> Self {
+    pub fn new(workshop: &'a Workshop<'a, 'ctx>, team_variables: &'a TeamVariables<'ctx>) -> Self {
         if let Some(barrier) = workshop.module.function(Marker::Barrier.name()) {
             barrier.add_attribute(Function, "convergent");
         }
-        Copies { workshop, made: IndexMap::new(), copies: HashSet::new(), finished: HashMap::new() }
+        Copies {
+            workshop,
+            team_variables,
+            made: IndexMap::new(),
+            copies: HashSet::new(),
+            finished: HashMap::new(),
+        }
     }
 
     pub fn of(&mut self, original: Value<'ctx>) -> Result<Value<'ctx>, Error> {
@@ -60,6 +68,7 @@ impl<'a, 'ctx> Copies<'a, 'ctx> {
         let copy = original.clone_function(&format!("{}.cpu", original.name()));
         self.made.insert(original, copy);
         self.copies.insert(copy);
+        self.team_variables.redirect(self.workshop.module, copy);
         // The code for AVX2 must round as the rest of the program does, unless the flags leave that open.
         let features = copy.string_attribute(Function, "target-features").unwrap_or_default();
         let (may_fuse, mut throws) = (features.split(',').any(|it| it == "+fma"), false);

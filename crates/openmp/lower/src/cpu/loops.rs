@@ -2,7 +2,7 @@
 //! the iterations of each row in turn.
 
 use warpline_abi::markers::{Counter, Schedule, loop_flags};
-use warpline_llvm::{Builder, IntPredicate, Module, Value};
+use warpline_llvm::{Builder, IntPredicate, Module, Type, Value};
 
 use super::constructs::{Lanes, inline};
 use super::lanes::operations::{is_hint, widened_intrinsic};
@@ -61,31 +61,36 @@ fn lower_in_lanes<'ctx>(
     let was_last = nest.for_each_row(&builder, !is_flat, |first, length| {
         builder.store(length, last_length);
         let starts = (!is_flat).then(|| nest.counters(&builder, first));
-        let run = |base| {
+        let (zero, counter) =
+            (context.const_i64(0), nest.body.parameter(nest.dimensions.len()).ty());
+        let stepping = Stepping::new(&builder, &nest, counter);
+        let run = |base, own| {
             let number = builder.add(builder.add(first, base), lane).no_wrap(false, true);
             let mut counters = starts.clone().unwrap_or_else(|| nest.counters(&builder, number));
             if let Some(counter) = counters.last_mut().filter(|_| !is_flat) {
-                *counter = advanced(&builder, &nest, *counter, base, lanes.lane);
+                *counter = stepping.advance(own, lanes.lane);
             }
             builder.call(nest.body, &[&[number], &counters[..], &nest.captures].concat());
         };
-        let mut rest = context.const_i64(0);
-        if is_short {
-            rest = builder.and(length, builder.sub(rest, width));
-            builder.counted_loop(context.const_i64(0), rest, width, run);
-        }
-        let some = |base| {
-            let left = builder.resize(
-                builder.umin(builder.sub(length, base), width),
-                context.i32(),
-                false,
-            );
-            let is_active = builder.compare(IntPredicate::Slt, lanes.lane, left);
-            builder.if_then(is_active, || run(base));
+        let run_some = |base, own| {
+            let left = builder.umin(builder.sub(length, base), width);
+            let left = builder.resize(left, context.i32(), false);
+            builder
+                .if_then(builder.compare(IntPredicate::Slt, lanes.lane, left), || run(base, own));
         };
-        match is_short {
-            true => some(rest),
-            false => _ = builder.counted_loop(rest, length, width, some),
+        // As a variable of its own, lane 0's counter keeps LLVM from regrouping the sum with the lane's
+        // number, which would lose the promise that it does not overflow.
+        let start = starts.as_ref().and_then(|it| it.last().copied()).unwrap_or(counter.zero());
+        let moving = builder.local(counter, "counter");
+        builder.store(start, moving);
+        let end = if is_short { builder.and(length, builder.sub(zero, width)) } else { length };
+        builder.counted_loop(zero, end, width, |base| {
+            let own = builder.load(counter, moving);
+            builder.store(stepping.advance(own, lanes.width), moving);
+            if is_short { run(base, own) } else { run_some(base, own) }
+        });
+        if is_short {
+            run_some(end, builder.load(counter, moving));
         }
     });
     let last = builder.sub(builder.load(context.i64(), last_length), context.const_i64(1));
@@ -99,22 +104,28 @@ fn lower_in_lanes<'ctx>(
     Ok(())
 }
 
-/// The innermost counter, `base + lane` iterations after it was `start`.
-fn advanced<'ctx>(
-    builder: &Builder<'_, 'ctx>,
-    nest: &Nest<'ctx>,
-    start: Value<'ctx>,
-    base: Value<'ctx>,
-    lane: Value<'ctx>,
-) -> Value<'ctx> {
-    let (innermost, narrow) = (nest.innermost(), |value| builder.resize(value, start.ty(), false));
-    let first = builder.add(start, narrow(builder.mul(base, innermost.step)));
-    // A step that seems large may stand for a negative one.
-    let is_signed = matches!(innermost.counter, Counter::Signed32 | Counter::Signed64);
-    let is_exact = innermost
-        .step
-        .as_i64()
-        .is_some_and(|step| i16::try_from(step).is_ok() && (is_signed || step > 0));
-    let exactly = |value: Value<'ctx>| value.no_wrap(is_exact && is_signed, is_exact && !is_signed);
-    exactly(builder.add(first, exactly(builder.mul(narrow(lane), narrow(innermost.step)))))
+/// How the innermost counter moves.
+struct Stepping<'a, 'ctx> {
+    builder: &'a Builder<'a, 'ctx>,
+    step: Value<'ctx>,
+    /// Whether it is known not to overflow with its sign, and without.
+    is_exact: (bool, bool),
+}
+
+impl<'a, 'ctx> Stepping<'a, 'ctx> {
+    fn new(builder: &'a Builder<'a, 'ctx>, nest: &Nest<'ctx>, counter: Type<'ctx>) -> Self {
+        let innermost = nest.innermost();
+        let is_signed = matches!(innermost.counter, Counter::Signed32 | Counter::Signed64);
+        // A step that seems large may stand for a negative one.
+        let small = innermost.step.as_i64().and_then(|step| i16::try_from(step).ok());
+        let is_exact = (is_signed && small.is_some(), !is_signed && small.is_some_and(|it| it > 0));
+        Stepping { builder, step: builder.resize(innermost.step, counter, false), is_exact }
+    }
+
+    /// The counter, so many iterations later. If there is no such iteration, it may be poison.
+    fn advance(&self, counter: Value<'ctx>, iterations: Value<'ctx>) -> Value<'ctx> {
+        let (builder, (signed, unsigned)) = (self.builder, self.is_exact);
+        let distance = builder.mul(builder.resize(iterations, counter.ty(), false), self.step);
+        builder.add(counter, distance.no_wrap(signed, unsigned)).no_wrap(signed, unsigned)
+    }
 }

@@ -16,6 +16,7 @@ mod loops;
 mod reductions;
 mod serial;
 mod survey;
+mod team_variables;
 mod variants;
 mod waiting;
 
@@ -32,6 +33,7 @@ use self::copies::Copies;
 pub use self::lanes::expose_finished;
 use self::league::League;
 use self::survey::Survey;
+use self::team_variables::TeamVariables;
 use crate::gpu::analysis::call_graph::reachable_instructions;
 use crate::gpu::program::place_of;
 use crate::regions::Launch;
@@ -128,7 +130,8 @@ pub fn lower<'ctx>(
     lanes: Lanes,
 ) -> Result<Vec<Note>, Error> {
     let workshop = (lanes != Lanes::Never).then_some(Workshop { module, machine, lanes });
-    let mut copies = workshop.as_ref().map(Copies::new);
+    let team_variables = &TeamVariables::new(module, team_variables);
+    let mut copies = workshop.as_ref().map(|it| Copies::new(it, team_variables));
     let mut surveyed = Vec::new();
     for &Launch { kernel, .. } in launches {
         let league = League::take(module, kernel);

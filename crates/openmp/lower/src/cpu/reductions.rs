@@ -8,6 +8,7 @@ use warpline_abi::markers::{ElementClass, ReductionKind, ReductionScope};
 use warpline_llvm::{Builder, IntPredicate, Opcode, Type, Value};
 
 use super::Workshop;
+use super::anonymity::Level;
 use super::constructs::{Thread, inline, team_fact};
 use super::lanes::operations::{self, REDUCE_BEGIN, REDUCE_END};
 use crate::Error;
@@ -95,7 +96,11 @@ pub fn lower<'ctx>(
         count: operands[5],
     };
     // Each lane has its own original, unless those who reduce are the lanes.
-    let lanes_share = thread.lanes.is_some() && scope != Some(ReductionScope::Thread);
+    let lanes_share = thread.lanes.is_some_and(|lanes| match scope {
+        Some(ReductionScope::League | ReductionScope::LeagueThreads) => true,
+        Some(ReductionScope::Team) => lanes.level == Level::Threads,
+        _ => false,
+    });
     let several = |count| builder.compare(IntPredicate::Ugt, count, context.const_i32(1));
     let is_contended = match scope {
         Some(ReductionScope::Thread) => context.const_bool(false),

@@ -47,11 +47,17 @@ pub fn lower_kernel<'ctx>(
     notes: &mut Vec<String>,
 ) -> Result<Value<'ctx>, Error> {
     for &function in survey.serial_functions.iter().filter(|&&it| lowered.insert(it)) {
-        lower_function(workshop, function, None, notes)?;
+        lower_function(workshop, function, None, true, notes)?;
     }
     let root = survey.root;
     if survey.has_threads {
-        lower_function(workshop, root, league.and_then(|it| it.thread_limit), notes)?;
+        lower_function(
+            workshop,
+            root,
+            league.and_then(|it| it.thread_limit),
+            !survey.has_twins,
+            notes,
+        )?;
         return Ok(root);
     }
     let obstacle = match league {
@@ -88,6 +94,7 @@ fn lower_function<'ctx>(
     workshop: &Workshop<'_, 'ctx>,
     function: Value<'ctx>,
     thread_limit: Option<u64>,
+    may_spread: bool,
     notes: &mut Vec<String>,
 ) -> Result<(), Error> {
     let builder = after_locals(workshop, function);
@@ -98,7 +105,8 @@ fn lower_function<'ctx>(
     let parallels = markers(function, Marker::Parallel);
     let regions: Vec<_> =
         parallels.iter().map(|&it| region_of(workshop, it, thread_limit)).collect();
-    for (marker, region) in parallels.into_iter().zip(regions) {
+    for (marker, mut region) in parallels.into_iter().zip(regions) {
+        region.is_spread &= may_spread;
         let variants = Variants::new(workshop, &region)?;
         let place = region.template.string_attribute(Function, PLACE_ATTRIBUTE).unwrap_or_default();
         notes.push(variants.describe(&format!(

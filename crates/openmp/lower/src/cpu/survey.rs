@@ -11,6 +11,7 @@ use warpline_llvm::{Opcode, TypeKind, Value};
 use super::anonymity::{self, Level};
 use super::copies::is_visible;
 use super::lanes::operations::intrinsic_among;
+use super::team_variables::TeamVariables;
 use super::{Obstacle, waiting};
 use crate::gpu::analysis::natural_loops::loops_of;
 use crate::gpu::library::math;
@@ -85,6 +86,8 @@ pub struct Survey<'ctx> {
     /// Why the kernel needs libomp's threads.
     pub obstacle: Option<Obstacle>,
     pub has_threads: bool,
+    /// Whether it uses a [twin](super::team_variables).
+    pub has_twins: bool,
     /// Why its teams cannot be any number.
     pub counts_teams: Option<Obstacle>,
     /// The functions that a team's serial code calls, and that hold constructs.
@@ -98,11 +101,12 @@ pub struct Survey<'ctx> {
 }
 
 impl<'ctx> Survey<'ctx> {
-    pub fn of(root: Value<'ctx>, has_league: bool, team_variables: &HashSet<Value<'ctx>>) -> Self {
+    pub fn of(root: Value<'ctx>, has_league: bool, team_variables: &TeamVariables<'ctx>) -> Self {
         let mut survey = Survey {
             root,
             obstacle: None,
             has_threads: false,
+            has_twins: false,
             counts_teams: anonymity::obstacle(root, Level::Teams),
             serial_functions: IndexSet::new(),
             iteration_cost: 0,
@@ -118,12 +122,9 @@ impl<'ctx> Survey<'ctx> {
             }
             survey.look_at_function(function, setting);
             for instruction in function.instructions() {
-                let is_teams_own =
-                    |it: Value<'ctx>| team_variables.contains(&it.underlying_object());
-                if !team_variables.is_empty()
-                    && instruction.operands().into_iter().any(is_teams_own)
-                {
-                    survey.flags |= IN_TURN;
+                if let Some(is_twin) = team_variables.used_by(instruction) {
+                    survey.has_twins |= is_twin;
+                    survey.flags |= if is_twin { 0 } else { IN_TURN };
                     survey.counts_teams =
                         Some(Obstacle::at("each has a variable of its own", instruction));
                 }
@@ -131,6 +132,10 @@ impl<'ctx> Survey<'ctx> {
                     survey.look_at_call(instruction, setting, &mut pending);
                 }
             }
+        }
+        // Other kernels may share such a function, and spread its regions over cores.
+        if let Some(function) = survey.serial_functions.first().filter(|_| survey.has_twins) {
+            survey.refuse("it has a team's variable and recursion", function.instructions()[0]);
         }
         if survey.loops != 1 || survey.flags & UNEVEN != 0 {
             survey.iteration_cost = 0;
@@ -141,6 +146,10 @@ impl<'ctx> Survey<'ctx> {
     pub fn league_flags(&self) -> u32 {
         let threads = if self.has_threads { HAS_THREADS } else { 0 };
         match (&self.obstacle, &self.counts_teams) {
+            (Some(_), _) if self.has_twins => {
+                self.flags & !UNEVEN | threads | USES_LIBOMP | IN_TURN
+            }
+            (None, _) if self.has_twins => self.flags & !UNEVEN,
             (Some(_), _) => self.flags & !UNEVEN | threads | USES_LIBOMP,
             (None, Some(_)) => self.flags & !UNEVEN | threads,
             (None, None) => self.flags | threads | ANY_COUNT,

@@ -119,7 +119,7 @@ pub fn estimate<'ctx>(
         let is_chained = |phi: Value<'ctx>| {
             phi.ty().is_float() && each.next_value(phi).is_some_and(|it| !it.allows_reassociation())
         };
-        if each.header.phis().into_iter().any(is_chained) {
+        if each.header.phis().into_iter().any(is_chained) && !estimator.is_simd(each) {
             let (frequency, (alone, together)) = (frequencies[&each.header], levels[level]);
             levels[level] = (
                 alone.max(frequency.thread * lanes * LATENCY),
@@ -314,6 +314,17 @@ impl<'ctx> Estimator<'_, 'ctx> {
         }
     }
 
+    /// Whether the source lets LLVM reorder a loop's sums.
+    fn is_simd(&self, each: &Loop<'ctx>) -> bool {
+        let context = self.module.context();
+        let hints = each.latches[0].terminator().and_then(|it| it.metadata("llvm.loop"));
+        let hints =
+            hints.map(|it| it.operands(context)).unwrap_or_default().into_iter().skip(1).flatten();
+        hints
+            .filter_map(|it| *it.operands(context).first()?)
+            .any(|it| it.text(context) == "llvm.loop.vectorize.enable")
+    }
+
     /// Whether a thread's loop walks along arrays, and carries nothing that must be summed in order.
     fn suits_llvm(&self, each: &Loop<'ctx>) -> bool {
         let is_fine = |instruction: Value<'ctx>| match instruction.opcode() {
@@ -325,7 +336,9 @@ impl<'ctx> Estimator<'_, 'ctx> {
             Some(Opcode::Phi) if instruction.block() == each.header => {
                 let is_sum = |next: Value<'ctx>| {
                     next.operands().contains(&instruction)
-                        && (!next.ty().is_float() || next.allows_reassociation())
+                        && (!next.ty().is_float()
+                            || next.allows_reassociation()
+                            || self.is_simd(each))
                 };
                 each.next_value(instruction).is_some_and(is_sum)
             }

@@ -144,7 +144,21 @@ impl<'ctx> Emitter<'_, 'ctx> {
                 self.mask = is_reached;
                 is_reached = self.any(is_reached);
             }
-            builder.if_then(is_reached, || self.node(level, child));
+            let inside = builder.block().insert_after("reached");
+            let after = inside.insert_after("");
+            // The guard takes over how likely the branch to the node is.
+            let branch = node.terminator().filter(|_| child.predecessors() == [node]);
+            let guard = match node.successors()[..] {
+                [_, otherwise] if otherwise == child => {
+                    builder.branch_if(builder.not(is_reached), after, inside)
+                }
+                _ => builder.branch_if(is_reached, inside, after),
+            };
+            guard.set_metadata("prof", branch.and_then(|it| it.metadata("prof")));
+            builder.position_at_end(inside);
+            self.node(level, child);
+            builder.branch(after);
+            builder.position_at_end(after);
         }
         self.mask = mask;
     }
