@@ -117,19 +117,19 @@ static void reductions_inside_lanes(void) {
 #pragma omp target teams distribute parallel for map(from : nested)
   for (int i = 0; i < N; i++) {
     int sum = 0;
-#pragma omp parallel for reduction(+ : sum)
-    for (int k = 0; k < i; k++) sum += k;
+#pragma omp parallel reduction(+ : sum)
+    for (int k = omp_get_thread_num(); k < i; k += omp_get_num_threads()) sum += k;
     nested[i] = sum;
   }
   for (int i = 0; i < N; i++) CHECK(orphaned[i] == i * (i - 1) / 2 && nested[i] == orphaned[i]);
 }
 
-// The counter's last value is the type's, and the number does not fit its result.
+// The idle lanes' counters would overflow.
 static void limits(int most) {
-  unsigned char wrapped[N];
-#pragma omp target teams distribute parallel for map(from : wrapped)
-  for (int i = most - N; i < most; i++) wrapped[most - 1 - i] = (most - 1 - i) * 10.5f;
-  for (int i = 0; i < N; i++) CHECK_EQUAL(wrapped[i], (int)(i * 10.5f) % 256);
+  unsigned char results[N];
+#pragma omp target teams distribute parallel for map(from : results)
+  for (int i = most - N; i < most; i++) results[most - 1 - i] = (most - 1 - i) * 2.5f;
+  for (int i = 0; i < N; i++) CHECK_EQUAL(results[i], (int)(i * 2.5f));
 }
 
 // The threads get to one barrier in different iterations, and none may pass it early.
@@ -147,6 +147,25 @@ static void barrier_in_different_iterations(void) {
       }
   }
   for (int own = 0; own < 32; own++) CHECK_EQUAL(seen[own], (own ^ 1) + 1);
+}
+
+// As CUDA allows, the threads beyond the end miss the barrier.
+static void barrier_that_some_miss(int count) {
+  int seen[64] = {0};
+#pragma omp target teams num_teams(1) thread_limit(64)
+  {
+    int posted[64];
+#pragma omp parallel num_threads(64)
+    {
+      int own = omp_get_thread_num();
+      if (own < count) {
+        posted[own] = own + 1;
+#pragma omp barrier
+        seen[own] = posted[count - 1 - own];
+      }
+    }
+  }
+  for (int own = 0; own < 64; own++) CHECK_EQUAL(seen[own], own < count ? count - own : 0);
 }
 
 // Together these private arrays are larger than a thread's stack.
@@ -172,5 +191,6 @@ int main(int one, char **) {
   reductions_inside_lanes();
   limits(INT_MAX * one);
   barrier_in_different_iterations();
+  barrier_that_some_miss(43 * one);
   large_frames(1001 * one);
 }

@@ -5,6 +5,7 @@ mod build_systems;
 mod check_and_profile;
 mod commands;
 mod cpu_device;
+mod cpu_lanes;
 mod deferring;
 mod errors;
 mod faults;

@@ -3,11 +3,13 @@
 use std::mem::offset_of;
 
 use warpline_abi::cpu::TeamFacts;
-use warpline_abi::markers::{Marker, ReductionScope, loop_flags};
-use warpline_llvm::{Builder, Module, Value};
+use warpline_abi::markers::Marker;
+use warpline_abi::offload::Entry;
+use warpline_llvm::AttributePlace::Function;
+use warpline_llvm::{Builder, Value};
 
 use super::anonymity::Level;
-use super::survey::{Question, flags_of, question_of};
+use super::survey::{Question, question_of};
 use super::{Workshop, loops, reductions};
 use crate::gpu::program::{is_fixed_local, marker_of};
 use crate::{Error, support};
@@ -78,17 +80,22 @@ pub fn inline(call: Value) -> Result<(), Error> {
         .ok_or_else(|| Error::Internal(format!("`{name}` cannot be inlined")))
 }
 
-/// Replaces the marker of a region whose threads are [anonymous](super::anonymity) by its code for one.
-fn run_alone<'ctx>(module: &Module<'ctx>, marker: Value<'ctx>) -> Result<(), Error> {
-    let (context, region) = (module.context(), marker.operand(0).clone_function("alone"));
-    for each in markers(region, Marker::Loop) {
-        each.set_operand(1, context.const_i32(flags_of(each).unwrap_or(0) & !loop_flags::THREADS));
-    }
-    for each in markers(region, Marker::Reduce) {
-        each.set_operand(0, context.const_i32(ReductionScope::Thread as u32));
-    }
+pub fn current_team<'ctx>(builder: &Builder<'_, 'ctx>) -> Value<'ctx> {
+    let call = builder.call_named(Entry::CurrentTeam.name(), builder.context().pointer(), &[]);
+    // A function runs for one team from start to end.
+    ["memory", "nounwind", "willreturn"]
+        .into_iter()
+        .for_each(|it| call.add_attribute(Function, it));
+    call
+}
+
+/// Replaces the marker of a nested region by its code for one thread.
+fn run_alone<'ctx>(workshop: &Workshop<'_, 'ctx>, marker: Value<'ctx>) -> Result<(), Error> {
+    let region = marker.operand(0).clone_function("alone");
+    let builder = after_locals(workshop, region);
+    Thread::alone(&builder, current_team(&builder)).lower(workshop, region, true)?;
     markers(region, Marker::Barrier).into_iter().for_each(Value::erase);
-    inline(Builder::before(module, marker).call(region, &marker.arguments()[4..]))?;
+    inline(Builder::before(workshop.module, marker).call(region, &marker.arguments()[4..]))?;
     marker.erase();
     region.erase();
     Ok(())
@@ -114,7 +121,7 @@ impl<'ctx> Thread<'ctx> {
             while let Some(&inner) =
                 markers(function, Marker::Parallel).first().filter(|_| is_nested)
             {
-                run_alone(module, inner)?;
+                run_alone(workshop, inner)?;
             }
             let (simd, shared) =
                 (markers(function, Marker::Lanes), markers(function, Marker::Loop));

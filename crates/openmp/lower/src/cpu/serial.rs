@@ -10,7 +10,7 @@ use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::{Builder, IntPredicate, Linkage, Type, Value};
 
 use super::anonymity::{self, Level};
-use super::constructs::{Thread, after_locals, markers, team_fact};
+use super::constructs::{Thread, after_locals, current_team, markers, team_fact};
 use super::survey::Survey;
 use super::variants::{Members, Region, Variants};
 use super::{League, Obstacle, Workshop, reaches};
@@ -20,10 +20,6 @@ use crate::host::outlined;
 use crate::regions::one_copy::{Access, access_through};
 
 const FIRST_CAPTURE: usize = 4;
-
-fn current_team<'ctx>(builder: &Builder<'_, 'ctx>) -> Value<'ctx> {
-    builder.call_named(Entry::CurrentTeam.name(), builder.context().pointer(), &[])
-}
 
 fn add_function<'a, 'ctx>(
     workshop: &Workshop<'a, 'ctx>,

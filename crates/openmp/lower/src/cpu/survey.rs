@@ -259,10 +259,10 @@ impl<'ctx> Survey<'ctx> {
         match marker {
             Parallel => {
                 self.has_threads = true;
-                if setting.is_parallel
-                    && anonymity::obstacle(call.operand(0), Level::Threads).is_some()
-                {
-                    self.refuse("a nested parallel region does more than share loops", call);
+                let counts_threads =
+                    || anonymity::obstacle(call.operand(0), Level::Threads).is_some();
+                if setting.is_parallel && !call.operand(2).is_zero() && counts_threads() {
+                    self.refuse("a nested parallel region asks for threads", call);
                 } else if !call.operand(3).is_zero() {
                     self.refuse("it has a `proc_bind` clause", call);
                 }

@@ -1,7 +1,7 @@
 //! Finds code in which a thread may wait for another outside a barrier. Threads that take turns on one
 //! core, or run in step, would then wait for ever.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use warpline_abi::markers::Marker;
 use warpline_llvm::{Opcode, Ordering, Value};
@@ -58,29 +58,77 @@ pub fn find<'ctx>(function: Value<'ctx>, loops: &[Loop<'ctx>]) -> Option<Value<'
 /// Whether this is a compare-and-swap that the loop repeats, with the value that it found, only until it
 /// succeeds. That takes at most two tries while no other thread runs.
 fn is_retried<'ctx>(each: &Loop<'ctx>, exchange: Value<'ctx>) -> bool {
-    let is_field = |value: Value<'ctx>, index| {
-        value.is(Opcode::ExtractValue)
-            && value.operand(0) == exchange
-            && value.field_path() == [index]
-    };
     let bits =
         |value: Value<'ctx>| if value.is(Opcode::BitCast) { value.operand(0) } else { value };
-    let leaves_on_success = || {
-        let branch =
-            exchange.block().terminator().filter(|it| it.is(Opcode::Br) && it.operand_count() == 3);
-        branch.is_some_and(|it| {
-            is_field(it.operand(0), 1) && !each.blocks.contains(&it.block().successors()[0])
-        })
+    // After a failure, that is all that the next try may expect.
+    let is_found = |next: Value<'ctx>| {
+        let (next, is_old) = (bits(next), |it| is_field(bits(it), exchange, 0));
+        is_old(next)
+            || next.is(Opcode::Select)
+                && is_field(next.operand(0), exchange, 1)
+                && is_old(next.operand(2))
     };
-    exchange.is(Opcode::AtomicCmpXchg)
-        && !each.contains(exchange.operand(0))
-        && leaves_on_success()
-        && {
-            let expected = bits(exchange.operand(1));
-            expected.is(Opcode::Phi)
-                && expected.block() == each.header
-                && each.next_value(expected).is_some_and(|next| is_field(bits(next), 0))
+    exchange.is(Opcode::AtomicCmpXchg) && !each.contains(exchange.operand(0)) && {
+        let expected = bits(exchange.operand(1));
+        expected.is(Opcode::Phi)
+            && expected.block() == each.header
+            && each.next_value(expected).is_some_and(is_found)
+            && leaves_on_success(each, exchange)
+    }
+}
+
+fn is_field<'ctx>(value: Value<'ctx>, exchange: Value<'ctx>, index: u32) -> bool {
+    value.is(Opcode::ExtractValue) && value.operand(0) == exchange && value.field_path() == [index]
+}
+
+/// Follows the branches after a compare-and-swap that has succeeded.
+fn leaves_on_success<'ctx>(each: &Loop<'ctx>, exchange: Value<'ctx>) -> bool {
+    let (mut block, mut known) = (exchange.block(), HashMap::new());
+    loop {
+        let truth = |known: &HashMap<_, _>, value: Value<'ctx>| {
+            known.get(&value).copied().or(value.as_u64())
+        };
+        for instruction in block.instructions() {
+            let value = match instruction.opcode() {
+                _ if is_field(instruction, exchange, 1) => Some(1),
+                Some(Opcode::Xor) => truth(&known, instruction.operand(0))
+                    .zip(truth(&known, instruction.operand(1)))
+                    .map(|(one, other)| one ^ other),
+                _ => None,
+            };
+            known.extend(value.map(|it| (instruction, it)));
         }
+        let next = match (&block.successors()[..], block.terminator()) {
+            (&[only], _) => only,
+            (&[then, otherwise], Some(branch)) if branch.is(Opcode::Br) => {
+                match truth(&known, branch.operand(0)) {
+                    Some(condition) => {
+                        if condition == 1 {
+                            then
+                        } else {
+                            otherwise
+                        }
+                    }
+                    None => return false,
+                }
+            }
+            _ => return false,
+        };
+        if !each.blocks.contains(&next) {
+            return true;
+        } else if next == each.header || known.insert(next.as_value(), 0).is_some() {
+            return false;
+        }
+        for phi in next.phis() {
+            let value = phi
+                .incoming()
+                .into_iter()
+                .find(|it| it.1 == block)
+                .and_then(|it| truth(&known, it.0));
+            known.extend(value.map(|it| (phi, it)));
+        }
+        block = next;
+    }
 }
 
 fn end_depends_on_others<'ctx>(each: &Loop<'ctx>, instructions: &[Value<'ctx>]) -> bool {

@@ -25,6 +25,8 @@ use warpline_llvm::{Builder, Context, Module, Opcode, Type, TypeKind, Value};
 pub use self::cost::Estimate;
 use self::operations::{fits_lanes, fits_memory};
 use self::shapes::Shapes;
+use self::structure::Company;
+use super::constructs::markers;
 use super::instruction_sets::InstructionSet;
 use super::{Obstacle, Workshop};
 use crate::Error;
@@ -121,12 +123,16 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
     }
 
     fn obstacle(&self) -> Option<Obstacle> {
-        let wholeness = self.shapes.structure.wholeness();
+        // A lane may miss all the barriers, as in `if (i < n)`, but none may reach one at another time.
+        let (companies, barriers) =
+            (self.shapes.structure.companies(), markers(self.function(), Marker::Barrier));
+        let is_apart = |barrier: Value<'ctx>| {
+            let company = companies[&barrier.block()];
+            company == Company::Changing || company != companies[&barriers[0].block()]
+        };
         let check = |instruction: Value<'ctx>| {
             let reason = match () {
-                _ if marker_of(instruction) == Some(Marker::Barrier)
-                    && !wholeness[&instruction.block()] =>
-                {
+                _ if barriers.contains(&instruction) && is_apart(instruction) => {
                     "its threads may not reach a barrier together"
                 }
                 _ if !self.can_widen(instruction) => "it computes with a type that has no vectors",

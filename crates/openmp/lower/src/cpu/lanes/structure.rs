@@ -17,6 +17,15 @@ pub enum Arrival {
     Some,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Company<'ctx> {
+    Whole,
+    /// Those that have reached this block, which lies in no loop.
+    Past(Block<'ctx>),
+    /// They may differ from one iteration of a loop to the next.
+    Changing,
+}
+
 /// The nodes of a level, in an order in which each follows its predecessors. A loop is its header.
 struct Level<'ctx> {
     nodes: Vec<Block<'ctx>>,
@@ -230,12 +239,15 @@ impl<'ctx> Structure<'ctx> {
         values
     }
 
-    /// For each block, whether it always runs with all the lanes that entered the function.
-    pub fn wholeness(&self) -> HashMap<Block<'ctx>, bool> {
-        self.propagate(
-            true,
-            |is_whole, level| is_whole && !self.is_divergent(level),
-            |is_whole, node| is_whole && self.arrival(node) != Arrival::Some,
-        )
+    /// For each block, which of the lanes that entered the function run it.
+    pub fn companies(&self) -> HashMap<Block<'ctx>, Company<'ctx>> {
+        let enter =
+            |company, level| if self.is_divergent(level) { Company::Changing } else { company };
+        let arrive = |company, node| match self.arrival(node) {
+            Arrival::Some if self.level_of(node) == self.top() => Company::Past(node),
+            Arrival::Some => Company::Changing,
+            Arrival::All | Arrival::AllOrNone => company,
+        };
+        self.propagate(Company::Whole, enter, arrive)
     }
 }
