@@ -63,7 +63,12 @@ program repairs
   CHECK(all(triangle(1, 2:8:3) == [-2, -5, -8]) .and. all(triangle(::7, 7) == -7))
   CHECK(count(triangle < 0) == merge(5, 64, omp_get_num_devices() > 0) .and. __LINE__ == 64)
 
+    !$omp unroll partial(2)
+  do i = 1, 3
+    second(i) = 0
+  end do
   !$omp nothing
+
   !$omp task affinity(second) depend(out: first)
   first = 6
   !$omp end task
@@ -79,6 +84,7 @@ program repairs
   call finish
 contains
   integer function twice(n)
+    !$omp declare simd
     integer, intent(in) :: n
     twice = 2 * n
   end function

@@ -97,3 +97,41 @@ fn profile_points_at_the_redundant_copy_and_the_uncoalesced_line() {
     let events = json(&project, "b")["traceEvents"].as_array().unwrap().clone();
     assert_eq!(events.iter().filter(|event| event["cat"] == "kernel").count(), 2);
 }
+
+#[test]
+fn a_fortran_region_on_resident_arrays_copies_nothing() {
+    let source = "\
+type grid
+  real, allocatable :: u(:, :)
+end type
+type(grid) :: g
+real, allocatable :: v(:, :)
+allocate(g%u(0:8, 4), v(9, 4), source=1.0)
+!$omp target enter data map(to: g, v)
+call add(g%u, v)
+!$omp target
+g%u(0, 1) = v(1, 1) + g%u(8, 4)
+!$omp end target
+!$omp target exit data map(from: g)
+print '(f3.1)', g%u(0, 1)
+contains
+subroutine add(a, b)
+  real :: a(:, :), b(:, :)
+  !$omp target teams loop
+  do j = 1, size(a, 2)
+    a(:, j) = a(:, j) + b(9, j)
+  end do
+end subroutine
+end
+";
+    let project = Project::new();
+    project.write("a.f90", source);
+    assert_eq!(project.run("warpline profile --json a a.f90"), "3.0\n");
+    let profile = json(&project, "a");
+    let directives = profile["directives"].as_array().unwrap().iter();
+    let kernels: Vec<_> = directives.filter(|it| it["launches"] == 1).collect();
+    assert_eq!(kernels.len(), 2);
+    for kernel in kernels {
+        assert_eq!([&kernel["bytes_to_device"], &kernel["bytes_from_device"]], [0, 0]);
+    }
+}

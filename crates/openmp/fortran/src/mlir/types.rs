@@ -117,7 +117,6 @@ pub mod descriptor {
     }
 
     /// The address of the dynamic type's description, if the descriptor is that long.
-
     pub const fn dynamic_type(rank: u64) -> u64 {
         3 + 3 * rank
     }

@@ -164,6 +164,9 @@ impl Rewritten {
             // It then waits for all children, those named among them.
             ["depend", "nowait"].into_iter().for_each(|clause| self.remove(directive, clause));
         } else if says("OpenMPUtilityConstruct") && is("nothing")
+            || ["UNROLL construct", "unroll construct"].into_iter().any(says)
+                && ["unroll", "end unroll"].into_iter().any(is)
+            || says("DeclareSimd") && is("declare") && directive.word("simd").is_some()
             || says("ASSUME") && ["assume", "assumes", "end assume"].into_iter().any(is)
         {
             self.remove_whole(directive);

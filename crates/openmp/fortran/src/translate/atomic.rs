@@ -72,9 +72,13 @@ impl Translator<'_> {
         if operation.is("omp.atomic.write") {
             return match as_integer(&self.type_of(other)) {
                 Some(ty) => {
-                    Ok(self.perform("store", &[other, address], &order.for_store().properties(&ty)))
+                    self.perform("store", &[other, address], &order.for_store().properties(&ty));
+                    Ok(())
                 }
-                None => self.locked(LOCK, |this| Ok(this.store(other, address))),
+                None => self.locked(LOCK, |this| {
+                    this.store(other, address);
+                    Ok(())
+                }),
             };
         }
         let ty = operation.property("element_type").unwrap_or_default();

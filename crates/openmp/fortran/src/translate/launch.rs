@@ -1,36 +1,31 @@
 //! `target`: the request on the host, and the kernel.
 
-use std::collections::HashMap;
-
 use warpline_abi::markers::RARE_ATTRIBUTE;
-use warpline_abi::offload::{Action, Entry, flags};
+use warpline_abi::offload::{Action, Entry};
 use warpline_abi::outline::{Outline, Role};
 
 use super::arguments::{Base, Described, Kernel};
 use super::builder::Is;
 use super::clauses::Clause;
-use super::concurrent::{assignment, is_concurrent};
-use super::expressions::is_pure;
 use super::mapping::{MapInfo, Needed, Request};
-use super::nest::bounds_of;
 use super::private::Privatiser;
 use super::usage::{Components, Flow, Usage};
 use super::{Translated, Translator};
 use crate::mlir::types::{self, LONG, POINTER, descriptor};
-use crate::mlir::{self, Operation, Value};
+use crate::mlir::{Operation, Value};
 use crate::source::mentions;
 use crate::variables::Holding;
 
 /// A variable of a target region.
-struct Used {
+pub struct Used {
     /// Its address on the host, and what stands for that inside.
-    address: Value,
-    inside: Value,
+    pub address: Value,
+    pub inside: Value,
     usage: Usage,
-    sharing: Sharing,
+    pub sharing: Sharing,
 }
 
-enum Sharing {
+pub enum Sharing {
     Mapped(MapInfo),
     OnDevice(MapInfo),
     /// With the name of its derived type.
@@ -57,9 +52,7 @@ impl Translator<'_> {
         if !operation.clause(Clause::InReduction).is_empty() {
             return self.unsupported("in Fortran, `target` cannot have `in_reduction`");
         }
-        self.prefer_clauses(&mut operation)?;
-        self.map_implicit_aggregates(&mut operation)?;
-        self.map_results_of_concurrent(&operation);
+        self.correct_sharing(&mut operation)?;
         let request = self.request(&operation, Action::Target);
         let flow = self.flow(&operation.regions[0])?;
         let used = self.used_variables(&operation, &flow)?;
@@ -77,78 +70,6 @@ impl Translator<'_> {
             }
         }
         self.execute(&operation, request)
-    }
-
-    /// Flang makes a scalar of an enclosing scope `firstprivate` even if a clause maps it, and so loses
-    /// what the region assigns to it.
-    fn prefer_clauses(&self, target: &mut Operation) -> Translated {
-        let mut listed = Vec::new();
-        for (value, inside) in
-            [Clause::Map, Clause::HasDeviceAddress].map(|it| target.bindings(it)).concat()
-        {
-            let info = self.map_info(value)?;
-            listed.extend(
-                (!info.name.is_empty() && !info.is_implicit()).then_some((info.address, inside)),
-            );
-        }
-        let mapped = |(original, copy)| Some((copy, listed.iter().find(|it| it.0 == original)?.1));
-        let replaced: HashMap<_, _> =
-            target.bindings(Clause::Private).into_iter().filter_map(mapped).collect();
-        mlir::replace_uses(&mut target.regions[0], |it| replaced.get(&it).copied());
-        Ok(())
-    }
-
-    /// It does the same to such a scope's arrays, structures, allocatables and pointers that no clause
-    /// names. The map from which its privatiser was to copy serves instead.
-    fn map_implicit_aggregates(&mut self, target: &mut Operation) -> Translated {
-        let Some(directive) = self.directive().filter(|it| !mentions(it, "default")) else {
-            return Ok(());
-        };
-        let (maps, privates) = (target.bindings(Clause::Map), target.bindings(Clause::Private));
-        let mut indices: Vec<_> =
-            target.list("private_maps").into_iter().map(str::to_owned).collect();
-        for ((privatiser, (original, copy)), index) in
-            self.privatisers(target)?.into_iter().zip(privates).zip(&mut indices)
-        {
-            let Some(&(value, inside)) = index.parse().ok().and_then(|at: usize| maps.get(at))
-            else {
-                continue;
-            };
-            let is_aggregate =
-                descriptor::rank(&privatiser.ty).is_some() || types::name(&privatiser.ty).is_some();
-            let is_own = self.owner.declares(&privatiser.scope);
-            if !is_aggregate
-                || is_own
-                || !privatiser.is_first
-                || mentions(&directive, &privatiser.name)
-            {
-                continue;
-            }
-            if let Some(info) = self.maps.get_mut(&value) {
-                info.make_implicit(privatiser.name, privatiser.variable, original);
-            }
-            mlir::replace_uses(&mut target.regions[0], |it| (it == copy).then_some(inside));
-            *index = "-1".to_owned();
-        }
-        if let Some(written) = target.property("private_maps") {
-            let changed = format!("private_maps = array<i64: {}>", indices.join(", "));
-            target.properties =
-                target.properties.replace(&format!("private_maps = {written}"), &changed).into();
-        }
-        Ok(())
-    }
-
-    /// Flang passes every scalar of a `do concurrent` by value, even one that it reduces.
-    fn map_results_of_concurrent(&mut self, target: &Operation) {
-        let inside = mlir::all_operations(&target.regions[0]);
-        let Some(nest) = inside.iter().find(|it| is_concurrent(it)) else { return };
-        for (value, own) in target.bindings(Clause::Map) {
-            let is_reduced = inside.iter().any(|it| it.clause(Clause::Reduction).contains(&own));
-            let is_result = is_reduced || assignment(&nest.regions[0], own) == Some(true);
-            if let Some(info) = self.maps.get_mut(&value).filter(|it| it.is_by_value && is_result) {
-                (info.is_by_value, info.flags) = (false, info.flags | flags::TO | flags::FROM);
-            }
-        }
     }
 
     fn used_variables(&self, target: &Operation, flow: &Flow) -> Translated<Vec<Used>> {
@@ -206,92 +127,6 @@ impl Translator<'_> {
             all = Some(all.map_or(holds, |all| self.binary("and", all, holds)));
         }
         all
-    }
-
-    /// Computes on the host an integer of the region's. Unless it `is_hint`, it is sure to be the same.
-    fn on_host(
-        &mut self,
-        value: Value,
-        known: (&Operation, &Flow, &[Used]),
-        is_hint: bool,
-    ) -> Option<Value> {
-        let (target, flow, used) = known;
-        if let Some(&(outer, _)) =
-            target.bindings(Clause::HostValues).iter().find(|it| it.1 == value)
-        {
-            return Some(outer);
-        }
-        let (definition, ty) = (*flow.definitions.get(&value)?, self.type_of(value));
-        if definition.is("llvm.mlir.constant") {
-            return Some(self.integer(definition.number("value")?, &ty));
-        } else if definition.is("llvm.load") {
-            let variable = used.iter().find(|it| it.inside == definition.operands[0])?;
-            let (name, is_copy) = match &variable.sharing {
-                Sharing::Mapped(info) => (&info.name, info.is_by_value),
-                Sharing::Private(privatiser, _) => (&privatiser.name, privatiser.is_first),
-                Sharing::OnDevice(_) => return None,
-            };
-            let is_same = is_copy && flow.is_only_read(variable.inside);
-            (is_same || is_hint && types::integer_bits(&ty).is_some()).then_some(())?;
-            let (address, _) = self.readable(name, variable.address, &ty);
-            return Some(self.load(&ty, address));
-        }
-        (is_pure(definition)
-            && !definition.name.ends_with("div")
-            && !definition.name.ends_with("rem"))
-        .then_some(())?;
-        let operands = definition.operands.iter().map(|&it| self.on_host(it, known, is_hint));
-        let (operands, result) = (operands.collect::<Option<_>>()?, self.alike(value));
-        self.push(Operation { operands, results: vec![result], ..definition.clone() });
-        Some(result)
-    }
-
-    fn give_shape(
-        &mut self,
-        target: &Operation,
-        flow: &Flow,
-        used: &[Used],
-        request: Request,
-    ) -> Translated {
-        let (known, inside) = ((target, flow, used), mlir::all_operations(&target.regions[0]));
-        let (zero, one) = (self.long(0), self.long(1));
-        let mut shape =
-            [one, one, self.given_or(target.single(Clause::ThreadLimit), 0, LONG), zero];
-        if let Some(teams) = inside.iter().find(|it| it.is("omp.teams")) {
-            let [fewest, most, limit, condition] =
-                [Clause::FewestTeams, Clause::MostTeams, Clause::ThreadLimit, Clause::If]
-                    .map(|clause| self.on_host(teams.single(clause)?, known, false));
-            let directive = self.directive().unwrap_or_default().replace(' ', "");
-            let is_for_both =
-                directive.starts_with("targetteams") && !directive.contains("if(teams:");
-            if teams.single(Clause::If).is_some() && condition.is_none() && !is_for_both {
-                return self.unsupported(
-                    "the `if` of `teams` may use only scalars that are `firstprivate` here",
-                );
-            }
-            for (slot, count) in shape.iter_mut().zip([fewest.or(most), most]) {
-                let count = self.given_or(count, 0, LONG);
-                *slot = condition.map_or(count, |condition| self.select(condition, count, one));
-            }
-            shape[2] = limit.unwrap_or(shape[2]);
-        }
-        for parallel in inside.iter().filter(|it| it.is("omp.parallel")) {
-            let threads =
-                parallel.single(Clause::NumThreads).and_then(|it| self.on_host(it, known, true));
-            let threads = self.given_or(threads, 0, LONG);
-            shape[3] = self.binary("intr.smax", shape[3], threads);
-        }
-        self.call(Entry::Shape, &[&[request.handle], &shape[..]].concat());
-
-        let given = target.bindings(Clause::HostValues);
-        let outer = |value| given.iter().find(|it| it.1 == value).map(|it| it.0);
-        let nest = inside.iter().find(|it| it.is("omp.loop_nest") && !it.has("tile_sizes"));
-        for bounds in nest.map_or(Vec::new(), |it| bounds_of(it)) {
-            let [Some(first), Some(last), Some(step)] = bounds.map(outer) else { break };
-            let count = self.dimension([first, last, step]).count;
-            self.call(Entry::TripCount, &[request.handle, count]);
-        }
-        Ok(())
     }
 
     /// Gives the request its items, its arguments and its kernel.

@@ -284,7 +284,8 @@ impl Translator<'_> {
             this.start_block(on_cancel, Vec::new());
             let yes = this.int(1);
             this.store(yes, cancelled);
-            Ok(this.fall_into(end))
+            this.fall_into(end);
+            Ok(())
         })?;
         let may_leave =
             division.is_cancellable || self.function.role.after_cancelled_barrier.is_some();

@@ -25,6 +25,9 @@ pub struct Nest {
     pub body: Region,
 }
 
+/// What runs innermost. It is boxed because the loops around it are written recursively.
+type Body<'a, T> = Box<dyn FnOnce(&mut T, &[Value]) -> Translated + 'a>;
+
 impl Dimension {
     pub fn counter_type(&self) -> &'static str {
         if self.counter == Counter::Signed32 { INT } else { LONG }
@@ -152,7 +155,7 @@ impl Translator<'_> {
         counts: &[Value],
         sizes: &[Value],
         mut chosen: Vec<Value>,
-        body: Box<dyn FnOnce(&mut Self, &[Value]) -> Translated + '_>,
+        body: Body<Self>,
     ) -> Translated {
         let (depth, level) = (counts.len(), chosen.len() % counts.len());
         let range = match chosen.len() / depth {

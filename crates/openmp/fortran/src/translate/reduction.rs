@@ -267,7 +267,10 @@ impl Translator<'_> {
     /// Gives a scalar's copy the value that it started with.
     pub(super) fn restart(&mut self, reduced: &Reduced) -> Translated {
         match reduced.identity {
-            Some(identity) => Ok(self.store(identity, reduced.copy)),
+            Some(identity) => {
+                self.store(identity, reduced.copy);
+                Ok(())
+            }
             None => self.unsupported("in Fortran, an `inscan` reduction must be of scalars"),
         }
     }
@@ -302,7 +305,8 @@ impl Translator<'_> {
             self.when(*has_gaps, |this| {
                 let is_device = this.test(Marker::IsDevice, &[]);
                 this.when(is_device, |this| {
-                    Ok(this.fail("on a device, an array that is reduced must be contiguous"))
+                    this.fail("on a device, an array that is reduced must be contiguous");
+                    Ok(())
                 })?;
                 let is_host = this.not(is_device);
                 this.when(is_host, |this| this.combine_all(&[whole], scope))
