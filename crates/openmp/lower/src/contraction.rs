@@ -7,6 +7,14 @@ use warpline_abi::markers::{CONTRACTION_ATTRIBUTE, CONTRACTION_BY_DEFAULT};
 use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::{Builder, Module, Opcode, Value};
 
+/// Flang cannot be asked for the attribute, but its flags always say what the user allows.
+pub fn state_where_unsaid(module: &Module) {
+    let is_unsaid = |it: &Value| it.string_attribute(Function, CONTRACTION_ATTRIBUTE).is_none();
+    for function in module.definitions().into_iter().filter(is_unsaid) {
+        function.set_string_attribute(Function, CONTRACTION_ATTRIBUTE, "stated");
+    }
+}
+
 /// Runs before any pass, while a value that outlasts its expression still goes through memory.
 pub fn keep_within_expressions(module: &Module) {
     for function in module.definitions() {

@@ -45,6 +45,7 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     crate::dynamic_types::accept_host_addresses(&module, &mut declarations);
     module.verify()?;
     crate::verify::verify(&module).map_err(Error::Internal)?;
+    contraction::state_where_unsaid(&module);
     let device_bitcode = declarations.device_bitcode(&module);
     contraction::keep_within_expressions(&module);
     let machine = TargetMachine::host(options.level)?;
