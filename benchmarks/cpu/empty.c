@@ -4,6 +4,10 @@
 #include "../kernels/bench.h"
 #include <omp.h>
 
+#ifndef WORK
+#define WORK(count) count++
+#endif
+
 enum { REGIONS = 1000, LINE_OF_INTS = 32 };
 
 void empty(int n, int *counts) {
@@ -13,7 +17,7 @@ void empty(int n, int *counts) {
 #else
 #pragma omp target teams distribute parallel for map(tofrom: counts[0:n*LINE_OF_INTS])
 #endif
-    for (int i = 0; i < n; i++) counts[i * LINE_OF_INTS]++;
+    for (int i = 0; i < n; i++) WORK(counts[i * LINE_OF_INTS]);
   }
 }
 

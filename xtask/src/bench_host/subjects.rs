@@ -79,7 +79,7 @@ pub fn own() -> Result<Vec<Subject>> {
         subject.kind = match &*subject.name {
             _ if subject.opencl.is_some() => Kind::Barriers,
             name if COMPUTE_BOUND.contains(&name) => Kind::Compute,
-            "empty" => Kind::Empty,
+            "empty" | "empty_loop" => Kind::Empty,
             "latency" | "transfer" => Kind::Overhead,
             _ => Kind::Streaming,
         };
