@@ -208,9 +208,10 @@ impl Observer for Checker {
 fn missing_checks() -> Finding {
     Finding {
         kind: Kind::ChecksMissing,
-        message: "the program was not built for checking, so stale data, writes to firstprivate \
-                  scalars and accesses outside local arrays go unseen"
-            .to_owned(),
+        message:
+            "the program was not built for checking, so stale data, races between tasks, writes \
+                  to firstprivate scalars and accesses outside local arrays go unseen"
+                .to_owned(),
         variable: None,
         places: Vec::new(),
         help: "compile and link it with -fwarpline-check".to_owned(),

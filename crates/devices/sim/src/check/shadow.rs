@@ -237,15 +237,21 @@ impl Page {
         }
         self.plane(own);
         let Ok([Some(own), other]) = self.planes.get_disjoint_mut([own, other]) else { return 0 };
-        let (other, mut count) = (other.as_deref().unwrap_or(&[0; PAGE_WORDS]), 0);
+        let (other, view) = (other.as_deref().unwrap_or(&[0; PAGE_WORDS]), *view);
+        let (mut count, mut touched) = (0, 0);
+        // Most records are from before a barrier, so branches are quicker here than in a vector.
+        let is_past = |old: Record, new| {
+            old.wrapping_sub(view.team_start) < view.before_barrier || view.is_past(old, new)
+        };
         for (word, new) in words {
-            if !(view.is_past(own[word], new) & view.is_past(other[word], new)) {
+            if !(is_past(other[word], new) && is_past(own[word], new)) {
                 break;
             }
             own[word] = new;
-            self.touched |= 1 << word;
+            touched |= 1 << word;
             count += 1;
         }
+        self.touched |= touched;
         count
     }
 

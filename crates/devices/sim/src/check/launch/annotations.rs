@@ -9,12 +9,14 @@ use crate::check::{Description, Finding, Kind, Place};
 use crate::execute::{Direction, Launch, Path, Result, TeamState, Warp};
 use crate::fault::{FaultKind, fault};
 use crate::program::{Annotation, AnnotationKind, Operation};
-use crate::registers::{ALL_LANES, each_lane, first_lane, lanes_where};
+use crate::registers::{ALL_LANES, Lanes, each_lane, first_lane, lanes_where};
 use crate::vector_unit::VectorUnit;
 
-/// A thread is about to wait at a barrier of the source program.
+/// Some lanes of a warp are about to wait at a barrier of the source program.
 #[derive(Clone, Copy)]
 pub struct Announcement {
+    warp: usize,
+    lanes: Lanes,
     origin: usize,
     /// How many threads must do the same.
     threads: u64,
@@ -124,10 +126,17 @@ impl Checker {
             }),
             AnnotationKind::Barrier => {
                 let announced = &mut self.residents[context.team.residence].announced;
-                announced.resize(context.launch.threads_per_team() as usize, None);
-                for lane in each_lane(context.path.lanes).filter(|&lane| all[0][lane] > 1) {
-                    announced[context.warp.thread(lane)] =
-                        Some(Announcement { origin, threads: all[0][lane] });
+                let warp = context.warp.number;
+                let mut left = context.path.lanes & lanes_where(|lane| all[0][lane] > 1);
+                announced.retain_mut(|it| {
+                    it.lanes &= if it.warp == warp { !left } else { ALL_LANES };
+                    it.lanes != 0
+                });
+                while left != 0 {
+                    let threads = all[0][first_lane(left)];
+                    let lanes = left & lanes_where(|lane| all[0][lane] == threads);
+                    announced.push(Announcement { warp, lanes, origin, threads });
+                    left &= !lanes;
                 }
                 return Ok(());
             }
@@ -210,7 +219,9 @@ impl Checker {
         let program = launch.program;
         let paths =
             || warps.iter().flat_map(|warp| warp.paths.iter().map(move |path| (warp, path)));
-        let announcement = |warp: &Warp, lane| announced.get(warp.thread(lane)).copied().flatten();
+        let announcement = |warp: &Warp, lane: usize| {
+            announced.iter().find(|it| it.warp == warp.number && it.lanes >> lane & 1 != 0)
+        };
         let source = |origin: usize| {
             program.origins[origin]
                 .location
@@ -220,22 +231,20 @@ impl Checker {
 
         // The barrier that some threads claim is everyone's, and the lanes of a path that are at it.
         let is_aligned = |(warp, path): &(&Warp, &Path)| matches!(warp.operation(program, path), Operation::Barrier(barrier) if barrier.aligned && barrier.threads.is_none());
-        let claimed = announced.iter().flatten().next().copied();
+        let claimed = announced.iter().min_by_key(|it| (it.warp, first_lane(it.lanes))).copied();
         let (origin, expected) = match (claimed, paths().find(is_aligned)) {
-            (Some(Announcement { origin, threads }), _) => (origin, threads),
+            (Some(Announcement { origin, threads, .. }), _) => (origin, threads),
             (None, Some((warp, path))) => {
                 (warp.origin(program, path), launch.threads_per_team().into())
             }
             (None, None) => return,
         };
         let present = |warp: &Warp, path: &Path| match claimed {
-            Some(_) => each_lane(path.lanes)
-                .filter(|&lane| {
-                    announcement(warp, lane).is_some_and(|own| {
-                        own.origin == origin || source(own.origin) == source(origin)
-                    })
-                })
-                .fold(0, |lanes, lane| lanes | 1 << lane),
+            Some(_) => announced
+                .iter()
+                .filter(|own| own.warp == warp.number)
+                .filter(|own| own.origin == origin || source(own.origin) == source(origin))
+                .fold(0, |lanes, own| lanes | own.lanes & path.lanes),
             None if warp.origin(program, path) == origin => path.lanes,
             None => 0,
         };

@@ -45,8 +45,8 @@ struct Resident {
     order: TeamOrder,
     /// A state for each byte of shared memory.
     shared_states: Storage,
-    /// For each thread, the barrier of the source program that it is about to wait at.
-    announced: Vec<Option<annotations::Announcement>>,
+    /// The barriers of the source program that its threads are about to wait at.
+    announced: Vec<annotations::Announcement>,
     tasks: tasks::Tasks,
     /// The threads that are copying bytes which need not have values.
     movers: Vec<usize>,

@@ -378,7 +378,9 @@ fn writes_same_value(event: &Event, lane: usize, old: &Fields) -> bool {
 /// Leaves out each lane that reads the same as both its neighbours.
 #[inline(always)]
 fn first_and_last_readers(offsets: &PerLane<u64>, lanes: Lanes) -> Lanes {
-    let as_next =
-        lanes_where(|lane| offsets[lane] == offsets[(lane + 1) % WARP_SIZE]) & lanes & lanes >> 1;
+    let mut next = *offsets;
+    next[..WARP_SIZE - 1].copy_from_slice(&offsets[1..]);
+    let differences = per_lane(|lane| u32::from(offsets[lane] != next[lane]));
+    let as_next = lanes_where(|lane| differences[lane] == 0) & lanes & lanes >> 1;
     lanes & !(as_next & as_next << 1)
 }

@@ -5,7 +5,7 @@ use crate::check::{Kind, wording};
 use crate::execute::{Backing, Direction, Pattern, Result};
 use crate::fault::{FaultKind, fault};
 use crate::program::{Base, Operation};
-use crate::registers::{WARP_SIZE, each_lane, first_lane};
+use crate::registers::{WARP_SIZE, each_lane, first_lane, lanes_where, per_lane};
 use crate::storage::Bytes;
 use crate::watch::{Watch, state};
 
@@ -39,6 +39,19 @@ fn for_each_stretch(event: &Event, mut visit: impl FnMut(usize, usize)) {
             visit(part.offsets[lane] as usize, size);
         }
     }
+}
+
+/// The offset and size of some bytes that hold all of a scattered read, if its lanes are close together.
+#[inline(always)]
+fn neighbourhood(event: &Event) -> Option<(usize, usize)> {
+    const REACH: u64 = 128;
+    let part = event.part;
+    (part.pattern == Pattern::Scattered && event.direction == Direction::Read).then_some(())?;
+    let start = (part.offsets[first_lane(part.lanes)] & !31).saturating_sub(REACH);
+    let size = (2 * REACH + 32).min((part.region.size - start) & !31);
+    let offsets = per_lane(|lane| part.offsets[lane].wrapping_sub(start).min(size) as u32);
+    let inside = lanes_where(|lane| offsets[lane] < size as u32);
+    (part.lanes & !inside == 0).then_some((start as usize, size as usize))
 }
 
 /// The offsets, relative to that of `event`, that its whole source expression reads.
@@ -101,11 +114,13 @@ impl Checker {
             }
         }
         let mut all_readable = true;
-        for_each_stretch(
-            event,
-            #[inline(always)]
-            |offset, size| all_readable &= are_readable(states, offset, size),
-        );
+        if !neighbourhood(event).is_some_and(|(offset, size)| are_readable(states, offset, size)) {
+            for_each_stretch(
+                event,
+                #[inline(always)]
+                |offset, size| all_readable &= are_readable(states, offset, size),
+            );
+        }
         let problem = if all_readable { None } else { find_problem(event, states) };
         if event.direction != Direction::Read {
             let written = match watch {
