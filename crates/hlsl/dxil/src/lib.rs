@@ -137,7 +137,13 @@ fn compile_flat(
     let sources = module.sources.as_ref().filter(|_| !options.strip_debug);
     let debug =
         sources.map(|sources| debug::described(code.clone(), &program, sources).to_bitcode());
-    let container = container::write(&program, embedded, &code.to_bitcode(), debug.as_deref());
+    let container = container::write(
+        &program,
+        &module.subobjects,
+        embedded,
+        &code.to_bitcode(),
+        debug.as_deref(),
+    )?;
     let root_signature = root_signature.map(container::of_root_signature);
     Ok(Compiled { container, root_signature, reflection, program, module: code })
 }

@@ -214,6 +214,44 @@ fn a_library_of_any_stage_tells_drivers_what_each_function_needs() {
 }
 
 #[test]
+fn a_library_holds_its_subobjects() {
+    let library = |subobjects: &str| {
+        let shader = "struct R { float c; }; [shader(\"miss\")] void m(inout R r) { r.c = 1; }";
+        try_compile("lib_6_6", &format!("{subobjects}\n{shader}"), &Options::default())
+    };
+    let compiled = library(
+        r#"LocalRootSignature own = {"UAV(u1)"}; SubobjectToExportsAssociation tie = {"own", "m;hit"};
+           RaytracingShaderConfig sizes = {4 * 32, 8}; ProceduralPrimitiveHitGroup hit = {"", "b", "c"};"#,
+    );
+    let compiled = compiled.unwrap();
+    let all = words(part(&compiled, "RDAT"));
+    let table = |kind| {
+        all[2..][..all[1] as usize]
+            .iter()
+            .map(|&at| &all[at as usize / 4..])
+            .find(|it| it[0] == kind)
+            .map(|it| &it[2..][..it[1] as usize / 4])
+            .unwrap()
+    };
+    assert!(part(&compiled, "RDAT")[36..].starts_with(b"\0m\0own\0tie\0hit\0sizes\0b\0c\0"));
+    assert_eq!(table(2), [2, 1, 11]);
+    assert_eq!(table(5), [2, 1, 24, 0, 48, 0x80, 4, 0, 36, 1, 0, 0]);
+    assert_eq!(
+        table(6)[2..],
+        [[2, 3, 0, 48, 0, 0], [8, 7, 3, 0, 0, 0], [9, 15, 128, 8, 0, 0], [11, 11, 1, 0, 21, 23]]
+            .concat()
+    );
+    for (wrong, message) in [
+        ("RaytracingPipelineConfig depth = {-1};", "of the type `uint`"),
+        ("TriangleHitGroup hit = {\"a\"};", "a list of 2 members"),
+        ("TriangleHitGroup hit = {\"a\", 1};", "a string literal"),
+        ("GlobalRootSignature all = {\"UAV(t0)\"};", "`t0` is not valid"),
+    ] {
+        assert_holds(&library(wrong).unwrap_err(), &[message, "test.hlsl:1"]);
+    }
+}
+
+#[test]
 fn a_faulty_root_signature_is_refused() {
     let cases = [
         ("UAV(u0", "expected `,` or `)` at its end"),

@@ -69,7 +69,9 @@ pub fn compile(path: &Path, options: &Options, files: &dyn FileSystem) -> Compil
                 check::check(declarations, arena, options, report)?,
                 options.profile.stage.is_none(),
             )?;
-            module.entry.root_signature = unit.root_signature.or(module.entry.root_signature);
+            // Builds pass `-rootsig-define` for all their shaders, and a library has no use for it.
+            let defined = unit.root_signature.filter(|_| !module.is_library);
+            module.entry.root_signature = defined.or(module.entry.root_signature);
             Ok(module)
         });
     Compilation { module, diagnostics, sources, dependencies }

@@ -118,6 +118,13 @@ impl Predeclared {
             "NODE_INPUT_MEMORY" | "DEVICE_SCOPE" => 4,
             "NODE_OUTPUT_MEMORY" => 8,
             "ALL_MEMORY" => 15,
+            // Direct3D spells these two so.
+            "STATE_OBJECT_FLAGS_ALLOW_LOCAL_DEPENDENCIES_ON_EXTERNAL_DEFINITONS" => 1,
+            "STATE_OBJECT_FLAGS_ALLOW_EXTERNAL_DEPENDENCIES_ON_LOCAL_DEFINITIONS" => 2,
+            "STATE_OBJECT_FLAG_ALLOW_STATE_OBJECT_ADDITIONS" => 4,
+            "RAYTRACING_PIPELINE_FLAG_NONE" => 0,
+            "RAYTRACING_PIPELINE_FLAG_SKIP_TRIANGLES" => 0x100,
+            "RAYTRACING_PIPELINE_FLAG_SKIP_PROCEDURAL_PRIMITIVES" => 0x200,
             "HIT_KIND_TRIANGLE_FRONT_FACE" => 254,
             "HIT_KIND_TRIANGLE_BACK_FACE" => 255,
             _ => {
@@ -226,15 +233,9 @@ pub fn resource_stem(kind: ResourceKind) -> &'static str {
 
 fn unsupported_type(name: &str) -> Option<&'static str> {
     Some(match name {
-        "RaytracingShaderConfig"
-        | "RaytracingPipelineConfig1"
-        | "ProceduralPrimitiveHitGroup"
-        | "SubobjectToExportsAssociation"
-        | "StateObjectConfig"
-        | "RaytracingPipelineConfig"
-        | "TriangleHitGroup"
-        | "GlobalRootSignature"
-        | "LocalRootSignature" => "state subobjects",
+        _ if warpline_shader_ir::SubobjectKind::from_name(name).is_some() => {
+            "subobjects that are not plain globals"
+        }
         "string" => "string variables",
 
         "FeedbackTexture2D" | "FeedbackTexture2DArray" => "sampler feedback",

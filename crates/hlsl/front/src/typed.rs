@@ -25,6 +25,7 @@ pub struct Program<'a> {
     pub resources: Vec<(Type<'a>, ir::Resource)>,
     pub specialization_constants: Vec<ir::SpecializationConstant>,
     pub formats: Vec<(String, Vec<u32>)>,
+    pub subobjects: Vec<ir::Subobject>,
     pub inline: Vec<ir::Inline>,
     pub inline_types: Vec<ir::Inline>,
     pub entries: Vec<Entry<'a>>,

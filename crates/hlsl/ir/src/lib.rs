@@ -23,6 +23,7 @@ mod operator;
 pub mod reflection;
 mod resource;
 mod scalar;
+mod subobject;
 mod target;
 mod text;
 mod types;
@@ -52,5 +53,6 @@ pub use resource::{
     ResourceType, VulkanBinding,
 };
 pub use scalar::{Constant, Opaque, Scalar};
+pub use subobject::{Subobject, SubobjectKind};
 pub use target::{BindingShift, Target, VulkanLayout, VulkanOptions};
 pub use types::{Member, Struct, Type, TypeId, Types};

@@ -25,6 +25,8 @@ pub struct Module {
     /// Whether this is a library, and its entry points after the first.
     pub is_library: bool,
     pub further_entries: Vec<EntryPoint>,
+    /// Only a DXIL library holds them.
+    pub subobjects: Vec<crate::Subobject>,
     /// The files that spans refer to, if debug information is wanted.
     pub sources: Option<warpline_diagnostics::SourceMap>,
     /// Whether the flat form keeps the names of locals.

@@ -7,6 +7,9 @@ mod signatures;
 
 pub use runtime_data::function_features;
 
+use warpline_diagnostics::Diagnostic;
+use warpline_shader_ir::Subobject;
+
 use crate::Program;
 
 /// The hash covers all that follows it.
@@ -20,14 +23,15 @@ fn words(values: impl IntoIterator<Item = u32>) -> Vec<u8> {
 
 pub fn write(
     program: &Program,
+    subobjects: &[Subobject],
     root_signature: Option<Vec<u32>>,
     bitcode: &[u8],
     with_debug_data: Option<&[u8]>,
-) -> Vec<u8> {
+) -> Result<Vec<u8>, Diagnostic> {
     let mut parts = vec![
         (b"SFI0", program.flags.feature_bits().to_le_bytes().to_vec()),
         match program.is_library {
-            true => (b"RDAT", runtime_data::part(program)),
+            true => (b"RDAT", runtime_data::part(program, subobjects)?),
             false => (b"PSV0", pipeline_state::part(program)),
         },
     ];
@@ -38,7 +42,7 @@ pub fn write(
     parts.push((b"DXIL", program_part(program, bitcode)));
     // Only these may end within a word. Coming last, they leave the others aligned.
     parts.extend(signatures::parts(program));
-    assemble(&parts)
+    Ok(assemble(&parts))
 }
 
 pub fn of_root_signature(part: Vec<u32>) -> Vec<u8> {

@@ -1,6 +1,7 @@
-//! The `RDAT` part: what Direct3D reads of a library's functions and resources.
+//! The `RDAT` part: what Direct3D reads of a library's functions, resources and subobjects.
 
-use warpline_shader_ir::Stage;
+use warpline_diagnostics::Diagnostic;
+use warpline_shader_ir::{Stage, Subobject, SubobjectKind};
 
 use super::words;
 use crate::Program;
@@ -12,6 +13,8 @@ const STRINGS: u32 = 1;
 const INDICES: u32 = 2;
 const RESOURCES: u32 = 3;
 const FUNCTIONS: u32 = 4;
+const BYTES: u32 = 5;
+const SUBOBJECTS: u32 = 6;
 
 /// Keeps each run once, and gives its start.
 fn intern<T: Clone + PartialEq>(runs: &mut Vec<Vec<T>>, run: Vec<T>) -> u32 {
@@ -88,7 +91,46 @@ pub fn function_features(part: &[u8]) -> Vec<u64> {
     entries.map(|record| u64::from(record[7]) | u64::from(record[8] & 0xff) << 32).collect()
 }
 
-pub fn part(program: &Program) -> Vec<u8> {
+fn subobject(
+    subobject: &Subobject,
+    string: &mut impl FnMut(&str) -> u32,
+    indices: &mut Vec<Vec<u32>>,
+    bytes: &mut Vec<Vec<u8>>,
+) -> Result<Vec<u32>, Diagnostic> {
+    use SubobjectKind::*;
+    const RECORD_WORDS: usize = 6;
+    let Subobject { name, kind, texts, numbers, span } = subobject;
+    let name = string(name);
+    let (number, fields) = match kind {
+        Config => (0, numbers.clone()),
+        GlobalRootSignature | LocalRootSignature => {
+            let is_local = *kind == LocalRootSignature;
+            let signature = words(crate::root_signature::subobject(&texts[0], *span, is_local)?);
+            let length = signature.len() as u32;
+            (1 + u32::from(is_local), vec![intern(bytes, signature), length])
+        }
+        Association => {
+            let associated = string(&texts[0]);
+            let mut exports = Vec::from_iter(
+                texts[1].split(';').map(str::trim).filter(|it| !it.is_empty()).map(string),
+            );
+            exports.insert(0, exports.len() as u32);
+            (8, vec![associated, intern(indices, exports)])
+        }
+        ShaderConfig => (9, numbers.clone()),
+        PipelineConfig => (10, numbers.clone()),
+        TriangleHitGroup | ProceduralHitGroup => {
+            let shaders = texts.iter().map(|text| string(text));
+            (11, [u32::from(*kind == ProceduralHitGroup)].into_iter().chain(shaders).collect())
+        }
+        PipelineConfigWithFlags => (12, numbers.clone()),
+    };
+    let mut record = [vec![number, name], fields].concat();
+    record.resize(RECORD_WORDS, 0);
+    Ok(record)
+}
+
+pub fn part(program: &Program, subobjects: &[Subobject]) -> Result<Vec<u8>, Diagnostic> {
     let (mut strings, mut indices) = (vec![vec![0]], Vec::new());
     let mut string = |text: &str| intern(&mut strings, text.bytes().chain([0]).collect());
     let mut resources = Vec::new();
@@ -123,6 +165,12 @@ pub fn part(program: &Program) -> Vec<u8> {
         functions.push(function(entry, definition, string(&definition.name), used));
     }
 
+    let mut bytes = Vec::new();
+    let subobjects = subobjects
+        .iter()
+        .map(|it| subobject(it, &mut string, &mut indices, &mut bytes))
+        .collect::<Result<_, _>>()?;
+
     let mut strings = strings.concat();
     strings.resize(strings.len().next_multiple_of(4), 0);
     let mut tables = vec![
@@ -130,6 +178,8 @@ pub fn part(program: &Program) -> Vec<u8> {
         (RESOURCES, table(resources)),
         (FUNCTIONS, table(functions)),
         (INDICES, words(indices.concat())),
+        (BYTES, bytes.concat()),
+        (SUBOBJECTS, table(subobjects)),
     ];
     tables.retain(|(_, contents)| !contents.is_empty());
     let (mut header, mut body) = (vec![VERSION, tables.len() as u32], Vec::new());
@@ -137,5 +187,5 @@ pub fn part(program: &Program) -> Vec<u8> {
         header.push((8 + 4 * tables.len() + body.len()) as u32);
         body.extend(words([*kind, contents.len() as u32]).iter().chain(contents));
     }
-    [words(header), body].concat()
+    Ok([words(header), body].concat())
 }

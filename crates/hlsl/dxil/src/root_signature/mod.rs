@@ -24,14 +24,30 @@ const DESCRIPTORS: [(&str, char, RegisterClass, u32, Option<u32>); 4] = [
     ("sampler", 's', RegisterClass::S, 3, None),
 ];
 
-/// The part, as words.
-pub fn part(text: &str, span: Span, program: &Program) -> Result<Vec<u32>, Diagnostic> {
+fn parse(text: &str, span: Span) -> Result<RootSignature, Diagnostic> {
     let mut signature = RootSignature::default();
     let added = syntax::parse(text)
         .and_then(|clauses| clauses.into_iter().try_for_each(|clause| signature.add(clause)));
     added.map_err(|problem| {
         Diagnostic::error(format!("in the root signature, {problem}")).at(span)
     })?;
+    Ok(signature)
+}
+
+/// A root signature for a state object, which may bind any share of what its shaders use.
+pub fn subobject(text: &str, span: Span, is_local: bool) -> Result<Vec<u32>, Diagnostic> {
+    const LOCAL: u32 = 0x80;
+    let mut signature = parse(text, span)?;
+    if is_local && signature.flags != 0 {
+        return Err(Diagnostic::error("a local root signature takes no `RootFlags`").at(span));
+    }
+    signature.flags |= if is_local { LOCAL } else { 0 };
+    Ok(signature.into_words())
+}
+
+/// The part, as words.
+pub fn part(text: &str, span: Span, program: &Program) -> Result<Vec<u32>, Diagnostic> {
+    let signature = parse(text, span)?;
     for range in &program.resources.ranges {
         if let Some(problem) = signature.problem_with(range, program.stage) {
             return Err(Diagnostic::error(problem)

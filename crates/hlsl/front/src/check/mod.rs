@@ -32,6 +32,7 @@ mod scopes;
 mod statements;
 mod static_members;
 mod structs;
+mod subobjects;
 mod templates;
 mod textures;
 mod type_facts;
@@ -210,6 +211,14 @@ impl<'a> Checker<'a, '_> {
 
     fn declaration(&mut self, declaration: &'a Declaration<'a>) -> Result<()> {
         match *declaration {
+            Declaration::Variables(variables)
+                if let Some(form) = self.subobject_form(&variables.ty) =>
+            {
+                variables
+                    .declarators
+                    .iter()
+                    .try_for_each(|declarator| self.subobject(form, declarator))
+            }
             Declaration::Variables(variables) => self.variables(variables, Self::variable),
             Declaration::Aliases(aliases) => self.variables(aliases, Self::alias),
             Declaration::Function(function) => {

@@ -39,6 +39,7 @@ pub fn lower(mut program: Program, is_library: bool) -> Result<ir::Module> {
     let module = ir::Module {
         is_library,
         formats: std::mem::take(&mut program.formats),
+        subobjects: std::mem::take(&mut program.subobjects),
         inline: std::mem::take(&mut program.inline),
         inline_types: std::mem::take(&mut program.inline_types),
         specialization_constants: std::mem::take(&mut program.specialization_constants),

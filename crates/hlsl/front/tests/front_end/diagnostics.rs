@@ -196,7 +196,7 @@ fn resources() {
 #[test]
 fn unsupported_features_are_named() {
     check_declarations(&[
-        ("@RaytracingShaderConfig config;", "state subobjects"),
+        ("void f() { @RaytracingShaderConfig config; }", "not plain globals"),
         ("@DispatchNodeInputRecord<uint> record;", "work graphs"),
     ]);
     for (profile, feature) in
