@@ -4,7 +4,7 @@ use crate::host_teams::{self, Team, clause, first_given};
 use crate::{libomp, root_threads};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicPtr};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64};
 use warpline_abi::cpu::league_flags::*;
 
 pub type Body = unsafe extern "C" fn(*mut c_void);
@@ -111,35 +111,80 @@ pub unsafe extern "C" fn run(kernel: Body, arguments: *mut c_void, flags: u32, c
         true => region.facts.threads,
         false => (region.usual_threads / workers).max(1),
     };
-    let arguments = AtomicPtr::new(arguments);
-    let run_team = |mut team: Team, number| {
-        team.facts.number = number;
-        // SAFETY: compiled code passes a kernel with its own arguments, which teams only read.
-        let body = || unsafe { kernel(arguments.load(Relaxed)) };
-        if has(USES_LIBOMP) { team.lead(threads, body) } else { team.enter(body) }
-    };
-    if workers == 1 {
-        return (0..count).for_each(|number| run_team(region, number));
+    if workers > 1 {
+        region.facts.cores = 1;
     }
-    region.facts.cores = 1;
-    let queue = Queue::new(count, workers);
-    let serve = |worker, workers| {
-        region.with_memory(|team| queue.serve(worker, workers, |number| run_team(team, number)));
-    };
-    if has(USES_LIBOMP) {
+    let threads = has(USES_LIBOMP).then_some(threads);
+    let league = League { kernel, threads, queue: Queue::new(count, workers), region };
+    let arguments = Arguments(arguments);
+    if workers == 1 {
+        (0..count).for_each(|number| league.run_team(region, number, &arguments));
+    } else if has(USES_LIBOMP) {
         let arrivals = AtomicI32::new(1);
-        let other = || serve(arrivals.fetch_add(1, Relaxed), workers);
-        root_threads::run_beside(workers as usize - 1, &other, || serve(0, workers));
+        let other = || league.serve(arrivals.fetch_add(1, Relaxed), workers, &arguments);
+        let own = || league.serve(0, workers, &arguments);
+        root_threads::run_beside(workers as usize - 1, &other, own);
     } else {
-        libomp::fork(workers, &|| {
-            serve(libomp::omp_get_thread_num(), libomp::omp_get_num_threads());
+        libomp::fork(workers, &league, arguments.0);
+    }
+}
+
+/// What compiled code has passed for its own function, which only reads it.
+struct Arguments(*mut c_void);
+
+// SAFETY: the runtime only hands the pointer back.
+unsafe impl Sync for Arguments {}
+
+/// All that another core must fetch before it can start, in cache lines that nobody writes meanwhile.
+#[repr(align(64))]
+struct League {
+    kernel: Body,
+    /// `nthreads-var`, if the kernel uses libomp.
+    threads: Option<c_int>,
+    queue: Queue,
+    region: Team,
+}
+
+impl League {
+    fn run_team(&self, mut team: Team, number: c_int, arguments: &Arguments) {
+        team.facts.number = number;
+        // SAFETY: compiled code passes a kernel with its own arguments.
+        let body = || unsafe { (self.kernel)(arguments.0) };
+        match self.threads {
+            Some(threads) => team.lead(threads, body),
+            None => team.enter(body),
+        }
+    }
+
+    fn serve(&self, worker: c_int, workers: c_int, arguments: &Arguments) {
+        self.region.with_memory(|team| {
+            self.queue.serve(worker, workers, |number| self.run_team(team, number, arguments));
         });
+    }
+}
+
+impl libomp::Region for League {
+    fn run(&self, arguments: *mut c_void) {
+        let (worker, workers) = (libomp::omp_get_thread_num(), libomp::omp_get_num_threads());
+        self.serve(worker, workers, &Arguments(arguments));
+    }
+}
+
+/// A parallel region of one team.
+#[repr(align(64))]
+struct Threads {
+    body: Body,
+    team: Team,
+}
+
+impl libomp::Region for Threads {
+    fn run(&self, context: *mut c_void) {
+        // SAFETY: compiled code passes a body with its own context.
+        self.team.enter(|| unsafe { (self.body)(context) });
     }
 }
 
 pub unsafe extern "C" fn run_on_cores(body: Body, context: *mut c_void, cores: c_int) {
     let team = host_teams::current().expect("a fallback has a team");
-    let context = AtomicPtr::new(context);
-    // SAFETY: compiled code passes a body with its own context.
-    libomp::fork(cores, &|| team.enter(|| unsafe { body(context.load(Relaxed)) }));
+    libomp::fork(cores, &Threads { body, team }, context);
 }

@@ -3,6 +3,7 @@
 //! Where the runtime replaces a routine, libomp's own is reached by its Fortran name, which ends in
 //! an underscore.
 
+use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
 use std::ffi::{c_int, c_void};
 
 /// `kmp_task_t`
@@ -35,7 +36,7 @@ struct SourceLocation {
 static NOWHERE: SourceLocation =
     SourceLocation { words: [0, 2, 0, 0], text: &b";unknown;unknown;0;0;;\0"[0] };
 
-type Microtask = extern "C" fn(*const c_int, *const c_int, &&(dyn Fn() + Sync));
+type Microtask = unsafe extern "C" fn(*const c_int, *const c_int, *const c_void, *mut c_void);
 
 unsafe extern "C" {
     pub safe fn omp_get_default_device() -> c_int;
@@ -100,12 +101,29 @@ pub fn this_thread() -> c_int {
     __kmpc_global_thread_num(None)
 }
 
-/// Runs `body` as a parallel region of up to `threads` threads.
-pub fn fork(threads: c_int, body: &(dyn Fn() + Sync)) {
-    extern "C" fn run(_: *const c_int, _: *const c_int, body: &&(dyn Fn() + Sync)) {
-        body();
+/// What each thread of a parallel region does.
+pub trait Region: Sync {
+    fn run(&self, argument: *mut c_void);
+}
+
+/// Runs a parallel region of up to `threads` threads.
+pub fn fork<R: Region>(threads: c_int, region: &R, argument: *mut c_void) {
+    unsafe extern "C" fn run<R: Region>(
+        _: *const c_int,
+        _: *const c_int,
+        region: *const c_void,
+        argument: *mut c_void,
+    ) {
+        // SAFETY: a prefetch reads nothing, and `fork` has passed its `region`.
+        unsafe {
+            // Another core has just written all this. Asked for together, it takes as long as one line.
+            let lines = (0..size_of::<R>()).step_by(64).map(|offset| region.byte_add(offset));
+            let lines = lines.chain([argument.cast_const()]);
+            lines.for_each(|line| _mm_prefetch::<_MM_HINT_T0>(line.cast()));
+            (*region.cast::<R>()).run(argument);
+        }
     }
     __kmpc_push_num_threads(&NOWHERE, this_thread(), threads);
-    // SAFETY: `run` takes this one argument, and the call returns only when all threads have finished.
-    unsafe { __kmpc_fork_call(&NOWHERE, 1, run, &raw const body) };
+    // SAFETY: `run` takes these two arguments, and the call returns only when all threads have finished.
+    unsafe { __kmpc_fork_call(&NOWHERE, 2, run::<R>, std::ptr::from_ref(region), argument) };
 }

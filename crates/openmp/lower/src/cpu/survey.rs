@@ -13,7 +13,7 @@ use super::copies::is_visible;
 use super::lanes::operations::intrinsic_among;
 use super::team_variables::TeamVariables;
 use super::{Obstacle, waiting};
-use crate::gpu::analysis::natural_loops::loops_of;
+use crate::gpu::analysis::natural_loops::{self, loops_of};
 use crate::gpu::library::math;
 use crate::gpu::program::{external_callee, is_fixed_local, marker_of, source_name};
 
@@ -72,6 +72,21 @@ pub fn schedule_of(marker: Value) -> Option<Schedule> {
     Schedule::from_number(marker.operand(2).as_u64()?)
 }
 
+/// Whether a loop only counts from one constant to another.
+fn has_fixed_end(each: &natural_loops::Loop) -> bool {
+    let leaving = each
+        .blocks
+        .iter()
+        .filter(|it| it.successors().iter().any(|next| !each.blocks.contains(next)));
+    leaving.filter_map(|it| it.terminator()).all(|branch| {
+        let test = branch.operand(0);
+        test.is(Opcode::ICmp) && test.operand(1).is_constant() && {
+            let counter = test.operand(0);
+            counter.is(Opcode::Phi) && each.first_value(counter).is_some_and(Value::is_constant)
+        }
+    })
+}
+
 /// Where code runs.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Setting<'ctx> {
@@ -97,6 +112,7 @@ pub struct Survey<'ctx> {
     has_league: bool,
     flags: u32,
     loops: usize,
+    has_inner_loops: bool,
     seen: HashSet<(Value<'ctx>, Setting<'ctx>)>,
 }
 
@@ -113,6 +129,7 @@ impl<'ctx> Survey<'ctx> {
             has_league,
             flags: 0,
             loops: 0,
+            has_inner_loops: false,
             seen: HashSet::new(),
         };
         let mut pending = vec![(root, Setting::default())];
@@ -137,7 +154,7 @@ impl<'ctx> Survey<'ctx> {
         if let Some(function) = survey.serial_functions.first().filter(|_| survey.has_twins) {
             survey.refuse("it has a team's variable and recursion", function.instructions()[0]);
         }
-        if survey.loops != 1 || survey.flags & UNEVEN != 0 {
+        if survey.loops != 1 || survey.has_inner_loops || survey.flags & UNEVEN != 0 {
             survey.iteration_cost = 0;
         }
         survey
@@ -162,7 +179,8 @@ impl<'ctx> Survey<'ctx> {
 
     fn look_at_function(&mut self, function: Value<'ctx>, setting: Setting<'ctx>) {
         let (loops, instructions) = (loops_of(function), function.instructions());
-        if !loops.is_empty() || setting.called.is_some() && setting.is_in_loop {
+        self.has_inner_loops |= !loops.is_empty();
+        if setting.is_in_loop && (setting.called.is_some() || !loops.iter().all(has_fixed_end)) {
             self.flags |= UNEVEN;
         }
         if let Some(wait) = waiting::find(function, &loops) {
@@ -303,6 +321,7 @@ impl<'ctx> Survey<'ctx> {
         } else {
             // The runtime knows only the count of the loop over the teams.
             self.loops += 1;
+            self.flags |= UNEVEN;
         }
         match schedule_of(marker) {
             _ if flags & (loop_flags::ORDERED | loop_flags::DOACROSS) != 0 => {

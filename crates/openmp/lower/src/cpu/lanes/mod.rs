@@ -4,6 +4,7 @@
 //! The lanes run in step, which is one of the orders that threads may have. So it is right for any
 //! code in which no thread waits for another, except at a barrier that all lanes reach together.
 
+mod bases;
 mod cost;
 mod emit;
 mod gathers;
@@ -14,6 +15,7 @@ mod memory;
 pub mod operations;
 mod shapes;
 mod structure;
+mod turns;
 mod values;
 
 use std::collections::HashSet;

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use warpline_llvm::{IntPredicate, Opcode, Type, TypeKind, Value};
+use warpline_llvm::{Opcode, Type, TypeKind, Value};
 
 use super::emit::{Emitter, Forms, vector_type};
 use super::operations::{self, Effect};
-use super::shapes::{Rule, Shape, factor};
+use super::shapes::Shape;
 
 impl<'ctx> Forms<'ctx> {
     pub fn varying(vector: Value<'ctx>) -> Self {
@@ -36,7 +36,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         self.extend(self.stored_scalar(value), is_signed)
     }
 
-    fn extend(&self, scalar: Value<'ctx>, is_signed: bool) -> Value<'ctx> {
+    pub fn extend(&self, scalar: Value<'ctx>, is_signed: bool) -> Value<'ctx> {
         match scalar.ty().is_integer() {
             true => self.builder.resize(scalar, self.context.i64(), is_signed),
             false => scalar,
@@ -64,7 +64,11 @@ impl<'ctx> Emitter<'_, 'ctx> {
         }
     }
 
-    fn by_fields(&self, structure: Type<'ctx>, field: impl Fn(u32) -> Value<'ctx>) -> Value<'ctx> {
+    pub fn by_fields(
+        &self,
+        structure: Type<'ctx>,
+        field: impl Fn(u32) -> Value<'ctx>,
+    ) -> Value<'ctx> {
         let insert = |whole, index| self.builder.insert_field(whole, field(index), index);
         (0..structure.parts().len() as u32).fold(structure.poison(), insert)
     }
@@ -85,7 +89,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         }
     }
 
-    fn stepped(&self, scalar: Value<'ctx>, stride: i64) -> Value<'ctx> {
+    pub fn stepped(&self, scalar: Value<'ctx>, stride: i64) -> Value<'ctx> {
         let ty = if scalar.ty().is_pointer() { self.context.i64() } else { scalar.ty() };
         let steps = (0..self.width).map(|lane| ty.const_int((stride * i64::from(lane)) as u64));
         let steps = self.context.const_vector(&steps.collect::<Vec<_>>());
@@ -122,7 +126,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         copy
     }
 
-    fn on_scalars(&self, instruction: Value<'ctx>) -> Value<'ctx> {
+    pub fn on_scalars(&self, instruction: Value<'ctx>) -> Value<'ctx> {
         let operands: Vec<_> =
             instruction.operands().into_iter().map(|it| self.scalar(it)).collect();
         self.copy(instruction, &operands)
@@ -195,134 +199,8 @@ impl<'ctx> Emitter<'_, 'ctx> {
         folded
     }
 
-    /// The forms of an instruction for which [`super::shapes::Shapes::stepping`] has a rule.
-    fn stepping(&self, instruction: Value<'ctx>) -> Forms<'ctx> {
-        let (builder, context) = (self.builder, self.context);
-        let (rule, shape) = self.shapes.stepping(instruction).expect("it has a stride");
-        let (source, always) = (instruction.operand(0), context.const_bool(true));
-        let span = self.shapes.span(self.shapes.of(source).stride().unwrap_or(0)) as u64;
-        let on_first = || {
-            let opcode = instruction.opcode().expect("it is an instruction");
-            builder.binary(opcode, self.scalar(source), instruction.operand(1))
-        };
-        let (base, holds) = match rule {
-            Rule::Division => return self.likely_division(instruction, shape),
-            Rule::Choice => return self.choice(instruction, shape),
-            Rule::Clamp(kept) => {
-                let (kept, vector) =
-                    (instruction.operand(kept), self.widen(instruction, &mut Made::new()));
-                let differing = builder.compare(IntPredicate::Ne, vector, self.vector(kept));
-                let is_kept = builder.not(self.any_active(differing));
-                let holds = Some(self.both(self.holds(kept), is_kept));
-                return Forms { scalar: Some(self.base(kept, true)), holds, vector: Some(vector) };
-            }
-            Rule::Arithmetic => (self.arithmetic_on_bases(instruction, shape), always),
-            Rule::SameBase if instruction.is(Opcode::Freeze) => {
-                (builder.freeze(self.base(source, true)), always)
-            }
-            Rule::SameBase => (self.base(source, true), always),
-            Rule::OnBases => (self.extend(self.on_scalars(instruction), true), always),
-            Rule::Extension => {
-                let is_signed = instruction.is(Opcode::SExt);
-                let first = self.extend(self.scalar(source), is_signed);
-                let last = builder.add(first, context.const_i64(span));
-                let wrapped = self.extend(builder.resize(last, source.ty(), false), is_signed);
-                (first, builder.compare(IntPredicate::Eq, wrapped, last))
-            }
-            Rule::CutAt(_) if shape.is_uniform() => return Forms::uniform(on_first()),
-            Rule::CutAt(bit) => {
-                let low = builder.and(self.base(source, true), context.const_i64((1 << bit) - 1));
-                let room = context.const_i64((1 << bit) - span);
-                (self.extend(on_first(), true), builder.compare(IntPredicate::Ult, low, room))
-            }
-            Rule::Scaling => {
-                let first = self.scalar(source);
-                let last = builder.add(first, first.ty().const_int(span));
-                let order = if instruction.is(Opcode::AShr) {
-                    IntPredicate::Slt
-                } else {
-                    IntPredicate::Ult
-                };
-                (self.extend(on_first(), true), builder.compare(order, first, last))
-            }
-        };
-        let holds = matches!(shape, Shape::Likely(_)).then(|| {
-            let operands = instruction.operands().into_iter().map(|it| self.holds(it));
-            operands.chain([holds]).fold(always, |all, each| self.both(all, each))
-        });
-        Forms { scalar: Some(base), holds, vector: None }
-    }
-
-    /// Whether a condition is true in an active lane. The program may never look at it, so it may be poison.
-    fn any_active(&self, condition: Value<'ctx>) -> Value<'ctx> {
-        self.any(self.builder.and(self.mask, self.builder.freeze(condition)))
-    }
-
-    fn arithmetic_on_bases(&self, instruction: Value<'ctx>, shape: Shape) -> Value<'ctx> {
-        let is_signed = !matches!(shape, Shape::Linear(steps) if steps.unsigned && !steps.signed);
-        let (builder, base) =
-            (self.builder, |index| self.base(instruction.operand(index), is_signed));
-        match instruction.opcode() {
-            Some(Opcode::GetElementPtr) => {
-                let operands: Vec<_> =
-                    instruction.operands().into_iter().map(|it| self.scalar(it)).collect();
-                builder.unbounded_address(instruction.indexed_type(), operands[0], &operands[1..])
-            }
-            Some(Opcode::Sub) => builder.sub(base(0), base(1)),
-            Some(Opcode::Mul | Opcode::Shl) => {
-                let factor = factor(instruction).expect("it is constant");
-                builder.mul(base(0), self.context.const_i64(factor as u64))
-            }
-            _ => builder.add(base(0), base(1)),
-        }
-    }
-
-    fn likely_division(&self, instruction: Value<'ctx>, shape: Shape) -> Forms<'ctx> {
-        let (builder, dividend) = (self.builder, instruction.operand(0));
-        let (first, divisor) = (self.scalar(dividend), self.scalar(instruction.operand(1)));
-        let stride = self.shapes.of(dividend).stride().unwrap_or(0);
-        let span = first.ty().const_int(self.shapes.span(stride) as u64);
-        let (quotient, remainder) = (builder.udiv(first, divisor), builder.urem(first, divisor));
-        // Signed and unsigned division agree on numbers that have no sign, and their sums do not wrap.
-        let signs = builder.or(builder.or(first, divisor), builder.add(first, span));
-        let has_one_quotient = builder.and(
-            builder.compare(IntPredicate::Sge, signs, first.ty().zero()),
-            builder.compare(IntPredicate::Ult, builder.add(remainder, span), divisor),
-        );
-        let holds = builder.freeze(self.both(self.holds(dividend), has_one_quotient));
-        let is_remainder = instruction.is(Opcode::URem) || instruction.is(Opcode::SRem);
-        let result = if is_remainder { remainder } else { quotient };
-        let forms = self.mostly(
-            holds,
-            || Forms::varying(self.stepped(result, shape.stride().unwrap_or(0))),
-            || Forms::varying(self.widen(instruction, &mut Made::new())),
-        );
-        Forms { scalar: Some(self.extend(result, true)), holds: Some(holds), ..forms }
-    }
-
-    fn choice(&self, select: Value<'ctx>, shape: Shape) -> Forms<'ctx> {
-        let (builder, context, condition) = (self.builder, self.context, select.operand(0));
-        let (takes_first, lanes_agree) = if self.shapes.of(condition).is_uniform() {
-            (builder.freeze(self.scalar(condition)), context.const_bool(true))
-        } else {
-            let lanes = builder.freeze(self.vector(condition));
-            let [some, not_all] = [lanes, builder.not(lanes)].map(|it| self.any_active(it));
-            (some, builder.xor(some, not_all))
-        };
-        let base_type = if select.ty().is_integer() { context.i64() } else { select.ty() };
-        let [first, second] = [1, 2].map(|index| match select.operand(index) {
-            side if self.shapes.of(side).stride() == shape.stride() => {
-                (self.base(side, true), self.holds(side))
-            }
-            _ => (base_type.zero(), context.const_bool(false)),
-        });
-        let scalar = Some(builder.select(takes_first, first.0, second.0));
-        let holds = || self.both(lanes_agree, builder.select(takes_first, first.1, second.1));
-        Forms { scalar, holds: matches!(shape, Shape::Likely(_)).then(holds), vector: None }
-    }
-
     /// The vector form of an instruction that touches no memory.
-    fn widen(&self, instruction: Value<'ctx>, made: &mut Made<'ctx>) -> Value<'ctx> {
+    pub fn widen(&self, instruction: Value<'ctx>, made: &mut Made<'ctx>) -> Value<'ctx> {
         use Opcode::*;
         let (builder, opcode) = (self.builder, instruction.opcode().expect("it is an instruction"));
         let mut vector = |index| self.vector_among(instruction.operand(index), made);
@@ -427,95 +305,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
             _ => builder.sub(left, builder.mul(quotient, right)),
         }
     }
-
-    /// A local with an element for each lane, and the type of those.
-    pub fn row(&self, ty: Type<'ctx>) -> (Value<'ctx>, Type<'ctx>) {
-        let element = if ty.is_integer() {
-            self.context.int(ty.bits().next_power_of_two().max(8))
-        } else {
-            ty
-        };
-        let row = self.builder.local(element.vector(self.width), "row");
-        super::mark_scratch(self.context, row);
-        (row, element)
-    }
-
-    /// Widens or narrows integers, to or from a row's elements.
-    pub fn converted(&self, value: Value<'ctx>, ty: Type<'ctx>) -> Value<'ctx> {
-        if value.ty() == ty { value } else { self.builder.resize(value, ty, false) }
-    }
-
-    /// What one lane holds of a value that has this stride.
-    pub fn in_lane(&self, value: Value<'ctx>, stride: i64, lane: Value<'ctx>) -> Value<'ctx> {
-        let step = self.builder.mul(lane, self.context.const_i64(stride as u64));
-        match self.base(value, true) {
-            base if base.ty().is_pointer() => self.builder.offset(base, step),
-            base => self.converted(self.builder.add(base, step), value.ty()),
-        }
-    }
-
-    /// Runs an instruction for each active lane in turn.
-    pub fn each_lane(&self, instruction: Value<'ctx>) -> Forms<'ctx> {
-        let (builder, context, ty) = (self.builder, self.context, instruction.ty());
-        let convert = |value, ty| self.converted(value, ty);
-        let spill = |operand: Value<'ctx>| {
-            matches!(self.shapes.of(operand), Shape::Likely(_) | Shape::Varying).then(|| {
-                let (row, element) = self.row(operand.ty());
-                builder.store(convert(self.vector(operand), row.allocated_type()), row);
-                (row, element)
-            })
-        };
-        let operands: Vec<_> =
-            instruction.operands().into_iter().map(|it| (it, spill(it))).collect();
-        let is_structure = ty.kind() == TypeKind::Struct;
-        let fields = match () {
-            _ if !instruction.is_used() => Vec::new(),
-            _ if is_structure => ty.parts(),
-            _ => vec![ty],
-        };
-        let results: Vec<_> = fields.iter().map(|&field| self.row(field)).collect();
-
-        let (all, before) =
-            (builder.resize(self.bits_of(self.mask), context.i64(), false), builder.block());
-        let top = before.insert_after("lane");
-        let after = top.insert_after("");
-        builder.branch(top);
-        builder.position_at_end(top);
-        let left = builder.phi(all.ty(), &[(all, before)]);
-        let lane = builder.intrinsic("llvm.cttz", &[left.ty()], &[left, context.const_bool(true)]);
-        let slot = |(row, element)| builder.element_address(element, row, &[lane]);
-        let own = |&(operand, row): &(Value<'ctx>, Option<(Value<'ctx>, Type<'ctx>)>)| match (
-            row,
-            self.shapes.of(operand),
-        ) {
-            (Some(row), _) => convert(builder.load(row.1, slot(row)), operand.ty()),
-            (None, Shape::Linear(steps)) => self.in_lane(operand, steps.stride, lane),
-            (None, _) => self.scalar(operand),
-        };
-        let result = self.copy(instruction, &operands.iter().map(own).collect::<Vec<_>>());
-        for (index, &row) in results.iter().enumerate() {
-            let field =
-                if is_structure { builder.extract_field(result, index as u32) } else { result };
-            builder.store(convert(field, row.1), slot(row));
-        }
-        let rest = builder.and(left, builder.sub(left, context.const_i64(1)));
-        left.add_incoming(rest, top);
-        let rolled = [context.property("llvm.loop.unroll.disable", &[])];
-        builder
-            .branch_if(builder.is_not_zero(rest), top, after)
-            .set_metadata("llvm.loop", Some(context.self_referring_node(&rolled)));
-        builder.position_at_end(after);
-
-        let gather = |(field, (row, _)): (&Type<'ctx>, &(Value<'ctx>, Type<'ctx>))| {
-            convert(builder.load(row.allocated_type(), *row), field.vector(self.width))
-        };
-        let vectors: Vec<_> = fields.iter().zip(&results).map(gather).collect();
-        if !is_structure {
-            return Forms { vector: vectors.first().copied(), ..Forms::default() };
-        }
-        let ty = context.structure(&vectors.iter().map(|it| it.ty()).collect::<Vec<_>>());
-        Forms::varying(self.by_fields(ty, |index| vectors[index as usize]))
-    }
 }
 
-type Made<'ctx> = HashMap<Value<'ctx>, Value<'ctx>>;
+/// The vectors that one request has computed.
+pub type Made<'ctx> = HashMap<Value<'ctx>, Value<'ctx>>;
