@@ -16,8 +16,8 @@ static int log_it(Logged logged) { return logged.is_right; }
 
 template <class T> static int before_its_variant(T thing) { return where(thing); }
 struct Thing {};
-static int on_gpu(Thing) { return 1; }
-#pragma omp declare variant(on_gpu) match(device = {kind(gpu)})
+static int on_device(Thing) { return 1; }
+#pragma omp declare variant(on_device) match(device = {kind(nohost)})
 static int where(Thing) { return 0; }
 
 static void names() {
