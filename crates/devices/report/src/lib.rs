@@ -1,6 +1,7 @@
 //! Renders the checker's findings for people and for CI. `docs/checking.md` describes the formats.
 
 mod baseline;
+mod fortran;
 mod json;
 mod merging;
 mod places;
@@ -54,6 +55,7 @@ impl Report {
     pub fn new(mut findings: Vec<(Finding, Option<u32>)>) -> Report {
         let mut texts = Texts::default();
         findings.iter_mut().for_each(|(finding, _)| places::settle(finding, &mut texts));
+        findings.iter_mut().for_each(|(finding, _)| fortran::reword(finding));
         Report { entries: merging::merge_repeats(findings), ..Report::default() }
     }
 

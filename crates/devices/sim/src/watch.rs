@@ -38,6 +38,8 @@ pub struct Description {
     pub name: String,
     /// With this, findings give an element's index and not a byte's offset.
     pub element_size: Option<u64>,
+    /// Likewise, for Fortran.
+    pub shape: Option<Box<crate::check::Shape>>,
     /// The directive that mapped it.
     pub directive: Option<SourceLine>,
     /// `to`, `from`, `tofrom` or `alloc`; empty if no map clause applies.
@@ -50,8 +52,9 @@ impl Description {
     /// The name without its last array section.
     pub fn variable(&self) -> &str {
         let mut name = self.name.trim();
-        while let Some(open) = name.strip_suffix(']').and_then(opening_bracket)
+        while let Some(open) = name.strip_suffix([']', ')']).and_then(opening_bracket)
             && name[open..].contains(':')
+            && open > 0
         {
             name = name[..open].trim_end();
         }
@@ -63,7 +66,7 @@ impl Description {
 fn opening_bracket(text: &str) -> Option<usize> {
     let mut depth = 1;
     text.bytes().rposition(|byte| {
-        depth += i32::from(byte == b']') - i32::from(byte == b'[');
+        depth += i32::from(b"])".contains(&byte)) - i32::from(b"[(".contains(&byte));
         depth == 0
     })
 }

@@ -23,6 +23,8 @@ functions! {
         Frees = "void" check_frees "const void *address";
         /// After a call that was given this address, of a function that may report nothing.
         Lent = "void" check_lent "const void *address, const void *site, const char *callee";
+        /// Before the items of a Fortran array, with their name and a descriptor of the whole array, or null.
+        Array = "void" check_array "const char *name, const void *descriptor";
         /// For a profile, and in all code: this thread's directives now run for a call at `site`, or for
         /// none if that is null. With `keeps`, an earlier site stays. Returns the earlier one.
         Caller = "void *" caller "const void *site, int keeps";

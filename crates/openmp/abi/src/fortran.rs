@@ -14,7 +14,8 @@ pub const BY_MAPPER: u32 = 1 << 29;
 functions! {
     Routine {
         /// Adds a section of the array at `base`, which is null if that is absent. The other operands are
-        /// those of [`crate::offload::Entry::Item`], but that `size` is an element's.
+        /// those of [`crate::offload::Entry::Item`], but that `size` is an element's. A descriptor of the whole
+        /// array follows the ranges, for the checker.
         MapSection = "void" map_section "void *request, const char *name, unsigned flags, char *base, void *object, void *base_pointer, long size, long rank, const void *ranges, void *mapper";
         /// Likewise for what a descriptor describes. That gives the strides, and all if `ranges` is null.
         MapDescribed = "void" map_described "void *request, const char *name, unsigned flags, const void *descriptor, void *base_pointer, const void *ranges, void *mapper";

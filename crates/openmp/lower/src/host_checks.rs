@@ -237,6 +237,7 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
             return;
         }
         let name = called_name(call).unwrap_or_default();
+        host_accesses::report_bounds(self.module, &name, call);
         for (descriptor, access) in host_accesses::of_call(&name, call) {
             self.array(call, descriptor, access);
         }

@@ -4,10 +4,10 @@ use crate::dynamic_section::{base_of, symbol};
 use crate::process::{fail, stop_for};
 use crate::{order_hooks, owner};
 use std::cell::Cell;
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use warpline_abi::check::{Site, Storage};
-use warpline_runtime::{host_objects, stack_of};
+use warpline_runtime::{fortran_arrays, host_objects, stack_of};
 use warpline_sim::check::host::{is_in_device_window, is_quiet};
 use warpline_sim::check::{Check, journal};
 
@@ -120,6 +120,13 @@ pub unsafe extern "C" fn begins(address: usize, size: usize, site: *const Site, 
     keeping_errno(|| unsafe {
         host_objects::begin(address..address.saturating_add(size), storage, site)
     });
+}
+
+pub unsafe extern "C" fn array(name: *const c_char, descriptor: *const c_void) {
+    if IS_CHECKED.load(Relaxed) {
+        // SAFETY: compiled code passes an item's name and a live descriptor.
+        keeping_errno(|| unsafe { fortran_arrays::note(CStr::from_ptr(name), descriptor.cast()) });
+    }
 }
 
 pub extern "C" fn ends(address: usize, size: usize) {

@@ -193,6 +193,7 @@ table! {
         -> *mut [*mut c_void; 2] = order_hooks::wrap_thread;
     hidden: __warpline_check_unwrap_thread(wrapped: *mut [*mut c_void; 2])
         = order_hooks::unwrap_thread;
+    hidden: __warpline_check_array(name: Text, descriptor: *const c_void) = check_hooks::array;
 }
 
 // These two tell the owner which binary is calling.

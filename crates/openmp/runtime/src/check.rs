@@ -91,6 +91,7 @@ fn describe_item(mapping: &Mapping, item: &Item<'_>, location: Location<'_>) -> 
             (false, false) => "alloc",
         },
         is_implicit: item.modifiers.implicit,
+        shape: crate::fortran_arrays::shape_of(item),
         ..Description::default()
     }
 }

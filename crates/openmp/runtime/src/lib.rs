@@ -13,6 +13,7 @@ mod deferred;
 mod device;
 mod discovery;
 mod error;
+pub mod fortran_arrays;
 mod host_memory;
 pub mod host_objects;
 mod launch;

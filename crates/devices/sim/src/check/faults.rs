@@ -149,6 +149,10 @@ fn outside(
     };
     let who = place.thread.map(|thread| wording::who(language, thread)).unwrap_or_default();
     place.label = format!("{who} {verb} {} at offset {offset}, {position}", bytes(size));
+    if let Some((element, shape)) = subject.element().zip(subject.description.shape.as_ref()) {
+        place.label =
+            format!("{who} {verb} {element}, in an array with the bounds ({})", shape.bounds());
+    }
     let (message, help) = match *map_type {
         "" => (
             format!("an access is outside {}, which has {}", subject.title(), bytes(length)),

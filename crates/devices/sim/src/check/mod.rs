@@ -17,6 +17,7 @@ mod callers;
 mod cells;
 mod faults;
 pub mod host;
+mod indices;
 pub mod journal;
 pub(crate) mod launch;
 mod log;
@@ -32,6 +33,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use warpline_findings::{Finding, Kind, Place};
 
 pub use self::callers::callers;
+pub use self::indices::{Dimension, Shape};
 use self::log::Log;
 use crate::memory::AddressSpace;
 pub use crate::watch::Description;

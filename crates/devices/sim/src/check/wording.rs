@@ -68,6 +68,10 @@ pub fn source_name(symbol: &str) -> String {
     if let Some(name) = mangled_variable(symbol) {
         return name.to_owned();
     }
+    // Each part of one of Flang's symbols follows a capital.
+    if let Some(parts) = symbol.strip_prefix("_Q").and_then(|it| it.split('$').next()) {
+        return parts.rsplit(|it: char| it.is_ascii_uppercase()).next().unwrap_or(parts).to_owned();
+    }
     symbol.split('$').find(|part| !part.is_empty()).unwrap_or(symbol).to_owned()
 }
 
@@ -165,8 +169,17 @@ impl Subject {
         if self.description.name.is_empty() { "..." } else { &self.description.name }
     }
 
+    /// Such as "`u(3, 0)`", for an element of a Fortran array.
+    pub fn element(&self) -> Option<String> {
+        let indices = self.description.shape.as_ref()?.indices(self.offset)?;
+        Some(format!("`{}({indices})`", self.description.variable()))
+    }
+
     /// Such as "writes 4 bytes at offset 12".
     pub fn access(&self, direction: Direction, size: u32) -> String {
+        if let Some(element) = self.element() {
+            return format!("{} {element}", verb(direction));
+        }
         let Description { range, element_size, .. } = &self.description;
         match element_size.filter(|&size| size > 0) {
             Some(element) => format!(

@@ -23,6 +23,8 @@ pub struct Bounds {
     first: Value,
     last: Value,
     extent: Value,
+    /// The array's own lower bound.
+    lower: Value,
     byte_stride: Option<Value>,
 }
 
@@ -124,10 +126,11 @@ impl MapInfo {
 impl Translator<'_> {
     pub(super) fn note_bounds(&mut self, operation: &Operation) {
         let zero = self.long(0);
-        let [first, last, extent, stride] =
-            [0, 1, 2, 3].map(|index| operation.segment(index).first().copied().unwrap_or(zero));
+        let [first, last, extent, stride, lower] =
+            [0, 1, 2, 3, 4].map(|index| operation.segment(index).first().copied().unwrap_or(zero));
         let byte_stride = operation.has("stride_in_bytes").then_some(stride);
-        self.bounds.insert(operation.results[0], Bounds { first, last, extent, byte_stride });
+        self.bounds
+            .insert(operation.results[0], Bounds { first, last, extent, lower, byte_stride });
     }
 
     pub(super) fn note_map(&mut self, operation: &Operation) {
@@ -360,7 +363,10 @@ impl Translator<'_> {
     /// The bytes from an array's first element to a contiguous section's, and to its end.
     pub(super) fn window(&mut self, info: &MapInfo) -> Translated<[Value; 2]> {
         let (size, ranges) = match info.data() {
-            None => self.shape_of(info)?,
+            None => {
+                let (size, dimensions) = self.shape_of(info)?;
+                (size, dimensions.into_iter().map(|[range, _]| range).collect::<Vec<_>>())
+            }
             Some(data) => {
                 let (array, _) = self.readable(&info.name, info.address, &info.ty);
                 let range = |(at, it): (u64, &Bounds)| {
@@ -380,14 +386,16 @@ impl Translator<'_> {
         Ok(window)
     }
 
-    /// An array of `long`s, or null if it would be empty.
+    /// An array of `long`s and addresses, or null if it would be empty.
     fn table(&mut self, values: Vec<Value>) -> Value {
         if values.is_empty() {
             return self.null();
         }
         let table = self.local(&types::array_of(values.len() as u64, LONG));
         for (offset, value) in (0..).step_by(8).zip(values) {
-            let (slot, value) = (self.field(table, offset), self.resize(value, LONG));
+            let word =
+                if &*self.type_of(value) == POINTER { value } else { self.resize(value, LONG) };
+            let (slot, value) = (self.field(table, offset), word);
             self.store(value, slot);
         }
         table
@@ -403,8 +411,14 @@ impl Translator<'_> {
         needed: Needed,
     ) -> Translated {
         let (mapper, by_mapper) = self.mapper_for(info, &info.name, needed)?;
-        let (size, ranges) = self.shape_of(info)?;
-        let (rank, ranges) = (self.bytes(ranges.len() as u64), self.table(ranges.concat()));
+        let (size, dimensions) = self.shape_of(info)?;
+        let rank = dimensions.len() as u64;
+        let mut words: Vec<_> = dimensions.iter().flat_map(|it| it[0]).collect();
+        if rank > 0 {
+            words.extend([info.address, size, self.bytes(rank << 32)]);
+            words.extend(dimensions.iter().flat_map(|it| it[1]));
+        }
+        let (rank, ranges) = (self.bytes(rank), self.table(words));
         let flags = self.item_flags(request, info.flags | member | by_mapper);
         let (name, null) = (self.string(&info.name), self.null());
         let operands =
@@ -413,8 +427,8 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// The size of an element, and for each dimension the first index, the last and the stride.
-    fn shape_of(&mut self, info: &MapInfo) -> Translated<(Value, Vec<[Value; 3]>)> {
+    /// The size of an element, and for each dimension its range and its part of a descriptor.
+    fn shape_of(&mut self, info: &MapInfo) -> Translated<(Value, Vec<[[Value; 3]; 2]>)> {
         let (variable, mut bounds) = (&info.variable, &info.bounds[..]);
         let (mut element, mut extents) = (info.ty.as_str(), Vec::new());
         while let Some((extent, inner)) =
@@ -455,7 +469,8 @@ impl Translator<'_> {
             // The last extent of an array of assumed size is not positive, so that is only looked up.
             let (zero, one) = (self.long(0), self.long(1));
             let whole = [zero, self.binary("sub", extent, one), stride];
-            ranges.push(if info.is_section() { [it.first, it.last, stride] } else { whole });
+            let range = if info.is_section() { [it.first, it.last, stride] } else { whole };
+            ranges.push([range, [it.lower, extent, stride]]);
             dense = self.binary("mul", stride, extent);
         }
         Ok((size, ranges))

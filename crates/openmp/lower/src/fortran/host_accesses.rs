@@ -1,7 +1,9 @@
 //! Which arrays a call of Flang's runtime reads and writes, for the checker. The runtime itself is not
 //! instrumented, and array syntax and I/O statements go through it.
 
-use warpline_llvm::Value;
+use warpline_abi::check::Hook;
+use warpline_abi::fortran::Routine;
+use warpline_llvm::{Builder, Module, Value};
 
 use super::{RUNTIME_PREFIX, is_local_descriptor};
 
@@ -30,6 +32,22 @@ pub enum Access {
     /// The array's memory is new, or is about to be freed.
     Allocates,
     Frees,
+}
+
+/// If `call` maps an array, has the checker learn its bounds first.
+pub fn report_bounds<'ctx>(module: &Module<'ctx>, callee: &str, call: Value<'ctx>) {
+    const WORDS_IN_RANGE: u64 = 3;
+    let context = module.context();
+    let descriptor = match Routine::from_name(callee) {
+        Some(Routine::MapDescribed) => call.operand(3),
+        Some(Routine::MapSection) if let Some(rank @ 1..) = call.operand(7).as_u64() => {
+            let words = context.const_i64(WORDS_IN_RANGE * rank);
+            Builder::before(module, call).element_address(context.i64(), call.operand(8), &[words])
+        }
+        _ => return,
+    };
+    let operands = [call.operand(1), descriptor];
+    Builder::before(module, call).call_named(Hook::Array.name(), context.void(), &operands);
 }
 
 /// Each descriptor that a call of `callee` is given, with what the call does to its elements.

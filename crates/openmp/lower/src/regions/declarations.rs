@@ -199,6 +199,7 @@ impl<'ctx> Declarations<'ctx> {
                     symbol.set_name(&format!("{}_{:016x}", plain_name(&name), self.unit));
                 }
                 if module.size_of(symbol.value_type()) > 0 {
+                    let name = crate::fortran::source_name(&name).unwrap_or(&name).to_owned();
                     self.globals.push(Global { variable: symbol, kind, name });
                 }
             }

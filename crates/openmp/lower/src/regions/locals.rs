@@ -25,7 +25,12 @@ pub fn apply_names(module: &Module) {
     for call in module.calls_of(Outline::Name.name()) {
         let [local, name] = [0, 1].map(|index| call.operand(index));
         call.erase();
-        local.set_name(&name.as_c_string().unwrap_or_default());
+        let name = name.as_c_string().unwrap_or_default();
+        local.set_name(&name);
+        // LLVM tells namesakes apart by a number, which must not look like a part of the name.
+        if local.name() != name {
+            local.set_name(&format!("{name}."));
+        }
     }
 }
 

@@ -459,7 +459,8 @@ impl Mirror {
         let mut subject = self.subject(at);
         let (title, item) = (subject.title(), subject.item().to_owned());
         let who = actor(&reader).to_owned();
-        let reader = source_place(reader, format!("{who} reads it here"));
+        let element = subject.element().unwrap_or_else(|| "it".to_owned());
+        let reader = source_place(reader, format!("{who} reads {element} here"));
         if !is_stale {
             let message = format!(
                 "the host reads a part of {title} that was copied from the device, where nothing had written it"
