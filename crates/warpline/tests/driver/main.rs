@@ -10,6 +10,7 @@ mod deferring;
 mod errors;
 mod faults;
 mod flags;
+mod fortran;
 mod front_end;
 mod instrumentation;
 mod linking;

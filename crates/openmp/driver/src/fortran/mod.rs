@@ -2,6 +2,7 @@
 
 mod arguments;
 mod dependencies;
+mod failures;
 mod modules;
 mod supplied;
 
@@ -63,8 +64,10 @@ impl Flang {
         if !arguments.iter().any(|it| it.as_encoded_bytes().starts_with(b"-fopenmp-version=")) {
             command.arg("-fopenmp-version=52");
         }
-        let output = job.session.capture(command.args(arguments).arg(job.source))?;
-        job.show(&output.stderr);
+        command.args(arguments).arg(job.source).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let failure = job.session.announce(&command);
+        let output = command.output().context(failure)?;
+        job.show(&output.stderr, !output.status.success());
         if output.status.success() { Ok(output.stdout) } else { Err(Reported.into()) }
     }
 
@@ -89,7 +92,7 @@ impl Flang {
         });
         let compiled =
             compiled.with_context(|| format!("cannot run {}", self.program.display()))?;
-        job.show(&compiled.messages);
+        job.show(&compiled.messages, compiled.bitcode.is_none() && compiled.errors.is_empty());
         for Refusal { file, line, column, message, cause } in compiled.errors {
             let problem = Problem::new(message, Some(Place { file, line, column }));
             writeln!(job.messages, "{}", Problem { cause, ..problem })?;
@@ -107,12 +110,10 @@ pub struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Passes on what Flang said, but for its remark on a version of OpenMP that Warpline chose.
-    fn show(&mut self, said: &[u8]) {
-        let is_wanted =
-            |line: &&[u8]| !String::from_utf8_lossy(line).contains("in flang is still incomplete");
-        self.messages
-            .extend(said.split_inclusive(|&byte| byte == b'\n').filter(is_wanted).flatten());
+    /// Passes on what Flang said. `has_failed` says that it gave neither a result nor a refusal.
+    fn show(&mut self, said: &[u8], has_failed: bool) {
+        let shown = failures::for_user(&String::from_utf8_lossy(said), self.source, has_failed);
+        self.messages.extend(shown.as_bytes());
     }
 }
 
