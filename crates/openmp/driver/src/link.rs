@@ -6,8 +6,12 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use object::elf::{SHF_ALLOC, SHF_GNU_RETAIN};
-use object::{Architecture, BinaryFormat, Endianness, SectionFlags, SectionKind};
-use warpline_abi::{device_code, image, offload};
+use object::write::{Symbol, SymbolSection};
+use object::{
+    Architecture, BinaryFormat, Endianness, SectionFlags, SectionKind, SymbolFlags, SymbolKind,
+    SymbolScope,
+};
+use warpline_abi::{device_code, image, offload, output};
 
 use crate::flags::{LinkItem, response};
 use crate::objects::{LinkedObject, foreign_names, linked_objects};
@@ -15,6 +19,8 @@ use crate::session::Session;
 use crate::stages;
 
 const RUNTIME_NAME: &str = "libwarpline-runtime.a";
+/// Fortran's host code then flushes its own output, so that the two keep their order.
+const KERNELS_PRINT: &str = "__warpline_kernels_print";
 const ASAN_OPTIONS: &str = "__asan_default_options";
 
 /// The link's arguments in the user's order, with `objects` in the place of the sources.
@@ -119,6 +125,7 @@ fn runtime_libraries(session: &Session) -> Result<Vec<OsString>> {
 fn image_object(image: &str, foreign_names: &[u8]) -> Result<Vec<u8>> {
     let mut object =
         object::write::Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+    let prints = image.contains(&*output::LOG_VARIABLE.to_string_lossy());
     let image = [image.as_bytes(), b"\0"].concat();
     for (name, content) in [(image::SECTION, &image[..]), (offload::FOREIGN_SECTION, foreign_names)]
     {
@@ -126,6 +133,18 @@ fn image_object(image: &str, foreign_names: &[u8]) -> Result<Vec<u8>> {
         object.section_mut(section).flags =
             SectionFlags::Elf { sh_flags: (SHF_ALLOC | SHF_GNU_RETAIN).into() };
         object.append_section_data(section, content, 1);
+        if prints && name == image::SECTION {
+            object.add_symbol(Symbol {
+                name: KERNELS_PRINT.into(),
+                value: 0,
+                size: 0,
+                kind: SymbolKind::Data,
+                scope: SymbolScope::Dynamic,
+                weak: true,
+                section: SymbolSection::Section(section),
+                flags: SymbolFlags::None,
+            });
+        }
     }
     // Without this section GNU ld makes the stack executable.
     object.add_section(Vec::new(), b".note.GNU-stack".into(), SectionKind::Other);

@@ -41,6 +41,9 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     closure_checks::remove(&module);
     crate::fortran::call_routines_as_c_does(&module);
     let (launches, mut declarations) = regions::normalise(&module, regions::fingerprint(bitcode))?;
+    if !options.checked {
+        crate::fortran::scratch_scalars::privatise(&module);
+    }
     code_addresses::declare(&module, &mut declarations);
     crate::dynamic_types::accept_host_addresses(&module, &mut declarations);
     module.verify()?;
@@ -48,6 +51,7 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     contraction::state_where_unsaid(&module);
     let device_bitcode = declarations.device_bitcode(&module);
     contraction::keep_within_expressions(&module);
+    crate::fortran::flush_after_writing(&module);
     let machine = TargetMachine::host(options.level)?;
     let is_plain = options.level == OptimisationLevel::O0 || options.checked;
     let lanes = if is_plain { Lanes::Never } else { options.lanes };

@@ -2,11 +2,16 @@
 //! of `omp_*` routines that have no interface.
 
 pub mod host_accesses;
+pub mod scratch_scalars;
 
 use warpline_llvm::{Builder, Module, Opcode, TypeKind, Value};
 
 /// Starts the name of each entry point of Flang's runtime.
 pub const RUNTIME_PREFIX: &str = "_FortranA";
+
+/// The routines that start an external statement, and the positions of their units.
+pub const WITH_UNITS: [(&str, usize); 3] =
+    [("ioBeginExternalListOutput", 0), ("ioBeginExternalFormattedOutput", 3), ("ioBeginFlush", 0)];
 
 /// The routines that take values where a call without an interface passes addresses. A letter gives each
 /// parameter: an `int`, a 64-bit handle or a pointer.
@@ -80,6 +85,21 @@ pub fn call_routines_as_c_does(module: &Module) {
             } else {
                 value
             });
+        }
+    }
+}
+
+/// Has the host's standard output flushed after each statement, in a program whose kernels print too.
+pub fn flush_after_writing(module: &Module) {
+    for (routine, position) in WITH_UNITS.into_iter().filter(|it| it.0.ends_with("Output")) {
+        for begin in module.calls_of(&format!("{RUNTIME_PREFIX}{routine}")) {
+            let is_end = |user: &Value| {
+                user.called_function().is_some_and(|it| it.name().ends_with("ioEndIoStatement"))
+            };
+            for end in begin.users().into_iter().filter(is_end) {
+                let (void, unit) = (module.context().void(), begin.operand(position));
+                Builder::after(module, end).call_named("__warpline_after_writing", void, &[unit]);
+            }
         }
     }
 }

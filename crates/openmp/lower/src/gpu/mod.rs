@@ -32,6 +32,7 @@ use self::finish::{atomics, names, stack, unsupported};
 pub use self::join::definitions::Overrides;
 use self::join::variables::Declarations;
 use self::join::{host_code, retarget, units, variables};
+pub(crate) use self::library::math::is_pure as is_pure_library_function;
 use self::library::{linking, long_double, math, primitives, printing, variadics};
 pub use self::parts::Cache;
 use self::parts::Region;
@@ -180,6 +181,9 @@ fn expose_structure(
     program.simplify()?;
     if indirect::dispatch_directly(program, indirect_functions)? {
         routines::inline_users_of_state(program);
+        program.simplify()?;
+    }
+    if program.options.is_optimising() && library::short_lived::make_locals(program) {
         program.simplify()?;
     }
     variadics::lower(program);

@@ -52,7 +52,9 @@ fn is_of_library(function: Value) -> bool {
     !orders
         && (is_of_c
             || function.is_intrinsic()
-            || starts(&["omp_", "__cxa_", "__gxx_", "_Zn", "_Zd", "_ZSt"]))
+            || crate::gpu::is_pure_library_function(&name)
+            || matches!(&*name, "malloc" | "free")
+            || starts(&["_Fortran", "omp_", "__cxa_", "__gxx_", "_Zn", "_Zd", "_ZSt"]))
 }
 
 /// Looks through all the code that a kernel can reach.

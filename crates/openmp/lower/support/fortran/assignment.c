@@ -138,11 +138,25 @@ INLINE void ENTRY(Assign_locals)(Array *to, const Array *from, AT, size_t to_byt
   if (to->attribute == ALLOCATABLE) __builtin_memcpy(to, &left, to_bytes);
 }
 
-void ENTRY(CopyInAssign)(Array *copy, const Array *variable, AT) { clone(copy, variable, nullptr, HERE); }
+NOINLINE void ENTRY(CopyInAssign)(Array *copy, const Array *variable, AT) { clone(copy, variable, nullptr, HERE); }
 
-void ENTRY(CopyOutAssign)(const Array *variable, Array *copy, AT) {
+NOINLINE void ENTRY(CopyOutAssign)(const Array *variable, Array *copy, AT) {
   if (variable) move_elements(variable, copy);
   free(copy->base);
+  copy->base = nullptr;
+}
+
+/* These run only for an argument with gaps, so the others must not pay for descriptors in memory. */
+INLINE void ENTRY(CopyInAssign_locals)(Array *copy, const Array *variable, AT, size_t copy_bytes, size_t bytes) {
+  Array own, theirs;
+  ENTRY(CopyInAssign)(&own, __builtin_memcpy(&theirs, variable, bytes), file, line);
+  __builtin_memcpy(copy, &own, copy_bytes);
+}
+
+INLINE void ENTRY(CopyOutAssign_locals)(const Array *variable, Array *copy, AT, size_t bytes, size_t copy_bytes) {
+  Array own, theirs;
+  __builtin_memcpy(&own, copy, copy_bytes);
+  ENTRY(CopyOutAssign)(bytes ? __builtin_memcpy(&theirs, variable, bytes) : nullptr, &own, file, line);
   copy->base = nullptr;
 }
 

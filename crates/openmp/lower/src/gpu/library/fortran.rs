@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use warpline_llvm::{Linkage, Type, Value};
 
-use crate::fortran::{RUNTIME_PREFIX, is_local_descriptor};
+use crate::fortran::{RUNTIME_PREFIX, WITH_UNITS, is_local_descriptor};
 use crate::gpu::execution::indirect::is_indirect_call;
 use crate::gpu::execution::serial_regions::inline_always;
 use crate::gpu::finish::unsupported::refuse;
@@ -24,10 +24,8 @@ const SPECIALS: &str = "EXsX";
 /// One routine serves all whose names go on with types.
 const FAMILIES: [&str; 4] = ["MatmulTranspose", "Matmul", "Maxloc", "Minloc"];
 /// Routines that have a form for descriptors that are locals, and how many of those come first.
-const FOR_LOCALS: [(&str, usize); 3] = [("Assign", 2), ("Norm2_4", 1), ("Norm2_8", 1)];
-/// The routines that start an external statement, and the positions of their units.
-const WITH_UNITS: [(&str, usize); 3] =
-    [("ioBeginExternalListOutput", 0), ("ioBeginExternalFormattedOutput", 3), ("ioBeginFlush", 0)];
+const FOR_LOCALS: [(&str, usize); 5] =
+    [("Assign", 2), ("CopyInAssign", 2), ("CopyOutAssign", 2), ("Norm2_4", 1), ("Norm2_8", 1)];
 const ERROR_UNIT: u64 = 0;
 const OUTPUT_UNIT: u64 = 6;
 
@@ -49,6 +47,14 @@ pub fn link(program: &Program) -> Result<(), Error> {
     module.link_on_demand(support::FORTRAN)?;
     for added in globals().filter(|it| !it.is_declaration() && !own.contains(it)) {
         added.set_linkage(Linkage::Internal);
+        // Later stages make calls anew, in the plain form that a front end gives them.
+        if added.is_function() {
+            added.set_calling_convention(0);
+            for call in added.instructions().into_iter().filter(|it| it.is_call()) {
+                call.set_calling_convention(0);
+                call.clear_tail_call();
+            }
+        }
         // The checker gives an access the line of the statement into which it is inlined.
         if program.options.checked && added.is_function() && !may_stay_apart(added) {
             inline_always(added);
@@ -102,8 +108,11 @@ fn choose_forms<'ctx>(program: &Program<'_, 'ctx>) {
     for (routine, count) in FOR_LOCALS {
         for call in calls_of(program, routine) {
             let locals = &call.arguments()[..count];
-            if locals.iter().all(|&it| is_local_descriptor(it)) {
-                let bytes = |it: &Value<'ctx>| program.module.size_of(it.allocated_type());
+            if locals.iter().all(|&it| is_local_descriptor(it) || it.is_zero()) {
+                let bytes = |it: &Value<'ctx>| match it.is_zero() {
+                    true => 0,
+                    false => program.module.size_of(it.allocated_type()),
+                };
                 let sizes = locals.iter().map(|it| program.context().const_i64(bytes(it)));
                 redirect(call, &format!("{routine}_locals"), &sizes.collect::<Vec<_>>());
             }

@@ -6,4 +6,5 @@ pub mod long_double;
 pub mod math;
 pub mod primitives;
 pub mod printing;
+pub mod short_lived;
 pub mod variadics;
