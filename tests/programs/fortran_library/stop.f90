@@ -1,6 +1,7 @@
 ! `stop` in a kernel ends the program, with its code and its line.
 ! levels: -O2
 ! devices: sim
+! not-cpu: there the host's routine stops the program, with the code as its status
 ! generic: no
 ! status: 1
 program main
