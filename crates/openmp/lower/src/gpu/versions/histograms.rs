@@ -28,33 +28,68 @@ pub fn privatise<'ctx>(program: &Program<'_, 'ctx>, plan: &mut Plan, kernel: Val
         .saturating_sub(shared_variable_bytes(program, &instructions));
     for array in kernel.parameters() {
         let is_apart = kernel.has_attribute(Parameter(array.parameter_index()), "noalias");
-        let bins = is_apart.then(|| count_bins(program, array)).flatten();
-        if let Some(bins) = bins.filter(|bins| *bins <= MOST_BINS && bins * BIN_BYTES <= room) {
+        let counts = is_apart.then(|| counts_in(program, array)).flatten().unwrap_or_default();
+        if let Some(bins) =
+            count_bins(&counts).filter(|bins| *bins <= MOST_BINS && bins * BIN_BYTES <= room)
+        {
             room -= bins * BIN_BYTES;
-            count_in_shared_memory(program, array, bins, *exit);
+            count_in_shared_memory(program, array, &counts, bins, *exit);
             plan.facts.waves = 1;
             plan.histograms.insert(plan.arguments[array.parameter_index()].0.clone());
         }
     }
 }
 
-/// How many 32-bit counters an array can have, if it is only counted in.
-fn count_bins<'ctx>(program: &Program<'_, 'ctx>, array: Value<'ctx>) -> Option<u64> {
-    let mut bins = None;
-    for address in array.users() {
-        let is_element = address.is(Opcode::GetElementPtr)
-            && address.operand_count() == 2
-            && program.module.size_of(address.indexed_type()) == BIN_BYTES;
-        let only_counts = |it: Value<'ctx>| {
-            it.atomic_operation() == Some(AtomicOperation::Add)
-                && it.ordering() == Ordering::Relaxed
-                && it.ty() == program.context().i32()
-                && !it.is_used()
-        };
-        (is_element && address.users().into_iter().all(only_counts)).then_some(())?;
-        bins = bins.max(Some(greatest(address.operand(1))?.checked_add(1)?));
+/// An addition to the counter at `index + shift`.
+struct Count<'ctx> {
+    addition: Value<'ctx>,
+    index: Value<'ctx>,
+    shift: i64,
+}
+
+/// Every use of an array, if it is only counted in. A lower bound in Fortran adds a constant step.
+fn counts_in<'ctx>(program: &Program<'_, 'ctx>, array: Value<'ctx>) -> Option<Vec<Count<'ctx>>> {
+    let (mut counts, mut pending) = (Vec::new(), vec![(array, None, 0i64)]);
+    while let Some((address, index, bytes)) = pending.pop() {
+        for user in address.users() {
+            if user.is(Opcode::GetElementPtr) && user.operand_count() == 2 {
+                let (step, size) = (user.operand(1), program.module.size_of(user.indexed_type()));
+                pending.push(match step.as_i64() {
+                    Some(steps) => {
+                        (user, index, bytes.checked_add(steps.checked_mul(size as i64)?)?)
+                    }
+                    None if index.is_none() && size == BIN_BYTES => (user, Some(step), bytes),
+                    None => return None,
+                });
+                continue;
+            }
+            let only_counts = user.atomic_operation() == Some(AtomicOperation::Add)
+                && user.ordering() == Ordering::Relaxed
+                && user.ty() == program.context().i32()
+                && !user.is_used();
+            (only_counts && bytes % BIN_BYTES as i64 == 0).then_some(())?;
+            counts.push(Count { addition: user, index: index?, shift: bytes / BIN_BYTES as i64 });
+        }
     }
-    bins
+    Some(counts)
+}
+
+/// How many counters these can reach, if none lies before the array's start.
+fn count_bins(counts: &[Count]) -> Option<u64> {
+    let end = |count: &Count| {
+        let (least, most) = bounds(count.index)?;
+        (least.checked_add(count.shift)? >= 0).then_some(())?;
+        u64::try_from(most.checked_add(count.shift)?.checked_add(1)?).ok()
+    };
+    counts.iter().map(end).collect::<Option<Vec<_>>>()?.into_iter().max()
+}
+
+fn bounds(index: Value) -> Option<(i64, i64)> {
+    if !index.is(Opcode::SExt) {
+        return Some((0, greatest(index)?.try_into().ok()?));
+    }
+    let half = 1i64.checked_shl(index.operand(0).ty().bits() - 1)?;
+    Some((-half, half - 1))
 }
 
 /// A bound on an integer, taken as unsigned, from the last operations that made it.
@@ -77,13 +112,18 @@ fn greatest(value: Value) -> Option<u64> {
 fn count_in_shared_memory<'ctx>(
     program: &Program<'_, 'ctx>,
     array: Value<'ctx>,
+    counts: &[Count<'ctx>],
     bins: u64,
     exit: Value<'ctx>,
 ) {
     let (context, target) = (program.context(), program.target);
     let counter = context.i32();
     let own = program.add_shared("histogram", counter.array(bins), 1);
-    array.replace_all_uses_with(own);
+    for &Count { addition, index, shift } in counts {
+        let builder = program.before(addition);
+        let bin = builder.add(index, index.ty().const_int(shift as u64));
+        addition.set_operand(0, builder.element_address(counter, own, &[bin]));
+    }
     let for_each_bin = |builder: &Builder<'_, 'ctx>, body: &dyn Fn(Value<'ctx>)| {
         let [thread, threads] =
             [Index::Thread(Axis::X), Index::TeamSize(Axis::X)].map(|it| target.index(builder, it));
