@@ -16,4 +16,15 @@ program main
   end do
   if (any(whole /= expected + 1) .or. any(wide(-128:127) /= 2 * expected)) error stop 1
   if (sum(wide) /= 2 * size(bytes)) error stop 2
+  call add_again(wide(-130:))
+  if (any(wide(-130:125) /= [0, 0, 2 * expected(:125)] + expected)) error stop 3
+contains
+  subroutine add_again(bins)
+    integer :: bins(-128:), i
+    !$omp target teams distribute parallel do map(to: bytes)
+    do i = 1, size(bytes)
+      !$omp atomic update
+      bins(bytes(i)) = bins(bytes(i)) + 1
+    end do
+  end subroutine
 end program

@@ -53,14 +53,10 @@ fn counts_in<'ctx>(program: &Program<'_, 'ctx>, array: Value<'ctx>) -> Option<Ve
     while let Some((address, index, bytes)) = pending.pop() {
         for user in address.users() {
             if user.is(Opcode::GetElementPtr) && user.operand_count() == 2 {
-                let (step, size) = (user.operand(1), program.module.size_of(user.indexed_type()));
-                pending.push(match step.as_i64() {
-                    Some(steps) => {
-                        (user, index, bytes.checked_add(steps.checked_mul(size as i64)?)?)
-                    }
-                    None if index.is_none() && size == BIN_BYTES => (user, Some(step), bytes),
-                    None => return None,
-                });
+                let size = program.module.size_of(user.indexed_type()) as i64;
+                let (variable, constant) = split(user.operand(1), size)?;
+                (index.is_none() || variable.is_none()).then_some(())?;
+                pending.push((user, index.or(variable), bytes.checked_add(constant)?));
                 continue;
             }
             let only_counts = user.atomic_operation() == Some(AtomicOperation::Add)
@@ -72,6 +68,23 @@ fn counts_in<'ctx>(program: &Program<'_, 'ctx>, array: Value<'ctx>) -> Option<Ve
         }
     }
     Some(counts)
+}
+
+/// `step * scale` as an index of counters, if it varies, and a constant number of bytes.
+fn split(step: Value, scale: i64) -> Option<(Option<Value>, i64)> {
+    if let Some(steps) = step.as_i64() {
+        return Some((None, steps.checked_mul(scale)?));
+    }
+    // Only at the width of an address does the arithmetic wrap as the address does.
+    let is_binary = [Opcode::Add, Opcode::Mul, Opcode::Shl].into_iter().any(|it| step.is(it));
+    let by = (is_binary && step.ty().bits() == 64).then(|| step.operand(1).as_i64()).flatten();
+    let Some(by) = by else { return (scale == BIN_BYTES as i64).then_some((Some(step), 0)) };
+    if step.is(Opcode::Add) {
+        let (index, bytes) = split(step.operand(0), scale)?;
+        return Some((index, bytes.checked_add(by.checked_mul(scale)?)?));
+    }
+    let factor = if step.is(Opcode::Mul) { by } else { 1i64.checked_shl(by.try_into().ok()?)? };
+    split(step.operand(0), scale.checked_mul(factor)?)
 }
 
 /// How many counters these can reach, if none lies before the array's start.
