@@ -1,5 +1,6 @@
 ! Derived types with allocatable components, mappers, module variables and common blocks.
 ! generic: no
+! not-cpu: `type is` does not know the host's types there
 #include "check.inc"
 module model
   implicit none
