@@ -156,6 +156,19 @@ pub fn mentions(directive: &str, word: &str) -> bool {
     directive.split(|letter| !is_in_word(letter)).any(|it| it == word)
 }
 
+/// Whether a directive's lists have components of a variable, and not the variable itself.
+pub fn mentions_only_components(directive: &str, name: &str) -> bool {
+    let text = directive.replace(' ', "");
+    let is_item = |&(at, _): &(usize, &str)| {
+        let before = &text[..at];
+        before.ends_with(['(', ',', ':'])
+            && before.matches('(').count() == before.matches(')').count() + 1
+    };
+    let items = text.match_indices(name).filter(is_item);
+    let next: Vec<_> = items.filter_map(|(at, _)| text[at + name.len()..].chars().next()).collect();
+    next.contains(&'%') && !next.iter().any(|it| ",)".contains(*it))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

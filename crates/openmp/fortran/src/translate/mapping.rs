@@ -11,6 +11,7 @@ use super::usage::Components;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, LONG, POINTER, descriptor};
 use crate::mlir::{Operation, Value, text};
+use crate::source::mentions_only_components;
 use crate::variables::{Holding, Variable};
 
 const DIRECTIONS: u32 = flags::TO | flags::FROM;
@@ -237,7 +238,8 @@ impl Translator<'_> {
         match info.data() {
             Some(data) => {
                 self.send_own_descriptor(request, info);
-                self.map_data(request, info, data, info.is_partial, needed)?;
+                let is_only_passed = info.is_partial || self.lists_only_members(request, info);
+                self.map_data(request, info, data, is_only_passed, needed)?;
             }
             None if info.is_partial => {}
             None => {
@@ -271,6 +273,14 @@ impl Translator<'_> {
             passed.push((at.clone(), member.address));
         }
         Ok(())
+    }
+
+    /// For a scalar with a descriptor, Flang gives the same operations for `a%b` as for `a, a%b`.
+    fn lists_only_members(&mut self, request: Request, info: &MapInfo) -> bool {
+        request.outer.is_none()
+            && descriptor::rank(&info.ty) == Some(0)
+            && info.members.iter().any(|(_, it)| !it.is_data)
+            && self.directive().is_some_and(|it| mentions_only_components(&it, &info.name))
     }
 
     /// Whether this is the address of a `declare target` variable, which device code finds by its name.
