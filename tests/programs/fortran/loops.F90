@@ -42,6 +42,45 @@ contains
       bins(mod(i, size(bins)) + 1) = bins(mod(i, size(bins)) + 1) + 1
     end do
   end subroutine
+
+  ! `max` would raise any element outside its section from minus infinity.
+  subroutine sections(k)
+    integer, intent(in) :: k
+    integer :: i, j, sums(3, 8), long(4000)
+    real :: peaks(4), lowest
+    complex :: pair(2)
+    lowest = transfer(int(z'ff800000'), lowest)
+    peaks = lowest; sums = 1; long = 1; pair = 0
+    !$omp target teams distribute parallel do map(peaks) reduction(max: peaks(k:k + 1))
+    do i = 1, 50
+      peaks(k) = max(peaks(k), real(i))
+    end do
+    !$omp parallel do reduction(max: peaks(3:k + 1)) reduction(+: pair(k:))
+    do i = 1, 9
+      peaks(3) = max(peaks(3), real(i))
+      pair(2) = pair(2) + (0, 1)
+    end do
+    CHECK(all(peaks == [lowest, 50., 9., lowest]) .and. all(pair == [(0, 0), (0, 9)]))
+
+    !$omp target teams distribute
+    do j = 1, 8
+      !$omp parallel do reduction(+: sums(:, j))
+      do i = 1, 30
+        sums(mod(i, 3) + 1, j) = sums(mod(i, 3) + 1, j) + j
+      end do
+    end do
+    CHECK(all(sums == spread([(1 + 10 * j, j = 1, 8)], 1, 3)))
+
+    !$omp target data map(long(2000:2001))
+    !$omp target
+    !$omp teams distribute reduction(+: long(2000:2001)) num_teams(3)
+    do i = 1, 10
+      long(2001) = long(2001) + i
+    end do
+    !$omp end target
+    !$omp end target data
+    CHECK(long(2001) == 56 .and. sum(long) == 4055)
+  end subroutine
 end module
 
 program loops
@@ -157,6 +196,14 @@ program loops
     a(i, j) = -most
   end do
   CHECK(a(4, 5) == -20 .and. a(5, 5) == 25 .and. wide == 24 * 78 .and. count == 77)
+  do count = 1, 0, -1
+    z = (1, 1); total = 5
+    do concurrent (i = 3:2 + count, j = 2:2)
+      total = total + i * j
+      z = cmplx(total, i, 8)
+    end do
+    CHECK(total == 5 + 6 * count .and. z == merge((11, 3), (1, 1), count == 1))
+  end do
 
   seed = [9, 0, 2, 0]
   call privates(4, seed(::2))
@@ -168,5 +215,6 @@ program loops
     bins(3) = bins(3) + 1
   end do
   CHECK(all(bins == [21, 22, 33, 24, 25]))
+  call sections(2)
   call finish
 end program

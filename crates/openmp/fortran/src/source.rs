@@ -169,6 +169,25 @@ pub fn mentions_only_components(directive: &str, name: &str) -> bool {
     next.contains(&'%') && !next.iter().any(|it| ",)".contains(*it))
 }
 
+/// The items with subscripts in a directive's reduction clauses, without their blanks.
+pub fn reduced_sections(directive: &str) -> Vec<String> {
+    let (text, mut items) = (directive.replace(' ', ""), Vec::new());
+    for (at, opening) in text.match_indices("reduction(") {
+        let (list, mut start, mut depth) = (&text[at + opening.len()..], 0, 0);
+        for (at, byte) in list.bytes().enumerate() {
+            if depth == 0 && b":,)".contains(&byte) {
+                items.extend(list[start..at].ends_with(')').then(|| list[start..at].to_owned()));
+                start = at + 1;
+            }
+            depth += i32::from(byte == b'(') - i32::from(byte == b')');
+            if depth < 0 {
+                break;
+            }
+        }
+    }
+    items
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

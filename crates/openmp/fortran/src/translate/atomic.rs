@@ -115,6 +115,10 @@ impl Translator<'_> {
         self.perform("store", &[value, address], &Order::Relaxed.properties(&self.type_of(value)));
     }
 
+    pub(super) fn update_relaxed(&mut self, address: Value, update: Region) -> Translated {
+        self.update(address, update, Order::Relaxed).map(drop)
+    }
+
     fn modify(&mut self, instruction: u8, address: Value, operand: Value, order: Order) -> Value {
         let ty = self.type_of(operand);
         let properties = format!("bin_op = {instruction} : i64, {}", order.properties(&ty));

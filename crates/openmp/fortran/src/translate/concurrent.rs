@@ -5,8 +5,14 @@
 
 use std::collections::HashSet;
 
+use warpline_abi::offload::flags;
+
+use super::arguments::Kernel;
 use super::builder::Is;
 use super::clauses::Clause;
+use super::launch::{Sharing, Used};
+use super::mapping::Needed;
+use super::nest::{Dimension, bounds_of};
 use super::usage::Flow;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, descriptor};
@@ -16,7 +22,7 @@ use crate::mlir::{self, Operation, Region, Text, Value};
 pub struct Local {
     original: Value,
     ty: Text,
-    /// If every iteration assigns it, it is undefined after the loop.
+    /// If every iteration assigns it, it is undefined after the loop, unless there is only one.
     pub may_be_result: bool,
 }
 
@@ -107,19 +113,67 @@ impl Translator<'_> {
         }
     }
 
-    /// Runs an iteration with its own copies of `locals`.
+    pub(super) fn has_one_iteration(&mut self, dimensions: &[Dimension]) -> Value {
+        let (total, one) = (self.total(dimensions), self.long(1));
+        self.compare(total, Is::Equal, one)
+    }
+
+    /// A scalar that every iteration assigns is passed by value. If there is just one iteration it is
+    /// mapped as well, so no other launch pays for a copy.
+    pub(super) fn pass_sole_results(
+        &mut self,
+        kernel: &mut Kernel,
+        target: &Operation,
+        body: &Region,
+        used: &[Used],
+    ) -> Translated {
+        let Some(nest) = mlir::all_operations(body).into_iter().find(|it| is_concurrent(it)) else {
+            return Ok(());
+        };
+        let given = target.bindings(Clause::HostValues);
+        let on_host = |bound| given.iter().find(|it| it.1 == bound).map(|it| it.0);
+        let bounds = bounds_of(nest).into_iter();
+        let bounds: Option<Vec<_>> =
+            bounds.map(|[a, b, c]| Some([on_host(a)?, on_host(b)?, on_host(c)?])).collect();
+        for Used { inside, sharing, .. } in used {
+            let Sharing::Mapped(info) = sharing else { continue };
+            if !info.is_by_value || assignment(&nest.regions[0], *inside) != Some(false) {
+                continue;
+            }
+            let may_be_sole = match &bounds {
+                Some(bounds) => {
+                    let dimensions: Vec<_> = bounds.iter().map(|&it| self.dimension(it)).collect();
+                    self.has_one_iteration(&dimensions)
+                }
+                None => self.integer(1, types::TRUTH),
+            };
+            let mut info = info.clone();
+            info.flags |= flags::TO | flags::FROM | flags::ALWAYS;
+            self.when(may_be_sole, |this| this.map_variable(kernel.request, &info, Needed::ALL))?;
+            let address = self.zero_unless(may_be_sole, info.address);
+            let result = self.pass_address(kernel, &info.name, address, true);
+            self.sole_results.insert(*inside, result);
+        }
+        Ok(())
+    }
+
+    /// Runs an iteration with its own copies of `locals`. `is_sole` is whether the loop has no other.
     pub(super) fn with_locals(
         &mut self,
         locals: &[Local],
+        is_sole: Option<Value>,
         mut body: Region,
         run: impl FnOnce(&mut Self, Region) -> Translated,
     ) -> Translated {
-        let mut results = Vec::new();
+        let (mut results, mut sole_results) = (Vec::new(), Vec::new());
         for Local { original, ty, may_be_result } in locals {
             // Other iterations may assign the original meanwhile, so each part is accessed atomically.
             let part = types::fields(ty).map_or(&**ty, |parts| parts[0]);
             let (copy, size) = (self.local(ty), types::size(part));
             mlir::replace_uses(&mut body, |it| (it == *original).then_some(copy));
+            let result = self.sole_results.get(original).unwrap_or(original);
+            sole_results
+                .extend(is_sole.filter(|_| !may_be_result).map(|it| (it, ty, copy, *result)));
             for offset in (0..types::size(ty)).step_by(size.min(8) as usize) {
                 let [original, copy] = [*original, copy].map(|it| self.field(it, offset));
                 let start = self.load_relaxed(&format!("i{}", 8 * size.min(8)), original);
@@ -128,6 +182,13 @@ impl Translator<'_> {
             }
         }
         run(self, body)?;
+        for (is_sole, ty, copy, result) in sole_results {
+            self.when(is_sole, |this| {
+                let value = this.load(ty, copy);
+                this.store(value, result);
+                Ok(())
+            })?;
+        }
         for (original, copy, start) in results {
             let end = self.load(&self.type_of(start), copy);
             let has_changed = self.compare(start, Is::Unequal, end);

@@ -165,6 +165,7 @@ impl Translator<'_> {
                 .is_some_and(|it| it.holding == Some(Holding::Pointer))
         };
         kernel.pointers = flow.components().into_iter().filter(is_pointer).collect();
+        self.pass_sole_results(&mut kernel, &target, &body, &used)?;
         let mut copies = Vec::new();
         for variable in used {
             copies.extend(self.pass_variable(&mut kernel, variable, &directive)?);
@@ -252,7 +253,9 @@ impl Translator<'_> {
             )?;
             if info.is_section() && !usage.reduced_as.is_empty() {
                 let window = self.window(info)?.map(|end| self.pass_value(kernel, &info.name, end));
-                self.windows.extend(usage.reduced_as.iter().map(|&copy| (copy, window)));
+                self.windows.extend(
+                    usage.reduced_as.iter().map(|&copy| (copy, (info.name.clone(), window))),
+                );
             }
         }
         let received = match sharing {

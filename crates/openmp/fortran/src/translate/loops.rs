@@ -199,6 +199,7 @@ impl Translator<'_> {
             is_shared || !self.is_in_team || self.originals.contains_key(&self.resolve(original))
         });
         let dimensions = nest.dimensions.clone();
+        let is_sole = (!locals.is_empty()).then(|| self.has_one_iteration(&dimensions));
         if let Some(is_inclusive) = is_inclusive {
             division.flags = 0;
             return self.scan_loop(is_shared, is_inclusive, reductions, |this, around| {
@@ -216,7 +217,7 @@ impl Translator<'_> {
                 this.store(value, *copy);
             }
             let body = std::mem::take(&mut nest.body);
-            this.with_locals(&locals, body, |this, body| {
+            this.with_locals(&locals, is_sole, body, |this, body| {
                 nest.body = body;
                 this.iteration(nest, counters)
             })

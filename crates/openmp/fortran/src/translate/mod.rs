@@ -20,6 +20,7 @@ mod mapping;
 mod nest;
 mod private;
 mod reduction;
+mod sections;
 mod shape;
 mod symbols;
 mod synchronise;
@@ -79,9 +80,11 @@ struct Translator<'t> {
     originals: HashMap<Value, Value>,
     maps: HashMap<Value, MapInfo>,
     bounds: HashMap<Value, Bounds>,
-    /// For the copy of an array that is reduced, the bytes that are mapped. Flang reduces all of an
-    /// array whatever section is named.
-    windows: HashMap<Value, [Value; 2]>,
+    /// For the copy of an array that is reduced, the section that is mapped, and its bytes. Flang reduces
+    /// all of an array whatever section is named.
+    windows: HashMap<Value, (String, [Value; 2])>,
+    /// For a scalar that a `do concurrent` gets by value, where a sole iteration leaves its result.
+    sole_results: HashMap<Value, Value>,
     /// The size of the tiles into which a loop's handle is to be cut.
     tiles: HashMap<Value, Value>,
 }
@@ -113,6 +116,7 @@ pub fn module(llvm_dialect: &str, fir: &str, job: &Job) -> Result<String, Vec<Re
         maps: HashMap::new(),
         bounds: HashMap::new(),
         windows: HashMap::new(),
+        sole_results: HashMap::new(),
         tiles: HashMap::new(),
     };
     let mut functions = Vec::new();

@@ -12,9 +12,11 @@ use warpline_abi::markers::{
 use super::builder::Is;
 use super::clauses::Clause;
 use super::private::{Cleanup, is_one_allocation};
+use super::sections::Section;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, POINTER, descriptor};
 use crate::mlir::{self, Block, Operation, Region, Value};
+use crate::source::reduced_sections;
 
 /// The regions of an `omp.declare_reduction`.
 const ALLOCATE: usize = 0;
@@ -25,7 +27,7 @@ const RELEASE: usize = 4;
 /// One list item, whose private copy is made.
 pub struct Reduced {
     /// For two values, or with `is_by_address` for the addresses of two.
-    combiner: Region,
+    pub combiner: Region,
     is_by_address: bool,
     /// Of an element.
     pub ty: String,
@@ -36,6 +38,8 @@ pub struct Reduced {
     identity: Option<Value>,
     /// What to do instead if the original turns out to have gaps, and the test for that.
     with_gaps: Option<(Value, Box<Reduced>)>,
+    /// If only a part of it may have been named.
+    section: Option<Section>,
     cleanup: Option<Cleanup>,
 }
 
@@ -113,6 +117,11 @@ impl Reduced {
     }
 }
 
+/// The type of a copy that is reduced by its address.
+fn copy_type(template: &Operation) -> Option<&str> {
+    mlir::operations(&template.regions[ALLOCATE]).find_map(|it| it.property("elem_type"))
+}
+
 pub fn reduction_symbols(operation: &Operation, clause: Clause) -> Vec<&str> {
     operation.list(if clause == Clause::InReduction {
         "in_reduction_syms"
@@ -130,15 +139,24 @@ impl Translator<'_> {
     ) -> Translated<Vec<Reduced>> {
         let mut all = Vec::new();
         let symbols = reduction_symbols(operation, clause);
+        let sections = self.directive().map(|it| reduced_sections(&it)).unwrap_or_default();
         for (symbol, (original, inside)) in symbols.into_iter().zip(operation.bindings(clause)) {
             let template = self.template(symbol)?;
             let (copy, mut reduced) = match template.regions[ALLOCATE].is_empty() {
                 true => self.start_by_value(&template, original)?,
                 false => self.start_by_address(&template, original)?,
             };
-            if let Some(&[start, end]) =
-                self.windows.get(&inside).filter(|_| !reduced.is_by_address)
+            let window = self.windows.get(&inside).filter(|_| !reduced.is_by_address).cloned();
+            let is_named =
+                |name: &str| sections.contains(&name.replace("_8", "").replace("_4", ""));
+            let rank = copy_type(&template).and_then(descriptor::rank).filter(|&it| it > 0);
+            if let Some(rank) = rank.filter(|_| !reduced.is_by_address)
+                && !sections.is_empty()
+                && !window.as_ref().is_some_and(|it| is_named(&it.0))
             {
+                reduced.section = Some(self.start_section(&reduced, original, rank)?);
+                reduced.with_gaps = None;
+            } else if let Some((_, [start, end])) = window {
                 [reduced.original, reduced.copy] =
                     [reduced.original, reduced.copy].map(|it| self.offset(it, start));
                 let (size, each, zero) = (
@@ -166,6 +184,7 @@ impl Translator<'_> {
             count: self.long(1),
             identity: None,
             with_gaps: None,
+            section: None,
             cleanup: None,
         }
     }
@@ -199,8 +218,7 @@ impl Translator<'_> {
         original: Value,
     ) -> Translated<(Value, Reduced)> {
         let regions = &template.regions;
-        let ty = mlir::operations(&regions[ALLOCATE]).find_map(|it| it.property("elem_type"));
-        let ty = ty.ok_or_else(|| self.unexpected("a reduction"))?;
+        let ty = copy_type(template).ok_or_else(|| self.unexpected("a reduction"))?;
         let storage = self.yielded(&regions[ALLOCATE], &[original])?;
         let is_plain = is_one_allocation(&regions[INITIALISE], &regions[RELEASE]);
         let combiner = element_combiner(&regions[COMBINE]).filter(|_| is_plain);
@@ -312,8 +330,15 @@ impl Translator<'_> {
                 this.when(is_host, |this| this.combine_all(&[whole], scope))
             })?;
         }
-        if !all.is_empty() {
-            self.combine_all(&all.iter().collect::<Vec<_>>(), scope)?;
+        let mut others = Vec::new();
+        for reduced in &all {
+            match &reduced.section {
+                Some(section) => self.combine_section(reduced, section)?,
+                None => others.push(reduced),
+            }
+        }
+        if !others.is_empty() {
+            self.combine_all(&others, scope)?;
         }
         Ok(all.into_iter().filter_map(|reduced| reduced.cleanup).collect())
     }
