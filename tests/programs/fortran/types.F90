@@ -1,6 +1,5 @@
 ! Derived types with allocatable components, mappers, module variables and common blocks.
 ! generic: no
-! not-cpu: `type is` does not know the host's types there
 #include "check.inc"
 module model
   implicit none
@@ -89,7 +88,18 @@ contains
     !$omp end target
   end function
 
-    subroutine refine(any)
+  integer function is_some_half(object)
+    class(shape) :: object
+    !$omp target map(from: is_some_half)
+    is_some_half = 0
+    select type (object)
+    class is (half)
+      is_some_half = 1
+    end select
+    !$omp end target
+  end function
+
+  subroutine refine(any)
     class(grid_t) :: any
     !$omp target
     select type (any)
@@ -123,6 +133,7 @@ program types
   use model
   use omp_lib
   implicit none
+  character(8) :: device
   type(grid_t) :: grid, empty
   type(fine_grid) :: fine
   type(node) :: list
@@ -198,6 +209,9 @@ program types
 
   CHECK(measure(shape(4)) == 16 .and. measure(half(4)) == -8)
   CHECK(is_half(shape(4)) == 0 .and. is_half(half(4)) == 1)
+  ! On a GPU, this ends the kernel.
+  call get_environment_variable('WARPLINE_DEVICE', device)
+  if (device == 'cpu') CHECK(is_some_half(shape(4)) == 0 .and. is_some_half(half(4)) == 1)
 
   allocate(list%next)
   allocate(list%next%next)

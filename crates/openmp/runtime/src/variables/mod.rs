@@ -214,6 +214,11 @@ impl Device {
         serial: u64,
         globals: &[GlobalVariable],
     ) -> Result<()> {
+        // In the copy, the loader has made such a value lead to the copy's own symbol.
+        for global in globals.iter().filter(|it| it.kind == Declaration::HostValue) {
+            let copied = self.cpu.as_ref().and_then(|cpu| cpu.copies.address_of(global.host.start));
+            copied.into_iter().try_for_each(|address| self.send_value(global, address))?;
+        }
         let has_storage =
             |it: &&GlobalVariable| !it.host.is_empty() && it.kind != Declaration::HostValue;
         for global in globals.iter().filter(has_storage).filter(|_| !self.has_unified_memory()) {
