@@ -156,7 +156,7 @@ pub fn mentions(directive: &str, word: &str) -> bool {
     directive.split(|letter| !is_in_word(letter)).any(|it| it == word)
 }
 
-/// Whether a directive's lists have components of a variable, and not the variable itself.
+/// Whether a directive's lists have components of a variable or of its elements, and no more of it.
 pub fn mentions_only_components(directive: &str, name: &str) -> bool {
     let text = directive.replace(' ', "");
     let is_item = |&(at, _): &(usize, &str)| {
@@ -165,7 +165,15 @@ pub fn mentions_only_components(directive: &str, name: &str) -> bool {
             && before.matches('(').count() == before.matches(')').count() + 1
     };
     let items = text.match_indices(name).filter(is_item);
-    let next: Vec<_> = items.filter_map(|(at, _)| text[at + name.len()..].chars().next()).collect();
+    let after_subscripts = |(at, _): (usize, &str)| {
+        let mut depth = 0;
+        text[at + name.len()..].chars().find(|&letter| {
+            let was_outside = depth == 0 && letter != '(';
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            was_outside
+        })
+    };
+    let next: Vec<_> = items.filter_map(after_subscripts).collect();
     next.contains(&'%') && !next.iter().any(|it| ",)".contains(*it))
 }
 

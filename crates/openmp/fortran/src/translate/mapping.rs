@@ -4,6 +4,8 @@
 //! data are mapped. A descriptor goes to a device only as a part of something that is there, and only
 //! when it has changed.
 
+use std::collections::HashSet;
+
 use warpline_abi::fortran::{Routine, UPDATE};
 use warpline_abi::offload::{Action, Entry, flags};
 
@@ -235,13 +237,25 @@ impl Translator<'_> {
         needed: Needed,
     ) -> Translated {
         let object = request.outer.map_or(info.address, |[_, object]| object);
+        let lists_only_members = self.lists_only_members(request, info);
+        let has_holding_elements = lists_only_members && !info.is_partial && info.is_section();
         match info.data() {
             Some(data) => {
                 self.send_own_descriptor(request, info);
-                let is_only_passed = info.is_partial || self.lists_only_members(request, info);
-                self.map_data(request, info, data, is_only_passed, needed)?;
+                if has_holding_elements {
+                    self.map_holding_elements(request, info)?;
+                } else {
+                    self.map_data(
+                        request,
+                        info,
+                        data,
+                        info.is_partial || lists_only_members,
+                        needed,
+                    )?;
+                }
             }
             None if info.is_partial => {}
+            None if has_holding_elements => self.map_holding_elements(request, info)?,
             None => {
                 let member = if request.outer.is_some() { flags::MEMBER } else { 0 };
                 self.map_storage(request, info, member, object, needed)?;
@@ -275,12 +289,36 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// For a scalar with a descriptor, Flang gives the same operations for `a%b` as for `a, a%b`.
+    /// For `a(i)%b`: the element goes to the device, but none of it comes back unasked. Flang gives the
+    /// bounds of only one, so all the array goes if there may be several.
+    fn map_holding_elements(&mut self, request: Request, info: &MapInfo) -> Translated {
+        if request.action == Some(Action::Update) {
+            return Ok(());
+        }
+        let plain = |it: &MapInfo| MapInfo {
+            flags: flags::IMPLICIT | flags::TO,
+            mapper: None,
+            ..it.clone()
+        };
+        let (mut array, none) = (plain(info), Components::new());
+        let named = info.members.iter().filter(|(_, it)| !it.is_data);
+        let elements: HashSet<_> = named.map(|(_, it)| it.name.split(")%").next()).collect();
+        if elements.len() > 1 {
+            array.name.truncate(info.name.find('(').unwrap_or(info.name.len()));
+        }
+        let needed = Needed { own: Some(&none), pointers: None };
+        match info.data() {
+            Some(data) => self.map_data(request, &array, &plain(data), false, needed),
+            None => self.map_storage(request, &array, 0, info.address, needed),
+        }
+    }
+
+    /// For an array, or a scalar with a descriptor, Flang gives the same operations for `a%b` as for `a, a%b`.
     fn lists_only_members(&mut self, request: Request, info: &MapInfo) -> bool {
+        let name = info.name.split('(').next().unwrap_or_default();
         request.outer.is_none()
-            && descriptor::rank(&info.ty) == Some(0)
             && info.members.iter().any(|(_, it)| !it.is_data)
-            && self.directive().is_some_and(|it| mentions_only_components(&it, &info.name))
+            && self.directive().is_some_and(|it| mentions_only_components(&it, name))
     }
 
     /// Whether this is the address of a `declare target` variable, which device code finds by its name.
