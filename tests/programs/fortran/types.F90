@@ -90,11 +90,12 @@ contains
 
   integer function is_some_half(object)
     class(shape) :: object
-    !$omp target map(from: is_some_half)
-    is_some_half = 0
+    type(half) :: own
+    !$omp target map(from: is_some_half) private(own)
+    is_some_half = count([same_type_as(object, own), extends_type_of(own, object)])
     select type (object)
     class is (half)
-      is_some_half = 1
+      is_some_half = is_some_half + 10
     end select
     !$omp end target
   end function
@@ -211,7 +212,7 @@ program types
   CHECK(is_half(shape(4)) == 0 .and. is_half(half(4)) == 1)
   ! On a GPU, this ends the kernel.
   call get_environment_variable('WARPLINE_DEVICE', device)
-  if (device == 'cpu') CHECK(is_some_half(shape(4)) == 0 .and. is_some_half(half(4)) == 1)
+  if (device == 'cpu') CHECK(is_some_half(shape(4)) == 1 .and. is_some_half(half(4)) == 12)
 
   allocate(list%next)
   allocate(list%next%next)

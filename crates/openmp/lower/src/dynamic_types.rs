@@ -1,4 +1,4 @@
-//! Makes Fortran's `type is` and `class is` hold on a device for an object that the host has made.
+//! Makes Fortran's `type is` hold on a device for an object that the host has made.
 //!
 //! A descriptor names its object's type by the address of a description. A mapped one has the host's
 //! address, so the test compares it with both.
@@ -9,9 +9,6 @@ use crate::regions::Declarations;
 
 /// What Flang has in the name of a type's description.
 const DESCRIPTION: &str = "XdtX";
-
-/// The routine for `class is`, which takes a descriptor and a description.
-const CLASS_IS: &str = "_FortranAClassIs";
 
 pub fn accept_host_addresses<'ctx>(module: &Module<'ctx>, declarations: &mut Declarations<'ctx>) {
     let is_description =
@@ -33,16 +30,6 @@ pub fn accept_host_addresses<'ctx>(module: &Module<'ctx>, declarations: &mut Dec
                     .map(|address| builder.compare(IntPredicate::Eq, found, address));
                 test.replace_and_erase(builder.binary(Opcode::Or, here, on_host));
             }
-        }
-        for test in module.calls_of(CLASS_IS).into_iter().filter(|it| it.operand(1) == description)
-        {
-            let add = || declarations.add_host_address(module, &description.name(), description);
-            let (builder, holder) =
-                (Builder::before(module, test), *holder.get_or_insert_with(add));
-            let [here, on_host] = [description, builder.load(description.ty(), holder)].map(|it| {
-                builder.call_indirect(test.called_type(), test.callee(), &[test.operand(0), it])
-            });
-            test.replace_and_erase(builder.binary(Opcode::Or, here, on_host));
         }
     }
 }

@@ -4,10 +4,14 @@ use std::collections::HashSet;
 
 use warpline_abi::markers::Declaration;
 use warpline_abi::offload::CALLEE_SECTION;
-use warpline_llvm::{Builder, Linkage, Module, Value};
+use warpline_llvm::{Builder, Linkage, Module, Opcode, Value};
 
 use crate::initialisers;
 use crate::regions::Declarations;
+
+/// Flang's routines that compare the dynamic types of descriptors, and how many of those each takes.
+const TYPE_TESTS: [(&str, usize); 3] =
+    [("_FortranAClassIs", 1), ("_FortranASameTypeAs", 2), ("_FortranAExtendsTypeOf", 2)];
 
 /// The fields of [`warpline_abi::offload::CpuDevice`], unless all are zero.
 pub fn describe<'ctx>(
@@ -46,6 +50,8 @@ pub fn describe<'ctx>(
 /// A pointer that the host made leads to the host's code, which uses the host's variables. So each
 /// call through one first asks a function that only the device's copy has: see [`CALLEE_SECTION`].
 ///
+/// The same holds for the description of a Fortran type.
+///
 /// It follows the optimiser, which has by then made the calls direct that can be.
 pub fn redirect_calls(module: &Module) {
     let is_indirect = |call: &Value| {
@@ -57,7 +63,7 @@ pub fn redirect_calls(module: &Module) {
         .flat_map(Value::instructions)
         .filter(is_indirect)
         .collect();
-    if calls.is_empty() {
+    if calls.is_empty() && TYPE_TESTS.iter().all(|it| module.calls_of(it.0).is_empty()) {
         return;
     }
     let pointer = module.context().pointer();
@@ -73,4 +79,49 @@ pub fn redirect_calls(module: &Module) {
             || builder.call_indirect(pointer.function(&[pointer]), translate, &[callee]);
         call.set_callee(builder.if_else(builder.is_zero(translate), || callee, translated));
     }
+    for (name, count) in TYPE_TESTS {
+        for call in module.calls_of(name) {
+            for index in 0..count {
+                let builder = Builder::before(module, call);
+                let (array, translate) = (call.operand(index), builder.load(pointer, hook));
+                let translated = || with_own_type(&builder, array, translate);
+                call.set_operand(
+                    index,
+                    builder.if_else(builder.is_zero(translate), || array, translated),
+                );
+                call.clear_tail_call();
+            }
+        }
+    }
+}
+
+/// A scalar's descriptor like `array`, whose type has the device's description.
+fn with_own_type<'ctx>(
+    builder: &Builder<'_, 'ctx>,
+    array: Value<'ctx>,
+    translate: Value<'ctx>,
+) -> Value<'ctx> {
+    // The head is followed by the dimensions, and then by the type if the lowest of its flags is set.
+    const RANK: u64 = 20;
+    const FLAGS: u64 = 23;
+    const HEAD: u64 = 24;
+    const DIMENSION: u64 = 24;
+    let context = builder.context();
+    let (pointer, byte, long) = (context.pointer(), context.i8(), context.i64());
+    let at = |address, offset| builder.offset(address, long.const_int(offset));
+    let copy = builder.local(long.array(HEAD / 8 + 2), "descriptor");
+    builder.store(builder.load(long.array(HEAD / 8), array), copy);
+    builder.store(byte.zero(), at(copy, RANK));
+    let flags = builder.load(byte, at(array, FLAGS));
+    builder.if_then(
+        builder.is_not_zero(builder.binary(Opcode::And, flags, byte.const_int(1))),
+        || {
+            let rank = builder.resize(builder.load(byte, at(array, RANK)), long, false);
+            let dimensions = builder.binary(Opcode::Mul, rank, long.const_int(DIMENSION));
+            let found = builder.load(pointer, builder.offset(at(array, HEAD), dimensions));
+            let own = builder.call_indirect(pointer.function(&[pointer]), translate, &[found]);
+            builder.store(own, at(copy, HEAD));
+        },
+    );
+    copy
 }
