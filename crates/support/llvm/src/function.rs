@@ -93,7 +93,16 @@ impl<'ctx> Value<'ctx> {
 
     /// Makes a function a declaration.
     pub fn delete_body(self) {
-        self.instructions().into_iter().rev().for_each(Value::erase);
+        // The debug records of an emptied block stay in the context under its address, and a later block
+        // there would inherit them. So each block gets a last instruction, to take them with it.
+        let instructions = self.instructions();
+        let builder = llvm!(LLVMCreateBuilderInContext(LLVMGetTypeContext(self.ty().raw)));
+        for block in self.blocks() {
+            llvm!(LLVMPositionBuilderAtEnd(builder, block.raw()));
+            llvm!(LLVMBuildUnreachable(builder));
+        }
+        llvm!(LLVMDisposeBuilder(builder));
+        instructions.into_iter().rev().for_each(Value::erase);
         for block in self.blocks() {
             llvm!(LLVMDeleteBasicBlock(block.raw()));
         }
