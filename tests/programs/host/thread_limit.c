@@ -2,6 +2,7 @@
 // devices: host
 // levels: -O2
 // generic: no
+// not-cpu: OMP_NUM_THREADS does not bound a device's teams
 // env: OMP_NUM_THREADS=3
 #include "check.h"
 

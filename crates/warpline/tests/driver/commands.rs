@@ -19,7 +19,7 @@ fn run_takes_the_device_that_is_asked_for_or_says_which() {
     assert_eq!(project.run("warpline run main.c twice.c --device=host"), "42 on the host\n");
     let finished = project.attempt("env -u WARPLINE_DEVICE warpline run main.c twice.c");
     assert_holds(&finished.stderr, &["running on"]);
-    project.fails("warpline run --device tpu main.c", &["auto, cuda, sim, host", "`tpu`"]);
+    project.fails("warpline run --device tpu main.c", &["auto, cuda, sim, cpu, host", "`tpu`"]);
 }
 
 #[test]

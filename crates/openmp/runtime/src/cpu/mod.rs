@@ -25,7 +25,7 @@ use warpline_abi::markers::Declaration;
 /// The host's code for a target region, which takes the kernel's arguments.
 pub type Body = unsafe extern "C" fn(arguments: *const u64);
 
-/// What the CPU device needs of the host's OpenMP.
+/// What the CPU device and reverse offload need of the host's OpenMP.
 #[derive(Clone, Copy)]
 pub struct HostThreads {
     /// Runs a region for the device with this number, or for the host.
@@ -49,11 +49,6 @@ impl Cpu {
     pub(crate) fn new(threads: HostThreads) -> Self {
         let (copies, followed_arguments, private_objects, reverse_turn) = Default::default();
         Self { threads, copies, followed_arguments, private_objects, reverse_turn }
-    }
-
-    /// Runs a region of reverse offload, as the host.
-    pub(crate) fn run_as_host(&self, region: &(dyn Fn() + Sync)) {
-        (self.threads.run)(&Wishes::default(), None, region);
     }
 }
 

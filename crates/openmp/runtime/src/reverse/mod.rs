@@ -12,7 +12,8 @@ use self::mailbox::Mailbox;
 use crate::data::Table;
 use crate::loader::Kernel;
 use crate::{
-    Argument, Body, Device, Error, Item, Launch, Location, Modifiers, Result, host_memory, lock,
+    Argument, Body, Device, Error, Item, Launch, Location, Modifiers, Result, Wishes, host_memory,
+    lock,
 };
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -73,7 +74,7 @@ impl Device {
         let _turn = lock(&cpu.reverse_turn);
         let originals = environment::originals(&lock(&self.table), &lock(&cpu.private_objects));
         // SAFETY: the caller vouches for the region.
-        unsafe { region.run(self, &InProcess, &originals, |code| cpu.run_as_host(code)) }
+        unsafe { region.run(self, &InProcess, &originals) }
     }
 
     /// Calls `run`, which launches a kernel and waits for it, and meanwhile serves its mailbox.
@@ -176,7 +177,7 @@ impl Server<'_> {
             (Call::Execute, [handle, ..]) => {
                 let mut region = self.regions.remove(&handle).ok_or_else(unknown)?;
                 // SAFETY: the caller vouches for the kernel, which made the region.
-                unsafe { region.run(self.device, &self.mailbox, &self.originals, |code| code()) }
+                unsafe { region.run(self.device, &self.mailbox, &self.originals) }
                     .map_err(|error| error.at(region.location))?;
             }
         }
@@ -203,8 +204,6 @@ impl Server<'_> {
 }
 
 impl Region {
-    /// `call` runs its code.
-    ///
     /// # Safety
     /// As for [`Device::serve_during`].
     unsafe fn run(
@@ -212,7 +211,6 @@ impl Region {
         device: &Device,
         memory: &dyn DeviceMemory,
         originals: &Table,
-        call: impl FnOnce(&(dyn Fn() + Sync)),
     ) -> Result<()> {
         let Region { location, items, arguments, body } = self;
         let body = body.ok_or_else(|| Error::new("the target region has no code"))?;
@@ -220,6 +218,8 @@ impl Region {
             let message = "reverse offload is not supported with `unified_shared_memory`";
             return Err(Error::new(message));
         }
+        let threads = device.shared.program.host_threads;
+        let threads = threads.ok_or_else(|| Error::new("the program has no code for the host"))?;
         let listed = items.len();
         let bindings: Vec<_> = arguments.iter().map(|it| it.bind(items, listed)).collect();
         let mut environment = Environment::new(device, memory, *location);
@@ -231,7 +231,7 @@ impl Region {
             };
             let values: Vec<_> = arguments.iter_mut().zip(bindings).map(value).collect();
             arguments.iter().zip(&values).try_for_each(|(it, &value)| check_pointer(it, value))?;
-            call(&|| body(values.as_ptr()));
+            (threads.run)(&Wishes::default(), None, &|| body(values.as_ptr()));
             environment.exit(items)
         }
     }
