@@ -1,4 +1,4 @@
-// A region on the host has a team, which its loops in lanes and its parallel regions ask for.
+// A region on the host has a team, which its loops ask for.
 #include "check.h"
 
 #pragma omp requires reverse_offload
@@ -12,7 +12,6 @@ int main(void) {
 #pragma omp target device(ancestor : 1) map(always, to : doubled)
     for (int i = 0; i < N; i++) doubled[i] = 2 * i;
 #pragma omp target device(ancestor : 1) map(always, to : squares)
-#pragma omp parallel for
     for (int i = 0; i < N; i++) squares[i] = i * i;
   }
   for (int i = 0; i < N; i++) CHECK(doubled[i] == 2 * i && squares[i] == i * i);

@@ -1,12 +1,17 @@
-//! What the CPU device needs of the host's threads, and the library functions that differ for its code.
+//! What the CPU device and reverse offload need of the host's threads, and the library functions that differ for its code.
 
-use crate::{device_routines, host_teams};
+use crate::{device_routines, host_teams, root_threads};
 use std::ffi::{CStr, c_int};
-use warpline_runtime::HostThreads;
+use warpline_runtime::{HostThreads, Wishes};
 
 pub const HOST_THREADS: HostThreads = HostThreads {
     run: |wishes, device, region| {
         host_teams::run_fallback(wishes, device.map(|it| it as c_int), region)
+    },
+    // The thread that serves a kernel ends with it. libomp must never know that thread, since it takes
+    // the end of one for the end of its helper threads, and waits for them.
+    run_for_device: |region| {
+        root_threads::run(&|| host_teams::run_fallback(&Wishes::default(), None, region))
     },
     replace,
 };

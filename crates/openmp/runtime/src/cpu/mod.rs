@@ -30,6 +30,8 @@ pub type Body = unsafe extern "C" fn(arguments: *const u64);
 pub struct HostThreads {
     /// Runs a region for the device with this number, or for the host.
     pub run: fn(&Wishes, Option<usize>, &(dyn Fn() + Sync)),
+    /// Runs a region of reverse offload, and waits for it.
+    pub run_for_device: fn(&(dyn Fn() + Sync)),
     /// The function that the device's code is to call in place of a library's, if any.
     pub replace: fn(&CStr) -> Option<usize>,
 }

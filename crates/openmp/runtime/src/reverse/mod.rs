@@ -12,8 +12,7 @@ use self::mailbox::Mailbox;
 use crate::data::Table;
 use crate::loader::Kernel;
 use crate::{
-    Argument, Body, Device, Error, Item, Launch, Location, Modifiers, Result, Wishes, host_memory,
-    lock,
+    Argument, Body, Device, Error, Item, Launch, Location, Modifiers, Result, host_memory, lock,
 };
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -231,7 +230,7 @@ impl Region {
             };
             let values: Vec<_> = arguments.iter_mut().zip(bindings).map(value).collect();
             arguments.iter().zip(&values).try_for_each(|(it, &value)| check_pointer(it, value))?;
-            (threads.run)(&Wishes::default(), None, &|| body(values.as_ptr()));
+            (threads.run_for_device)(&|| body(values.as_ptr()));
             environment.exit(items)
         }
     }
