@@ -26,7 +26,9 @@ Usage: cargo xtask gpu-kit [OPTIONS]
 ";
 
 /// It leaves room for the repository where 64 MiB may travel in all.
-const SIZE_LIMIT: u64 = 50 << 20;
+const SIZE_LIMIT: u64 = 54 << 20;
+/// Each executable adds about 90 KiB, so only these are also packed in generic mode.
+const GENERIC_TOPICS: [&str; 5] = ["modes", "reductions", "sharing", "stacks", "synchronisation"];
 /// Programs open it themselves, and a machine with only NVIDIA's driver lacks it.
 const VULKAN_LOADER: &str = "/usr/lib/x86_64-linux-gnu/libvulkan.so.1";
 
@@ -83,7 +85,7 @@ pub fn build(arguments: Vec<OsString>) -> Result<()> {
     let sizes = files_in(&kit)?.into_iter().map(|path| Ok(path.metadata()?.len()));
     let size = sizes.sum::<Result<u64>>()?;
     let mebibytes = size as f64 / f64::from(1 << 20);
-    ensure!(size < SIZE_LIMIT, "the kit takes {mebibytes:.1} MiB, which is over its limit of 50");
+    ensure!(size < SIZE_LIMIT, "the kit takes {mebibytes:.1} MiB, which is over its limit of 54");
     println!("{}: {count} tests and benchmarks, {mebibytes:.1} MiB", kit.display());
     println!("Copy the folder to a GPU machine, and start its `run` there.");
     ensure!(failures.is_empty(), "the kit lacks what could not be built: {}", failures.join(", "));
@@ -153,7 +155,9 @@ fn build_test(warpline: &Path, program: &Program, contents: &Path) -> Result<()>
     }
     fs::remove_dir_all(modules)?;
     let modes = [("default", "", None), ("generic", "::generic", Some("-fopenmp-force-generic"))];
-    for (mode, way, flag) in modes.into_iter().filter(|it| it.2.is_none() || program.generic) {
+    let topic = program.name.split('/').next().unwrap_or_default();
+    let wants_generic = program.generic && GENERIC_TOPICS.contains(&topic);
+    for (mode, way, flag) in modes.into_iter().filter(|it| it.2.is_none() || wants_generic) {
         let mut link = command(program.linker());
         link.args(&objects).args(&program.flags).args(flag).args(["-lm", "-s", "-o"]);
         run(link.arg(case.join(mode)))?;
