@@ -194,7 +194,7 @@ fn assemble(kit: &Path, contents: &Path) -> Result<()> {
     fs::copy(xz, kit.join("lib/xz"))?;
     // Each program holds the same runtime, which a dictionary of this size stores about once.
     run(Command::new("tar")
-        .env("XZ_OPT", "--threads=1 --lzma2=preset=2,dict=16MiB")
+        .env("XZ_OPT", "--threads=1 --lzma2=preset=2,dict=64MiB,mode=normal,nice=32")
         .args(["--create", "--xz", "--sort=name", "--owner=0", "--group=0", "--file"])
         .arg(kit.join(ARCHIVE))
         .arg("--directory")
