@@ -1,18 +1,25 @@
 //! `cargo xtask bench-build`: the CPU time and memory that it takes to build programs with many kernels or many
 //! reduction variables, beside nvcc's for their CUDA twins.
 
-use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
+use clap::Args;
 use wait4::Wait4;
 
-use crate::process::{cargo, release_folder, run as run_command, target_folder};
+use crate::options::Warpline;
+use crate::process::{Profile, target_folder};
 use crate::tools::Tools;
 
-const USAGE: &str = "Usage: cargo xtask bench-build [--bin FOLDER]";
+/// Measure builds of many kernels beside nvcc's
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    warpline: Warpline,
+}
+
 const FILES: usize = 10;
 
 /// A loop's OpenMP clauses, its body, in which `K` is the kernel's number, and what its twin does after the body.
@@ -69,15 +76,8 @@ fn one_reduction(variables: usize) -> Vec<[String; 2]> {
     vec![function(0, &each("double s# = 0;", " "), parts, &each("s#", " + "))]
 }
 
-pub fn run(arguments: Vec<OsString>) -> Result<()> {
-    let bin = match &arguments[..] {
-        [] => {
-            run_command(cargo().args(["build", "--release", "--package", "warpline"]))?;
-            release_folder()
-        }
-        [flag, folder] if flag == "--bin" => std::path::absolute(folder)?,
-        _ => bail!(USAGE),
-    };
+pub fn run(options: &Options) -> Result<()> {
+    let bin = options.warpline.folder(Profile::Release)?;
     let tools = Tools::install()?;
     println!(
         "| Program | Compile | Link | Its memory | Link after an edit | nvcc |\n|---|---|---|---|---|---|"

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use warpline_toolchain::LLVM_VERSION;
 
-use crate::process::{cargo, release_folder, repository, run, target_folder};
+use crate::process::{Profile, build_warpline, repository, run, target_folder};
 use crate::setup;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -21,14 +21,14 @@ const COMPLETIONS: [(&str, &str); 3] = [
 
 pub fn build_package() -> Result<()> {
     setup::install_system_packages(&setup::for_building())?;
-    run(cargo().args(["build", "--release", "--package", "warpline"]))?;
+    let built = build_warpline(Profile::Release)?;
     let root = target_folder().join("dist/root");
     if root.exists() {
         fs::remove_dir_all(&root)?;
     }
     let (bin, share) = (root.join("usr/bin"), root.join("usr/share"));
     for program in ["warpline", "warpline-cc"] {
-        copy(&release_folder().join(program), &bin.join(program))?;
+        copy(&built.join(program), &bin.join(program))?;
     }
     for link in ["warpline-c++", "warpline-fc"] {
         symlink("warpline-cc", bin.join(link))?;

@@ -1,7 +1,6 @@
 //! Packs the device tests and the benchmarks, prebuilt, for a GPU machine that has no tools.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -9,21 +8,28 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::thread;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use clap::Args;
 use warpline_kit::{ARCHIVE, Entry, SHADER_RUNNER, Test, is_selected};
 use warpline_test_programs::{Program, compiler_for, entries, folder, module_flags};
 use warpline_toolchain::{Toolchain, find_on_path};
 
-use crate::process::{cargo, release_folder, run, target_folder};
+use crate::options::Warpline;
+use crate::process::{Profile, cargo, run, target_folder};
 use crate::setup::{self, Package};
 
-const USAGE: &str = "\
-Usage: cargo xtask gpu-kit [OPTIONS]
-
-  --bin FOLDER   Use the warpline in this folder, instead of building a release one
-  --only TEXT    Pack only what has this text in its name. Give it again for more
-  --small        Give the benchmarks the sizes of tests, so that the simulator can run them
-";
+/// Pack the device tests and benchmarks for a GPU machine, in target/gpu-kit
+#[derive(Args)]
+pub struct Options {
+    #[command(flatten)]
+    warpline: Warpline,
+    /// Pack only what has this text in its name. Give it again for more
+    #[arg(long, value_name = "TEXT")]
+    only: Vec<String>,
+    /// Give the benchmarks the sizes of tests, so that the simulator can run them
+    #[arg(long)]
+    small: bool,
+}
 
 /// It leaves room for the repository where 64 MiB may travel in all.
 const SIZE_LIMIT: u64 = 54 << 20;
@@ -36,26 +42,13 @@ const VULKAN_LOADER: &str = "/usr/lib/x86_64-linux-gnu/libvulkan.so.1";
 const SYSTEM_LIBRARIES: [&str; 6] =
     ["libc.so", "libm.so", "libdl.so", "libpthread.so", "librt.so", "ld-linux"];
 
-pub fn build(arguments: Vec<OsString>) -> Result<()> {
-    let (mut bin, mut filters, mut is_small) = (None, Vec::new(), false);
-    let mut arguments = arguments.into_iter();
-    while let Some(option) = arguments.next() {
-        let mut value = || arguments.next().context(USAGE);
-        match option.to_str() {
-            Some("--bin") => bin = Some(std::path::absolute(value()?)?),
-            Some("--only") => filters.push(value()?.to_string_lossy().into_owned()),
-            Some("--small") => is_small = true,
-            _ => bail!("{USAGE}"),
-        }
-    }
+pub fn build(options: &Options) -> Result<()> {
+    let filters = &options.only;
     let mut packages = setup::for_building();
     packages.push(Package::with_program("xz-utils", "xz"));
     setup::install_system_packages(&packages)?;
-    if bin.is_none() {
-        run(cargo().args(["build", "--release", "--package", "warpline"]))?;
-    }
-    let is_release = bin.is_none();
-    let warpline = bin.unwrap_or_else(release_folder).join("warpline");
+    let warpline = options.warpline.folder(Profile::Release)?.join("warpline");
+    let profile = if options.warpline.is_given() { Profile::Development } else { Profile::Release };
 
     let (kit, contents) = (target_folder().join("gpu-kit"), target_folder().join("gpu-kit-parts"));
     for stale in [&kit, &contents] {
@@ -69,15 +62,15 @@ pub fn build(arguments: Vec<OsString>) -> Result<()> {
         program.errors.is_empty()
             && !program.needs_simulator
             && program.devices.iter().any(|device| device == "sim")
-            && is_selected(&program.name, &filters)
+            && is_selected(&program.name, filters)
     });
     if filters.is_empty()
         || filters.iter().any(|it| it.starts_with("shader") || it.starts_with("vulkan"))
     {
-        pack_shader_tests(&contents, &filters, is_release)?;
+        pack_shader_tests(&contents, filters, profile)?;
     }
     let mut failures = build_tests(&warpline, &programs, &contents);
-    failures.extend(crate::bench::pack(&warpline, &contents, &filters, is_small)?);
+    failures.extend(crate::bench::pack(&warpline, &contents, filters, options.small)?);
     let count = Entry::all(&contents)?.len();
 
     assemble(&kit, &contents)?;
@@ -94,7 +87,7 @@ pub fn build(arguments: Vec<OsString>) -> Result<()> {
 
 pub fn build_runner() -> Result<PathBuf> {
     run(cargo().args(["build", "--quiet", "--package", "warpline-kit"]))?;
-    Ok(target_folder().join("debug/warpline-kit"))
+    Ok(Profile::Development.folder().join("warpline-kit"))
 }
 
 pub fn copy_stripped(program: &Path, copy: &Path) -> Result<()> {
@@ -102,16 +95,15 @@ pub fn copy_stripped(program: &Path, copy: &Path) -> Result<()> {
 }
 
 /// The shaders' tests, as the topics `shader-*` and `vulkan-*`, and a runner with no LLVM in it.
-fn pack_shader_tests(contents: &Path, filters: &[String], is_release: bool) -> Result<()> {
-    let (profile, folder) = if is_release { ("release", "release") } else { ("dev", "debug") };
+fn pack_shader_tests(contents: &Path, filters: &[String], profile: Profile) -> Result<()> {
     // With the whole workspace's features, these are the examples that its tests have built.
-    run(cargo().args(["build", "--workspace", "--profile", profile]).args([
+    run(cargo().args(["build", "--workspace", "--profile", profile.name()]).args([
         "--example",
         "prebuilt",
         "--example",
         "pack_kit",
     ]))?;
-    let examples = target_folder().join(folder).join("examples");
+    let examples = profile.folder().join("examples");
     copy_stripped(&examples.join("prebuilt"), &contents.join(SHADER_RUNNER))?;
     run(Command::new(examples.join("pack_kit")).arg(contents).args(filters))
 }

@@ -5,6 +5,7 @@ mod bench_build;
 mod bench_host;
 mod dist;
 mod gpu_kit;
+mod options;
 mod process;
 mod setup;
 mod suite;
@@ -13,58 +14,60 @@ mod tools;
 use std::ffi::OsString;
 use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
+use clap::Parser;
 
-use crate::process::{cargo, release_folder, repository, run};
+use crate::process::{Profile, build_warpline, cargo, repository, run};
 use crate::tools::Tools;
 
-const USAGE: &str = "\
-Usage: cargo xtask TASK
-
-  demo              Install what is missing, build, and run an example on a GPU or the simulator
-  test [ARGS]       Install what the tests need, and run `cargo test --workspace ARGS`
-  setup             Only install what the tests need
-  exec COMMAND...   Run a command with the test tools on PATH
-  suite FOLDER...   Build and run outside programs; `suite --help` says how
-  bench [NAME...]   Compare programs with their CUDA twins; `bench --help` says how
-  bench-build       Measure builds of many kernels beside nvcc's
-  bench-host        Time programs on the CPU beside Clang, GCC and PoCL; `--help` says how
-  dist              Build a Debian package in target/dist
-  gpu-kit           Pack the device tests and benchmarks for a GPU machine, in target/gpu-kit
-";
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install what is missing, build, and run an example on a GPU or the simulator
+    Demo,
+    /// Install what the tests need, and run `cargo test --workspace ARGUMENTS`
+    #[command(disable_help_flag = true)]
+    Test,
+    /// Only install what the tests need
+    Setup,
+    /// Run a command with the test tools on PATH
+    Exec {
+        #[arg(required = true, trailing_var_arg = true)]
+        command: Vec<OsString>,
+    },
+    Suite(suite::Suite),
+    Bench(bench::Options),
+    BenchBuild(bench_build::Options),
+    BenchHost(bench_host::Options),
+    /// Build a Debian package in target/dist
+    Dist,
+    GpuKit(gpu_kit::Options),
+}
 
 fn main() -> ExitCode {
-    let mut arguments = std::env::args_os().skip(1);
-    let task = arguments.next().unwrap_or_default();
-    match run_task(&task.to_string_lossy(), arguments.collect()) {
+    // Cargo's arguments pass as they are, a first `--` included.
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let is_test = arguments.get(1).is_some_and(|task| task == "test");
+    let for_cargo = if is_test { arguments.split_off(2) } else { Vec::new() };
+    let result = match Task::parse_from(arguments) {
+        Task::Demo => demo(),
+        Task::Test => test(&for_cargo),
+        Task::Setup => Tools::install().map(drop),
+        Task::Exec { command } => Tools::install()
+            .and_then(|tools| run(tools.provide(Command::new(&command[0]).args(&command[1..])))),
+        Task::Suite(suite) => suite::run(&suite),
+        Task::Bench(options) => bench::run(&options),
+        Task::BenchBuild(options) => bench_build::run(&options),
+        Task::BenchHost(options) => bench_host::run(options),
+        Task::Dist => dist::build_package(),
+        Task::GpuKit(options) => gpu_kit::build(&options),
+    };
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE
         }
-    }
-}
-
-fn run_task(task: &str, arguments: Vec<OsString>) -> Result<()> {
-    match task {
-        "demo" => demo(),
-        "test" => test(&arguments),
-        "setup" => Tools::install().map(drop),
-        "exec" => {
-            let (program, arguments) = arguments.split_first().context("`exec` needs a command")?;
-            run(Tools::install()?.provide(Command::new(program).args(arguments)))
-        }
-        "suite" => suite::run(arguments),
-        "bench" => bench::run(arguments),
-        "bench-build" => bench_build::run(arguments),
-        "bench-host" => bench_host::run(arguments),
-        "dist" => dist::build_package(),
-        "gpu-kit" => gpu_kit::build(arguments),
-        "" | "help" | "--help" | "-h" => {
-            print!("{USAGE}");
-            Ok(())
-        }
-        _ => bail!("unknown task `{task}`\n\n{USAGE}"),
     }
 }
 
@@ -78,8 +81,8 @@ fn test(arguments: &[OsString]) -> Result<()> {
 
 fn demo() -> Result<()> {
     setup::install_system_packages(&setup::for_building())?;
-    run(cargo().args(["build", "--release", "--package", "warpline"]))?;
-    let warpline = || Command::new(release_folder().join("warpline"));
+    let bin = build_warpline(Profile::Release)?;
+    let warpline = || Command::new(bin.join("warpline"));
     let has_gpu = warpline().args(["devices", "--require", "cuda"]).output()?.status.success();
     let arguments = ["run", "--device", if has_gpu { "cuda" } else { "sim" }, "examples/heat.c"];
     eprintln!("\n$ target/release/warpline {}", arguments.join(" "));

@@ -16,8 +16,33 @@ pub fn target_folder() -> PathBuf {
     own_path.ancestors().nth(2).map_or_else(|| repository().join("target"), Path::to_owned)
 }
 
-pub fn release_folder() -> PathBuf {
-    target_folder().join("release")
+#[derive(Clone, Copy)]
+pub enum Profile {
+    Development,
+    Release,
+}
+
+impl Profile {
+    /// What cargo calls it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Development => "dev",
+            Self::Release => "release",
+        }
+    }
+
+    pub fn folder(self) -> PathBuf {
+        target_folder().join(match self {
+            Self::Development => "debug",
+            Self::Release => "release",
+        })
+    }
+}
+
+/// Returns the folder of the executables.
+pub fn build_warpline(profile: Profile) -> Result<PathBuf> {
+    run(cargo().args(["build", "--profile", profile.name(), "--package", "warpline"]))?;
+    Ok(profile.folder())
 }
 
 /// Cargo in the repository's root.

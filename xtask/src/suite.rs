@@ -2,71 +2,94 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
-use std::{fs, path, thread};
+use std::{fs, thread};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
+use clap::Args;
 use warpline_test_programs::{Finished, compiler_for, entries, is_source, run_with_limit};
 
-use crate::process::target_folder;
+use crate::options::{absolute_path, seconds};
+use crate::process::{Profile, target_folder};
 use crate::tools::Tools;
-
-const USAGE: &str = "\
-Usage: cargo xtask suite [OPTIONS] PATH... [-- FLAGS]
-
-Each C, C++ or Fortran file under the PATHs is one program, compiled with FLAGS. Its PTX goes through
-ptxas, and it passes if it exits with 0. Results gather in OUT/results.tsv, with a log for each program.
-
-  --make            Each PATH is instead a folder to build with `make CC=... CXX=... FC=... FLAGS`
-  --fortran         Take the Fortran files, and not those of C and C++
-  --cc-is-c++       With --make, set CC to the C++ compiler
-  --incremental     With --make, keep the objects that are up to date
-  --arguments FILE  With --make, run only the folders listed, one `NAME COMMAND...` a line
-  --build-only      Do not run anything
-  --device D        Run on this device (default: sim)
-  --expect TEXT     A run passes only if its output holds TEXT
-  --reject TEXT     A run fails if its output holds TEXT; may be repeated
-  --failed          Skip the programs that passed last time
-  --timeout S       The seconds that one run may take (default: 60)
-  --jobs N          How many programs to work on at once (default: 1)
-  --bin FOLDER      Where warpline-cc is (default: target/debug)
-  --out FOLDER      Where the results go (default: target/suite)
-";
 
 const BUILD_LIMIT: Duration = Duration::from_secs(600);
 
-#[derive(Default)]
-struct Suite {
+/// Build and run outside programs
+///
+/// Each C, C++ or Fortran file under the PATHS is one program, compiled with FLAGS. Its PTX goes through
+/// ptxas, and it passes if it exits with 0. Results gather in OUT/results.tsv, with a log for each program.
+#[derive(Args)]
+#[command(verbatim_doc_comment)]
+pub struct Suite {
+    #[arg(required = true, value_parser = absolute_path())]
     paths: Vec<PathBuf>,
+    #[arg(last = true)]
     flags: Vec<OsString>,
+    /// Each path is instead a folder to build with `make CC=... CXX=... FC=... FLAGS`
+    #[arg(long)]
     make: bool,
+    /// Take the Fortran files, and not those of C and C++
+    #[arg(long)]
     fortran: bool,
+    /// With --make, set CC to the C++ compiler
+    #[arg(long = "cc-is-c++")]
     cc_is_cxx: bool,
+    /// With --make, keep the objects that are up to date
+    #[arg(long)]
     incremental: bool,
-    commands: BTreeMap<String, Vec<String>>,
+    /// With --make, run only the folders listed, one `NAME COMMAND...` a line
+    #[arg(long = "arguments", value_name = "FILE", value_parser = read_commands)]
+    commands: Option<Commands>,
+    /// Do not run anything
+    #[arg(long)]
     build_only: bool,
+    /// Run on this device
+    #[arg(long, default_value = "sim")]
     device: String,
+    /// A run passes only if its output holds this text
+    #[arg(long = "expect", value_name = "TEXT")]
     expected: Option<String>,
+    /// A run fails if its output holds this text. Give it again for more
+    #[arg(long = "reject", value_name = "TEXT")]
     rejected: Vec<String>,
+    /// Skip the programs that passed last time
+    #[arg(long = "failed")]
     only_failed: bool,
+    /// The seconds that one run may take
+    #[arg(long, value_name = "S", value_parser = seconds, default_value = "60")]
     timeout: Duration,
-    jobs: usize,
+    /// How many programs to work on at once
+    #[arg(long, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    /// The folder of warpline-cc
+    #[arg(long, value_parser = absolute_path(), default_value_os_t = Profile::Development.folder())]
     bin: PathBuf,
+    /// Where the results go
+    #[arg(long, value_parser = absolute_path(), default_value_os_t = target_folder().join("suite"))]
     out: PathBuf,
+}
+
+/// The command that runs each folder's program.
+type Commands = BTreeMap<String, Vec<String>>;
+
+fn read_commands(path: &str) -> std::io::Result<Commands> {
+    let entry = |line: &str| {
+        let mut words = line.split_whitespace().map(str::to_owned);
+        Some((words.next()?, words.collect()))
+    };
+    Ok(fs::read_to_string(path)?.lines().filter_map(entry).collect())
 }
 
 /// How far a program got: `pass`, `built`, or the step that failed.
 type Verdict = &'static str;
 
-pub fn run(arguments: Vec<OsString>) -> Result<()> {
-    if arguments.first().is_none_or(|first| first == "--help") {
-        print!("{USAGE}");
-        return Ok(());
-    }
-    let suite = Suite::parse(arguments)?;
+pub fn run(suite: &Suite) -> Result<()> {
+    ensure!(suite.bin.join("warpline").exists(), "build Warpline first: `cargo build -p warpline`");
     let tools = Tools::install()?;
     fs::create_dir_all(&suite.out)?;
     let table = suite.out.join("results.tsv");
@@ -98,7 +121,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
         }
     };
     thread::scope(|scope| {
-        let workers: Vec<_> = (0..suite.jobs).map(|_| scope.spawn(work)).collect();
+        let workers: Vec<_> = (0..suite.jobs.get()).map(|_| scope.spawn(work)).collect();
         workers.into_iter().try_for_each(|worker| worker.join().expect("no worker panics"))
     })?;
 
@@ -126,55 +149,6 @@ fn first_complaint(finished: &Finished) -> &str {
 }
 
 impl Suite {
-    fn parse(arguments: Vec<OsString>) -> Result<Self> {
-        let mut suite = Suite {
-            device: "sim".into(),
-            timeout: Duration::from_secs(60),
-            jobs: 1,
-            bin: target_folder().join("debug"),
-            out: target_folder().join("suite"),
-            ..Suite::default()
-        };
-        let mut arguments = arguments.into_iter();
-        while let Some(argument) = arguments.next() {
-            let option = argument.to_string_lossy();
-            let mut value = || {
-                let value = arguments.next().and_then(|value| value.into_string().ok());
-                value.with_context(|| format!("`{option}` needs a value"))
-            };
-            match &*option {
-                "--" => break,
-                "--make" => suite.make = true,
-                "--fortran" => suite.fortran = true,
-                "--cc-is-c++" => suite.cc_is_cxx = true,
-                "--incremental" => suite.incremental = true,
-                "--build-only" => suite.build_only = true,
-                "--failed" => suite.only_failed = true,
-                "--device" => suite.device = value()?,
-                "--expect" => suite.expected = Some(value()?),
-                "--reject" => suite.rejected.push(value()?),
-                "--timeout" => suite.timeout = Duration::from_secs(value()?.parse()?),
-                "--jobs" => suite.jobs = value()?.parse::<usize>()?.max(1),
-                "--bin" => suite.bin = path::absolute(value()?)?,
-                "--out" => suite.out = path::absolute(value()?)?,
-                "--arguments" => {
-                    for line in fs::read_to_string(value()?)?.lines() {
-                        let mut words = line.split_whitespace().map(str::to_owned);
-                        suite.commands.extend(words.next().map(|name| (name, words.collect())));
-                    }
-                }
-                _ if option.starts_with("--") => bail!("unknown option `{option}`\n\n{USAGE}"),
-                _ => suite.paths.push(path::absolute(&argument)?),
-            }
-        }
-        suite.flags = arguments.collect();
-        ensure!(
-            suite.bin.join("warpline").exists(),
-            "build Warpline first: `cargo build -p warpline`"
-        );
-        Ok(suite)
-    }
-
     fn programs(&self) -> Result<Vec<PathBuf>> {
         let (mut programs, mut open) = (Vec::new(), self.paths.clone());
         while let Some(path) = open.pop() {
@@ -258,7 +232,8 @@ impl Suite {
             command.current_dir(&self.out);
             return Some(command);
         }
-        let (program, arguments) = self.commands.get(path.file_name()?.to_str()?)?.split_first()?;
+        let (program, arguments) =
+            self.commands.as_ref()?.get(path.file_name()?.to_str()?)?.split_first()?;
         let mut command = Command::new(path.join(program));
         command.args(arguments).current_dir(path);
         Some(command)

@@ -10,92 +10,66 @@ mod times;
 mod twins;
 mod verdict;
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf, absolute};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
 
 use self::build::{Compiler, Compilers};
 use self::simulate::Simulator;
 use self::table::Row;
 pub use self::times::pack;
 use self::twins::Twin;
-use crate::process::{cargo, run as run_command, target_folder};
-
-const USAGE: &str = "\
-Usage: cargo xtask bench [OPTIONS] [NAME...]
-
-Runs OpenMP programs and their CUDA twins on the simulator, checks their results, and compares their
-estimated times on an H100. Each one's PTX, output, counts and cost by opcode stay in OUT/NAME.
-
-  --from FOLDER      Take the twins in this folder instead of the project's own. They are NAME.c or
-                     NAME.cpp with NAME.cu, one file that is both under `nvcc -x cu`, or folders
-                     NAME-omp and NAME-cuda with Makefiles
-  --arguments FILE   Run only the twins listed, one `NAME ARGUMENT...` a line. A line for NAME-cuda
-                     gives that side other arguments
-  --fortran          Take the kernels that are ported to Fortran, and compare each with its C version too
-  --clang            Also compare with Clang 19, for single files
-  --times            Time the project's kernels on this machine's GPU instead
-  --timeout S        The seconds that one run may take (default: 300)
-  --jobs N           How many twins to work on at once (default: all cores)
-  --bin FOLDER       Use the warpline in this folder, instead of building one
-  --out FOLDER       Where the results go (default: target/bench)
-";
+use crate::options::{Warpline, absolute_path, seconds};
+use crate::process::{Profile, target_folder};
 
 /// Programs that measure the runtime, so that their kernels are not worth counting.
 const ONLY_TIMED: [&str; 2] = ["latency", "transfer"];
 
-#[derive(Default)]
-struct Options {
+/// Compare programs with their CUDA twins
+///
+/// Runs both on the simulator, checks their results, and compares their estimated times on an H100.
+/// Each one's PTX, output, counts and cost by opcode stay in OUT/NAME.
+#[derive(Args)]
+#[command(verbatim_doc_comment)]
+pub struct Options {
     names: Vec<String>,
+    /// Take the twins in this folder instead of the project's own. They are NAME.c or
+    /// NAME.cpp with NAME.cu, one file that is both under `nvcc -x cu`, or folders
+    /// NAME-omp and NAME-cuda with Makefiles
+    #[arg(long, value_name = "FOLDER", value_parser = absolute_path(), verbatim_doc_comment)]
     from: Option<PathBuf>,
+    /// Run only the twins listed, one `NAME ARGUMENT...` a line. A line for NAME-cuda
+    /// gives that side other arguments
+    #[arg(long, value_name = "FILE", verbatim_doc_comment)]
     arguments: Option<PathBuf>,
-    wants_clang: bool,
+    /// Take the kernels that are ported to Fortran, and compare each with its C version too
+    #[arg(long = "fortran")]
     wants_fortran: bool,
+    /// Also compare with Clang 19, for single files
+    #[arg(long = "clang")]
+    wants_clang: bool,
+    /// Time the project's kernels on this machine's GPU instead
+    #[arg(long = "times")]
     wants_times: bool,
+    /// The seconds that one run may take
+    #[arg(long, value_name = "S", value_parser = seconds, default_value = "300")]
     timeout: Duration,
-    jobs: usize,
-    bin: Option<PathBuf>,
+    /// How many twins to work on at once [default: all cores]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    warpline: Warpline,
+    /// Where the results go
+    #[arg(long, value_parser = absolute_path(), default_value_os_t = target_folder().join("bench"))]
     out: PathBuf,
 }
 
 impl Options {
-    fn parse(arguments: Vec<OsString>) -> Result<Self> {
-        let mut options = Options {
-            timeout: Duration::from_secs(300),
-            jobs: thread::available_parallelism().map_or(1, usize::from),
-            out: target_folder().join("bench"),
-            ..Options::default()
-        };
-        let mut arguments = arguments.into_iter();
-        while let Some(argument) = arguments.next() {
-            let option = argument.to_string_lossy();
-            let mut value =
-                || arguments.next().with_context(|| format!("`{option}` needs a value"));
-            let number = |value: OsString| {
-                let number = value.to_str().and_then(|text| text.parse().ok()).filter(|&it| it > 0);
-                number.with_context(|| format!("`{option}` needs a positive number"))
-            };
-            match &*option {
-                "--from" => options.from = Some(absolute(value()?)?),
-                "--arguments" => options.arguments = Some(value()?.into()),
-                "--clang" => options.wants_clang = true,
-                "--fortran" => options.wants_fortran = true,
-                "--times" => options.wants_times = true,
-                "--timeout" => options.timeout = Duration::from_secs(number(value()?)? as u64),
-                "--jobs" => options.jobs = number(value()?)?,
-                "--bin" => options.bin = Some(absolute(value()?)?),
-                "--out" => options.out = absolute(value()?)?,
-                _ if option.starts_with('-') => bail!("unknown option `{option}`\n\n{USAGE}"),
-                name => options.names.push(name.to_owned()),
-            }
-        }
-        Ok(options)
-    }
-
     fn twins(&self) -> Result<Vec<Twin>> {
         let mut twins = self.from.as_deref().map_or_else(twins::own, twins::find)?;
         if self.wants_fortran {
@@ -116,35 +90,17 @@ impl Options {
             [] => self.wants_times || self.from.is_some() || !ONLY_TIMED.contains(&&*twin.name),
             names => names.contains(&twin.name),
         });
-        ensure!(!twins.is_empty(), "there are no twins to run\n\n{USAGE}");
+        ensure!(!twins.is_empty(), "there are no twins to run; see `--help`");
         Ok(twins)
-    }
-
-    /// Kernels are the same whichever way the compiler was built. Times need a release's runtime.
-    fn warpline(&self) -> Result<PathBuf> {
-        if let Some(folder) = &self.bin {
-            ensure!(
-                folder.join("warpline").exists(),
-                "there is no warpline in {}",
-                folder.display()
-            );
-            return Ok(folder.join("warpline"));
-        }
-        let (profile, folder) =
-            if self.wants_times { ("release", "release") } else { ("dev", "debug") };
-        run_command(cargo().args(["build", "--profile", profile, "--package", "warpline"]))?;
-        Ok(target_folder().join(folder).join("warpline"))
     }
 }
 
-pub fn run(arguments: Vec<OsString>) -> Result<()> {
-    if arguments.iter().any(|argument| argument == "--help") {
-        print!("{USAGE}");
-        return Ok(());
-    }
-    let options = Options::parse(arguments)?;
+pub fn run(options: &Options) -> Result<()> {
     let twins = options.twins()?;
-    let compilers = Compilers::install(options.warpline()?, options.wants_clang)?;
+    // Kernels are the same whichever way the compiler was built. Times need a release's runtime.
+    let profile = if options.wants_times { Profile::Release } else { Profile::Development };
+    let warpline = options.warpline.folder(profile)?.join("warpline");
+    let compilers = Compilers::install(warpline, options.wants_clang)?;
     if options.wants_times {
         return times::run(compilers, &twins, &options.out.join("times"));
     }
@@ -161,7 +117,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
             }
         }
     };
-    thread::scope(|scope| (0..options.jobs).for_each(|_| drop(scope.spawn(work))));
+    let jobs = options.jobs.map_or_else(thread::available_parallelism, Ok)?.get();
+    thread::scope(|scope| (0..jobs).for_each(|_| drop(scope.spawn(work))));
     let mut rows = rows.into_inner().expect("no worker panics");
     rows.sort_by(|one, other| one.name.cmp(&other.name));
     if !rows.is_empty() {

@@ -37,11 +37,16 @@ pub struct Built {
 }
 
 impl Built {
-    pub fn new(compiler: Compiler, subject: &Subject, options: &Options) -> Result<Self> {
+    pub fn new(
+        compiler: Compiler,
+        subject: &Subject,
+        bin: &Path,
+        options: &Options,
+    ) -> Result<Self> {
         let folder = options.out.join(&subject.name);
         fs::create_dir_all(&folder)?;
         let program = folder.join(format!("{compiler:?}").to_lowercase());
-        let mut command = command_for(compiler, subject, options)?;
+        let mut command = command_for(compiler, subject, bin, options)?;
         command.args(&subject.inputs).args(&options.flags).args(["-lm", "-o"]).arg(&program);
         let (recipe, stamp) = (recipe(&command, subject)?, program.with_extension("built"));
         let earlier = fs::read_to_string(&stamp).unwrap_or_default();
@@ -71,13 +76,18 @@ fn recipe(command: &Command, subject: &Subject) -> Result<String> {
     Ok(format!("{command:?} {:?} {newest:?}\n", changed(command.get_program().as_ref())))
 }
 
-fn command_for(compiler: Compiler, subject: &Subject, options: &Options) -> Result<Command> {
+fn command_for(
+    compiler: Compiler,
+    subject: &Subject,
+    bin: &Path,
+    options: &Options,
+) -> Result<Command> {
     let is_c = subject.inputs.iter().any(|it| it.as_encoded_bytes().ends_with(b".c"));
     let is_fortran = subject.inputs.iter().any(|it| compiler_for(it.as_ref()) == "fc");
     let choose = |names: [&'static str; 3]| names[if is_fortran { 2 } else { usize::from(!is_c) }];
     let mut command = Command::new(match compiler {
         Compiler::Warpline | Compiler::WithoutLanes => {
-            options.bin.join(choose(["warpline-cc", "warpline-c++", "warpline-fc"]))
+            bin.join(choose(["warpline-cc", "warpline-c++", "warpline-fc"]))
         }
         Compiler::Clang | Compiler::Pocl => {
             Toolchain::find()?.program(choose(["clang", "clang++", "flang"]))
