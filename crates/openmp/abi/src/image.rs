@@ -171,6 +171,8 @@ pub struct KernelFacts {
     pub read_only_arguments: u64,
     /// Bit `k` is set if argument `k` is a pointer that it only follows, and never keeps or compares.
     pub followed_arguments: u64,
+    /// Whether all the code that was linked with it tells the CPU device from the host.
+    pub knows_cpu: bool,
     /// Other kernels of the image that do the same for the same arguments, the fastest first.
     pub versions: Vec<String>,
     /// When it may be launched, if it is such a version.
@@ -204,6 +206,7 @@ impl KernelFacts {
             unread_arguments: 0,
             read_only_arguments: 0,
             followed_arguments: 0,
+            knows_cpu: false,
             versions: Vec::new(),
             conditions: Conditions::default(),
         }
@@ -257,6 +260,7 @@ impl KernelFacts {
                 "unread_arguments" => facts.unread_arguments = number()?,
                 "read_only_arguments" => facts.read_only_arguments = number()?,
                 "followed_arguments" => facts.followed_arguments = number()?,
+                "knows_cpu" => facts.knows_cpu = number()? != 0,
                 "precomputed" => facts.precomputed.push(formula()?),
                 "iterations" => facts.iterations = Some(formula()?),
                 "wanted_threads" => facts.wanted_threads = Some(formula()?),
@@ -304,6 +308,7 @@ impl fmt::Display for KernelFacts {
             ("unread_arguments", self.unread_arguments),
             ("read_only_arguments", self.read_only_arguments),
             ("followed_arguments", self.followed_arguments),
+            ("knows_cpu", self.knows_cpu.into()),
             ("needs_threads", self.conditions.threads.into()),
             ("needs_aligned", self.conditions.aligned_parameters),
             ("needs_disjoint", self.conditions.needs_disjoint.into()),

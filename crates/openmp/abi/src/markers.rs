@@ -39,6 +39,9 @@ pub const CONTRACTION_ATTRIBUTE: &str = "warpline-contraction";
 pub const CONTRACTION_BY_DEFAULT: &str = "default";
 /// On a function whose `float` arithmetic takes subnormal numbers as zero on a device.
 pub const FLUSH_ATTRIBUTE: &str = "warpline-flush-subnormals";
+/// On the declaration of [`Marker::IsDevice`]. Without it the unit is of release 0.1.0, whose selectors
+/// take the CPU device for the host.
+pub const KNOWS_CPU_ATTRIBUTE: &str = "warpline-knows-cpu";
 /// Starts the name of each lock of [`Marker::CriticalBegin`]: a zeroed, weak `long[4]`, of which the
 /// host and each device have their own.
 pub const LOCK_PREFIX: &str = "__warpline_lock_";

@@ -1,6 +1,6 @@
 //! What the CPU device and reverse offload need of the host's threads, and the library functions that differ for its code.
 
-use crate::{device_routines, host_teams, root_threads};
+use crate::{host_teams, root_threads};
 use std::ffi::{CStr, c_int};
 use warpline_runtime::{HostThreads, Wishes};
 
@@ -16,15 +16,9 @@ pub const HOST_THREADS: HostThreads = HostThreads {
     replace,
 };
 
+/// As on a GPU, the device's variables are never destroyed.
 fn replace(symbol: &CStr) -> Option<usize> {
-    let function = match symbol.to_bytes() {
-        // As on a GPU, the device's variables are never destroyed.
-        b"__cxa_atexit" => do_nothing,
-        // A library from release 0.1.0 asks libomp.
-        b"omp_is_initial_device" => device_routines::is_on_host,
-        _ => return None,
-    };
-    Some(function as usize)
+    (symbol == c"__cxa_atexit").then_some(do_nothing as *const () as usize)
 }
 
 extern "C" fn do_nothing() -> c_int {

@@ -65,6 +65,15 @@ fn the_cpu_device_needs_an_executable_that_it_can_load_again() {
 }
 
 #[test]
+fn the_cpu_device_refuses_code_that_would_take_it_for_the_host() {
+    let project = Project::new();
+    project.run("warpline-cc main.c twice.c; WARPLINE_DEVICE=cpu ./a.out");
+    // The images of release 0.1.0 lack the key.
+    project.run("sed -i 's/knows_cpu=1/           /' a.out; ./a.out");
+    project.fails("WARPLINE_DEVICE=cpu ./a.out", &["release 0.1.0", "link it again"]);
+}
+
+#[test]
 fn a_finished_object_and_its_neighbours_keep_their_own_variables_on_the_cpu() {
     let project = Project::new();
     project.write(

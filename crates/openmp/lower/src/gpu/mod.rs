@@ -83,19 +83,21 @@ pub fn link(
     options: &LinkOptions,
     cache: Option<&dyn Cache>,
 ) -> Result<Image, Error> {
-    let (bitcode, declarations, parts) = {
+    let (bitcode, declarations, parts, knows_cpu) = {
         let context = Context::new();
         let machine = machine(options)?;
-        let Some(module) = units::link(&context, &machine, units, overrides)? else {
+        let Some(units::Joined { module, knows_cpu }) =
+            units::link(&context, &machine, units, overrides)?
+        else {
             return Ok(Image::default());
         };
         let program = Program { module: &module, target: TARGET, machine: &machine, options };
         let declarations = prepare(&program)?;
         let parts = parts::divide(&program);
-        (module.to_bitcode(), declarations, parts)
+        (module.to_bitcode(), declarations, parts, knows_cpu)
     };
     let compiler = parts::Compiler { declarations: &declarations, options, cache };
-    parts::join(TARGET, compiler.compile_all(&bitcode, &parts))
+    parts::join(TARGET, compiler.compile_all(&bitcode, &parts), knows_cpu)
 }
 
 fn machine(options: &LinkOptions) -> Result<TargetMachine, Error> {

@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use warpline_abi::markers::Declaration;
+use warpline_abi::markers::{Declaration, KNOWS_CPU_ATTRIBUTE, Marker};
 use warpline_abi::offload::CALLEE_SECTION;
+use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::{Builder, Linkage, Module, Opcode, Value};
 
 use crate::initialisers;
@@ -12,6 +13,18 @@ use crate::regions::Declarations;
 /// Flang's routines that compare the dynamic types of descriptors, and how many of those each takes.
 const TYPE_TESTS: [(&str, usize); 3] =
     [("_FortranAClassIs", 1), ("_FortranASameTypeAs", 2), ("_FortranAExtendsTypeOf", 2)];
+
+pub fn vouch_for_selectors(module: &Module) {
+    if let Some(marker) = module.function(Marker::IsDevice.name()) {
+        marker.set_string_attribute(Function, KNOWS_CPU_ATTRIBUTE, "");
+    }
+}
+
+/// Whether a unit's device bitcode has no selector that would take the CPU device for the host.
+pub fn is_vouched_for(unit: &Module) -> bool {
+    let marker = unit.function(Marker::IsDevice.name());
+    marker.is_none_or(|it| it.string_attribute(Function, KNOWS_CPU_ATTRIBUTE).is_some())
+}
 
 /// The fields of [`warpline_abi::offload::CpuDevice`], unless all are zero.
 pub fn describe<'ctx>(

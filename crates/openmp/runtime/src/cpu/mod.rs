@@ -19,7 +19,7 @@ use crate::{Device, Error, Location, Result, Wishes};
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::sync::Mutex;
-use warpline_abi::image::{CONSTRUCTOR_KERNEL, Header};
+use warpline_abi::image::CONSTRUCTOR_KERNEL;
 use warpline_abi::markers::Declaration;
 
 /// The host's code for a target region, which takes the kernel's arguments.
@@ -63,16 +63,15 @@ impl Device {
         done: usize,
     ) -> Result<()> {
         let units = &binary.units[done..];
+        if needs_newer_code(binary, units.iter().any(Option::is_none) && !self.has_unified_memory())
+        {
+            return Err(cannot_run("this code of release 0.1.0").help("compile and link it again"));
+        }
         if self.has_unified_memory() {
             return match units.iter().flatten().any(|unit| unit.has_local_variables != 0) {
                 true => Err(cannot_run("`declare target local` with `unified_shared_memory`")),
                 false => Ok(()),
             };
-        }
-        if units.iter().any(Option::is_none) && needs_newer_code(binary) {
-            let what =
-                "the constructors, function pointers or virtual calls of release 0.1.0's objects";
-            return Err(cannot_run(what).help("compile them again"));
         }
         for construct in units.iter().flatten().filter_map(|unit| unit.construct) {
             let location = Location::Routine("the constructor of a `declare target` variable");
@@ -89,9 +88,11 @@ fn cannot_run(what: &str) -> Error {
     Error::new(format!("the `cpu` device cannot run {what}")).note("WARPLINE_DEVICE=sim can")
 }
 
-/// Whether some unit has constructors for the device, or lets it call the host's function pointers.
-fn needs_newer_code(binary: &Registered) -> bool {
-    let constructs = |header: Header| header.kernels.iter().any(|it| it.name == CONSTRUCTOR_KERNEL);
-    binary.globals.iter().any(|it| it.kind == Declaration::HostValue)
-        || binary.headers().any(constructs)
+/// Whether some code would choose the host's variants, or a unit that lacks the CPU device's tables may
+/// have constructors for the device, or let it call the host's function pointers.
+fn needs_newer_code(binary: &Registered, lacks_tables: bool) -> bool {
+    let kernels: Vec<_> = binary.headers().flat_map(|it| it.kernels).collect();
+    let needs_tables = kernels.iter().any(|it| it.name == CONSTRUCTOR_KERNEL)
+        || binary.globals.iter().any(|it| it.kind == Declaration::HostValue);
+    lacks_tables && needs_tables || !kernels.iter().all(|it| it.knows_cpu)
 }

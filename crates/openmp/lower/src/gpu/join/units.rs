@@ -15,13 +15,19 @@ const DECLARATIONS_PREFIX: &str = "__warpline_declarations";
 /// LLVM walks all of a module each time that another is linked into it, so units are joined in groups first.
 const GROUP: usize = 24;
 
+pub struct Joined<'ctx> {
+    pub module: Module<'ctx>,
+    /// See [`warpline_abi::image::KernelFacts::knows_cpu`].
+    pub knows_cpu: bool,
+}
+
 /// Returns nothing if no unit has a kernel or declares anything for a device.
 pub fn link<'ctx>(
     context: &'ctx Context,
     machine: &TargetMachine,
     units: &[(&str, &[u8])],
     overrides: &Overrides,
-) -> Result<Option<Module<'ctx>>, Error> {
+) -> Result<Option<Joined<'ctx>>, Error> {
     let unreadable = |name: &str, error: &dyn Display| Problem {
         help: Some("compile it again".to_owned()),
         ..Problem::new(format!("cannot use the device code of {name}: {error}"), None)
@@ -39,6 +45,7 @@ pub fn link<'ctx>(
         return Ok(None);
     }
 
+    let knows_cpu = modules.iter().all(crate::host::cpu_device::is_vouched_for);
     modules.iter().for_each(|module| definitions::choose(module, overrides));
     let mut mentions = HashMap::<String, u32>::new();
     let named = modules.iter().flat_map(|it| it.functions().into_iter().chain(it.aliases()));
@@ -82,7 +89,7 @@ pub fn link<'ctx>(
         _ => join(&mut groups.into_iter().map(|group| (group, "an object")))?,
     };
     crate::verify::verify(&program).map_err(|fault| unreadable("an object", &fault))?;
-    Ok(Some(program))
+    Ok(Some(Joined { module: program, knows_cpu }))
 }
 
 /// Whether two definitions clash is for the host's linker to say.

@@ -1,7 +1,7 @@
 //! What compiling a part gives, how that is stored, and how the parts' outputs become one image.
 
 use indexmap::IndexMap;
-use warpline_abi::image::Header;
+use warpline_abi::image::{Header, KernelFacts};
 use warpline_llvm::Context;
 use warpline_llvm::gpu::GpuTarget;
 
@@ -60,9 +60,14 @@ impl Output {
     }
 }
 
-pub fn join(target: &dyn GpuTarget, results: Vec<Result<Output, Error>>) -> Result<Image, Error> {
+pub fn join(
+    target: &dyn GpuTarget,
+    results: Vec<Result<Output, Error>>,
+    knows_cpu: bool,
+) -> Result<Image, Error> {
     let outputs = gather_problems(results)?;
-    let kernels = outputs.iter().flat_map(|it| it.header.kernels.clone()).collect();
+    let kernels = outputs.iter().flat_map(|it| it.header.kernels.clone());
+    let kernels = kernels.map(|facts| KernelFacts { knows_cpu, ..facts }).collect();
     let code = target.join(&outputs.iter().map(|it| &*it.code).collect::<Vec<_>>());
     let mut regions: Vec<_> = outputs.iter().flat_map(|it| &it.regions).collect();
     regions.sort_by_key(|region| {
