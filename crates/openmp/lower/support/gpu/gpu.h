@@ -106,8 +106,6 @@ void __gpu_lock(uint32_t *lock);
 void __gpu_unlock(uint32_t *lock);
 void *__gpu_malloc(size_t size);
 void *__gpu_aligned_alloc(size_t alignment, size_t size);
-/* The block keeps its alignment, if that is greater. */
-void *__gpu_realloc(void *memory, size_t alignment, size_t size);
 void __gpu_free(void *memory);
 
 #define MIN(a, b) __builtin_elementwise_min(a, (typeof(a))(b))

@@ -2,48 +2,34 @@
  *
  * The driver defines `malloc` and `free`, so the program's calls of those are renamed to these. */
 
-#include "gpu.h"
+#include "heap.h"
 
 void *malloc(size_t);
 void free(void *);
-/* Brackets a copy of bytes that need not have values, for the checker. */
-void __gpu_check_moving(long is_inside);
-
-/* Precedes each block. It keeps the driver's alignment of 16 bytes. */
-typedef struct {
-  size_t size;
-  /* The block's distance from the start of the driver's. */
-  uint32_t offset, alignment;
-} Header;
 
 void *__gpu_aligned_alloc(size_t alignment, size_t size) {
   alignment = MAX(alignment, sizeof(Header));
-  bool is_possible = alignment <= UINT32_MAX && size <= SIZE_MAX - alignment;
+  bool is_possible = alignment <= INT32_MAX && size <= SIZE_MAX - alignment;
   char *allocation = is_possible ? malloc(size + alignment) : nullptr;
   if (!allocation) return nullptr;
   char *memory = allocation + alignment - ((uintptr_t)allocation & (alignment - 1));
-  ((Header *)memory)[-1] = (Header){size, memory - allocation, alignment};
+  *header_of(memory) = (Header){size, memory - allocation, alignment, false};
   return memory;
 }
 
 void *__gpu_malloc(size_t size) { return __gpu_aligned_alloc(1, size); }
 
 void __gpu_free(void *memory) {
-  if (memory) free((char *)memory - ((Header *)memory)[-1].offset);
+  if (memory) free((char *)memory - header_of(memory)->offset);
 }
 
-void *__gpu_realloc(void *memory, size_t alignment, size_t size) {
-  if (memory) alignment = MAX(alignment, ((Header *)memory)[-1].alignment);
-  void *moved = size ? __gpu_aligned_alloc(alignment, size) : nullptr;
+void *realloc(void *memory, size_t size) {
+  void *moved = size ? __gpu_aligned_alloc(memory ? header_of(memory)->alignment : 1, size) : nullptr;
   if (size && !moved) return nullptr;
-  __gpu_check_moving(1);
-  if (memory && moved) __builtin_memcpy(moved, memory, MIN(size, ((Header *)memory)[-1].size));
-  __gpu_check_moving(0);
+  copy_block(moved, memory);
   __gpu_free(memory);
   return moved;
 }
-
-void *realloc(void *memory, size_t size) { return __gpu_realloc(memory, 1, size); }
 
 void *aligned_alloc(size_t alignment, size_t size) { return __gpu_aligned_alloc(alignment, size); }
 

@@ -1,4 +1,4 @@
-/* The omp_* routines that read or set a thread's state, and the allocators. */
+/* The omp_* routines that read or set a thread's state. */
 
 #include "gpu.h"
 
@@ -76,57 +76,3 @@ void omp_get_partition_place_nums(int *) {}
 
 double omp_get_wtime(void) { return __gpu_nanoseconds() * 1e-9; }
 double omp_get_wtick(void) { return 1e-9; }
-
-/* Memory that is allocated at run time comes from the heap, whatever the allocator. A handle from
- * omp_init_allocator keeps only its alignment, in its high half. */
-
-typedef struct {
-  uint32_t key;
-  uintptr_t value;
-} Trait;
-
-uintptr_t omp_init_allocator(uintptr_t, int count, const Trait *traits) {
-  enum { ALIGNMENT_KEY = 2 };
-  uintptr_t alignment = 1;
-  for (int i = 0; i < count; i++)
-    if (traits[i].key == ALIGNMENT_KEY) alignment = traits[i].value;
-  return alignment << 32;
-}
-
-void omp_destroy_allocator(uintptr_t) {}
-INLINE void omp_set_default_allocator(uintptr_t allocator) { self->allocator = allocator; }
-INLINE uintptr_t omp_get_default_allocator(void) { return self->allocator; }
-
-INLINE void *omp_aligned_alloc(size_t alignment, size_t size, uintptr_t allocator) {
-  size_t allocator_alignment = (allocator ? allocator : self->allocator) >> 32;
-  return size ? __gpu_aligned_alloc(MAX(alignment, allocator_alignment), size) : nullptr;
-}
-
-INLINE void *omp_alloc(size_t size, uintptr_t allocator) {
-  return omp_aligned_alloc(1, size, allocator);
-}
-
-INLINE void *omp_aligned_calloc(size_t alignment, size_t count, size_t size, uintptr_t allocator) {
-  size_t bytes;
-  if (__builtin_mul_overflow(count, size, &bytes)) return nullptr;
-  void *memory = omp_aligned_alloc(alignment, bytes, allocator);
-  return memory ? __builtin_memset(memory, 0, bytes) : nullptr;
-}
-
-INLINE void *omp_calloc(size_t count, size_t size, uintptr_t allocator) {
-  return omp_aligned_calloc(1, count, size, allocator);
-}
-
-INLINE void *omp_realloc(void *memory, size_t size, uintptr_t allocator, uintptr_t) {
-  return __gpu_realloc(memory, (allocator || memory ? allocator : self->allocator) >> 32, size);
-}
-
-void omp_free(void *memory, uintptr_t) { __gpu_free(memory); }
-
-INLINE void *__warpline_allocate(size_t alignment, size_t size, uintptr_t allocator) {
-  void *memory = omp_aligned_alloc(alignment, MAX(size, 1), allocator);
-  if (!memory) __gpu_fail("the heap has no room for a variable; raise WARPLINE_HEAP_SIZE", "", 0);
-  return memory;
-}
-
-void __warpline_free(void *memory, uintptr_t) { __gpu_free(memory); }

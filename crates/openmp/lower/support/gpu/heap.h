@@ -1,0 +1,27 @@
+/* The blocks of the device's heap. */
+
+#pragma once
+
+#include "gpu.h"
+
+/* Brackets a copy of bytes that need not have values, for the checker. */
+void __gpu_check_moving(long is_inside);
+
+/* Precedes each block. It keeps the driver's alignment of 16 bytes. */
+typedef struct {
+  size_t size;
+  /* The block's distance from the start of the driver's. */
+  uint32_t offset;
+  uint32_t alignment : 31;
+  /* Whether the address of a pool follows the block's bytes. See allocators.c. */
+  uint32_t has_pool : 1;
+} Header;
+
+static inline Header *header_of(void *memory) { return (Header *)memory - 1; }
+
+/* Copies as much as both hold. Either may be null. */
+static inline void copy_block(void *to, void *from) {
+  __gpu_check_moving(1);
+  if (to && from) __builtin_memcpy(to, from, MIN(header_of(to)->size, header_of(from)->size));
+  __gpu_check_moving(0);
+}
