@@ -54,6 +54,11 @@ functions! {
         /// Says that the next task which this thread makes will execute the request, and has this list of
         /// dependences. The request may then be started before that task runs.
         Defer = "void" defer "void *request, void *dependences";
+        /// Says that the host's version of the request's kernel ends whatever other threads do, and knows
+        /// nothing of the task that runs it.
+        SelfContained = "void" self_contained "void *request";
+        /// Whether the task that follows [`Entry::Defer`] is for a helper thread of libomp's, or a plain one.
+        NeedsHelper = "int" needs_helper "void";
         /// Gives libomp a deferred task with a list of dependences.
         SubmitTask = "void" submit_task "void *task, void *dependences";
         /// The device address of `object` for `use_device_ptr` and `use_device_addr`, in an executed

@@ -23,6 +23,10 @@ pub struct Directive {
     caller: Option<&'static Device>,
     /// It has taken over the request, if there is one.
     job: Option<Arc<Job<'static>>>,
+    /// Whether it runs on the host only because there is no device.
+    lacks_device: bool,
+    /// See [`offload::Entry::SelfContained`]. A directive with no kernel is such.
+    is_self_contained: bool,
 }
 
 pub unsafe extern "C" fn register_binary(images: *const u8, size: usize) {
@@ -103,9 +107,18 @@ pub unsafe extern "C" fn request(
     let caller = if device == offload::HOST_DEVICE { host_teams::device() } else { None };
     let caller = caller
         .and_then(|number| runtime().open_devices().find(|it| it.number() == number as usize));
-    let device = select_device(device, location);
+    let (is_for_host, device) = (device == offload::HOST_DEVICE, select_device(device, location));
+    let lacks_device = !is_for_host && device.is_none() && runtime().device_count() == 0;
     let request = Request::new(action, location);
-    Box::into_raw(Box::new(Directive { request, device, caller, job: None }))
+    let is_self_contained = action != Action::Target;
+    Box::into_raw(Box::new(Directive {
+        request,
+        device,
+        caller,
+        job: None,
+        lacks_device,
+        is_self_contained,
+    }))
 }
 
 pub unsafe extern "C" fn item(
@@ -198,9 +211,17 @@ pub unsafe extern "C" fn set_kernel(
     directive.request.body = Some(kernel.host);
 }
 
+pub unsafe extern "C" fn self_contained(directive: *mut Directive) {
+    // SAFETY: the request is open.
+    unsafe { (*directive).is_self_contained = true };
+}
+
 pub unsafe extern "C" fn defer(directive: *mut Directive, list: *mut List) {
     // SAFETY: the request is open, and compiled code keeps the list for its task.
     let (directive, dependences) = unsafe { (&mut *directive, tasks::dependences(list)) };
+    // Outside a parallel region a plain task runs at once. A helper would only compete for the same cores.
+    tasks::IS_NEXT_PLAIN
+        .set(directive.lacks_device && directive.is_self_contained && libomp::omp_get_level() == 0);
     let Some(device) = directive.device else { return };
     crate::order_hooks::IS_NEXT_FOR_DEVICE.set(true);
     let addresses = directive.request.addresses();
@@ -215,7 +236,8 @@ pub unsafe extern "C" fn defer(directive: *mut Directive, list: *mut List) {
 
 pub unsafe extern "C" fn execute(directive: *mut Directive) {
     // SAFETY: the request is open, and no other thread uses it.
-    let Directive { request, device, caller, job } = unsafe { &mut *directive };
+    let Directive { request, device, caller, job, is_self_contained, .. } =
+        unsafe { &mut *directive };
     match (*device, request.body) {
         _ if let Some(job) = job => job.finish().or_fail(request.location),
         (Some(device), _) => {
@@ -232,7 +254,10 @@ pub unsafe extern "C" fn execute(directive: *mut Directive) {
             let values: Vec<_> = request.arguments.iter_mut().map(Argument::host_value).collect();
             // SAFETY: the fallback takes these arguments.
             let region = || unsafe { fallback(values.as_ptr()) };
-            host_teams::run_fallback(&request.wishes, None, &region);
+            match *is_self_contained && libomp::omp_get_level() == 0 {
+                true => host_teams::run_here(&request.wishes, None, &region),
+                false => host_teams::run_fallback(&request.wishes, None, &region),
+            }
         }
         (None, None) => {}
     }

@@ -171,6 +171,8 @@ table! {
     protected: llvm_omp_target_dynamic_shared_alloc() -> *mut u128 = host_teams::team_memory;
 
     hidden: __warpline_defer(directive: *mut Directive, dependences: *mut List) = directives::defer;
+    hidden: __warpline_self_contained(directive: *mut Directive) = directives::self_contained;
+    hidden: __warpline_needs_helper() -> c_int = tasks::needs_helper;
     hidden: __warpline_submit_task(task: *mut Task, dependences: *mut List) = tasks::submit;
 
     hidden: __warpline_host_league(kernel: Body, arguments: *mut c_void, flags: u32, cost: u32)

@@ -142,16 +142,17 @@ impl Team {
 /// Runs the host's version of a target region, which starts outside any parallel region or task.
 /// `device` is the number of the device that it stands for, unless that is the host.
 pub fn run_fallback(wishes: &Wishes, device: Option<c_int>, region: &(dyn Fn() + Sync)) {
-    let run = || {
-        Team::new(*wishes, device).with_memory(|team| {
-            team.lead(team.usual_threads, || task_settings::keep_during(region))
-        })
-    };
+    let run = || run_here(wishes, device, &|| task_settings::keep_during(region));
     if libomp::omp_get_level() > 0 || libomp::omp_in_explicit_task() != 0 {
         root_threads::run(&run);
     } else {
         run();
     }
+}
+
+/// The same on this thread, for a region that leaves its task and that task's settings alone.
+pub fn run_here(wishes: &Wishes, device: Option<c_int>, region: &dyn Fn()) {
+    Team::new(*wishes, device).with_memory(|team| team.lead(team.usual_threads, region));
 }
 
 /// Runs teams one after another, for a `teams` that is not all of a target region.

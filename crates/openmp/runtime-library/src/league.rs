@@ -68,9 +68,8 @@ impl Queue {
 }
 
 /// How many teams to make, and on how many cores to run them side by side.
-fn plan(region: &Team, flags: u32, is_in_turn: bool) -> (c_int, c_int) {
+fn plan(region: &Team, asked: c_int, flags: u32, is_in_turn: bool) -> (c_int, c_int) {
     let (cores, has) = (region.facts.cores, |flag: u32| flags & flag != 0);
-    let asked = first_given([clause(region.wishes.teams), libomp::omp_get_max_teams()]);
     let iterations = region.wishes.iterations.map(clause);
     let useful = match iterations {
         _ if is_in_turn || !has(DIVIDES) => 1,
@@ -101,10 +100,11 @@ pub unsafe extern "C" fn run(kernel: Body, arguments: *mut c_void, flags: u32, c
     let is_in_turn = has(IN_TURN)
         || has(USES_LIBOMP) && has(HAS_THREADS)
         || has(CALLS_UNSEEN) && HAS_TEAM_VARIABLES.load(Relaxed);
-    let (count, workers) = plan(&region, flags, is_in_turn);
+    let asked = first_given([clause(region.wishes.teams), libomp::omp_get_max_teams()]);
+    let (count, workers) = plan(&region, asked, flags, is_in_turn);
     region.facts.count = count;
     // Lanes would be more teams than the one that was asked for.
-    if region.wishes.teams == 1 && has(ANY_COUNT) && !has(HAS_THREADS) {
+    if asked == 1 && has(ANY_COUNT) && !has(HAS_THREADS) {
         region.facts.vector_bits = 128;
     }
     let threads = match has(NUMBERS_THREADS) {

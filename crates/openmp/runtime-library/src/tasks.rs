@@ -6,6 +6,8 @@ use crate::{chains, order_hooks};
 use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_void};
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use warpline_runtime::Error;
 
 /// libomp's function for a task with dependences. It is looked up and not imported, so that an
@@ -21,6 +23,20 @@ const TIED: c_int = 1;
 thread_local! {
     /// Whether the next task of this thread that has dependences is that of a job.
     pub static IS_NEXT_A_JOB: Cell<bool> = const { Cell::new(false) };
+    /// Whether the next task of this thread that executes a directive needs no helper thread.
+    pub static IS_NEXT_PLAIN: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Whether a task has gone to a helper thread. A plain task that depends on such a one would not start
+/// until its own thread waits.
+static HAS_USED_HELPERS: AtomicBool = AtomicBool::new(false);
+
+pub extern "C" fn needs_helper() -> c_int {
+    let needs_helper = !IS_NEXT_PLAIN.take() || HAS_USED_HELPERS.load(Relaxed);
+    if needs_helper {
+        HAS_USED_HELPERS.store(true, Relaxed);
+    }
+    needs_helper.into()
 }
 
 /// What compiled code builds from `depend` clauses. An `omp_depend_t` points to one.

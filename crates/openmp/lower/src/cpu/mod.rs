@@ -26,6 +26,7 @@ use std::fmt;
 use indexmap::IndexSet;
 use warpline_abi::cpu::league_flags;
 use warpline_abi::markers::{PLACE_ATTRIBUTE, REGION_ATTRIBUTE};
+use warpline_abi::offload::Entry;
 use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::{Builder, Linkage, Module, TargetMachine, Value};
 
@@ -133,13 +134,19 @@ pub fn lower<'ctx>(
     let team_variables = &TeamVariables::new(module, team_variables);
     let mut copies = workshop.as_ref().map(|it| Copies::new(it, team_variables));
     let mut surveyed = Vec::new();
-    for &Launch { kernel, .. } in launches {
+    for &Launch { kernel, ref requests, .. } in launches {
         let league = League::take(module, kernel);
         let original = league.map_or(kernel, |league| league.call.callee());
         let root = copies.as_mut().map_or(Ok(original), |copies| copies.of(original))?;
         let mut survey = Survey::of(root, league.is_some(), team_variables);
         if workshop.is_none() {
             survey.obstacle = Some(Obstacle::new("the build's flags rule them out"));
+        }
+        if survey.obstacle.is_none() && !reaches(root, waiting::listens) {
+            for &request in requests {
+                let (name, void) = (Entry::SelfContained.name(), module.context().void());
+                Builder::before(module, request).call_named(name, void, &[request.operand(0)]);
+            }
         }
         surveyed.push((kernel, league, original, survey));
     }

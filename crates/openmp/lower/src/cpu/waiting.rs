@@ -23,7 +23,7 @@ fn acquires(instruction: Value) -> bool {
         || marker_of(instruction) == Some(Marker::CriticalBegin)
 }
 
-fn listens(instruction: Value) -> bool {
+pub fn listens(instruction: Value) -> bool {
     hears(instruction) || acquires(instruction)
 }
 

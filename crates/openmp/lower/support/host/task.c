@@ -5,6 +5,7 @@
 #include "libomp.h"
 
 void __warpline_error(const char *message, int fatal);
+int __warpline_needs_helper(void);
 void __warpline_submit_task(void *task, void *dependences);
 
 /* libomp's flags for a task. */
@@ -31,7 +32,7 @@ ALWAYS_INLINE void *__warpline_host_task_new(TaskEntry *entry, unsigned long siz
                  (flags & TASK_DETACHABLE ? KMP_DETACHABLE : 0) |
                  (flags & TASK_HAS_CLEANUP ? KMP_HAS_DESTRUCTORS : 0);
   size += STORAGE_OFFSET;
-  struct task *task = flags & TASK_OFFLOAD
+  struct task *task = flags & TASK_OFFLOAD && __warpline_needs_helper()
                           ? __kmpc_omp_target_task_alloc(HERE, kind, size, captures_size, entry, 0)
                           : __kmpc_omp_task_alloc(HERE, kind, size, captures_size, entry);
   if (priority) task->priority = priority;
