@@ -20,6 +20,8 @@ pub const PROCESS_WIDE_SUFFIX: &str = "$process";
 
 const FIRST_LINE: &str = "// warpline-image ";
 const KERNEL_LINE: &str = "// warpline-kernel ";
+const VARIABLE_LINE: &str = "// warpline-unwritten ";
+const UNDEFINED: &str = " undefined";
 
 /// Scratch memory that a kernel asks to have zeroed is at its start, and is this long.
 pub const ZEROED_SCRATCH_BYTES: u64 = 256;
@@ -325,10 +327,21 @@ impl fmt::Display for KernelFacts {
     }
 }
 
+/// A `declare target` variable that the image's code can write only through a kernel's argument.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnwrittenVariable {
+    /// As [`ptx_name`] gives it.
+    pub name: String,
+    /// Whether it is [`crate::markers::Declaration::Undefined`].
+    pub is_undefined: bool,
+}
+
 /// The comment lines that open an image. Its `Display` writes them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Header {
     pub kernels: Vec<KernelFacts>,
+    /// Their lines follow the kernels'.
+    pub variables: Vec<UnwrittenVariable>,
 }
 
 impl Header {
@@ -341,18 +354,30 @@ impl Header {
             Some(other) => return Err(format!("it has format {other}, and not {VERSION}")),
             None => return Err("it has no header".into()),
         }
-        let kernels = lines
+        let kernels = (lines.clone())
             .map_while(|line| line.strip_prefix(KERNEL_LINE))
             .map(|line| KernelFacts::parse(line).ok_or_else(|| format!("`{line}` is not known")))
             .collect::<Result<Vec<_>, _>>()?;
-        Ok(Self { kernels: kernels.concat() })
+        let variable = |line: &str| UnwrittenVariable {
+            name: line.trim_end_matches(UNDEFINED).to_owned(),
+            is_undefined: line.ends_with(UNDEFINED),
+        };
+        let variables = lines.skip(kernels.len()).map_while(|it| it.strip_prefix(VARIABLE_LINE));
+        Ok(Self { kernels: kernels.concat(), variables: variables.map(variable).collect() })
     }
 }
 
 impl fmt::Display for Header {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "{FIRST_LINE}{VERSION}")?;
-        self.kernels.iter().try_for_each(|kernel| writeln!(formatter, "{KERNEL_LINE}{kernel}"))
+        self.kernels.iter().try_for_each(|kernel| writeln!(formatter, "{KERNEL_LINE}{kernel}"))?;
+        self.variables.iter().try_for_each(|UnwrittenVariable { name, is_undefined }| {
+            writeln!(
+                formatter,
+                "{VARIABLE_LINE}{name}{}",
+                if *is_undefined { UNDEFINED } else { "" }
+            )
+        })
     }
 }
 
@@ -379,7 +404,11 @@ mod tests {
             extras: vec![Extra::ThreadLimit, Extra::Scratch],
             ..KernelFacts::new("dot", Division::Threads)
         };
-        let header = Header { kernels: vec![kernel, KernelFacts::new("one", Division::OneTeam)] };
+        let variable = |is_undefined| UnwrittenVariable { name: "table".into(), is_undefined };
+        let header = Header {
+            kernels: vec![kernel, KernelFacts::new("one", Division::OneTeam)],
+            variables: vec![variable(true), variable(false)],
+        };
         assert_eq!(Header::parse(&format!("{header}.version 7.8\n")), Ok(header));
     }
 

@@ -343,5 +343,7 @@ choices! {
         /// one. The device has a copy, but its pointers to it hold the host's address, which is in the
         /// `HostValue` variable `detail`.
         HostAddress = 12,
+        /// Besides `Resident`: the language gives the variable no initial value.
+        Undefined = 13,
     }
 }

@@ -172,7 +172,8 @@ impl Device {
                 return Err(Error::driver("cannot apply WARPLINE_HEAP_SIZE", &error));
             }
         }
-        let variables = self.survey_variables(&mut loaded.homes, serial, globals, &ptx);
+        let variables =
+            self.survey_variables(&mut loaded.homes, serial, globals, &ptx, &header.variables);
         let redirected = variables.redirected_code();
         let module =
             self.context.load_module(redirected.as_deref().unwrap_or(text)).map_err(|error| {

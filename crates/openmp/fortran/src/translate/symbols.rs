@@ -36,6 +36,8 @@ pub struct Symbols {
     variables: BTreeMap<String, String>,
     /// Those that another file defines.
     external: HashSet<String>,
+    /// The arrays that this file defines, and gives no initial value.
+    undefined: HashSet<String>,
     declared: Vec<(Declaration, String)>,
     /// The functions that map an element, by their mapper or type and the name of the whole.
     pub mappers: HashMap<(String, String), String>,
@@ -55,6 +57,14 @@ impl Symbols {
                 let has_value = definition.lines().nth(2).is_some()
                     || Module::property(definition, "value").is_some();
                 symbols.external.extend((!has_value).then(|| name.clone()));
+                let body: Vec<_> = definition.lines().skip(1).take(3).collect();
+                if let [value, end, _] = body[..]
+                    && value.contains("\"llvm.mlir.zero\"")
+                    && end.contains("\"llvm.return\"")
+                    && types::array(ty).is_some()
+                {
+                    symbols.undefined.insert(name.clone());
+                }
             }
             symbols.taken.insert(name);
         }
@@ -242,8 +252,12 @@ impl Translator<'_> {
 
     fn write_declarations(&mut self) -> Translated {
         for (kind, symbol) in std::mem::take(&mut self.symbols.declared) {
-            let operands = [self.int(kind as u32), self.address_of(&symbol), self.null()];
-            self.call(Marker::Declare, &operands);
+            let is_undefined =
+                kind == Declaration::Resident && self.symbols.undefined.contains(&symbol);
+            for kind in [kind].into_iter().chain(is_undefined.then_some(Declaration::Undefined)) {
+                let operands = [self.int(kind as u32), self.address_of(&symbol), self.null()];
+                self.call(Marker::Declare, &operands);
+            }
         }
         let clauses = text::entry(self.module.attributes, "omp.requires").unwrap_or_default();
         let required = [

@@ -46,6 +46,12 @@ pub fn source_name(symbol: &str) -> Option<&str> {
     parts.rsplit(|letter: char| letter.is_ascii_uppercase()).next().filter(|name| !name.is_empty())
 }
 
+/// Whether a place, which is a file and a line, lies in a Fortran source.
+pub fn is_in_fortran(place: &str) -> bool {
+    let suffix = place.rsplit_once(':').and_then(|it| it.0.rsplit_once('.'));
+    suffix.is_some_and(|it| it.1.starts_with(['f', 'F']))
+}
+
 /// Whether a value is a local that holds a descriptor.
 pub fn is_local_descriptor(value: Value) -> bool {
     if !value.is(Opcode::Alloca) || value.allocated_type().kind() != TypeKind::Struct {

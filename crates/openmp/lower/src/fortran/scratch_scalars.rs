@@ -20,9 +20,8 @@ const HARMLESS: [Marker; 5] =
 
 pub fn privatise(module: &Module) {
     let is_in_fortran = |function: &Value| {
-        let place = function.string_attribute(Function, PLACE_ATTRIBUTE).unwrap_or_default();
-        let suffix = place.rsplit_once(':').and_then(|it| it.0.rsplit_once('.'));
-        suffix.is_some_and(|it| it.1.starts_with(['f', 'F']))
+        let place = function.string_attribute(Function, PLACE_ATTRIBUTE);
+        place.is_some_and(|it| super::is_in_fortran(&it))
     };
     for kernel in module.definitions().into_iter().filter(is_in_fortran) {
         for index in 0..kernel.parameters().len() {

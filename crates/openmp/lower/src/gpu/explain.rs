@@ -1,5 +1,6 @@
 //! Says in words what was decided for each target region, for `warpline explain`.
 
+use indexmap::IndexSet;
 use warpline_abi::image::{Division, UNBOUNDED};
 use warpline_abi::offload::{Passing, flags};
 
@@ -12,16 +13,12 @@ pub fn explain(plan: &Plan, versions: &[&Plan]) -> String {
         ("mode", vec![mode(plan)]),
         ("launch", launch(plan, versions)),
         ("versions", versions.iter().map(|it| version(it)).chain(serial_lanes(plan)).collect()),
-        ("variables", plan.arguments.iter().map(|(name, flags)| variable(name, *flags)).collect()),
+        ("variables", variables(plan)),
         ("sharing", plan.shared_locals.iter().map(shared_local).collect()),
         ("reductions", plan.reductions.iter().map(reduction).collect()),
     ];
     let mut text = format!("{}: {}\n", plan.place, plan.directive);
-    for (title, mut lines) in sections {
-        // The words of a Fortran descriptor are arguments with one name.
-        if title == "variables" {
-            lines.dedup();
-        }
+    for (title, lines) in sections {
         for (index, line) in lines.into_iter().enumerate() {
             text += &format!("  {:<11} {line}\n", if index == 0 { title } else { "" });
         }
@@ -119,6 +116,7 @@ fn version(plan: &Plan) -> String {
         }
         Kind::Wide => format!("each team has {threads} threads"),
         Kind::Warps => "each team is one warp, and needs no barrier".to_owned(),
+        Kind::Columns => "as the next, with wide accesses".to_owned(),
         Kind::Fields => "as the next, with the fields of small objects as parameters".to_owned(),
         Kind::Unbounded => "with no limit on registers, for a team that is small enough".to_owned(),
         Kind::Usual | Kind::General => "compiled for the usual launch".to_owned(),
@@ -141,13 +139,14 @@ fn version(plan: &Plan) -> String {
             matches!(plan.kind, Kind::LaneWide | Kind::Wide),
             "there are few outer iterations and many inner ones",
         ),
+        (plan.kind == Kind::Columns, "each column is aligned"),
         (plan.kind == Kind::Fields, "the host knows those fields"),
         (
             matches!(plan.kind, Kind::Fields | Kind::Usual) && conditions.threads > 0,
             &format!("a team has {threads} threads"),
         ),
         (
-            matches!(plan.kind, Kind::Fields | Kind::Usual) && !conditions.requirements.is_empty(),
+            matches!(plan.kind, Kind::Fields | Kind::Usual) && plan.runs_once,
             "none has a second iteration",
         ),
         (conditions.aligned_parameters != 0, "arrays are aligned"),
@@ -160,6 +159,20 @@ fn version(plan: &Plan) -> String {
 fn serial_lanes(plan: &Plan) -> Option<String> {
     plan.lanes_obstacle
         .map(|reason| format!("an inner `simd` or `loop` stays on one thread, because {reason}"))
+}
+
+fn variables(plan: &Plan) -> Vec<String> {
+    if !plan.is_fortran() {
+        return plan.arguments.iter().map(|(name, flags)| variable(name, *flags)).collect();
+    }
+    // The other arguments are bounds, which have a phrase or nothing for a name.
+    let named = plan.arguments.iter().filter(|it| !it.0.is_empty() && !it.0.contains(' '));
+    let describe = |(name, flags): &(String, u32)| match Passing::from_flags(*flags) {
+        Some(Passing::Pointer) => format!("{name}: mapped, with its bounds as kernel parameters"),
+        Some(Passing::DeviceAddress | Passing::DevicePointer) => format!("{name}: not mapped"),
+        _ => variable(name, *flags),
+    };
+    named.map(describe).collect::<IndexSet<_>>().into_iter().collect()
 }
 
 fn variable(name: &str, argument_flags: u32) -> String {

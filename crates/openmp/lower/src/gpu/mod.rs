@@ -19,6 +19,7 @@ mod task_checks;
 mod tuning;
 mod versions;
 
+use warpline_abi::image::UnwrittenVariable;
 pub use warpline_llvm::OptimisationLevel;
 use warpline_llvm::gpu::{GpuTarget, Nvptx};
 use warpline_llvm::{Context, TargetMachine};
@@ -83,7 +84,7 @@ pub fn link(
     options: &LinkOptions,
     cache: Option<&dyn Cache>,
 ) -> Result<Image, Error> {
-    let (bitcode, declarations, parts, knows_cpu) = {
+    let (bitcode, declarations, variables, parts, knows_cpu) = {
         let context = Context::new();
         let machine = machine(options)?;
         let Some(units::Joined { module, knows_cpu }) =
@@ -92,12 +93,12 @@ pub fn link(
             return Ok(Image::default());
         };
         let program = Program { module: &module, target: TARGET, machine: &machine, options };
-        let declarations = prepare(&program)?;
+        let (declarations, variables) = prepare(&program)?;
         let parts = parts::divide(&program);
-        (module.to_bitcode(), declarations, parts, knows_cpu)
+        (module.to_bitcode(), declarations, variables, parts, knows_cpu)
     };
     let compiler = parts::Compiler { declarations: &declarations, options, cache };
-    parts::join(TARGET, compiler.compile_all(&bitcode, &parts), knows_cpu)
+    parts::join(TARGET, variables, compiler.compile_all(&bitcode, &parts), knows_cpu)
 }
 
 fn machine(options: &LinkOptions) -> Result<TargetMachine, Error> {
@@ -105,17 +106,18 @@ fn machine(options: &LinkOptions) -> Result<TargetMachine, Error> {
 }
 
 /// The stages that see the whole program. They run on one core, and at every link.
-fn prepare(program: &Program) -> Result<Declarations, Error> {
+fn prepare(program: &Program) -> Result<(Declarations, Vec<UnwrittenVariable>), Error> {
     retarget::start(program);
     let declarations = variables::apply_declarations(program)?;
     library::fortran::link(program)?;
+    let unwritten = variables::unwritten(program, &declarations);
     if program.options.checked {
         checks::pin_locals(program);
     }
     checks::keep_accesses(program);
     retarget::retarget(program)?;
     listening::mark_kernels(program);
-    Ok(declarations)
+    Ok((declarations, unwritten))
 }
 
 /// The stages that see one of [`parts`]. The result is cached, so they must read nothing but the arguments.
@@ -268,8 +270,9 @@ fn optimise(program: &Program, plans: &mut Vec<Plan>) -> Result<(), Error> {
     stack::lower(program, plans)?;
     atomics::legalise(program)?;
     if is_optimising {
+        tuning::columns::add_versions(program, plans);
         tuning::shape_accesses(program, plans)?;
-        plans.iter_mut().for_each(|plan| precompute::hoist(program, plan));
+        plans.iter_mut().try_for_each(|plan| precompute::hoist(program, plan))?;
         program.run("function(dce)")?;
         plans.iter_mut().for_each(|plan| precompute::add_parameters(program, plan));
     }

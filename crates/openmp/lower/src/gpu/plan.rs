@@ -41,6 +41,8 @@ pub struct Plan {
     pub inner_iterations: Option<Formula>,
     /// Whether those loops are taken to be short at every launch.
     pub has_short_loops: bool,
+    /// Whether it is launched only if no thread has a second iteration.
+    pub runs_once: bool,
     /// The lines of the `simd` and `loop` constructs to which this version gives threads.
     pub inner_lines: Vec<u32>,
     /// Whether it takes those from a `parallel` construct around them.
@@ -79,6 +81,8 @@ pub enum Kind {
     Wide,
     /// Each team is a warp.
     Warps,
+    /// One of the next two, with wide accesses down the columns of Fortran's arrays.
+    Columns,
     /// `Usual`, with the fields of mapped objects as parameters.
     Fields,
     /// For the usual launch.
@@ -140,6 +144,7 @@ impl Plan {
             is_plain: instructions.iter().copied().all(is_plain),
             inner_iterations: None,
             has_short_loops: false,
+            runs_once: false,
             inner_lines: Vec::new(),
             takes_threads: false,
             coalesces: false,
@@ -158,6 +163,10 @@ impl Plan {
 
     pub fn kernel<'ctx>(&self, program: &Program<'_, 'ctx>) -> Value<'ctx> {
         program.module.function(&self.facts.name).expect("a kernel keeps its name")
+    }
+
+    pub fn is_fortran(&self) -> bool {
+        crate::fortran::is_in_fortran(&self.place)
     }
 
     /// The name of the general kernel.
@@ -240,7 +249,7 @@ pub fn header(plans: &[Plan]) -> Header {
         versions: plan.versions(plans).iter().map(|it| it.facts.name.clone()).collect(),
         ..plan.facts.clone()
     };
-    Header { kernels: plans.iter().map(facts).collect() }
+    Header { kernels: plans.iter().map(facts).collect(), variables: Vec::new() }
 }
 
 fn find_obstacle(program: &Program, kernel: Value) -> Option<(String, Option<Place>)> {

@@ -92,6 +92,7 @@ impl<'ctx> Declarations<'ctx> {
         found.retain(|&(kind, symbol, _)| match kind {
             Declaration::Requires => true,
             Declaration::Resident | Declaration::Link if is_unified => placed.contains(&symbol),
+            Declaration::Undefined if is_unified => false,
             // Device code may not use a variable that has an `address_space` attribute.
             _ => symbol.is_global() && symbol.ty().address_space() == 0,
         });

@@ -102,36 +102,77 @@ void ENTRY(AssignTemporary)(Array *to, const Array *from, AT) {
   assign(to, from, IS_FRESH | (to->attribute == ALLOCATABLE ? TAKES_TYPE : 0), HERE);
 }
 
-/* Loops over vectors and matrices of numbers. Gives false if their overlap needs a copy. */
-INLINE static bool assign_directly(const Array *to, const Array *from) {
-  bool is_word = to->code == INTEGER_4 || to->code == LOGICAL_4 || to->code == REAL_4;
-  bool is_long = to->code == INTEGER_8 || to->code == REAL_8;
-  if (!(is_word || is_long) || to->attribute == ALLOCATABLE || to->rank < 1 || to->rank > 2) return false;
-  Dimension one = {1, 1, 0}, rows = to->dimensions[0], columns = to->rank > 1 ? to->dimensions[1] : one;
-  Dimension their_rows = from->rank > 0 ? from->dimensions[0] : one;
-  Dimension their_columns = from->rank > 1 ? from->dimensions[1] : one;
-  if (from->rank && (rows.extent != their_rows.extent || columns.extent != their_columns.extent)) return false;
-  Span own = {to->base, to->base + to->element_bytes}, theirs = {from->base, from->base + to->element_bytes};
-  widen(&own, rows), widen(&own, columns), widen(&theirs, their_rows), widen(&theirs, their_columns);
-  /* A scalar keeps its value where it is overwritten, and a shifted vector is copied from the right end. */
-  bool is_shift = to->rank == 1 && rows.stride == their_rows.stride;
-  if (from->rank && !is_shift && overlap(own, theirs)) return false;
-  bool is_backwards = is_shift && (to->base > from->base) == (rows.stride > 0);
-  for (int64_t j = 0; j < columns.extent; j++)
-    for (int64_t step = 0; step < rows.extent; step++) {
-      int64_t i = is_backwards ? rows.extent - 1 - step : step;
-      char *target = to->base + i * rows.stride + j * columns.stride;
-      const char *source = from->base + i * their_rows.stride + j * their_columns.stride;
+/* A vector or a matrix of numbers. */
+typedef struct {
+  char *base;
+  Dimension rows, columns;
+} Matrix;
+
+INLINE static Matrix matrix_of(const Array *array) {
+  Dimension one = {1, 1, 0};
+  return (Matrix){array->base, array->rank > 0 ? array->dimensions[0] : one, array->rank > 1 ? array->dimensions[1] : one};
+}
+
+INLINE static Span span_of_matrix(Matrix matrix, size_t bytes) {
+  Span span = {matrix.base, matrix.base + bytes};
+  widen(&span, matrix.rows), widen(&span, matrix.columns);
+  return span;
+}
+
+INLINE static void reverse_rows(Matrix *matrix) {
+  matrix->base += (matrix->rows.extent - 1) * matrix->rows.stride;
+  matrix->rows.stride = -matrix->rows.stride;
+}
+
+INLINE static bool has_words(const Array *array) {
+  return array->code == INTEGER_4 || array->code == LOGICAL_4 || array->code == REAL_4;
+}
+
+INLINE static bool has_longs(const Array *array) { return array->code == INTEGER_8 || array->code == REAL_8; }
+
+INLINE static void copy_matrix(Matrix to, Matrix from, bool is_word) {
+  for (int64_t j = 0; j < to.columns.extent; j++)
+    for (int64_t i = 0; i < to.rows.extent; i++) {
+      char *target = to.base + i * to.rows.stride + j * to.columns.stride;
+      const char *source = from.base + i * from.rows.stride + j * from.columns.stride;
       if (is_word) *(uint32_t *)target = *(const uint32_t *)source;
       else *(uint64_t *)target = *(const uint64_t *)source;
     }
+}
+
+/* Gives false unless it is a `Matrix`, which the descriptors' constants decide. No address is then passed on, so a
+ * private array stays on its thread's stack. */
+INLINE static bool assign_directly(const Array *left, const Array *right, Place place) {
+  /* Both sides have one type, but it may be a constant in only one descriptor. */
+  bool is_word = has_words(left) || has_words(right), is_long = has_longs(left) || has_longs(right);
+  if (!(is_word || is_long) || left->attribute == ALLOCATABLE || left->rank < 1 || left->rank > 2) return false;
+  if (!right->base && right->attribute != PLAIN) fail("the right side is not allocated", place);
+  Matrix to = matrix_of(left), from = matrix_of(right);
+  int64_t count = to.rows.extent * to.columns.extent, bytes = is_word ? 4 : 8;
+  if (right->rank && (to.rows.extent != from.rows.extent || to.columns.extent != from.columns.extent)) {
+    if (count || from.rows.extent * from.columns.extent) fail("the two sides of an assignment differ in shape", place);
+    return true;
+  }
+  /* A scalar keeps its value where it is overwritten, and a shifted vector is copied from the right end. */
+  bool is_shift = left->rank == 1 && to.rows.stride == from.rows.stride;
+  if (right->rank && !is_shift && count && overlap(span_of_matrix(to, bytes), span_of_matrix(from, bytes))) {
+    char *copy = malloc(count * bytes);
+    if (!copy) fail(HEAP_IS_FULL, place);
+    Matrix dense = {copy, {1, to.rows.extent, bytes}, {1, to.columns.extent, to.rows.extent * bytes}};
+    copy_matrix(dense, from, is_word);
+    copy_matrix(to, dense, is_word);
+    free(copy);
+    return true;
+  }
+  if (is_shift && (to.base > from.base) == (to.rows.stride > 0)) reverse_rows(&to), reverse_rows(&from);
+  copy_matrix(to, from, is_word);
   return true;
 }
 
 /* For descriptors that are locals of known size. Only copies of them are passed on, so they can stay in
  * registers, where their types and ranks are constants. */
 INLINE void ENTRY(Assign_locals)(Array *to, const Array *from, AT, size_t to_bytes, size_t from_bytes) {
-  if (assign_directly(to, from)) return;
+  if (assign_directly(to, from, HERE)) return;
   Array left, right;
   __builtin_memcpy(&left, to, to_bytes), __builtin_memcpy(&right, from, from_bytes);
   assign(&left, &right, 0, HERE);

@@ -2,7 +2,7 @@
 
 use super::storage::HOST_ALIGNMENT;
 use super::table::{Attachment, POINTER_SIZE, Table, Ticket};
-use super::{Direction, Item, Plan, Transfer};
+use super::{Direction, Item, Modifiers, Plan, Transfer};
 use crate::{Device, Location, Result, lock};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -90,8 +90,11 @@ impl Device {
             let is_new = created.binary_search(&mapping.host.start).is_ok();
             // SAFETY: the caller vouches for the items.
             let is_stale = item.size > 0 && unsafe { mapping.takes_descriptor(item) };
-            if item.size > 0 && item.modifiers.to && (is_new || is_stale || item.modifiers.always) {
+            let Modifiers { to, always, implicit, .. } = item.modifiers;
+            let lacks_value = mapping.is_undefined && (to || implicit);
+            if item.size > 0 && (to && (is_new || is_stale || always) || lacks_value) {
                 item.check_not_null()?;
+                mapping.is_undefined &= !always;
                 plan.add(Direction::ToDevice, mapping, &item.range(), item.name);
             }
         }
@@ -261,6 +264,7 @@ fn attach<'a>(table: &mut Table, item: &Item<'a>, scope: Scope, plan: &mut Plan<
         None => holder.attachments.remove(&pointer).is_some(),
     };
     if changed {
+        holder.is_undefined = false;
         plan.add(Direction::ToDevice, holder, &storage, item.name);
     }
     if let Some((start, _)) = pointee {

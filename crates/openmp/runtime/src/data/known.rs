@@ -3,15 +3,43 @@
 //!
 //! Such a copy is exact for as long as the runtime's own transfers are the only writes. It is dropped
 //! for good when anything gets the mapping's device address, but for an argument that is only read.
+//!
+//! The same proof tells that a `declare target` array is still undefined on the device. Any values are right
+//! for such an array, so each `map` gives it the host's, which is what programs that never update it expect.
 
 use super::batch::JUNK;
-use super::{Direction, Table, Transfer};
+use super::{Direction, Lifetime, Mapping, Table, Transfer};
+use crate::Result;
 use std::ops::Range;
 
 /// A larger mapping is taken for an array, whose elements no kernel wants as parameters.
 pub(super) const MOST_KNOWN_BYTES: usize = 16 << 10;
 
 impl Table {
+    /// Starts to follow a new `declare target` variable, which no code writes by its name. `read` gives
+    /// what the device holds.
+    pub(crate) fn follow_variable(
+        &mut self,
+        address: usize,
+        is_undefined: bool,
+        read: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let is_variable = |it: &&mut Mapping| matches!(it.lifetime, Lifetime::Global);
+        let Some(mapping) = self.containing_mut(address).filter(is_variable) else { return Ok(()) };
+        mapping.is_undefined = is_undefined;
+        if mapping.host.len() <= MOST_KNOWN_BYTES {
+            let mut bytes = vec![JUNK; mapping.host.len()];
+            read(&mut bytes)?;
+            mapping.known = Some(bytes);
+        }
+        Ok(())
+    }
+
+    /// Notes that the program itself gives values to what holds this host address.
+    pub(super) fn define(&mut self, address: usize) {
+        self.containing_mut(address).into_iter().for_each(|it| it.is_undefined = false);
+    }
+
     /// Notes what these transfers are to leave on the device.
     ///
     /// # Safety
@@ -31,7 +59,7 @@ impl Table {
     /// Notes that the device address of what holds this host address is being given out.
     pub(crate) fn expose(&mut self, address: usize) {
         if let Some(mapping) = self.containing_mut(address) {
-            mapping.known = None;
+            (mapping.known, mapping.is_undefined) = (None, false);
         }
     }
 

@@ -54,6 +54,8 @@ pub struct Mapping {
     pub(super) descriptors: BTreeMap<usize, Vec<u8>>,
     /// What the device holds, if it can be known: see [`super::known`]. Empty until the first copy.
     pub(super) known: Option<Vec<u8>>,
+    /// Whether it is a variable with no initial value, that nothing can have given one on the device.
+    pub(super) is_undefined: bool,
     /// The addresses of the remembered pointers that lead here.
     remembered_pointers: BTreeSet<usize>,
     /// The directive that is still filling or emptying the mapping. Others must wait for it.
@@ -83,6 +85,7 @@ impl Mapping {
             attachments: BTreeMap::new(),
             descriptors: BTreeMap::new(),
             known: None,
+            is_undefined: false,
             remembered_pointers: BTreeSet::new(),
             busy_for: None,
             counted_by: Ticket::default(),
@@ -117,6 +120,7 @@ impl Mapping {
             attachments: self.attachments.clone(),
             descriptors: BTreeMap::new(),
             known: None,
+            is_undefined: false,
             remembered_pointers: BTreeSet::new(),
             ..*self
         }

@@ -59,6 +59,8 @@ impl Device {
             }
         }
         let transfers = plan.into_transfers(table);
+        let sent = transfers.iter().filter(|it| it.direction == Direction::ToDevice);
+        sent.for_each(|it| table.define(it.host.start));
         // SAFETY: the caller vouches for the items.
         unsafe { table.note_sent(&transfers) };
         Ok(transfers)

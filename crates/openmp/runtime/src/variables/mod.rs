@@ -14,7 +14,7 @@ use crate::{Device, Error, GlobalVariable, Location, Result, host_memory, lock};
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::CString;
 use std::ops::Range;
-use warpline_abi::image::{PROCESS_WIDE_SUFFIX, ptx_name};
+use warpline_abi::image::{PROCESS_WIDE_SUFFIX, UnwrittenVariable, ptx_name};
 use warpline_abi::markers::Declaration;
 use warpline_cuda::{Buffer, Global, Module, Stream};
 
@@ -56,6 +56,7 @@ struct Own<'a> {
     identity: Identity,
     global: Option<&'a GlobalVariable>,
     is_constant: bool,
+    unwritten: Option<&'a UnwrittenVariable>,
 }
 
 /// The variables of an image that is about to be loaded.
@@ -91,9 +92,11 @@ impl Device {
         serial: u64,
         globals: &'a [GlobalVariable],
         ptx: &'a str,
+        unwritten: &'a [UnwrittenVariable],
     ) -> ImageVariables<'a> {
         let sized = globals.iter().filter(|global| !global.host.is_empty());
         let by_name: HashMap<_, _> = sized.map(|it| (ptx_name(it.symbol.to_bytes()), it)).collect();
+        let unwritten: HashMap<_, _> = unwritten.iter().map(|it| (&*it.name, it)).collect();
         let mut variables =
             ImageVariables { ptx, own: BTreeMap::new(), elsewhere: BTreeMap::new() };
         for (name, declared) in redirect::declarations(ptx) {
@@ -105,7 +108,10 @@ impl Device {
                 }
                 None => continue,
             };
-            let is_constant = declared.is_constant;
+            let (is_constant, unwritten) = (declared.is_constant, unwritten.get(name).copied());
+            if let (Some(global), None) = (global, unwritten) {
+                lock(&self.table).expose(global.host.start);
+            }
             let home = match (global, homes.0.get_mut(&identity).filter(|it| !it.is_constant)) {
                 _ if is_constant => None,
                 (Some(global), _) if global.kind == Declaration::HostValue => None,
@@ -117,7 +123,9 @@ impl Device {
             };
             match home {
                 Some(address) => _ = variables.elsewhere.insert(name, address),
-                None => _ = variables.own.insert(name, Own { identity, global, is_constant }),
+                None => {
+                    _ = variables.own.insert(name, Own { identity, global, is_constant, unwritten })
+                }
             }
         }
         variables
@@ -159,7 +167,7 @@ impl Device {
         module: &Module,
         address: u64,
     ) -> Result<()> {
-        let Own { identity, global, is_constant } = own;
+        let Own { identity, global, is_constant, unwritten } = own;
         let (declared_by, _module) = (vec![serial], Some(module.clone()));
         let mut home =
             Home { address, is_constant, made_by: serial, declared_by, _module, _buffer: None };
@@ -171,7 +179,15 @@ impl Device {
                 _ if global.kind == Declaration::HostValue => {
                     return self.send_value(global, address);
                 }
-                None if !self.has_unified_memory() => self.make_present(global, address),
+                None if !self.has_unified_memory() => {
+                    self.make_present(global, address);
+                    if let Some(it) = unwritten.filter(|_| !self.is_checked()) {
+                        let queue = self.take_queue()?;
+                        let read = |bytes: &mut [u8]| Ok(queue.stream.read(bytes, address)?);
+                        let start = global.host.start;
+                        lock(&self.table).follow_variable(start, it.is_undefined, read)?;
+                    }
+                }
                 // This image may write it, so the home moves here from constant memory.
                 Some(earlier) if !is_constant => {
                     self.copy_within([(address, earlier.address)].into_iter(), global.host.len())?;

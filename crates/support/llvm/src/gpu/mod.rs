@@ -12,6 +12,8 @@ use crate::{Builder, Error, Module, OptimisationLevel, Ordering, TargetMachine, 
 
 /// Starts the inline assembly that [`GpuTarget::annotate`] writes.
 pub const ANNOTATION: &str = "//@check.";
+/// Starts that of [`GpuTarget::multiply_wide`].
+pub const WIDE_PRODUCT: &str = "mul.wide.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AddressSpace {
@@ -166,6 +168,14 @@ pub trait GpuTarget {
         builder: &Builder<'_, 'ctx>,
         left: Value<'ctx>,
         right: Value<'ctx>,
+    ) -> Value<'ctx>;
+
+    /// The `i64` product of two `i32`, as one instruction that no pass takes apart.
+    fn multiply_wide<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        factors: [Value<'ctx>; 2],
+        is_signed: bool,
     ) -> Value<'ctx>;
 
     /// Makes a function's `float` arithmetic treat denormals as zero. Other widths keep them.

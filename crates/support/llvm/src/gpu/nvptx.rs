@@ -258,6 +258,23 @@ impl GpuTarget for Nvptx {
         builder.intrinsic(name, &[], &[left, right])
     }
 
+    fn multiply_wide<'ctx>(
+        &self,
+        builder: &Builder<'_, 'ctx>,
+        factors: [Value<'ctx>; 2],
+        is_signed: bool,
+    ) -> Value<'ctx> {
+        let text =
+            format!("{}{}32 $0, $1, $2;", super::WIDE_PRODUCT, if is_signed { 's' } else { 'u' });
+        let ty = builder.context().i64().function(&factors.map(Value::ty));
+        let call = builder.call_indirect(ty, ty.inline_assembly(&text, "=l,r,r", false), &factors);
+        call.add_number_attribute(AttributePlace::Function, "memory", 0);
+        for attribute in ["nounwind", "willreturn"] {
+            call.add_attribute(AttributePlace::Function, attribute);
+        }
+        call
+    }
+
     fn flush_denormals(&self, function: Value) {
         function.set_string_attribute(AttributePlace::Function, DENORMALS, FLUSHED);
     }

@@ -2,6 +2,7 @@
 
 use warpline_abi::markers::Marker;
 use warpline_llvm::AttributePlace::Function;
+use warpline_llvm::gpu::WIDE_PRODUCT;
 use warpline_llvm::{Opcode, Ordering, Value};
 
 use super::serial_regions::inline_always;
@@ -84,7 +85,10 @@ pub fn describe(function: Value) {
 
 /// Whether a call has no effect and gives all threads the same result for the same arguments.
 pub fn is_repeatable(call: Value) -> bool {
-    let Some(callee) = call.called_function() else { return false };
+    let Some(callee) = call.called_function() else {
+        let is_assembly = call.is_call() && call.callee().is_inline_assembly();
+        return is_assembly && call.callee().assembly_text().starts_with(WIDE_PRODUCT);
+    };
     callee.attribute(Function, "memory").and_then(|it| it.number()) == Some(NO_MEMORY)
         || callee.is_declaration() && QUERIES.contains(&callee.name().as_str())
 }

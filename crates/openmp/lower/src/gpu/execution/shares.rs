@@ -123,10 +123,29 @@ pub fn require_hopes(program: &Program, plan: &mut Plan) -> bool {
     let (mut formulas, hopes) = (Formulas::exact(program, plan), hopes_in(plan.kernel(program)));
     let conditions: Option<Vec<_>> = hopes.iter().map(|it| formulas.of(it.operand(0))).collect();
     let Some(conditions) = conditions else { return false };
-    hopes.into_iter().for_each(|it| it.replace_and_erase(it.ty().all_ones()));
+    plan.runs_once = !hopes.is_empty();
+    for hope in hopes {
+        forget_loop_ended_by(hope);
+        hope.replace_and_erase(hope.ty().all_ones());
+    }
     plan.facts.conditions.requirements.extend(conditions);
     plan.facts.iterations_per_thread = 1;
     true
+}
+
+/// LLVM would hand the properties of a loop that vanishes to a loop inside it that has none.
+fn forget_loop_ended_by(condition: Value) {
+    for user in condition.users() {
+        match user.opcode() {
+            Some(Opcode::Br) => user.set_metadata("llvm.loop", None),
+            Some(Opcode::Or | Opcode::And | Opcode::Xor | Opcode::Select)
+                if user.ty() == condition.ty() =>
+            {
+                forget_loop_ended_by(user)
+            }
+            _ => {}
+        }
+    }
 }
 
 pub fn abandon_hopes(program: &Program) {

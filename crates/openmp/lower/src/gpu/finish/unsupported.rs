@@ -10,6 +10,7 @@ use warpline_abi::markers::{Marker, PLACE_ATTRIBUTE};
 use warpline_abi::offload::Entry;
 use warpline_diagnostics::Cause;
 use warpline_llvm::AttributePlace::Function;
+use warpline_llvm::gpu::{ANNOTATION, WIDE_PRODUCT};
 use warpline_llvm::{Opcode, Ordering, TypeKind, Value};
 
 use crate::gpu::analysis::call_graph::reachable_instructions;
@@ -162,7 +163,7 @@ fn examine<'ctx>(
     }
     if instruction.is_call() && instruction.callee().is_inline_assembly() {
         let text = instruction.callee().assembly_text();
-        if text.is_empty() || text.starts_with(warpline_llvm::gpu::ANNOTATION) {
+        if text.is_empty() || [ANNOTATION, WIDE_PRODUCT].iter().any(|own| text.starts_with(own)) {
             return None;
         }
         return finding(

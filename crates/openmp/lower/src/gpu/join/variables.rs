@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use warpline_abi::image::PROCESS_WIDE_SUFFIX;
+use warpline_abi::image::{PROCESS_WIDE_SUFFIX, UnwrittenVariable, ptx_name};
 use warpline_abi::markers::{Declaration, LOCK_PREFIX, Marker};
 use warpline_abi::offload::requirements::UNIFIED_SHARED_MEMORY;
 use warpline_llvm::gpu::AddressSpace;
@@ -11,6 +11,7 @@ use warpline_llvm::{Linkage, Opcode, Value, Visibility};
 use crate::Error;
 use crate::gpu::contract::allocator;
 use crate::gpu::program::{Program, constant_operand, is_kernel, source_name};
+use crate::gpu::versions::arguments;
 
 /// Why device code may not use a global.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +29,22 @@ pub struct Declarations {
     pub forbidden: HashMap<String, Forbidden>,
     /// The names of each `indirect` function and of the variable that holds its host address.
     pub indirect_functions: Vec<(String, String)>,
+    /// The names of the variables that have no initial value. No part needs them.
+    pub undefined: HashSet<String>,
+}
+
+/// Those of Fortran's variables that the runtime can keep track of, since kernels get them as arguments.
+pub fn unwritten(program: &Program, declarations: &Declarations) -> Vec<UnwrittenVariable> {
+    let is_unwritten = |&it: &Value| {
+        crate::fortran::source_name(&it.name()).is_some()
+            && !(it.is_local() || it.is_declaration() || it.is_read_only())
+            && arguments::is_only_loaded(it)
+    };
+    let describe = |it: Value| UnwrittenVariable {
+        name: ptx_name(it.name().as_bytes()),
+        is_undefined: declarations.undefined.contains(&it.name()),
+    };
+    program.module.variables().into_iter().filter(is_unwritten).map(describe).collect()
 }
 
 /// Afterwards only the kernels and what the runtime looks up are external.
@@ -71,6 +88,7 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
             Some(Declaration::VirtualTable) => virtual_tables.push((symbol, detail)),
             Some(Declaration::OnHost) => drop(on_host.insert(symbol, detail)),
             Some(Declaration::HostOnly) => forbid(symbol, Forbidden::HostOnly, &mut declarations),
+            Some(Declaration::Undefined) => drop(declarations.undefined.insert(symbol.name())),
             Some(Declaration::DeviceLocal) => drop(allowed.insert(symbol)),
             Some(Declaration::GroupPrivate) => placed.push((symbol, AddressSpace::Shared)),
             Some(Declaration::Allocator) => match detail.as_u64() {

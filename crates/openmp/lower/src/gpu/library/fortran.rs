@@ -6,13 +6,14 @@
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
+use warpline_llvm::AttributePlace::Parameter;
 use warpline_llvm::{Linkage, Type, Value};
 
 use crate::fortran::{RUNTIME_PREFIX, WITH_UNITS, is_local_descriptor};
 use crate::gpu::execution::indirect::is_indirect_call;
 use crate::gpu::execution::serial_regions::inline_always;
 use crate::gpu::finish::unsupported::refuse;
-use crate::gpu::program::Program;
+use crate::gpu::program::{Program, is_intrinsic_call};
 use crate::{Error, support};
 
 /// In the names of Flang's tables: of a derived type, its type-bound procedures, and the procedures
@@ -26,11 +27,13 @@ const FAMILIES: [&str; 4] = ["MatmulTranspose", "Matmul", "Maxloc", "Minloc"];
 /// Routines that have a form for descriptors that are locals, and how many of those come first.
 const FOR_LOCALS: [(&str, usize); 5] =
     [("Assign", 2), ("CopyInAssign", 2), ("CopyOutAssign", 2), ("Norm2_4", 1), ("Norm2_8", 1)];
+const DESCRIPTOR_ALIGNMENT: u64 = 8;
 const ERROR_UNIT: u64 = 0;
 const OUTPUT_UNIT: u64 = 6;
 
 pub fn link(program: &Program) -> Result<(), Error> {
     drop_uncalled_bindings(program)?;
+    align_copies_of_descriptors(program);
     let module = program.module;
     let is_wanted = |it: &Value| {
         let name = it.name();
@@ -66,6 +69,19 @@ pub fn link(program: &Program) -> Result<(), Error> {
     define(program, "__fortran_type_count", context.const_i32(types.len() as u32));
     define(program, "__fortran_may_write_errors", context.i8().const_int(may_write_errors.into()));
     Ok(())
+}
+
+/// Flang reads a descriptor by a copy that promises no alignment, and a GPU would load each byte alone.
+fn align_copies_of_descriptors(program: &Program) {
+    for copy in
+        program.instructions().into_iter().filter(|&it| is_intrinsic_call(it, "llvm.memcpy"))
+    {
+        if copy.arguments()[..2].iter().any(|&it| is_local_descriptor(it)) {
+            (0..2).for_each(|it| {
+                copy.add_number_attribute(Parameter(it), "align", DESCRIPTOR_ALIGNMENT)
+            });
+        }
+    }
 }
 
 /// Whether a routine calls itself, or touches only the text that it writes.

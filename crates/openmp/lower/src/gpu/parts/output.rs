@@ -1,7 +1,7 @@
 //! What compiling a part gives, how that is stored, and how the parts' outputs become one image.
 
 use indexmap::IndexMap;
-use warpline_abi::image::{Header, KernelFacts};
+use warpline_abi::image::{Header, KernelFacts, UnwrittenVariable};
 use warpline_llvm::Context;
 use warpline_llvm::gpu::GpuTarget;
 
@@ -62,6 +62,7 @@ impl Output {
 
 pub fn join(
     target: &dyn GpuTarget,
+    variables: Vec<UnwrittenVariable>,
     results: Vec<Result<Output, Error>>,
     knows_cpu: bool,
 ) -> Result<Image, Error> {
@@ -74,7 +75,7 @@ pub fn join(
         region.place.rsplit_once(':').map(|(file, line)| (file, line.parse::<u32>().ok()))
     });
     Ok(Image {
-        text: format!("{}{code}", Header { kernels }),
+        text: format!("{}{code}", Header { kernels, variables }),
         llvm: join_llvm(&outputs)?,
         explanation: regions.iter().map(|it| &*it.explanation).collect::<Vec<_>>().join("\n"),
     })

@@ -8,7 +8,8 @@ use std::collections::HashMap;
 use warpline_llvm::gpu::AddressSpace;
 use warpline_llvm::{Opcode, Value};
 
-use super::polynomials::{Polynomial, Polynomials};
+use super::polynomials::{Atom, Polynomial, Polynomials};
+use super::subscripts::{self, Subscripted, Writer};
 use crate::gpu::analysis::natural_loops::{Dominance, Loop, loops_of};
 use crate::gpu::plan::Plan;
 use crate::gpu::program::Program;
@@ -19,6 +20,8 @@ const MOST_STEPPED_POINTERS: usize = 6;
 /// How many earlier addresses of one array are tried.
 const MOST_COMPARED: usize = 48;
 const MOST_DEPTH: usize = 8;
+/// The machine instructions that add to a global address.
+const ADDITION: u32 = 2;
 
 /// An access whose address later ones may start from.
 struct Known<'ctx> {
@@ -31,20 +34,24 @@ struct Deriver<'p, 'ctx> {
     polynomials: Polynomials<'p, 'ctx>,
     /// Only a kernel has values that the host can compute.
     formulas: Option<Formulas<'p, 'ctx>>,
-    dominance: Dominance<'ctx>,
+    dominance: &'p Dominance<'ctx>,
     /// By base.
     known: HashMap<Value<'ctx>, Vec<Known<'ctx>>>,
+    /// Only a kernel of Fortran's has its addresses written anew.
+    writer: Option<Writer<'p, 'ctx>>,
 }
 
-pub fn derive<'ctx>(program: &Program<'_, 'ctx>, function: Value<'ctx>, plan: Option<&Plan>) {
-    let loops = loops_of(function);
-    let mut deriver = Deriver {
-        program,
-        polynomials: Polynomials::new(program.module),
-        formulas: plan.map(|plan| Formulas::exact(program, plan)),
-        dominance: Dominance::new(function),
-        known: HashMap::new(),
+pub fn derive<'ctx>(program: &Program<'_, 'ctx>, function: Value<'ctx>, plan: Option<&mut Plan>) {
+    let (loops, dominance) = (loops_of(function), Dominance::new(function));
+    let mut formulas = plan.as_ref().map(|plan| Formulas::exact(program, plan));
+    let fortran = plan.filter(|it| it.is_fortran());
+    let polynomials = match (&fortran, &mut formulas) {
+        (Some(_), Some(formulas)) => subscripts::polynomials(program, function, formulas),
+        _ => Polynomials::new(program.module),
     };
+    let writer = fortran.as_ref().map(|plan| Writer::new(program, plan, &loops, &dominance));
+    let (dominance, known) = (&dominance, HashMap::new());
+    let mut deriver = Deriver { program, polynomials, formulas, dominance, known, writer };
     let (mut stepped, mut kept, mut changes) = (HashMap::new(), Vec::new(), HashMap::new());
     for block in deriver.dominance.blocks() {
         let body = loops.iter().find(|it| it.blocks.contains(&block));
@@ -56,13 +63,24 @@ pub fn derive<'ctx>(program: &Program<'_, 'ctx>, function: Value<'ctx>, plan: Op
             if offset.atoms().next().is_none() {
                 continue;
             }
-            let derived =
-                deriver.beside_earlier(access, base, &offset, body, &changes).or_else(|| {
+            let subscripted = deriver.subscripted(base, &offset);
+            let costs = subscripted.as_ref().zip(deriver.writer.as_ref());
+            let costs = costs.map(|(it, writer)| writer.costs(&deriver.polynomials, it, access));
+            let is_dear = |deriver: &mut Deriver<'_, 'ctx>, in_loop: bool| match costs {
+                Some(costs) if in_loop => costs.each_time > ADDITION,
+                Some(costs) => costs.in_all >= ADDITION,
+                None => deriver.is_dear(pointer, body),
+            };
+            let may_add = is_dear(&mut deriver, false);
+            let derived = deriver
+                .beside_earlier(access, base, &offset, may_add, &changes)
+                .or_else(|| {
                     let body = body.filter(|it| it.is_innermost(&loops))?;
                     let count = stepped.entry(body.header).or_insert(0);
-                    (*count < MOST_STEPPED_POINTERS).then_some(())?;
+                    (*count < MOST_STEPPED_POINTERS && is_dear(&mut deriver, true)).then_some(())?;
                     deriver.stepped(access, base, &offset, body).inspect(|_| *count += 1)
-                });
+                })
+                .or_else(|| deriver.write(&subscripted?, access));
             match derived {
                 Some(derived) => drop(changes.insert(access, derived)),
                 None => kept.push(pointer),
@@ -75,6 +93,9 @@ pub fn derive<'ctx>(program: &Program<'_, 'ctx>, function: Value<'ctx>, plan: Op
         access.set_operand(access.is(Opcode::Store).into(), derived);
     }
     kept.into_iter().for_each(|pointer| deriver.keep_narrow(pointer, &loops));
+    if let Some((plan, writer)) = fortran.zip(deriver.writer) {
+        plan.facts.conditions.requirements.extend(writer.requirements);
+    }
 }
 
 fn is_extension(value: Value) -> bool {
@@ -106,6 +127,15 @@ impl<'ctx> Deriver<'_, 'ctx> {
         self.formulas.as_mut().is_some_and(|it| it.of(value).is_some())
     }
 
+    fn subscripted(&mut self, base: Value<'ctx>, offset: &Polynomial) -> Option<Subscripted<'ctx>> {
+        self.writer.as_ref()?;
+        Subscripted::read(&self.polynomials, self.formulas.as_mut()?, base, offset)
+    }
+
+    fn write(&mut self, address: &Subscripted<'ctx>, before: Value<'ctx>) -> Option<Value<'ctx>> {
+        Some(self.writer.as_mut()?.write(&self.polynomials, address, before))
+    }
+
     /// The instructions that an address's users pay for it, each time round the loop if there is one.
     fn cost(&mut self, value: Value<'ctx>, body: Option<&Loop<'ctx>>, depth: usize) -> f32 {
         let is_free = depth == MOST_DEPTH
@@ -122,18 +152,17 @@ impl<'ctx> Deriver<'_, 'ctx> {
     /// Whether an address costs more than the addition that would replace it.
     fn is_dear(&mut self, pointer: Value<'ctx>, body: Option<&Loop<'ctx>>) -> bool {
         let shared = self.program.target.address_space(AddressSpace::Shared);
-        let addition =
-            if pointer.underlying_object().ty().address_space() == shared { 1.0 } else { 2.0 };
-        self.cost(pointer, body, 0) >= addition + 0.75
+        let is_shared = pointer.underlying_object().ty().address_space() == shared;
+        self.cost(pointer, body, 0) >= if is_shared { 1.0 } else { ADDITION as f32 } + 0.75
     }
 
-    /// An earlier access's address, plus a constant or a number that the host works out.
+    /// An earlier access's address, plus a constant or, if it `may_add`, a number that the host works out.
     fn beside_earlier(
         &mut self,
         access: Value<'ctx>,
         base: Value<'ctx>,
         offset: &Polynomial,
-        body: Option<&Loop<'ctx>>,
+        may_add: bool,
         changes: &HashMap<Value<'ctx>, Value<'ctx>>,
     ) -> Option<Value<'ctx>> {
         let earlier = self.known.get(&base)?.iter().rev().take(MOST_COMPARED);
@@ -146,11 +175,9 @@ impl<'ctx> Deriver<'_, 'ctx> {
         };
         let (start, distance) = match distances.iter().rfind(is_constant) {
             Some(found) => found,
-            None if self.is_dear(access.accessed_pointer()?, body) => {
-                distances.iter().rfind(|it| {
-                    it.1.atoms().all(|atom| self.is_uniform(self.polynomials.atoms[atom].value))
-                })?
-            }
+            None if may_add => distances.iter().rfind(|it| {
+                it.1.atoms().all(|atom| self.is_uniform(self.polynomials.atoms[atom].value))
+            })?,
             None => return None,
         };
         let (builder, bytes) = (self.program.before(access), distance.constant());
@@ -183,9 +210,34 @@ impl<'ctx> Deriver<'_, 'ctx> {
             own.atoms()
                 .all(|atom| !body.contains(self.polynomials.atoms[atom].value))
                 .then_some(())?;
-            step = step.plus(&own.times(&Polynomial([(fixed, 1)].into())), coefficient);
+            step = step.plus(&own.times(&Polynomial::product(fixed)), coefficient);
         }
         Some(step)
+    }
+
+    /// Writes anew the address of a loop's first iteration, from an offset that has a [`Self::step`].
+    fn first_address(
+        &mut self,
+        base: Value<'ctx>,
+        offset: &Polynomial,
+        body: &Loop<'ctx>,
+        before: Value<'ctx>,
+    ) -> Option<Value<'ctx>> {
+        self.writer.as_ref()?;
+        let mut first = Polynomial::default();
+        for (product, &coefficient) in &offset.0 {
+            let mut term = Polynomial::number(coefficient);
+            for &number in product {
+                let Atom { value, extension } = self.polynomials.atoms[number];
+                term = term.times(&match body.contains(value) {
+                    true => self.polynomials.of(body.first_value(value)?, extension),
+                    false => Polynomial::product(vec![number]),
+                });
+            }
+            first = first.plus(&term, 1);
+        }
+        let first = self.subscripted(base, &first)?;
+        self.write(&first, before)
     }
 
     /// A pointer that moves on in each iteration. The access must run in all, so that its first address is valid.
@@ -208,12 +260,10 @@ impl<'ctx> Deriver<'_, 'ctx> {
         };
         let (way_in, way_back) =
             (entry.terminator().filter(is_simple)?, latch.terminator().filter(is_simple)?);
-        let is_wanted = !body.contains(base)
-            && self.dominance.dominates(access.block(), *latch)
-            && self.is_dear(pointer, Some(body));
-        is_wanted.then_some(())?;
+        (!body.contains(base) && self.dominance.dominates(access.block(), *latch)).then_some(())?;
         let step = self.step(offset, body)?;
-        let first = first_value(pointer, body, way_in, &mut HashMap::new())?;
+        let first = self.first_address(base, offset, body, way_in);
+        let first = first.or_else(|| first_value(pointer, body, way_in, &mut HashMap::new()))?;
         let step = self.polynomials.write(&self.program.before(way_in), &step);
         let phi = self
             .program

@@ -6,9 +6,11 @@ pub mod aliasing;
 mod barriers;
 mod bit_counts;
 mod choices;
+pub mod columns;
 mod copies;
 mod global_pointers;
 mod polynomials;
+mod subscripts;
 mod unrolling;
 
 use super::plan::Plan;
@@ -53,11 +55,11 @@ pub fn optimise(program: &Program) -> Result<(), Error> {
 }
 
 /// Chooses the instructions for accesses and costly choices. LLVM's simplifying passes would undo it, so none may follow.
-pub fn shape_accesses(program: &Program, plans: &[Plan]) -> Result<(), Error> {
+pub fn shape_accesses(program: &Program, plans: &mut [Plan]) -> Result<(), Error> {
     choices::branch_round_costly_sides(program);
     copies::widen(program);
     for function in program.module.definitions() {
-        let plan = plans.iter().find(|plan| plan.kernel(program) == function);
+        let plan = plans.iter_mut().find(|plan| plan.kernel(program) == function);
         addresses::derive(program, function, plan);
     }
     for kernel in plans.iter().map(|plan| plan.kernel(program)) {

@@ -1,14 +1,16 @@
 //! An address as its base and a sum of products, in which it can be compared with others.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use indexmap::IndexSet;
 use warpline_llvm::{Builder, Module, Opcode, Value};
 
 use crate::gpu::analysis::memory::offset_terms;
 
-const MOST_TERMS: usize = 16;
-const MOST_FACTORS: usize = 3;
+/// The most terms in a polynomial, and the most factors in each.
+const LIMITS: (usize, usize) = (16, 3);
+/// Subscripts have a lower bound and a stride for each dimension.
+const LIMITS_FOR_SUBSCRIPTS: (usize, usize) = (48, 7);
 
 /// How a narrower integer is widened to 64 bits. Only arithmetic that cannot wrap is then taken apart.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -27,7 +29,7 @@ pub struct Atom<'ctx> {
 }
 
 /// The coefficient of each product of atoms, which are given by their sorted numbers. It wraps at 64 bits.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Polynomial(pub BTreeMap<Vec<usize>, i64>);
 
 impl Polynomial {
@@ -64,8 +66,13 @@ impl Polynomial {
         })
     }
 
-    fn is_small(&self) -> bool {
-        self.0.len() <= MOST_TERMS && self.0.keys().all(|product| product.len() <= MOST_FACTORS)
+    /// The product of these atoms.
+    pub fn product(atoms: Vec<usize>) -> Self {
+        Polynomial([(atoms, 1)].into())
+    }
+
+    fn is_within(&self, (terms, factors): (usize, usize)) -> bool {
+        self.0.len() <= terms && self.0.keys().all(|product| product.len() <= factors)
     }
 }
 
@@ -73,11 +80,19 @@ pub struct Polynomials<'m, 'ctx> {
     module: &'m Module<'ctx>,
     pub atoms: IndexSet<Atom<'ctx>>,
     known: HashMap<Atom<'ctx>, Polynomial>,
+    /// The values that are atoms whatever they are made of.
+    whole: HashSet<Value<'ctx>>,
+    limits: (usize, usize),
 }
 
 impl<'m, 'ctx> Polynomials<'m, 'ctx> {
     pub fn new(module: &'m Module<'ctx>) -> Self {
-        Polynomials { module, atoms: IndexSet::new(), known: HashMap::new() }
+        let (atoms, known, whole) = Default::default();
+        Polynomials { module, atoms, known, whole, limits: LIMITS }
+    }
+
+    pub fn for_subscripts(module: &'m Module<'ctx>, whole: HashSet<Value<'ctx>>) -> Self {
+        Polynomials { whole, limits: LIMITS_FOR_SUBSCRIPTS, ..Self::new(module) }
     }
 
     /// The pointer from which this one is derived, and the bytes between them.
@@ -102,15 +117,12 @@ impl<'m, 'ctx> Polynomials<'m, 'ctx> {
         if let Some(known) = self.known.get(&key) {
             return known.clone();
         }
-        let polynomial =
-            self.take_apart(value, extension).filter(Polynomial::is_small).unwrap_or_else(|| {
-                let is_zero = extension == Extension::Zero && value.ty().bits() < 64;
-                let extension = if is_zero { Extension::Zero } else { Extension::Sign };
-                Polynomial(BTreeMap::from([(
-                    vec![self.atoms.insert_full(Atom { value, extension }).0],
-                    1,
-                )]))
-            });
+        let parts = self.take_apart(value, extension);
+        let polynomial = parts.filter(|it| it.is_within(self.limits)).unwrap_or_else(|| {
+            let is_zero = extension == Extension::Zero && value.ty().bits() < 64;
+            let extension = if is_zero { Extension::Zero } else { Extension::Sign };
+            Polynomial::product(vec![self.atoms.insert_full(Atom { value, extension }).0])
+        });
         self.known.insert(key, polynomial.clone());
         polynomial
     }
@@ -121,6 +133,8 @@ impl<'m, 'ctx> Polynomials<'m, 'ctx> {
             let number =
                 if extension == Zero { value.as_u64().map(|it| it as i64) } else { value.as_i64() };
             return number.map(Polynomial::number);
+        } else if self.whole.contains(&value) {
+            return None;
         }
         let (opcode, is_wide) = (value.opcode()?, value.ty().bits() == 64);
         let inner = match opcode {

@@ -19,6 +19,8 @@ use crate::gpu::program::{Program, is_intrinsic_call};
 
 /// An object with more stays in memory, which leaves parameters for other uses.
 const MOST_FIELDS: usize = 64;
+/// There each array's descriptor has several.
+const MOST_FIELDS_IN_FORTRAN: usize = 128;
 
 pub fn is_plain_load(instruction: Value) -> bool {
     instruction.is(Opcode::Load)
@@ -174,7 +176,8 @@ pub fn fields<'ctx>(
             && !found.iter().any(|it| it.0.ty().is_pointer());
         let distinct: IndexSet<_> =
             all.iter().chain(&found).map(|it: &(Value, Input)| it.1).collect();
-        if !is_array && distinct.len() <= MOST_FIELDS.min(room(plan)) {
+        let most = if plan.is_fortran() { MOST_FIELDS_IN_FORTRAN } else { MOST_FIELDS };
+        if !is_array && distinct.len() <= most.min(room(plan)) {
             all.extend(found);
         }
     }

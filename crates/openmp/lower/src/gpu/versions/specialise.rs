@@ -25,6 +25,7 @@ use crate::gpu::execution::routines::{may_synchronise, touches_no_shared_memory}
 use crate::gpu::execution::{loops, shares};
 use crate::gpu::plan::{Kind, Plan};
 use crate::gpu::program::{Program, is_intrinsic_call};
+use crate::gpu::stand_ins::is_call_of;
 
 /// A larger kernel gains too little to be worth compiling again, unless it can lose its loop.
 const MOST_INSTRUCTIONS: usize = 1500;
@@ -178,8 +179,9 @@ fn finish(program: &Program, plan: &mut Plan) -> bool {
 /// If the version `may_ask`, it adds conditions of its own.
 fn assume_arrays_apart(program: &Program, plan: &mut Plan, may_ask: bool) {
     let entry = plan.kernel(program);
-    let mut pointers = arguments::pointers(program, plan);
-    pointers.retain(|it| it.is_used());
+    let mut pointers = entry.parameters();
+    pointers.truncate(plan.arguments.len());
+    pointers.retain(|it| it.ty().is_pointer() && it.is_used());
     let is_unmapped = |&it: &Value| {
         matches!(
             arguments::passing(plan, it),
@@ -191,7 +193,7 @@ fn assume_arrays_apart(program: &Program, plan: &mut Plan, may_ask: bool) {
     let conditions = &mut plan.facts.conditions;
     for pointer in pointers {
         let (index, place) = (pointer.parameter_index(), Parameter(pointer.parameter_index()));
-        if may_ask && is_indexed(pointer) {
+        if may_ask && index < u64::BITS as usize && is_indexed(pointer) {
             entry.add_number_attribute(place, "align", Conditions::ALIGNMENT);
             conditions.aligned_parameters |= 1 << index;
         }
@@ -215,13 +217,15 @@ fn fix_team_size<'ctx>(program: &Program<'_, 'ctx>, entry: Value<'ctx>, threads:
     }
 }
 
-/// Whether an instruction reaches memory only through a parameter, a global or a local. A pointer that is
-/// loaded from memory could lead into the same array as a parameter does.
+/// Whether an instruction reaches memory only through a parameter, a global, a local or a new block of the heap.
+/// A pointer that is loaded from memory could lead into the same array as a parameter does.
 fn has_only_known_pointers(instruction: Value) -> bool {
-    let is_known = |pointer| underlying_objects(pointer).into_iter().all(is_named);
+    let is_own = |object| is_named(object) || is_call_of(object, "malloc");
+    let is_known = |pointer| underlying_objects(pointer).into_iter().all(is_own);
     match instruction.accessed_pointer() {
         Some(pointer) => is_known(pointer),
-        None if is_intrinsic_call(instruction, "llvm.") => {
+        None if is_call_of(instruction, "malloc") => true,
+        None if is_intrinsic_call(instruction, "llvm.") || is_call_of(instruction, "free") => {
             instruction.arguments().into_iter().filter(|it| it.ty().is_pointer()).all(is_known)
         }
         None => !instruction.is_call() || touches_no_shared_memory(instruction),
