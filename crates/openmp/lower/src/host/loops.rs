@@ -2,9 +2,11 @@
 //! the innermost counter moves. Each row is a plain counted loop, which LLVM can vectorise.
 
 use warpline_abi::markers::{Counter, loop_flags};
-use warpline_llvm::{AttributePlace, Builder, Metadata, Module, Opcode, TypeKind, Value};
+use warpline_llvm::{AttributePlace, Builder, Metadata, Module, Opcode, Value};
 
 use crate::Error;
+use crate::gpu::analysis::call_graph::reachable_instructions;
+use crate::regions::is_lifetime_marker;
 
 /// The words of `struct loop` in `support/host/loop.c`, at most.
 const STATE_WORDS: u64 = 16;
@@ -145,6 +147,30 @@ impl<'ctx> Nest<'ctx> {
     }
 }
 
+/// Puts the accesses that an iteration makes into a new group, but for those of its locals.
+///
+/// The lanes would share a local that stays in memory, though each iteration is entitled to its own.
+/// Its accesses and lifetime markers then keep LLVM from taking the loop as parallel. A group on a
+/// call would spread to those when it is inlined.
+fn group_accesses<'ctx>(module: &Module<'ctx>, body: Value<'ctx>) -> Metadata<'ctx> {
+    const KIND: &str = "llvm.access.group";
+    let (context, group) = (module.context(), module.context().access_group());
+    let belongs = |it: &Value<'ctx>| match it.accessed_pointer() {
+        Some(pointer) => !pointer.underlying_object().is(Opcode::Alloca),
+        None => it.called_function().is_some_and(Value::is_declaration) && !is_lifetime_marker(*it),
+    };
+    for access in reachable_instructions(body).into_iter().filter(belongs) {
+        // A function may serve several loops.
+        let groups = access.metadata(KIND).map(|old| {
+            let listed: Vec<_> = old.operands(context).into_iter().flatten().collect();
+            let others = if listed.is_empty() { vec![old] } else { listed };
+            context.metadata_node(&[others, vec![group]].concat())
+        });
+        access.set_metadata(KIND, groups.or(Some(group)));
+    }
+    group
+}
+
 fn hint_vectoriser<'ctx>(module: &Module<'ctx>, body: Value<'ctx>, latch: Value<'ctx>, flags: u32) {
     let context = module.context();
     let mut hints: Vec<Metadata> = Vec::new();
@@ -160,18 +186,9 @@ fn hint_vectoriser<'ctx>(module: &Module<'ctx>, body: Value<'ctx>, latch: Value<
             &[context.const_i32(flags >> loop_flags::WIDTH_SHIFT).as_metadata()],
         ));
     }
-    // The lanes would share a local array, though each iteration is entitled to its own.
-    let is_array = |each: Value| {
-        each.is(Opcode::Alloca)
-            && (each.allocated_type().kind() == TypeKind::Array
-                || each.operand(0).as_u64().is_none())
-    };
-    if flags & loop_flags::INDEPENDENT != 0 && !body.instructions().into_iter().any(is_array) {
-        let group = context.access_group();
-        body.calls()
-            .into_iter()
-            .for_each(|call| call.set_metadata("llvm.access.group", Some(group)));
-        hints.push(context.property("llvm.loop.parallel_accesses", &[group]));
+    if flags & loop_flags::INDEPENDENT != 0 {
+        hints
+            .push(context.property("llvm.loop.parallel_accesses", &[group_accesses(module, body)]));
     }
     if !hints.is_empty() {
         latch.set_metadata("llvm.loop", Some(context.self_referring_node(&hints)));
