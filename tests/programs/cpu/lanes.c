@@ -182,7 +182,63 @@ static void large_frames(int threads) {
   CHECK_EQUAL(sum, threads * (threads - 1));
 }
 
+// A static schedule and a number of threads say which thread's variables each iteration finds.
+static void private_variables_that_last(int count) {
+  int copied[16], marked[16] = {0}, counted[64], summed[64], sum;
+#pragma omp target parallel num_threads(16) map(from : copied, counted)
+  {
+    int kept;
+#pragma omp for schedule(static)
+    for (int i = 0; i < count; i++) kept = i;
+#pragma omp for schedule(static)
+    for (int i = 0; i < count; i++) copied[i] = kept;
+    marked[kept] = 1;
+    int turns = 0, *pointer = &turns;
+#pragma omp for schedule(static, 1)
+    for (int i = 0; i < 4 * count; i++) counted[i] = ++*pointer;
+  }
+#pragma omp target parallel for num_threads(16) schedule(static, 1) private(sum) map(from : summed)
+  for (int i = 0; i < 4 * count; i++) summed[i] = sum = i < 16 ? i : sum + 16;
+  for (int i = 0; i < 16; i++) CHECK(copied[i] == i && marked[i]);
+  for (int i = 0; i < 64; i++) CHECK(counted[i] == 1 + i / 16 && summed[i] == i);
+}
+
+// Each thread's array must be gone before the next thread's is made.
+static void arrays_of_variable_length(int length) {
+  long sum = 0;
+#pragma omp target teams num_teams(1) thread_limit(1024) map(sum)
+#pragma omp parallel num_threads(1024) reduction(+ : sum)
+  {
+    int own = omp_get_thread_num();
+    volatile char kept[length];
+    kept[0] = kept[length - 1 - own] = 1;
+    sum += kept[0] + kept[length - 1 - own];
+  }
+  CHECK_EQUAL(sum, 2048);
+}
+
+// One lane runs each of these blocks, but different ones leave the loop at different times.
+static void code_for_one_lane(int one) {
+  int found[32] = {0}, tickets = 0;
+#pragma omp target parallel num_threads(32) map(found, tickets)
+  {
+    int own = omp_get_thread_num(), row[8], turn;
+    for (int k = 0; k < 8; k++) row[k] = own * k;
+    for (turn = 0; turn < 40 * one; turn++)
+      if (own == turn) {
+        row[turn % 8] += __atomic_fetch_add(&tickets, 1, __ATOMIC_RELAXED) < 32;
+        if (row[one] % 3) break;
+      }
+    found[own] = row[own % 8] * 100 + turn;
+  }
+  for (int own = 0; own < 32; own++)
+    CHECK_EQUAL(found[own], (own * (own % 8) + 1) * 100 + ((own + (own % 8 == 1)) % 3 ? own : 40));
+}
+
 int main(int one, char **) {
+  private_variables_that_last(16 * one);
+  arrays_of_variable_length(40000 * one);
+  code_for_one_lane(one);
   for (int count = 6; count < 70; count++) edges_of_memory(count);
   wrapping_index(-21 * one);
   divisions(INT_MIN * one);

@@ -60,6 +60,37 @@ static void threads_that_wait(void) {
   CHECK_EQUAL(count, 100);
 }
 
+#define HEARD __atomic_load_n(&flag, __ATOMIC_RELAXED)
+// The first thread waits for the second, which would run after it on the same core.
+#define FIRST_WAITS(...)                                                                           \
+  flag = 0;                                                                                        \
+  _Pragma("omp target teams num_teams(1) thread_limit(64) map(flag)")                              \
+  _Pragma("omp parallel num_threads(omp_get_num_procs() + 1)")                                     \
+  if (omp_get_thread_num() == 1 || omp_get_num_threads() == 1) __atomic_store_n(&flag, 1, __ATOMIC_RELAXED); \
+  else if (omp_get_thread_num() == 0) { __VA_ARGS__ __atomic_store_n(&flag, 2, __ATOMIC_RELAXED); }
+
+static void waits_in_disguise(int zero) {
+  int flag;
+  FIRST_WAITS(int seen[2] = {0}, *ways[2] = {seen, seen + 1}; while (!*ways[zero]) seen[zero] = HEARD;)
+  CHECK_EQUAL(flag, 2);
+  FIRST_WAITS(int new[64] = {0}, old[64] = {0}; while (!old[zero]) new[zero] = HEARD, memcpy(old, new, sizeof new);)
+  CHECK_EQUAL(flag, 2);
+  FIRST_WAITS(_Pragma("omp parallel") while (!HEARD) { _Pragma("omp barrier") })
+  CHECK_EQUAL(flag, 2);
+}
+
+// The `teams` lacks the reduction, which goes unnoticed where teams take turns.
+static void reduction_that_teams_share(int count) {
+  long sum = 0;
+#pragma omp target teams num_teams(100000) map(sum)
+  {
+    int is_first = omp_get_team_num() == 0;
+#pragma omp parallel for reduction(+ : sum)
+    for (int i = 0; i < count; i++) sum += 1 + is_first;
+  }
+  CHECK_EQUAL(sum, 100001 * count);
+}
+
 // Each team waits for the one before it, as a scan with look-back does.
 static void teams_that_wait(void) {
   int done = 0;
@@ -83,6 +114,10 @@ int main(int one, char **) {
   in_the_style_of_cuda();
   scalars_that_should_be_private(500 * one);
   threads_that_wait();
+  waits_in_disguise(one - 1);
+#ifdef __OPTIMIZE__
+  reduction_that_teams_share(3 * one);
+#endif
   teams_that_wait();
   a_team_for_each_core();
 }

@@ -58,3 +58,51 @@ fn flags_choose_the_instruction_sets() {
     assert_eq!(registers("-mno-avx2"), [false, false]);
     assert_eq!(registers("-fno-openmp-lanes"), [false, false]);
 }
+
+#[test]
+fn lanes_keep_results_under_flags_for_size_and_strict_rounding() {
+    let project = Project::new();
+    let source = r#"#include <stdio.h>
+__attribute__((optnone)) int main(int one, char **) {
+  float x = 1 + 0x1p-13f * one, rest[64];
+#pragma omp target teams distribute parallel for map(from: rest)
+  for (int i = 0; i < 64; i++) rest[i] = (x + i) * (x + i) - 1;
+  printf("%a\n", rest[0]);
+}
+"#;
+    project.write("square.c", source);
+    for flags in ["-Os", "-Oz", "-O2 -frounding-math"] {
+        let build = format!("warpline cc {flags} -fopenmp-force-lanes square.c");
+        // A fused product would leave 0x1.0004p-12.
+        assert_eq!(project.run(&format!("{build}; WARPLINE_DEVICE=host ./a.out")), "0x1p-12\n");
+    }
+}
+
+#[test]
+fn a_check_that_ends_the_program_keeps_the_lanes_together() {
+    let project = Project::new();
+    let source = r#"#include <assert.h>
+#include <omp.h>
+int main(int count, char **) {
+  int sums[64], swapped[64];
+#pragma omp target teams num_teams(1) thread_limit(64) map(alloc: sums) map(from: swapped)
+#pragma omp parallel num_threads(64)
+  {
+    int own = omp_get_thread_num(), sum = 0;
+    for (int k = 0; k < 8 + count; k++) {
+      assert(own * k != 10 * 37 || count == 1);
+      sum += own * k;
+    }
+    sums[own] = sum;
+#pragma omp barrier
+    swapped[own] = sums[63 - own];
+  }
+  return swapped[0] != 63 * 36;
+}
+"#;
+    project.write("checked.c", source);
+    let flags = "-O2 -fopenmp-force-lanes checked.c";
+    assert_holds(&project.run(&format!("warpline explain {flags}")), &["lanes with AVX2"]);
+    project.run(&format!("warpline cc {flags}; WARPLINE_DEVICE=host ./a.out"));
+    project.fails("WARPLINE_DEVICE=host ./a.out far enough || exit 1", &["checked.c:10"]);
+}

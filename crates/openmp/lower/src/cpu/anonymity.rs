@@ -56,12 +56,14 @@ pub fn obstacle(region: Value, level: Level) -> Option<Obstacle> {
     outside_loops(region, level)
 }
 
+/// Whether the program itself has written nothing in a region but a loop.
+fn is_combined(region: Value) -> bool {
+    let directive = region.string_attribute(Function, REGION_ATTRIBUTE).unwrap_or_default();
+    directive.split(' ').any(|it| matches!(it, "distribute" | "for" | "do" | "loop"))
+}
+
 fn outside_loops(region: Value, level: Level) -> Option<Obstacle> {
     let instructions = region.instructions();
-    // Then the program itself has written nothing but the loop.
-    let directive = region.string_attribute(Function, REGION_ATTRIBUTE).unwrap_or_default();
-    let is_combined =
-        directive.split(' ').any(|it| matches!(it, "distribute" | "for" | "do" | "loop"));
     let obstacle = |instruction: Value| {
         let reason = match marker_of(instruction) {
             Some(Marker::Loop) if level == Level::Teams && !instruction.operand(4).is_zero() => {
@@ -74,7 +76,9 @@ fn outside_loops(region: Value, level: Level) -> Option<Obstacle> {
                 return carried(instruction, &instructions)
                     .or_else(|| outside_loops(instruction.operand(0), level));
             }
-            Some(Marker::Reduce) if !is_combined && counts_members(instruction, &instructions) => {
+            Some(Marker::Reduce)
+                if !is_combined(region) && counts_members(instruction, &instructions) =>
+            {
                 "it has work outside its loops"
             }
             Some(Marker::Reduce | Marker::Barrier) => return None,
@@ -139,29 +143,48 @@ fn is_update<'ctx>(store: Value<'ctx>, instructions: &[Value<'ctx>]) -> bool {
         && is_loaded(store.operand(1))
 }
 
-/// Finds a private variable that starts with a value and goes from one iteration to the next, other
-/// than for a reduction.
-fn carried<'ctx>(marker: Value<'ctx>, instructions: &[Value<'ctx>]) -> Option<Obstacle> {
+/// The locals that a marker's region takes, other than for a reduction, each with its parameter there.
+fn private_variables<'ctx>(
+    marker: Value<'ctx>,
+    instructions: &[Value<'ctx>],
+) -> Vec<(Value<'ctx>, Value<'ctx>)> {
     let is_reduced = |local| {
         let reductions = instructions.iter().filter(|&&it| marker_of(it) == Some(Marker::Reduce));
         reductions.flat_map(|it| it.arguments()).any(|it| it.underlying_object() == local)
     };
+    let objects = marker.arguments().into_iter().rev().map(Value::underlying_object);
+    let pairs = objects.zip(marker.operand(0).parameters().into_iter().rev());
+    pairs.filter(|&(local, _)| local.is(Opcode::Alloca) && !is_reduced(local)).collect()
+}
+
+/// Whether an iteration may read through a parameter what an earlier one has written.
+fn is_handed_on(parameter: Value) -> bool {
+    access_through(&[parameter]) != Access::Read && !is_set_before_use(parameter)
+}
+
+/// Finds a private variable that starts with a value and goes from one iteration to the next.
+fn carried<'ctx>(marker: Value<'ctx>, instructions: &[Value<'ctx>]) -> Option<Obstacle> {
     let is_set_outside = |local| {
         instructions.iter().any(|&it| destination(it).map(Value::underlying_object) == Some(local))
     };
-    let is_carried = |&(capture, parameter): &(Value<'ctx>, Value<'ctx>)| {
-        let local = capture.underlying_object();
-        local.is(Opcode::Alloca)
-            && is_set_outside(local)
-            && !is_reduced(local)
-            && access_through(&[parameter]) != Access::Read
-            && !is_set_before_use(parameter)
-    };
-    let mut pairs =
-        marker.arguments().into_iter().rev().zip(marker.operand(0).parameters().into_iter().rev());
-    pairs
-        .find(is_carried)
+    private_variables(marker, instructions)
+        .into_iter()
+        .find(|&(local, parameter)| is_set_outside(local) && is_handed_on(parameter))
         .map(|_| Obstacle::at("a private variable lasts from one iteration to the next", marker))
+}
+
+/// Whether a region that knows how many threads it has can tell which of them runs an iteration, by
+/// a static schedule and what that thread has left in its private variables.
+pub fn follows_its_schedule(region: Value) -> bool {
+    let instructions = region.instructions();
+    let keeps =
+        |(local, parameter)| is_handed_on(parameter) || access_through(&[local]) == Access::Any;
+    instructions.iter().any(|&marker| {
+        Level::Threads.divides(marker)
+            && schedule_of(marker) == Some(Schedule::Static)
+            && (!is_combined(region)
+                || private_variables(marker, &instructions).into_iter().any(keeps))
+    })
 }
 
 /// Whether a function only loads through a parameter what it has stored itself.

@@ -21,6 +21,8 @@ const ROUTINES: [&str; 4] = [
     "__warpline_host_loop_was_last",
     "__warpline_host_reduce",
 ];
+/// The one with which those divide a loop over teams.
+const SHARE: &str = "__warpline_host_share";
 
 /// The lanes among which a gang divides the loops of a level.
 #[derive(Clone, Copy)]
@@ -80,6 +82,12 @@ pub fn inline(call: Value) -> Result<(), Error> {
         .ok_or_else(|| Error::Internal(format!("`{name}` cannot be inlined")))
 }
 
+fn inline_all(function: Value, routines: &[&str]) -> Result<(), Error> {
+    let is_such =
+        |it: &Value| it.called_function().is_some_and(|it| routines.contains(&&*it.name()));
+    function.instructions().into_iter().filter(is_such).try_for_each(inline)
+}
+
 pub fn current_team<'ctx>(builder: &Builder<'_, 'ctx>) -> Value<'ctx> {
     let call = builder.call_named(Entry::CurrentTeam.name(), builder.context().pointer(), &[]);
     // A function runs for one team from start to end.
@@ -116,7 +124,7 @@ impl<'ctx> Thread<'ctx> {
         is_nested: bool,
     ) -> Result<(), Error> {
         let module = workshop.module;
-        workshop.link(support::HOST, "", &ROUTINES)?;
+        workshop.link(support::HOST, "", &[&ROUTINES[..], &[SHARE]].concat())?;
         loop {
             while let Some(&inner) =
                 markers(function, Marker::Parallel).first().filter(|_| is_nested)
@@ -149,16 +157,11 @@ impl<'ctx> Thread<'ctx> {
         }
         markers(function, Marker::SingleEnd).into_iter().for_each(Value::erase);
         self.answer(workshop, function);
-        let is_routine = |it: &Value| {
-            it.called_function().is_some_and(|callee| ROUTINES.contains(&&*callee.name()))
-        };
-        function
-            .instructions()
-            .into_iter()
-            .filter(is_routine)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .try_for_each(inline)?;
+        inline_all(function, &ROUTINES)?;
+        // A core then has many gangs, and mostly their number is constant.
+        if self.gangs != self.cores {
+            inline_all(function, &[SHARE])?;
+        }
         // The routines divide a loop among the gangs.
         Thread { number: self.gang, count: self.gangs, ..self }.answer(workshop, function);
         Ok(())

@@ -68,6 +68,8 @@ impl<'a, 'ctx> Copies<'a, 'ctx> {
         let copy = original.clone_function(&format!("{}.cpu", original.name()));
         self.made.insert(original, copy);
         self.copies.insert(copy);
+        // The later stages count on their passes.
+        copy.remove_attribute(Function, "optnone");
         self.team_variables.redirect(self.workshop.module, copy);
         // The code for AVX2 must round as the rest of the program does, unless the flags leave that open.
         let features = copy.string_attribute(Function, "target-features").unwrap_or_default();
@@ -97,6 +99,17 @@ impl<'a, 'ctx> Copies<'a, 'ctx> {
                     .into_iter()
                     .for_each(|it| it.copy_fast_math_flags_but_contraction(call));
                 call.replace_and_erase(sum);
+            } else if name.starts_with("llvm.experimental.constrained.fmuladd.") && !may_fuse {
+                let builder = Builder::before(self.workshop.module, call);
+                let strictly = |operation: &str, left, right| {
+                    let name = format!("llvm.experimental.constrained.{operation}");
+                    let operands = [left, right, call.operand(3), call.operand(4)];
+                    let result = builder.intrinsic(&name, &[call.ty()], &operands);
+                    result.add_attribute(Function, "strictfp");
+                    result
+                };
+                let product = strictly("fmul", call.operand(0), call.operand(1));
+                call.replace_and_erase(strictly("fadd", product, call.operand(2)));
             } else if math::is_pure(&name) || STEADY.split(' ').any(|it| it == name) {
                 ["memory", "nounwind", "willreturn"]
                     .into_iter()

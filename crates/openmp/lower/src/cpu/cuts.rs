@@ -13,7 +13,7 @@ use warpline_llvm::{Block, Builder, IntPredicate, Module, Opcode, Value};
 use super::Workshop;
 use super::constructs::markers;
 use super::lanes::{self, operations};
-use super::variants::Parameters;
+use super::region::Share;
 use crate::Error;
 use crate::gpu::analysis::memory::{constant_offset, keep_in_local};
 use crate::gpu::analysis::natural_loops::Dominance;
@@ -56,11 +56,12 @@ impl Frame {
     }
 }
 
-/// `function` runs the gang that its parameter names. Makes it run all that are its core's.
+/// `function` runs the gang that its parameter `own` names. Makes it run all that are its core's.
 pub fn run_gangs<'ctx>(
     workshop: &Workshop<'_, 'ctx>,
     function: Value<'ctx>,
-    parameters: Parameters<'ctx>,
+    share: Share<'ctx>,
+    own: Value<'ctx>,
     width: u32,
 ) -> Result<(), Error> {
     let (module, context) = (workshop.module, workshop.module.context());
@@ -78,28 +79,33 @@ pub fn run_gangs<'ctx>(
     let into_start = Builder::at_end(module, entry).branch(start);
     locals.iter().for_each(|local| local.move_before(into_start));
     if !cuts.is_empty() {
-        find_live(function, start, &mut cuts, parameters.gang, into_start, module);
+        find_live(function, start, &mut cuts, own, into_start, module);
     }
 
     let builder = Builder::before(module, into_start);
     let long = |value| builder.resize(value, context.i64(), false);
     let gangs = builder.udiv(
-        builder.add(long(parameters.threads), context.const_i64((width - 1).into())),
+        builder.add(long(share.threads), context.const_i64((width - 1).into())),
         context.const_i64(width.into()),
     );
-    let share = |core| builder.udiv(builder.mul(gangs, core), long(parameters.cores));
-    let first = share(long(parameters.core));
-    let count = builder.sub(share(builder.add(long(parameters.core), context.const_i64(1))), first);
+    let first_of = |core| builder.udiv(builder.mul(gangs, core), long(share.cores));
+    let first = first_of(long(share.core));
+    let count = builder.sub(first_of(builder.add(long(share.core), context.const_i64(1))), first);
 
     let head = entry.insert_after("gang");
     let [next, end] = ["gang.next", "gangs.end"].map(|name| function.append_block(name));
     builder.position_at_end(head);
     let index = builder.phi(context.i64(), &[]);
     let gang = builder.add(first, index).no_wrap(true, true);
-    parameters
-        .gang
-        .replace_all_uses_with(builder.resize(gang, context.i32(), false).no_wrap(true, true));
+    own.replace_all_uses_with(builder.resize(gang, context.i32(), false).no_wrap(true, true));
+    // A return would have freed each gang's arrays of variable length.
+    let grows = |it: &Value<'ctx>| it.is(Opcode::Alloca) && !locals.contains(it);
+    let stack = (function.instructions().iter().any(grows))
+        .then(|| builder.intrinsic("llvm.stacksave", &[context.pointer()], &[]));
     builder.position_at_end(next);
+    if let Some(stack) = stack {
+        builder.intrinsic("llvm.stackrestore", &[context.pointer()], &[stack]);
+    }
     let following = builder.add(index, context.const_i64(1)).no_wrap(true, true);
     builder.branch_if(builder.compare(IntPredicate::Ult, following, count), head, end);
     index.add_incoming(following, next);
@@ -190,7 +196,7 @@ pub fn run_gangs<'ctx>(
     builder.position_at_end(end);
     builder.branch_if(builder.load(context.bool(), has_stopped), again, done);
     builder.position_at_end(again);
-    wait_for_cores(&builder, parameters.cores);
+    wait_for_cores(&builder, share.cores);
     builder.branch(round);
     builder.position_at_end(done);
     builder.if_then(builder.is_not_zero(on_heap), || {

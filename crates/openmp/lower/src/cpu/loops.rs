@@ -2,10 +2,10 @@
 //! the iterations of each row in turn.
 
 use warpline_abi::markers::{Counter, Schedule, loop_flags};
-use warpline_llvm::{Builder, IntPredicate, Module, Type, Value};
+use warpline_llvm::{Builder, IntPredicate, Module, Value};
 
 use super::constructs::{Lanes, inline};
-use super::lanes::operations::{is_hint, widened_intrinsic};
+use super::lanes::operations::{hide_truncation, is_hint, widened_intrinsic};
 use super::survey::{flags_of, schedule_of};
 use crate::Error;
 use crate::gpu::analysis::call_graph::reachable_instructions;
@@ -58,41 +58,33 @@ fn lower_in_lanes<'ctx>(
         <= LONGEST_REPEATED_BODY;
     let last_length = builder.local(context.i64(), "row.last");
     builder.store(context.const_i64(0), last_length);
-    let was_last = nest.for_each_row(&builder, !is_flat, |first, length| {
-        builder.store(length, last_length);
-        let starts = (!is_flat).then(|| nest.counters(&builder, first));
-        let (zero, counter) =
-            (context.const_i64(0), nest.body.parameter(nest.dimensions.len()).ty());
-        let stepping = Stepping::new(&builder, &nest, counter);
-        let run = |base, own| {
-            let number = builder.add(builder.add(first, base), lane).no_wrap(false, true);
-            let mut counters = starts.clone().unwrap_or_else(|| nest.counters(&builder, number));
-            if let Some(counter) = counters.last_mut().filter(|_| !is_flat) {
-                *counter = stepping.advance(own, lanes.lane);
+    let was_last =
+        nest.for_each_row(&builder, !is_flat, |first, length| {
+            builder.store(length, last_length);
+            let starts = (!is_flat).then(|| nest.counters(&builder, first));
+            let (zero, stepping) = (context.const_i64(0), Stepping::new(&builder, &nest));
+            let run = |base| {
+                let number = builder.add(builder.add(first, base), lane).no_wrap(false, true);
+                let mut counters =
+                    starts.clone().unwrap_or_else(|| nest.counters(&builder, number));
+                if let Some(counter) = counters.last_mut().filter(|_| !is_flat) {
+                    *counter = stepping.advance(*counter, base, lanes.lane);
+                }
+                builder.call(nest.body, &[&[number], &counters[..], &nest.captures].concat());
+            };
+            let run_some = |base| {
+                let left = builder.umin(builder.sub(length, base), width);
+                let left = builder.resize(left, context.i32(), false);
+                builder.if_then(builder.compare(IntPredicate::Slt, lanes.lane, left), || run(base));
+            };
+            let end = if is_short { builder.and(length, builder.sub(zero, width)) } else { length };
+            builder.counted_loop(zero, end, width, |base| {
+                if is_short { run(base) } else { run_some(base) }
+            });
+            if is_short {
+                run_some(end);
             }
-            builder.call(nest.body, &[&[number], &counters[..], &nest.captures].concat());
-        };
-        let run_some = |base, own| {
-            let left = builder.umin(builder.sub(length, base), width);
-            let left = builder.resize(left, context.i32(), false);
-            builder
-                .if_then(builder.compare(IntPredicate::Slt, lanes.lane, left), || run(base, own));
-        };
-        // As a variable of its own, lane 0's counter keeps LLVM from regrouping the sum with the lane's
-        // number, which would lose the promise that it does not overflow.
-        let start = starts.as_ref().and_then(|it| it.last().copied()).unwrap_or(counter.zero());
-        let moving = builder.local(counter, "counter");
-        builder.store(start, moving);
-        let end = if is_short { builder.and(length, builder.sub(zero, width)) } else { length };
-        builder.counted_loop(zero, end, width, |base| {
-            let own = builder.load(counter, moving);
-            builder.store(stepping.advance(own, lanes.width), moving);
-            if is_short { run(base, own) } else { run_some(base, own) }
         });
-        if is_short {
-            run_some(end, builder.load(counter, moving));
-        }
-    });
     let last = builder.sub(builder.load(context.i64(), last_length), context.const_i64(1));
     let last_lane = builder.and(last, builder.sub(width, context.const_i64(1)));
     let is_own = builder.compare(
@@ -113,19 +105,25 @@ struct Stepping<'a, 'ctx> {
 }
 
 impl<'a, 'ctx> Stepping<'a, 'ctx> {
-    fn new(builder: &'a Builder<'a, 'ctx>, nest: &Nest<'ctx>, counter: Type<'ctx>) -> Self {
+    fn new(builder: &'a Builder<'a, 'ctx>, nest: &Nest<'ctx>) -> Self {
         let innermost = nest.innermost();
         let is_signed = matches!(innermost.counter, Counter::Signed32 | Counter::Signed64);
         // A step that seems large may stand for a negative one.
         let small = innermost.step.as_i64().and_then(|step| i16::try_from(step).ok());
         let is_exact = (is_signed && small.is_some(), !is_signed && small.is_some_and(|it| it > 0));
-        Stepping { builder, step: builder.resize(innermost.step, counter, false), is_exact }
+        Stepping { builder, step: innermost.step, is_exact }
     }
 
-    /// The counter, so many iterations later. If there is no such iteration, it may be poison.
-    fn advance(&self, counter: Value<'ctx>, iterations: Value<'ctx>) -> Value<'ctx> {
-        let (builder, (signed, unsigned)) = (self.builder, self.is_exact);
-        let distance = builder.mul(builder.resize(iterations, counter.ty(), false), self.step);
-        builder.add(counter, distance.no_wrap(signed, unsigned)).no_wrap(signed, unsigned)
+    /// A lane's counter, when its gang is `base` iterations past `start`. If there is no such iteration, it
+    /// may be poison.
+    fn advance(&self, start: Value<'ctx>, base: Value<'ctx>, lane: Value<'ctx>) -> Value<'ctx> {
+        let (builder, (signed, unsigned), ty) = (self.builder, self.is_exact, start.ty());
+        let long =
+            builder.add(builder.resize(start, base.ty(), signed), builder.mul(base, self.step));
+        // LLVM would regroup this with the lane's part, and lose the promise that the sum does not overflow.
+        let first = hide_truncation(builder, long, ty, self.is_exact);
+        let distance =
+            builder.mul(builder.resize(lane, ty, false), builder.resize(self.step, ty, false));
+        builder.add(first, distance.no_wrap(signed, unsigned)).no_wrap(signed, unsigned)
     }
 }

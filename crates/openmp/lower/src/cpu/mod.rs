@@ -14,6 +14,7 @@ mod lanes;
 mod league;
 mod loops;
 mod reductions;
+mod region;
 mod serial;
 mod survey;
 mod team_variables;

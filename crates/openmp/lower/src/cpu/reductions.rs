@@ -4,14 +4,16 @@
 use std::mem::offset_of;
 
 use warpline_abi::cpu::TeamFacts;
-use warpline_abi::markers::{ElementClass, ReductionKind, ReductionScope};
-use warpline_llvm::{Builder, IntPredicate, Opcode, Type, Value};
+use warpline_abi::markers::{ElementClass, Marker, ReductionKind, ReductionScope};
+use warpline_llvm::AttributePlace::Function;
+use warpline_llvm::{Builder, IntPredicate, Module, Opcode, Type, Value};
 
 use super::Workshop;
 use super::anonymity::Level;
-use super::constructs::{Thread, inline, team_fact};
+use super::constructs::{Thread, inline, markers, team_fact};
 use super::lanes::operations::{self, REDUCE_BEGIN, REDUCE_END};
 use crate::Error;
+use crate::gpu::analysis::memory::constant_offset;
 use crate::host::REDUCTION_OPERANDS;
 use crate::regions::one_copy::{Access, access_through};
 
@@ -79,6 +81,28 @@ impl<'ctx> Variable<'ctx> {
     }
 }
 
+/// Programs forget to repeat a `reduction` on `teams`, which does no harm where teams take turns. This
+/// widens the scope of those in a parallel region whose original may be all the teams'. `own` are the
+/// region's parameters that lead to the team's locals.
+pub fn guard_against_teams<'ctx>(module: &Module<'ctx>, region: Value<'ctx>, own: &[Value<'ctx>]) {
+    let runs_once = region.instructions().into_iter().any(|it| Level::Teams.divides(it));
+    let is_common = |variable: &[Value<'ctx>]| {
+        // A region for each row mostly has an element for each, and should not wait for a lock.
+        let (object, base) =
+            (variable[2].underlying_object(), constant_offset(module, variable[2]).0);
+        !object.is(Opcode::Alloca)
+            && !own.contains(&object)
+            && (runs_once || !base.is_instruction())
+    };
+    for marker in markers(region, Marker::Reduce) {
+        if marker.operand(0).as_u64() == Some(ReductionScope::Team as u64)
+            && marker.arguments()[1..].chunks(REDUCTION_OPERANDS).any(is_common)
+        {
+            marker.set_operand(0, module.context().const_i32(ReductionScope::LeagueThreads as u32));
+        }
+    }
+}
+
 pub fn lower<'ctx>(
     workshop: &Workshop<'_, 'ctx>,
     marker: Value<'ctx>,
@@ -112,7 +136,10 @@ pub fn lower<'ctx>(
         _ => context.const_bool(true),
     };
     let locking = |routine| {
-        builder.if_then(is_contended, || _ = builder.call_named(routine, context.void(), &[]))
+        builder.if_then(is_contended, || {
+            // A gang takes the lock once, so its lanes must not get copies of the call.
+            builder.call_named(routine, context.void(), &[]).add_attribute(Function, "convergent")
+        })
     };
     let mut combinations = Vec::new();
     locking(REDUCE_BEGIN);

@@ -11,9 +11,10 @@ use warpline_llvm::{Builder, IntPredicate, Linkage, Type, Value};
 
 use super::anonymity::{self, Level};
 use super::constructs::{Thread, after_locals, current_team, markers, team_fact};
+use super::region::{Members, Region, Share};
 use super::survey::Survey;
-use super::variants::{Members, Region, Variants};
-use super::{League, Obstacle, Workshop, reaches};
+use super::variants::Variants;
+use super::{League, Obstacle, Workshop, reaches, reductions};
 use crate::Error;
 use crate::gpu::program::{is_fixed_local, marker_of};
 use crate::host::outlined;
@@ -75,11 +76,10 @@ pub fn lower_kernel<'ctx>(
         &format!("{}.team", root.name()),
         &root.value_type().parameter_types(),
     );
-    let [zero, one] = [0, 1].map(|it| builder.context().const_i32(it));
     variants.call(
         &builder,
         &builder.function().parameters(),
-        [current_team(&builder), one, zero, one],
+        Share::whole(&builder, current_team(&builder), builder.context().const_i32(1)),
     );
     builder.return_void();
     Ok(builder.function())
@@ -120,7 +120,8 @@ fn region_of<'ctx>(
     thread_limit: Option<u64>,
 ) -> Region<'ctx> {
     let (template, asked) = (marker.operand(0), marker.operand(2).as_u64());
-    let is_anonymous = anonymity::obstacle(template, Level::Threads).is_none();
+    let is_anonymous = anonymity::obstacle(template, Level::Threads).is_none()
+        && (asked == Some(0) || !anonymity::follows_its_schedule(template));
     let binding = anonymity::binding_schedule(template, !is_anonymous || asked != Some(0));
     let mut obstacle =
         binding.map(|it| Obstacle::at("a schedule keeps iterations on one thread", it));
@@ -149,8 +150,10 @@ fn region_of<'ctx>(
         }
     };
     let captures = marker.arguments().into_iter().skip(FIRST_CAPTURE).enumerate();
-    let own =
+    let own: Vec<_> =
         captures.filter(|&(_, it)| is_fixed_local(it.underlying_object())).map(|it| it.0).collect();
+    let parameters: Vec<_> = own.iter().map(|&it| template.parameter(it)).collect();
+    reductions::guard_against_teams(workshop.module, template, &parameters);
     Region {
         template,
         members,
@@ -205,7 +208,7 @@ fn start<'ctx>(
     );
     let threads = builder.select(is_enabled, threads, one);
     let alone = || {
-        variants.call(&builder, captures, [team, threads, zero, one]);
+        variants.call(&builder, captures, Share::whole(&builder, team, threads));
         one
     };
     if !region.is_spread {
@@ -219,7 +222,7 @@ fn start<'ctx>(
     let own = parameters.split_off(captures.len());
     let [core, cores] = ["omp_get_thread_num", "omp_get_num_threads"]
         .map(|it| on_core.call_named(it, context.i32(), &[]));
-    variants.call(&on_core, &parameters, [own[0], own[1], core, cores]);
+    variants.call(&on_core, &parameters, Share { team: own[0], threads: own[1], core, cores });
     on_core.return_void();
 
     let cores = builder.umin(team_fact(&builder, team, offset_of!(TeamFacts, cores)), threads);

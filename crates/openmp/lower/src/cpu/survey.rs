@@ -22,7 +22,11 @@ const HARMLESS: &str = "memcpy memmove memset memcmp memchr bcmp strlen strcmp s
     printf fprintf snprintf sprintf puts fputs putchar fputc fwrite fflush __printf_chk __fprintf_chk malloc \
     calloc realloc aligned_alloc free abort exit __assert_fail abs labs llabs div ldiv lldiv \
     sincos sincosf frexp frexpf modf modff remquo remquof nan nanf isnan isnanf isinf isinff \
+    strcat strrchr strstr strnlen __memcpy_chk __memmove_chk __memset_chk __strcpy_chk __strncpy_chk \
+    __sprintf_chk __snprintf_chk _ZSt21__glibcxx_assert_failPKciS0_S0_ __warpline_after_writing \
     omp_get_wtime";
+/// Starts the names of the routines of Fortran's runtime, of which the same holds.
+const FORTRAN_RUNTIME: &str = "_FortranA";
 /// Those whose answer is also the same throughout a team.
 pub const STEADY: &str = "omp_get_wtick omp_is_initial_device omp_get_device_num omp_get_num_devices \
     omp_get_initial_device omp_get_num_procs llvm_omp_target_dynamic_shared_alloc";
@@ -91,6 +95,8 @@ fn has_fixed_end(each: &natural_loops::Loop) -> bool {
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Setting<'ctx> {
     is_parallel: bool,
+    /// Whether the innermost parallel region lies in another.
+    is_nested: bool,
     is_in_loop: bool,
     /// The innermost function on the way here that is called, and not inlined or named by a marker.
     called: Option<Value<'ctx>>,
@@ -183,7 +189,8 @@ impl<'ctx> Survey<'ctx> {
         if setting.is_in_loop && (setting.called.is_some() || !loops.iter().all(has_fixed_end)) {
             self.flags |= UNEVEN;
         }
-        if let Some(wait) = waiting::find(function, &loops) {
+        let has_cuts = setting.is_parallel && !setting.is_nested;
+        if let Some(wait) = waiting::find(function, &loops, has_cuts) {
             self.refuse("a thread may wait for another", wait);
         }
         let weight = |it: &Value| {
@@ -243,6 +250,7 @@ impl<'ctx> Survey<'ctx> {
     fn look_at_library_call(&mut self, call: Value<'ctx>) {
         let is_harmless = |name: &str| {
             math::is_pure(name.strip_suffix('l').filter(|it| math::is_pure(it)).unwrap_or(name))
+                || name.starts_with(FORTRAN_RUNTIME)
                 || HARMLESS.split(' ').chain(STEADY.split(' ')).any(|it| it == name)
         };
         let reason = match external_callee(call) {
@@ -284,7 +292,11 @@ impl<'ctx> Survey<'ctx> {
                 } else if !call.operand(3).is_zero() {
                     self.refuse("it has a `proc_bind` clause", call);
                 }
-                return Setting { is_parallel: true, is_in_loop: false, called: None };
+                return Setting {
+                    is_parallel: true,
+                    is_nested: setting.is_parallel,
+                    ..Setting::default()
+                };
             }
             Loop => {
                 self.look_at_loop(call);

@@ -1,7 +1,6 @@
 //! Compiles a region for each instruction set, in lanes where that gains, and chooses among those.
-//!
-//! A variant runs one core's share of a region. It takes the captures and then the [`Parameters`].
 
+use std::collections::HashSet;
 use std::mem::offset_of;
 
 use warpline_abi::cpu::TeamFacts;
@@ -10,69 +9,28 @@ use warpline_llvm::AttributePlace::{Function, Parameter};
 use warpline_llvm::{Builder, IntPredicate, Value};
 
 use super::anonymity::Level;
-use super::constructs::{Lanes, Thread, after_locals, markers, team_fact};
+use super::constructs::{markers, team_fact};
 use super::instruction_sets::InstructionSet;
 use super::lanes::{self, Estimate, Gang};
-use super::{Obstacle, Workshop, atomics, cuts, reaches};
+use super::region::{Members, Parameters, Region, Share};
+use super::survey::flags_of;
+use super::{Obstacle, Workshop, reaches};
 use crate::Error;
+use crate::gpu::analysis::call_graph::reachable_instructions;
 use crate::gpu::analysis::natural_loops::loops_of;
 
 /// Lanes must be estimated to be so much faster, since the estimate is rough.
 const LEAST_GAIN: f64 = 1.2;
-const WIDEST_GANG: u64 = 64;
 /// Larger code for AVX2 serves AVX-512 too, since generating it takes most of the compiler's time.
 const LONGEST_REPEATED: usize = 2500;
-
-/// Who runs a region.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Members {
-    /// A kernel with no parallel region. Its lanes are teams.
-    Teams,
-    /// [Anonymous](super::anonymity) threads: one gang on each core.
-    AnyThreads,
-    /// Exactly as many threads as OpenMP says, which is this number unless something lowers it.
-    Threads(Option<u64>),
-}
-
-pub struct Region<'ctx> {
-    pub template: Value<'ctx>,
-    pub members: Members,
-    /// Why it must not run in lanes.
-    pub obstacle: Option<Obstacle>,
-    /// The index, size and alignment of each capture that nothing writes meanwhile.
-    pub read_only: Vec<(usize, u64, u32)>,
-    /// The indices of the captures that are the team's own locals.
-    pub own: Vec<usize>,
-    /// Whether several cores may share it.
-    pub is_spread: bool,
-}
-
-/// A variant's last parameters. Callers pass the first four, and the others are replaced as it is made.
-#[derive(Clone, Copy)]
-pub struct Parameters<'ctx> {
-    pub team: Value<'ctx>,
-    pub threads: Value<'ctx>,
-    pub core: Value<'ctx>,
-    pub cores: Value<'ctx>,
-    pub gang: Value<'ctx>,
-    pub lane: Value<'ctx>,
-    pub width: Value<'ctx>,
-}
-
-impl<'ctx> Parameters<'ctx> {
-    fn of(function: Value<'ctx>) -> Self {
-        let all = function.parameters();
-        let [team, threads, core, cores, gang, lane, width] =
-            *all.last_chunk().expect("it is a variant");
-        Parameters { team, threads, core, cores, gang, lane, width }
-    }
-}
 
 struct Variant<'ctx> {
     function: Value<'ctx>,
     set: InstructionSet,
     /// 1 if it has no lanes.
     width: u32,
+    /// Whether code for a wider instruction set is not worth the time that it takes to compile.
+    serves_wider: bool,
 }
 
 pub struct Variants<'ctx> {
@@ -87,121 +45,16 @@ pub struct Variants<'ctx> {
     obstacle: Option<Obstacle>,
 }
 
-impl<'ctx> Region<'ctx> {
-    /// A function that one thread runs, in which only barriers are left to lower.
-    fn instantiate(
-        &self,
-        workshop: &Workshop<'_, 'ctx>,
-        has_lanes: bool,
-    ) -> Result<Value<'ctx>, Error> {
-        let context = workshop.module.context();
-        let copy = self.template.clone_function(&format!(
-            "{}.{}",
-            self.template.name(),
-            if has_lanes { "lanes" } else { "plain" }
-        ));
-        let types =
-            [copy.value_type().parameter_types(), vec![context.pointer()], vec![context.i32(); 6]]
-                .concat();
-        let function = copy.move_body_to_new_function(context.void().function(&types));
-        copy.parameters()
+fn has_inner_loops(region: Value) -> bool {
+    let reached = reachable_instructions(region).into_iter();
+    let is_simd =
+        |it| flags_of(it).is_some() && !Level::Teams.divides(it) && !Level::Threads.divides(it);
+    reached.clone().any(is_simd)
+        || reached
+            .map(Value::function)
+            .collect::<HashSet<_>>()
             .into_iter()
-            .zip(function.parameters())
-            .for_each(|(old, new)| old.replace_all_uses_with(new));
-        copy.erase();
-        function.remove_attribute(Function, "alwaysinline");
-        function.add_attribute(Function, "noinline");
-        let Parameters { team, threads, core, cores, gang, lane, width } = Parameters::of(function);
-        let facts =
-            (team.parameter_index(), size_of::<TeamFacts>() as u64, align_of::<TeamFacts>() as u32);
-        for &(index, size, alignment) in self.read_only.iter().chain([&facts]) {
-            ["noalias", "readonly", "nofree"]
-                .into_iter()
-                .for_each(|it| function.add_attribute(Parameter(index), it));
-            function.add_number_attribute(Parameter(index), "dereferenceable", size.max(1));
-            function.add_number_attribute(Parameter(index), "align", alignment.into());
-        }
-        for number in [threads, core, cores, gang] {
-            function.add_range_attribute(Parameter(number.parameter_index()), 32, 0..1 << 31);
-        }
-        function.add_range_attribute(Parameter(lane.parameter_index()), 32, 0..WIDEST_GANG);
-        function.add_range_attribute(Parameter(width.parameter_index()), 32, 0..WIDEST_GANG + 1);
-
-        let builder = after_locals(workshop, function);
-        let alone = Thread::alone(&builder, team);
-        let level = if self.members == Members::Teams { Level::Teams } else { Level::Threads };
-        let lanes = has_lanes.then_some(Lanes { level, lane, width });
-        let thread = match self.members {
-            Members::Teams => Thread { lanes, ..alone },
-            Members::AnyThreads => Thread { gang: core, gangs: cores, cores, lanes, ..alone },
-            Members::Threads(_) if has_lanes => {
-                let number = builder
-                    .add(builder.mul(gang, width).no_wrap(true, true), lane)
-                    .no_wrap(true, true);
-                Thread {
-                    team,
-                    number,
-                    count: threads,
-                    gang,
-                    gangs: builder.udiv(threads, width),
-                    cores,
-                    lanes,
-                }
-            }
-            Members::Threads(_) => {
-                Thread { team, number: gang, count: threads, gang, gangs: threads, cores, lanes }
-            }
-        };
-        thread.lower(workshop, function, true)?;
-        if let (Members::Threads(Some(count)), true) = (self.members, has_lanes) {
-            threads.replace_all_uses_with(context.const_i32(count as u32));
-            function.add_range_attribute(Parameter(gang.parameter_index()), 32, 0..count);
-        }
-        if !self.is_spread {
-            core.replace_all_uses_with(context.const_i32(0));
-            cores.replace_all_uses_with(context.const_i32(1));
-            atomics::mark(
-                function,
-                &self.own.iter().map(|&it| function.parameter(it)).collect::<Vec<_>>(),
-            );
-        }
-        if self.members == Members::Teams {
-            markers(function, Marker::Barrier).into_iter().for_each(Value::erase);
-        }
-        Ok(function)
-    }
-
-    /// Makes a function of one gang that of all a core's gangs.
-    fn finish(
-        &self,
-        workshop: &Workshop<'_, 'ctx>,
-        function: Value<'ctx>,
-        width: u32,
-    ) -> Result<(), Error> {
-        let (context, mut parameters) = (workshop.module.context(), Parameters::of(function));
-        if !self.is_spread {
-            (parameters.core, parameters.cores) = (context.const_i32(0), context.const_i32(1));
-        }
-        atomics::lower(workshop.module, function);
-        match self.members {
-            Members::Threads(count) => {
-                if let Some(count) = count.filter(|_| width > 1) {
-                    parameters.threads = context.const_i32(count as u32);
-                }
-                cuts::run_gangs(workshop, function, parameters, width)?;
-            }
-            _ => {
-                for barrier in markers(function, Marker::Barrier) {
-                    cuts::wait_for_cores(
-                        &Builder::before(workshop.module, barrier),
-                        parameters.cores,
-                    );
-                    barrier.erase();
-                }
-            }
-        }
-        Ok(())
-    }
+            .any(|it| !loops_of(it).is_empty())
 }
 
 impl<'ctx> Variants<'ctx> {
@@ -237,7 +90,7 @@ impl<'ctx> Variants<'ctx> {
         {
             let function = plain.clone_function(&format!("{}.avx2", plain.name()));
             set.apply(function);
-            variants.others.push(Variant { function, set, width: 1 });
+            variants.others.push(Variant { function, set, width: 1, serves_wider: true });
         }
         Ok(variants)
     }
@@ -251,8 +104,7 @@ impl<'ctx> Variants<'ctx> {
         let general = region.instantiate(workshop, true)?;
         let mut outcome = lanes::prepare(workshop, general)?;
         for &set in sets {
-            let is_long = |it: &Variant| it.function.instructions().len() > LONGEST_REPEATED;
-            if outcome.is_ok() && !self.others.iter().any(is_long) {
+            if outcome.is_ok() && !self.others.iter().any(|it| it.serves_wider) {
                 match self.vectorise(workshop, region, general, set)? {
                     Ok(variant) => self.others.push(variant),
                     Err(obstacle) => outcome = Err(obstacle),
@@ -329,7 +181,7 @@ impl<'ctx> Variants<'ctx> {
                 Members::Threads(Some(count)) if !count.is_multiple_of(width.into()) => {
                     context.const_i32(count as u32)
                 }
-                Members::Threads(None) if !self.needs_full_gangs => parameters.threads,
+                Members::Threads(None) if !self.needs_full_gangs => parameters.share.threads,
                 _ => return None,
             };
             Some(builder.sub(threads, builder.mul(parameters.gang, context.const_i32(width))))
@@ -337,18 +189,19 @@ impl<'ctx> Variants<'ctx> {
         gang.emit(active)?;
         region.finish(workshop, function, width)?;
         lanes::finish(workshop, function, set)?;
-        Ok(Ok(Variant { function, set, width }))
+        // With no loop or barrier of its own, a thread uses each element about once.
+        let only_streams = estimate.streams
+            && self.barriers == 0
+            && workshop.lanes != super::Lanes::WherePossible
+            && !has_inner_loops(region.template);
+        let serves_wider = only_streams || function.instructions().len() > LONGEST_REPEATED;
+        Ok(Ok(Variant { function, set, width, serves_wider }))
     }
 
-    /// Writes a call of the best variant. `facts` are the first four [`Parameters`].
-    pub fn call(
-        &self,
-        builder: &Builder<'_, 'ctx>,
-        captures: &[Value<'ctx>],
-        facts: [Value<'ctx>; 4],
-    ) {
-        let arguments = [captures, &facts, &[builder.context().const_i32(0); 3]].concat();
-        self.call_among(builder, &self.others, &arguments, facts);
+    /// Writes a call of the best variant.
+    pub fn call(&self, builder: &Builder<'_, 'ctx>, captures: &[Value<'ctx>], share: Share<'ctx>) {
+        let arguments = [captures, &share.arguments()].concat();
+        self.call_among(builder, &self.others, &arguments, share);
     }
 
     fn call_among(
@@ -356,9 +209,9 @@ impl<'ctx> Variants<'ctx> {
         builder: &Builder<'_, 'ctx>,
         others: &[Variant<'ctx>],
         arguments: &[Value<'ctx>],
-        facts: [Value<'ctx>; 4],
+        share: Share<'ctx>,
     ) {
-        let (context, [team, threads, _, cores]) = (builder.context(), facts);
+        let (context, Share { team, threads, cores, .. }) = (builder.context(), share);
         let Some((best, rest)) = others.split_last() else {
             builder.call(self.plain, arguments);
             return;
@@ -390,7 +243,7 @@ impl<'ctx> Variants<'ctx> {
             always
         };
         let another = || {
-            self.call_among(builder, rest, arguments, facts);
+            self.call_among(builder, rest, arguments, share);
             always
         };
         builder.if_else(is_usable, this, another);

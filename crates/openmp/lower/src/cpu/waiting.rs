@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use warpline_abi::markers::Marker;
 use warpline_llvm::{Opcode, Ordering, Value};
 
+use super::lanes::operations::{is_hint, is_pure_call};
 use super::reaches;
 use crate::gpu::analysis::natural_loops::{Dominance, Loop, is_reducible};
 use crate::gpu::program::marker_of;
@@ -33,8 +34,13 @@ fn leads_to_listening(instruction: Value) -> bool {
     instruction.is_call() && instruction.operands().into_iter().any(is_such)
 }
 
-/// An instruction at which a function may be waiting. `loops` are its loops.
-pub fn find<'ctx>(function: Value<'ctx>, loops: &[Loop<'ctx>]) -> Option<Value<'ctx>> {
+/// An instruction at which a function may be waiting. `loops` are its loops. `has_cuts` says that its
+/// barriers let the core's other threads run.
+pub fn find<'ctx>(
+    function: Value<'ctx>,
+    loops: &[Loop<'ctx>],
+    has_cuts: bool,
+) -> Option<Value<'ctx>> {
     let listener =
         function.instructions().into_iter().find(|&it| listens(it) || leads_to_listening(it))?;
     if !is_reducible(function) || reaches(function, |it| it.called_function() == Some(function)) {
@@ -48,8 +54,9 @@ pub fn find<'ctx>(function: Value<'ctx>, loops: &[Loop<'ctx>]) -> Option<Value<'
         let always_runs = |it: Value<'ctx>| {
             each.latches.iter().all(|&latch| dominance.dominates(it.block(), latch))
         };
-        let lets_others_run =
-            |it: Value<'ctx>| marker_of(it) == Some(Marker::Barrier) || is_retried(each, it);
+        let lets_others_run = |it: Value<'ctx>| {
+            has_cuts && marker_of(it) == Some(Marker::Barrier) || is_retried(each, it)
+        };
         let ends = instructions.iter().any(|&it| lets_others_run(it) && always_runs(it));
         (!ends && end_depends_on_others(each, &instructions)).then_some(listener)
     })
@@ -131,6 +138,29 @@ fn leaves_on_success<'ctx>(each: &Loop<'ctx>, exchange: Value<'ctx>) -> bool {
     }
 }
 
+/// Whether a branch compares a value to which each iteration adds something.
+fn tests_counter<'ctx>(each: &Loop<'ctx>, branch: Value<'ctx>) -> bool {
+    let is_step = |it: Value<'ctx>| it.is(Opcode::Add) || it.is(Opcode::GetElementPtr);
+    let is_counter = |phi: Value<'ctx>| {
+        phi.is(Opcode::Phi)
+            && phi.block() == each.header
+            && each
+                .next_value(phi)
+                .is_some_and(|next| is_step(next) && next.operands().contains(&phi))
+    };
+    let counts = |side: Value<'ctx>| {
+        let is_derived = is_step(side) || side.is(Opcode::SExt) || side.is(Opcode::ZExt);
+        is_counter(side) || is_derived && is_counter(side.operand(0))
+    };
+    branch.operand(0).is(Opcode::ICmp) && branch.operand(0).operands().into_iter().any(counts)
+}
+
+/// Whether an instruction may leave in memory what its thread has heard.
+fn may_write(instruction: Value) -> bool {
+    instruction.is(Opcode::Store)
+        || instruction.is_call() && !is_pure_call(instruction) && !is_hint(instruction)
+}
+
 fn end_depends_on_others<'ctx>(each: &Loop<'ctx>, instructions: &[Value<'ctx>]) -> bool {
     let sees_all = instructions.iter().any(|&it| acquires(it) || leads_to_listening(it));
     let branches = || each.blocks.iter().filter_map(|it| it.terminator());
@@ -139,6 +169,7 @@ fn end_depends_on_others<'ctx>(each: &Loop<'ctx>, instructions: &[Value<'ctx>]) 
     };
     let (mut pending, mut seen): (Vec<_>, _) =
         (branches().filter(leaves).collect(), HashSet::new());
+    let is_counted = pending.iter().any(|&it| tests_counter(each, it));
     // The other branches decide whether an exit is reached, unless that ends every iteration.
     if pending.iter().any(|it| it.block() != each.header && each.latches != [it.block()]) {
         pending.extend(branches());
@@ -147,19 +178,22 @@ fn end_depends_on_others<'ctx>(each: &Loop<'ctx>, instructions: &[Value<'ctx>]) 
         if !each.contains(value) || !seen.insert(value) {
             continue;
         }
-        let is_read = value.is(Opcode::Load)
-            || value.is_call() && !super::lanes::operations::is_pure_call(value);
+        let is_read = value.is(Opcode::Load) || value.is_call() && !is_pure_call(value);
         let is_rewritten = || {
             let object = value.accessed_pointer().map(Value::underlying_object);
             let writes = |it: &Value<'ctx>| {
                 !it.is(Opcode::Load)
                     && it.accessed_pointer().map(Value::underlying_object) == object
+                    // Nobody waits for a counter's bound to shrink under another name.
+                    || !is_counted && may_write(*it)
             };
             instructions.iter().any(writes)
         };
         if hears(value) || is_read && (sees_all || is_rewritten()) {
             return true;
-        } else if value.is(Opcode::Phi) && value.block() != each.header {
+        } else if value.is(Opcode::Phi)
+            && (value.block() != each.header || each.latches.len() > 1 && !is_counted)
+        {
             pending.extend(branches());
         }
         pending.extend(value.operands());

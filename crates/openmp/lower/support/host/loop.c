@@ -44,6 +44,17 @@ static inline struct range even_share(struct range whole, uint64_t index, uint64
   return (struct range){begin, begin + length + (index < longer)};
 }
 
+/* A loop over teams starts seldom, and a call takes less time to compile than the divisions. */
+__attribute__((noinline, const)) struct range __warpline_host_share(uint64_t begin, uint64_t end,
+                                                                    uint64_t index, uint64_t parts) {
+  return even_share((struct range){begin, end}, index, parts);
+}
+
+ALWAYS_INLINE static inline struct range share(const struct loop *loop, uint64_t index, uint64_t parts) {
+  if (loop->flags & LOOP_TEAMS) return __warpline_host_share(loop->block.begin, loop->block.end, index, parts);
+  return even_share(loop->block, index, parts);
+}
+
 ALWAYS_INLINE static inline bool is_dispatched(const struct loop *loop) {
   return loop->flags & LOOP_THREADS && (loop->schedule > SCHEDULE_STATIC || loop->flags & LOOP_ORDERED);
 }
@@ -70,7 +81,7 @@ ALWAYS_INLINE static inline void start_block(struct loop *loop) {
     loop->next_chunk = block.begin + loop->chunk * omp_get_thread_num();
     loop->chunk_stride = loop->chunk * omp_get_num_threads();
   } else {
-    loop->current = even_share(block, omp_get_thread_num(), omp_get_num_threads());
+    loop->current = share(loop, omp_get_thread_num(), omp_get_num_threads());
   }
 }
 
@@ -113,7 +124,7 @@ ALWAYS_INLINE void __warpline_host_loop_begin(struct loop *loop, int flags, int 
     loop->block.begin = at_most(loop->team_chunk * omp_get_team_num(), total);
     loop->block.end = at_most(loop->block.begin + loop->team_chunk, total);
   } else if (flags & LOOP_TEAMS) {
-    loop->block = even_share(loop->block, omp_get_team_num(), omp_get_num_teams());
+    loop->block = share(loop, omp_get_team_num(), omp_get_num_teams());
   }
   start_block(loop);
 }

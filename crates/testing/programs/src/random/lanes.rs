@@ -36,6 +36,14 @@ static Triple triples[TABLE];
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define MOST(a, b) ((a) > (b) ? (a) : (b))
 static unsigned descend(unsigned x) { return x < 2 ? x : descend(x / 5) * 3 ^ descend(x / 11); }
+typedef struct { word parts[3]; } Wide;
+static Wide turn(Wide wide, unsigned times) {
+  if (!times) return wide;
+  wide.parts[times % 3] += wide.parts[0] >> 7;
+  Wide turned = turn(wide, times - 1);
+  turned.parts[2] ^= wide.parts[1];
+  return turned;
+}
 static void fill(void) {
   for (int i = 0; i < TABLE; i++) {
     words[i] = mix(i + 1, i), numbers[i] = words[i] >> 20, bytes[i] = words[i] >> 9;
@@ -88,6 +96,11 @@ impl Writer {
         );
         let construct =
             self.dice.pick(&["teams distribute parallel for", "teams distribute", "parallel for"]);
+        let clause = self.dice.pick(match construct {
+            "teams distribute" => &["", "", "num_teams(3)", "dist_schedule(static, 19)"],
+            "parallel for" => &["", "num_threads(5)", "schedule(static)", "schedule(static, 1)"],
+            _ => &["", "thread_limit(3)", "schedule(dynamic)", "dist_schedule(static, 19)"],
+        });
         let (rows, columns) = (1 + self.dice.below(4), 1 + self.dice.below(MOST_THREADS / 4));
         let count = format!("{} * one", rows * columns);
         let (collapse, head, end) = match self.dice.below(6) {
@@ -109,7 +122,7 @@ impl Writer {
         };
         format!(
             "word sum = 0, last = 0; int top = -9;
-#pragma omp target {construct} collapse({collapse}) {map} reduction(+: sum) reduction(max: top) lastprivate(last)
+#pragma omp target {construct} {clause} collapse({collapse}) {map} reduction(+: sum) reduction(max: top) lastprivate(last)
 {head} {body}{end}
 out[{PLANES} * PLANE] = mix(sum + top, last);\n"
         )
@@ -170,6 +183,9 @@ int i = team * {size} + own;
 
     fn statement(&mut self, depth: usize) -> String {
         let (value, is_in_loop) = (self.value(2), !self.counters.is_empty());
+        if self.dice.below(5) == 0 {
+            return self.rare_statement(&value);
+        }
         match self.dice.below(if depth == 0 { 8 } else { 16 }) {
             0 | 1 => format!("{} = {value};\n", self.dice.pick(&SCALARS).1),
             2 => format!("{} += {value};\n", self.dice.pick(&["a", "b", "w", "c", "t.y", "at"])),
@@ -220,6 +236,32 @@ int i = team * {size} + own;
         }
     }
 
+    /// One that takes addresses of locals, or does what has no vector instruction.
+    fn rare_statement(&mut self, value: &str) -> String {
+        let (condition, index, one, other) =
+            (self.condition(), self.index(), self.small(), self.small());
+        match self.dice.below(8) {
+            0 => format!("{{ unsigned *p = {condition} ? &a : &row[{one}]; *p += {value}; }}\n"),
+            1 => format!(
+                "{{ Triple *p = {condition} ? &triples[{index}] : 0; if (p) b += p->y; }}\n"
+            ),
+            2 => format!("memmove(row + {one} / 2, row + {other} / 2, 4 + a % 13);\n"),
+            3 => format!("((unsigned char *)row)[{one} * 3] ^= {value};\n"),
+            4 => format!("w += turn((Wide){{{{w, a, {value}}}}}, {one} % 4).parts[{other} % 3];\n"),
+            5 => format!(
+                "for (unsigned m = (unsigned){value} % 64; m > 1; m = m & 1 ? m - 1 : m / 2) w += m;\n"
+            ),
+            6 => format!(
+                "{{ word old, added = {value};\n#pragma omp atomic capture\n\
+                 {{ old = out[i * 4 + 2]; out[i * 4 + 2] += added; }}\nb ^= old; }}\n"
+            ),
+            _ => format!(
+                "{{ int count = {one} * 3;\n#pragma omp simd reduction(+: b)\nfor (int m = 0; m < count; m++) {{ \
+                 struct {{ unsigned sides[2]; }} pair = {{{{m, numbers[i + m]}}}}; b += pair.sides[bytes[m] & 1]; }} }}\n"
+            ),
+        }
+    }
+
     fn repeated(&mut self, depth: usize, extra: &str) -> String {
         let counter = format!("k{}", self.counters.len());
         let start = self.dice.pick(&["0", "0", "one", "i % 3"]);
@@ -238,7 +280,18 @@ int i = team * {size} + own;
     }
 
     fn condition(&mut self) -> String {
-        match self.dice.below(6) {
+        match self.dice.below(7) {
+            // One lane at most takes one side, though another in each iteration.
+            6 => {
+                let own = self.dice.pick(&[
+                    "i",
+                    "i % 16",
+                    "(i & 7)",
+                    "40 - i",
+                    "(unsigned char)(i * 64)",
+                ]);
+                format!("{own} {} {}", self.dice.pick(&["==", "==", "!="]), self.counter())
+            }
             0 => format!("i {} {}", self.dice.pick(&["<", ">", "=="]), self.dice.below(40)),
             1 => format!("one + {} > {}", self.counter(), self.dice.below(4)),
             2 => format!("{} && {}", self.condition(), self.condition()),

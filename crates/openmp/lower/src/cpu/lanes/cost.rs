@@ -7,20 +7,21 @@ use std::collections::{HashMap, HashSet};
 use warpline_abi::markers::Marker;
 use warpline_llvm::{Block, Module, Opcode, Type, Value};
 
-use super::math;
 use super::memory::{Pattern, accessed_value, pattern};
 use super::operations::{self, Effect};
 use super::shapes::{Shape, Shapes};
 use super::structure::Arrival;
+use super::{Gang, failures, inner_loops};
 use crate::cpu::atomics;
-use crate::gpu::analysis::memory::{constant_offset, offset_terms};
-use crate::gpu::analysis::natural_loops::Loop;
+use crate::gpu::analysis::memory::constant_offset;
 use crate::gpu::program::marker_of;
 
 /// How often a loop is taken to repeat.
 const REPEATS: f64 = 12.0;
 /// The share of a divergent loop's lanes that is taken to be active.
 const OCCUPANCY: f64 = 0.7;
+/// The share of the gangs that is taken to run code for one lane.
+const SOLO: f64 = 0.25;
 /// What LLVM's own vectoriser gains on an inner loop that suits it.
 const INNER_GAIN: f64 = 5.0;
 /// And on straight code.
@@ -36,6 +37,10 @@ const ATOMIC: f64 = 40.0;
 const GATHER: f64 = 3.0;
 const SCATTER: f64 = 4.0;
 const TURN: f64 = 8.0;
+/// Each is code for every lane, so more take long to compile for a wider gang.
+const MOST_DOUBLED_GATHERS: usize = 16;
+/// With this share of its cost in accesses, a loop waits for memory.
+const STREAMING: f64 = 0.35;
 
 pub struct Estimate {
     /// How many times as fast the function is in lanes.
@@ -45,6 +50,8 @@ pub struct Estimate {
     length: usize,
     /// Whether it has accesses that go lane by lane, and so gain nothing.
     gathers: bool,
+    /// Whether much of its time goes to accesses, and all of those are adjacent.
+    pub streams: bool,
 }
 
 impl Estimate {
@@ -68,18 +75,16 @@ struct Frequency {
     gang: f64,
 }
 
-pub fn estimate<'ctx>(
-    module: &Module<'ctx>,
-    shapes: &Shapes<'_, 'ctx>,
-    math: &[math::Call<'ctx>],
-) -> Estimate {
+pub fn estimate<'ctx>(gang: &Gang<'_, 'ctx>) -> Estimate {
+    let (module, shapes, math) = (gang.workshop.module, &gang.shapes, &gang.math);
     let (structure, lanes) = (&shapes.structure, f64::from(shapes.width));
     let estimator =
         Estimator { module, shapes, lanes, math: math.iter().map(|it| (it.call, it.ty)).collect() };
     let is_innermost: Vec<_> =
         structure.loops.iter().map(|it| it.is_innermost(&structure.loops)).collect();
     let enter = |outer: Frequency, level: usize| {
-        let is_llvms = is_innermost[level] && estimator.suits_llvm(&structure.loops[level]);
+        let is_llvms =
+            is_innermost[level] && inner_loops::suits_llvm(module, &structure.loops[level]);
         Frequency {
             thread: outer.thread * REPEATS / if is_llvms { INNER_GAIN } else { 1.0 },
             gang: outer.gang * REPEATS
@@ -88,7 +93,8 @@ pub fn estimate<'ctx>(
     };
     let arrive = |outer: Frequency, node: Block<'ctx>| {
         let (thread, gang) = match structure.arrival(node) {
-            _ if node.terminator().is_some_and(|it| it.is(Opcode::Unreachable)) => (0.0, 0.0),
+            _ if failures::is_fatal(node) => (0.0, 0.0),
+            _ if gang.solos.contains(&node) => (SOLO / lanes, SOLO),
             Arrival::All => (1.0, 1.0),
             Arrival::AllOrNone => (0.7, 0.7),
             Arrival::Some => (0.7, 0.9),
@@ -97,7 +103,7 @@ pub fn estimate<'ctx>(
     };
     let frequencies: HashMap<_, _> =
         structure.propagate(Frequency { thread: 1.0, gang: 1.0 }, enter, arrive);
-    let mut levels = vec![(0.0, 0.0); structure.top() + 1];
+    let (mut levels, mut accessing) = (vec![(0.0, 0.0); structure.top() + 1], 0.0);
     for &block in &structure.blocks {
         let (level, frequency) = (structure.level_of(block), frequencies[&block]);
         let runs = frequency.thread * lanes / estimator.straight_gain(block);
@@ -111,7 +117,11 @@ pub fn estimate<'ctx>(
                 levels[level].1 += frequency.gang * CUT;
             } else if !is_shared && operations::effect(instruction) != Effect::Once {
                 levels[level].0 += runs * estimator.alone(instruction);
-                levels[level].1 += frequency.gang * estimator.together(instruction);
+                let cost = frequency.gang * estimator.together(instruction);
+                levels[level].1 += cost;
+                if instruction.is(Opcode::Load) || instruction.is(Opcode::Store) {
+                    accessing += cost;
+                }
             }
         }
     }
@@ -119,7 +129,7 @@ pub fn estimate<'ctx>(
         let is_chained = |phi: Value<'ctx>| {
             phi.ty().is_float() && each.next_value(phi).is_some_and(|it| !it.allows_reassociation())
         };
-        if each.header.phis().into_iter().any(is_chained) && !estimator.is_simd(each) {
+        if each.header.phis().into_iter().any(is_chained) && !inner_loops::is_simd(module, each) {
             let (frequency, (alone, together)) = (frequencies[&each.header], levels[level]);
             levels[level] = (
                 alone.max(frequency.thread * lanes * LATENCY),
@@ -144,11 +154,14 @@ pub fn estimate<'ctx>(
             )
     };
     let mut in_inner_loops = inner().flat_map(|level| structure.loops[level].instructions());
+    let all = || structure.blocks.iter().flat_map(|it| it.instructions());
+    let gathers = all().filter(|&it| is_gather(it)).count();
     Estimate {
-        gathers: in_inner_loops.any(is_gather),
+        gathers: gathers > MOST_DOUBLED_GATHERS || in_inner_loops.any(is_gather),
+        streams: gathers == 0 && accessing > STREAMING * together,
         gain: alone / together.max(1.0),
         carried_registers: inner().map(carried).fold(0.0, f64::max),
-        length: structure.blocks.iter().map(|it| it.instructions().len()).sum(),
+        length: all().count(),
     }
 }
 
@@ -281,76 +294,5 @@ impl<'ctx> Estimator<'_, 'ctx> {
         let share = fields.iter().map(in_vectors).sum::<f64>() / f64::max(accesses, 1.0);
         // Much work for each access is seldom the same for each field.
         if share > 0.7 && work < 8.0 * accesses { STRAIGHT_GAIN } else { 1.0 }
-    }
-
-    /// By how much an integer or an address grows in each iteration of a loop, if that is constant.
-    fn growth(&self, each: &Loop<'ctx>, value: Value<'ctx>, depth: u32) -> Option<i64> {
-        if !each.contains(value) {
-            return Some(0);
-        }
-        let of = |operand| self.growth(each, operand, depth.checked_sub(1)?);
-        match value.opcode()? {
-            Opcode::Phi if value.block() == each.header => {
-                let next =
-                    each.next_value(value).filter(|it| it.operands().first() == Some(&value))?;
-                match next.opcode()? {
-                    Opcode::Add => next.operand(1).as_i64(),
-                    Opcode::GetElementPtr => {
-                        offset_terms(self.module, next).filter(|it| it.1.is_empty()).map(|it| it.0)
-                    }
-                    _ => None,
-                }
-            }
-            Opcode::Add | Opcode::Or => of(value.operand(0))?.checked_add(of(value.operand(1))?),
-            Opcode::Sub => of(value.operand(0))?.checked_sub(of(value.operand(1))?),
-            Opcode::SExt | Opcode::ZExt | Opcode::Trunc => of(value.operand(0)),
-            Opcode::GetElementPtr => {
-                let add = |sum: i64, (index, scale): (Value<'ctx>, i64)| {
-                    sum.checked_add(of(index)?.checked_mul(scale)?)
-                };
-                offset_terms(self.module, value)?.1.into_iter().try_fold(of(value.operand(0))?, add)
-            }
-            _ => None,
-        }
-    }
-
-    /// Whether the source lets LLVM reorder a loop's sums.
-    fn is_simd(&self, each: &Loop<'ctx>) -> bool {
-        let context = self.module.context();
-        let hints = each.latches[0].terminator().and_then(|it| it.metadata("llvm.loop"));
-        let hints =
-            hints.map(|it| it.operands(context)).unwrap_or_default().into_iter().skip(1).flatten();
-        hints
-            .filter_map(|it| *it.operands(context).first()?)
-            .any(|it| it.text(context) == "llvm.loop.vectorize.enable")
-    }
-
-    /// Whether a thread's loop walks along arrays, and carries nothing that must be summed in order.
-    fn suits_llvm(&self, each: &Loop<'ctx>) -> bool {
-        let is_fine = |instruction: Value<'ctx>| match instruction.opcode() {
-            Some(Opcode::Load | Opcode::Store) => {
-                let size = self.module.size_of(accessed_value(instruction).ty()) as i64;
-                let growth = instruction.accessed_pointer().and_then(|it| self.growth(each, it, 8));
-                growth == Some(size) || growth == Some(0) && instruction.is(Opcode::Load)
-            }
-            Some(Opcode::Phi) if instruction.block() == each.header => {
-                let is_sum = |next: Value<'ctx>| {
-                    next.operands().contains(&instruction)
-                        && (!next.ty().is_float()
-                            || next.allows_reassociation()
-                            || self.is_simd(each))
-                };
-                each.next_value(instruction).is_some_and(is_sum)
-            }
-            Some(Opcode::Call) => operations::widened_intrinsic(instruction).is_some(),
-            Some(Opcode::AtomicRMW | Opcode::AtomicCmpXchg) => false,
-            _ => true,
-        };
-        let leaves =
-            |block: &&Block<'ctx>| block.successors().iter().any(|it| !each.blocks.contains(it));
-        let instructions = each.instructions();
-        each.blocks.iter().filter(leaves).count() == 1
-            && instructions.iter().any(|it| it.accessed_pointer().is_some())
-            && instructions.into_iter().all(is_fine)
     }
 }

@@ -7,7 +7,7 @@ use warpline_llvm::AttributePlace::Parameter;
 use warpline_llvm::{AtomicOperation, IntPredicate, Module, Opcode, Value};
 
 use super::emit::{Emitter, Forms};
-use super::operations::is_plain;
+use super::operations::{fits_lanes, is_plain};
 use super::shapes::{Shape, Shapes};
 
 const PAGE_BYTES: u64 = 4096;
@@ -265,7 +265,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         }
     }
 
-    fn last_active(&self, value: Value<'ctx>) -> Value<'ctx> {
+    pub fn last_active(&self, value: Value<'ctx>) -> Value<'ctx> {
         if self.shapes.of(value).is_uniform() {
             return self.scalar(value);
         }
@@ -273,7 +273,12 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let idle =
             builder.intrinsic("llvm.ctlz", &[bits.ty()], &[bits, self.context.const_bool(true)]);
         let last = builder.sub(bits.ty().const_int((self.width - 1).into()), idle);
-        builder.extract_element(self.vector(value), last)
+        match self.shapes.of(value) {
+            Shape::Linear(steps) => {
+                self.in_lane(value, steps.stride, builder.resize(last, self.context.i64(), false))
+            }
+            _ => builder.extract_element(self.vector(value), last),
+        }
     }
 
     /// Lanes that only add to one integer, or the like, do that in one step.
@@ -282,6 +287,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let (pointer, value) = (update.operand(0), update.operand(1));
         let name = match update.atomic_operation() {
             _ if update.is_used() || self.shapes.of(pointer).stride() != Some(0) => None,
+            _ if !fits_lanes(value.ty()) => None,
             Some(Add | Sub) => Some("add"),
             Some(And) => Some("and"),
             Some(Or) => Some("or"),

@@ -7,13 +7,16 @@
 mod bases;
 mod cost;
 mod emit;
+mod failures;
 mod gathers;
+mod inner_loops;
 mod locals;
 mod masks;
 mod math;
 mod memory;
 pub mod operations;
 mod shapes;
+mod solo;
 mod structure;
 mod turns;
 mod values;
@@ -22,7 +25,7 @@ use std::collections::HashSet;
 
 use warpline_abi::markers::Marker;
 use warpline_llvm::AttributePlace::Function;
-use warpline_llvm::{Builder, Context, Module, Opcode, Type, TypeKind, Value};
+use warpline_llvm::{Block, Builder, Context, Module, Opcode, Type, TypeKind, Value};
 
 pub use self::cost::Estimate;
 use self::operations::{fits_lanes, fits_memory};
@@ -33,7 +36,7 @@ use super::instruction_sets::InstructionSet;
 use super::{Obstacle, Workshop};
 use crate::Error;
 use crate::gpu::analysis::natural_loops::{is_reducible, loops_of};
-use crate::gpu::program::{is_fixed_local, marker_of};
+use crate::gpu::program::{external_callee, is_fixed_local, marker_of};
 
 const MOST_INSTRUCTIONS: usize = 12000;
 /// For one lane. A gang's must fit any thread's stack many times over.
@@ -52,8 +55,6 @@ const OPTIMISE: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,s
     instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion),\
     loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa,gvn,\
     instcombine<no-verify-fixpoint>,dse,scalarizer<load-store>,loop-mssa(licm),adce,simplifycfg";
-/// The form that the analyses need.
-const NORMALISE: &str = "lower-switch,loop-simplify,lcssa";
 const TIDY: &str = "sroa,instcombine<no-verify-fixpoint>,simplifycfg,early-cse<memssa>,loop-mssa(licm),\
     instcombine<no-verify-fixpoint>,adce,simplifycfg";
 
@@ -72,7 +73,11 @@ pub fn prepare<'ctx>(
 ) -> Result<Result<(), Obstacle>, Error> {
     workshop.run(function, OPTIMISE)?;
     let (instructions, locals) = (function.instructions(), locals::of(function));
-    let is_critical = |it: &&Value<'ctx>| marker_of(**it) == Some(Marker::CriticalBegin);
+    // A Fortran statement holds its unit's lock from its first call to its last.
+    let is_critical = |it: &&Value<'ctx>| {
+        marker_of(**it) == Some(Marker::CriticalBegin)
+            || external_callee(**it).is_some_and(|name| name.starts_with("_FortranAio"))
+    };
     let local_bytes: u64 = locals.iter().filter_map(|&it| locals::bytes(workshop.module, it)).sum();
     let obstacle = match () {
         _ if let Some(&it) = instructions.iter().find(is_critical) => {
@@ -92,6 +97,19 @@ pub fn prepare<'ctx>(
     Ok(Err(obstacle))
 }
 
+/// Gives a function the form that the analyses need.
+fn normalise<'ctx>(workshop: &Workshop<'_, 'ctx>, function: Value<'ctx>) -> Result<(), Error> {
+    if function
+        .blocks()
+        .into_iter()
+        .any(|it| it.terminator().is_some_and(|it| it.is(Opcode::Switch)))
+    {
+        workshop.run(function, "lower-switch")?;
+    }
+    failures::rejoin(workshop.module, function);
+    workshop.run(function, "unreachableblockelim,loop-simplify,lcssa")
+}
+
 /// A prepared function, analysed for one width.
 pub struct Gang<'a, 'ctx> {
     workshop: &'a Workshop<'a, 'ctx>,
@@ -99,6 +117,8 @@ pub struct Gang<'a, 'ctx> {
     shapes: Shapes<'a, 'ctx>,
     set: InstructionSet,
     interleaved: HashSet<Value<'ctx>>,
+    /// The blocks at which code for one lane starts.
+    solos: HashSet<Block<'ctx>>,
     math: Vec<math::Call<'ctx>>,
 }
 
@@ -112,15 +132,20 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
     ) -> Result<Result<Self, Obstacle>, Error> {
         let (module, function) = (workshop.module, lane.function());
         workshop.run(function, "instcombine<no-verify-fixpoint>,early-cse,simplifycfg")?;
+        operations::show_truncations(module, function);
         locals::expand_block_operations(module, function);
         let interleaved = locals::widen(module, lane, width);
-        workshop.run(function, NORMALISE)?;
+        normalise(workshop, function)?;
         if !is_reducible(function) || loops_of(function).iter().any(|it| it.latches.len() != 1) {
             return Ok(Err(Obstacle::new("a `goto` leads into a loop")));
         }
-        let shapes = Shapes::new(module, lane, width);
+        let mut shapes = Shapes::new(module, lane, width);
+        let solos = solo::isolate(module, &shapes);
+        if !solos.is_empty() {
+            shapes = Shapes::new(module, lane, width);
+        }
         let math = if set.has_fma { math::calls(module, &shapes) } else { Vec::new() };
-        let gang = Gang { workshop, lane, set, shapes, interleaved, math };
+        let gang = Gang { workshop, lane, set, shapes, interleaved, solos, math };
         Ok(gang.obstacle().map_or(Ok(gang), Err))
     }
 
@@ -184,7 +209,7 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
     }
 
     pub fn estimate(&self) -> Estimate {
-        cost::estimate(self.workshop.module, &self.shapes, &self.math)
+        cost::estimate(self)
     }
 
     /// Rewrites the function. `active` writes how many of the first lanes run, unless all do.
@@ -195,7 +220,8 @@ impl<'a, 'ctx> Gang<'a, 'ctx> {
         let (workshop, function, width) = (self.workshop, self.function(), self.width());
         if (1..=MOST_INLINED_CALLS).contains(&self.math.len()) {
             self.math.drain(..).try_for_each(|call| call.inline(workshop))?;
-            workshop.run(function, &format!("early-cse,simplifycfg,{NORMALISE}"))?;
+            workshop.run(function, "early-cse,simplifycfg")?;
+            normalise(workshop, function)?;
             self.shapes = Shapes::new(workshop.module, self.lane, width);
         }
         let routine =
@@ -220,6 +246,10 @@ pub fn finish<'ctx>(
     if !set.has_masks {
         masks::widen_masks(workshop.module, function);
         workshop.run(function, "dce")?;
+    }
+    // LLVM allows none of these beside `optnone`.
+    for level in ["optsize", "minsize", "optdebug"] {
+        function.remove_attribute(Function, level);
     }
     function.add_attribute(Function, "optnone");
     function.set_string_attribute(Function, FINISHED, "");

@@ -2,12 +2,16 @@
 
 use warpline_abi::markers::{Marker, ReductionOperator};
 use warpline_llvm::AttributePlace::Function;
-use warpline_llvm::{Builder, Opcode, Ordering, Type, TypeKind, Value};
+use warpline_llvm::{Builder, Module, Opcode, Ordering, Type, TypeKind, Value};
 
 use crate::gpu::program::{external_callee, marker_of};
 
 /// Starts the names of the functions that combine a value over the active lanes.
 const FOLD_PREFIX: &str = "warpline.fold.";
+/// The fold of code that has one active lane.
+pub const ONLY_LANE: &str = "only";
+/// Starts the names of those that stand for a truncation.
+const HIDDEN_PREFIX: &str = "warpline.hidden.";
 /// The routines that a gang calls once for all its lanes.
 pub const REDUCE_BEGIN: &str = "__warpline_cpu_reduce_begin";
 pub const REDUCE_END: &str = "__warpline_cpu_reduce_end";
@@ -128,4 +132,33 @@ pub fn fold<'ctx>(builder: &Builder<'_, 'ctx>, name: &str, value: Value<'ctx>) -
 /// The operation of a call that [`fold`] wrote.
 pub fn folded_by(call: Value) -> Option<String> {
     Some(external_callee(call)?.strip_prefix(FOLD_PREFIX)?.split('.').next()?.to_owned())
+}
+
+/// Writes a call that stands for a truncation while a thread's code is optimised. The flags say
+/// whether that loses nothing of a signed number, and of an unsigned one.
+pub fn hide_truncation<'ctx>(
+    builder: &Builder<'_, 'ctx>,
+    value: Value<'ctx>,
+    ty: Type<'ctx>,
+    (signed, unsigned): (bool, bool),
+) -> Value<'ctx> {
+    let [signed, unsigned] = [signed, unsigned].map(|it| builder.context().const_bool(it));
+    let call = builder.call_named(&format!("{HIDDEN_PREFIX}{ty}"), ty, &[value, signed, unsigned]);
+    for promise in ["memory", "nounwind", "willreturn", "speculatable"] {
+        call.callee().add_attribute(Function, promise);
+    }
+    call
+}
+
+/// Replaces the calls that [`hide_truncation`] wrote.
+pub fn show_truncations<'ctx>(module: &Module<'ctx>, function: Value<'ctx>) {
+    let is_such = |it: &Value| external_callee(*it).is_some_and(|it| it.starts_with(HIDDEN_PREFIX));
+    for call in function.instructions().into_iter().filter(is_such) {
+        let builder = Builder::before(module, call);
+        let short = builder.resize(call.operand(0), call.ty(), false);
+        if short != call.operand(0) {
+            short.no_wrap(call.operand(1).as_u64() == Some(1), call.operand(2).as_u64() == Some(1));
+        }
+        call.replace_and_erase(short);
+    }
 }

@@ -138,7 +138,10 @@ impl<'ctx> Emitter<'_, 'ctx> {
         match instruction.opcode() {
             Some(Opcode::Call) if operations::is_hint(instruction) => Forms::default(),
             Some(Opcode::Call) if let Some(name) = operations::folded_by(instruction) => {
-                Forms::uniform(self.fold(&name, self.vector(instruction.operand(0))))
+                Forms::uniform(match &*name {
+                    operations::ONLY_LANE => self.last_active(instruction.operand(0)),
+                    _ => self.fold(&name, self.vector(instruction.operand(0))),
+                })
             }
             Some(Opcode::Call) if let Some(&(routine, ty)) = self.routines.get(&instruction) => {
                 self.call_routine(instruction, routine, ty)
