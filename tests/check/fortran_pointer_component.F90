@@ -6,7 +6,7 @@ module fields
 contains
   subroutine clear(field)
     type(view) :: field
-    field%values(2) = 0 ! error: host-pointer field
+    field%values(2) = 0 ! error: host-pointer field%values
   end subroutine
 end module
 

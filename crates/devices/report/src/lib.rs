@@ -55,7 +55,7 @@ impl Report {
     pub fn new(mut findings: Vec<(Finding, Option<u32>)>) -> Report {
         let mut texts = Texts::default();
         findings.iter_mut().for_each(|(finding, _)| places::settle(finding, &mut texts));
-        findings.iter_mut().for_each(|(finding, _)| fortran::reword(finding));
+        findings.iter_mut().for_each(|(finding, _)| fortran::reword(finding, &mut texts));
         Report { entries: merging::merge_repeats(findings), ..Report::default() }
     }
 
@@ -83,6 +83,7 @@ impl Report {
     /// The whole report, errors first. The text form reads the source files for its excerpts.
     pub fn render(&self, format: Format, colour: bool) -> String {
         let mut entries = merging::merge_causes(self.entries.clone());
+        entries.iter_mut().for_each(fortran::gather_scalars);
         entries.sort_by_key(|entry| !entry.finding.kind.is_error());
         match format {
             Format::Text => text::render(self, &entries, colour),

@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use warpline_findings::{Finding, Kind, Place};
 
+use crate::fortran;
 use crate::places::{callers_frame, main_frame};
 
 /// A finding as it is reported.
@@ -75,6 +76,9 @@ pub(crate) fn merge_repeats(mut found: Vec<(Finding, Option<u32>)>) -> Vec<Entry
     let faults = found.iter().filter(|(finding, _)| is_fatal(finding.kind));
     let explained: Vec<_> = faults.map(|&(_, rank)| rank).collect();
     found.retain(|(finding, rank)| finding.kind != Kind::Crash || !explained.contains(rank));
+    let stale = found.iter().filter(|it| it.0.kind == Kind::StaleOnDevice).map(|it| it.0.clone());
+    let stale: Vec<_> = stale.collect();
+    found.retain(|(it, _)| !stale.iter().any(|cause| fortran::follows_from(it, cause)));
     let key = |finding: &Finding| {
         let anchors: BTreeSet<_> = at_fault(finding).iter().map(anchor).collect();
         let is_vague = anchors.iter().flatten().all(|&(_, line)| line == 0);
@@ -118,6 +122,14 @@ pub(crate) fn merge_causes(entries: Vec<Entry>) -> Vec<Entry> {
                 variable = None;
                 Vec::from_iter(suspects(finding).into_iter().max_by_key(|it| races[it]))
             }
+            // One directive lacks a clause for many scalars, whatever values they happened to get.
+            _ if fortran::shares_scalars(finding) => {
+                return Some((
+                    Kind::DataRace,
+                    None,
+                    places.last().map(anchor).into_iter().collect(),
+                ));
+            }
             // One write races with many reads.
             kind if kind.is_race() => {
                 let writes = at_fault(finding).iter().filter(|it| !it.label.contains("read"));
@@ -138,7 +150,12 @@ pub(crate) fn merge_causes(entries: Vec<Entry>) -> Vec<Entry> {
         cause.first()?.first().filter(|&&(_, line)| line > 0)?;
         Some((finding.kind, variable, cause))
     };
-    merge(entries, key, |first, other| first.others.push(other))
+    merge(entries, key, |first, mut other| {
+        if other.kind.is_error() && !first.finding.kind.is_error() {
+            std::mem::swap(&mut first.finding, &mut other);
+        }
+        first.others.push(other)
+    })
 }
 
 impl Entry {

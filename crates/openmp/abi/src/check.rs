@@ -25,11 +25,17 @@ functions! {
         Lent = "void" check_lent "const void *address, const void *site, const char *callee";
         /// Before the items of a Fortran array, with their name and a descriptor of the whole array, or null.
         Array = "void" check_array "const char *name, const void *descriptor";
+        /// Before the items of a Fortran variable of a derived type, with its name and the words of its
+        /// element's shape, as the simulator's `Shape::parse` reads them.
+        Type = "void" check_type "const char *name, const char *shape";
         /// For a profile, and in all code: this thread's directives now run for a call at `site`, or for
         /// none if that is null. With `keeps`, an earlier site stays. Returns the earlier one.
         Caller = "void *" caller "const void *site, int keeps";
     }
 }
+
+/// In a checked build, this and the words of its shape may follow the name of a Fortran local or global.
+pub const SHAPE_MARK: &str = "shape$";
 
 /// Where an object of the host lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -311,7 +311,8 @@ choices! {
     /// the bitcode, which is never internal. Device code may use no other writable variable, except
     /// locks and the static locals of its functions.
     Declaration {
-        /// `declare target`: the variable is always present on the device.
+        /// `declare target`: the variable is always present on the device. `detail` may be the words of
+        /// its shape, for the checker.
         Resident = 0,
         /// `declare target link`: the device has storage for it, which mapping it makes present.
         Link = 1,

@@ -8,6 +8,7 @@ mod flang;
 mod mlir;
 mod module_files;
 mod repair;
+mod shapes;
 mod source;
 mod translate;
 mod variables;

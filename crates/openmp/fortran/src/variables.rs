@@ -55,14 +55,14 @@ pub struct Variables<'t> {
 
 /// A FIR type without its wrappers.
 #[derive(Default)]
-struct Unwrapped<'t> {
-    holding: Option<Holding>,
+pub struct Unwrapped<'t> {
+    pub holding: Option<Holding>,
     is_polymorphic: bool,
-    extents: Vec<Option<u64>>,
-    element: &'t str,
+    pub extents: Vec<Option<u64>>,
+    pub element: &'t str,
 }
 
-fn unwrap(ty: &str) -> Unwrapped<'_> {
+pub fn unwrap(ty: &str) -> Unwrapped<'_> {
     let mut found = Unwrapped { element: ty, ..Unwrapped::default() };
     while let Some(at) = found.element.find('<') {
         let inner = enclosed(&found.element[at..]).and_then(|(inner, _)| items(inner).next());
@@ -89,7 +89,7 @@ fn unwrap(ty: &str) -> Unwrapped<'_> {
     found
 }
 
-fn derived_name(element: &str) -> Option<&str> {
+pub fn derived_name(element: &str) -> Option<&str> {
     element.strip_prefix("!fir.type<")?.split(['{', '(', '<', '>']).next()
 }
 

@@ -5,11 +5,8 @@ use std::collections::HashMap;
 use warpline_abi::check::{Hook, Storage};
 use warpline_llvm::{AttributePlace, Builder, Linkage, Module, Opcode, Value};
 
-use crate::fortran::host_accesses::{self, Access};
+use crate::fortran::host_accesses::{self, Access, EACH_RUN, REPORTERS};
 use crate::host_sites::{Sites, after_call, is_must_tail};
-
-/// In `support/fortran/watching.c`.
-const EACH_RUN: &str = "__warpline_each_run";
 
 /// Inlining gives an access inside a library template the line of the user's call, and leaves few
 /// locals in memory. Neither pass moves or merges the accesses that remain.
@@ -68,13 +65,14 @@ pub fn instrument(module: &Module) -> Result<(), warpline_llvm::Error> {
     for function in module.definitions() {
         instrumenter.instrument_function(function);
     }
-    if let Some(each_run) = module.function(EACH_RUN) {
+    let reporters = || REPORTERS.into_iter().filter_map(|name| module.function(name));
+    if reporters().next().is_some() {
         // The library also has the device's stand-ins for Flang's runtime, which the host must not get.
         let alone = module.context().new_module("");
-        alone.declare_function(EACH_RUN, each_run.value_type());
+        reporters().for_each(|it| _ = alone.declare_function(&it.name(), it.value_type()));
         alone.link_on_demand(crate::support::FORTRAN)?;
         module.link(alone)?;
-        module.function(EACH_RUN).inspect(|linked| linked.set_linkage(Linkage::Internal));
+        reporters().for_each(|linked| linked.set_linkage(Linkage::Internal));
     }
     let void = module.context().void();
     let constructor = module.add_function("warpline.instrumented", void.function(&[]));
@@ -238,6 +236,7 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
         }
         let name = called_name(call).unwrap_or_default();
         host_accesses::report_bounds(self.module, &name, call);
+        host_accesses::report_namelist(self.module, &name, call, || self.sites.of(call.location()));
         for (descriptor, access) in host_accesses::of_call(&name, call) {
             self.array(call, descriptor, access);
         }

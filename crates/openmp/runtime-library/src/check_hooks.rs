@@ -129,6 +129,15 @@ pub unsafe extern "C" fn array(name: *const c_char, descriptor: *const c_void) {
     }
 }
 
+pub unsafe extern "C" fn derived_type(name: *const c_char, shape: *const c_char) {
+    if IS_CHECKED.load(Relaxed) {
+        // SAFETY: compiled code passes two static strings.
+        keeping_errno(|| unsafe {
+            fortran_arrays::note_type(CStr::from_ptr(name), CStr::from_ptr(shape))
+        });
+    }
+}
+
 pub extern "C" fn ends(address: usize, size: usize) {
     if IS_CHECKED.load(Relaxed) {
         if address != 0 {

@@ -196,6 +196,7 @@ table! {
     hidden: __warpline_check_unwrap_thread(wrapped: *mut [*mut c_void; 2])
         = order_hooks::unwrap_thread;
     hidden: __warpline_check_array(name: Text, descriptor: *const c_void) = check_hooks::array;
+    hidden: __warpline_check_type(name: Text, shape: Text) = check_hooks::derived_type;
 }
 
 // These two tell the owner which binary is calling.

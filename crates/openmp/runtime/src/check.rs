@@ -82,7 +82,7 @@ fn on_device(mapping: &Mapping, host: &Range<usize>) -> Range<u64> {
 fn describe_item(mapping: &Mapping, item: &Item<'_>, location: Location<'_>) -> Description {
     Description {
         range: on_device(mapping, &item.range()),
-        name: item.name.to_string_lossy().into_owned(),
+        name: crate::fortran_arrays::name_of(item),
         directive: source_line(location),
         map_type: match (item.modifiers.to, item.modifiers.from) {
             (true, true) => "tofrom",
@@ -109,7 +109,10 @@ impl Observer for Checker {
         let mut parts: Vec<_> = described.collect();
         if parts.is_empty() {
             let (range, name) = (on_device(mapping, &mapping.host), mapping.name.clone());
-            parts.push(Description { range, name, ..Description::default() });
+            let is_global = matches!(mapping.lifetime, crate::data::Lifetime::Global);
+            let shape =
+                crate::fortran_arrays::shape_of_global(mapping.host.start).filter(|_| is_global);
+            parts.push(Description { range, name, shape, ..Description::default() });
         }
         let backing = match mapping.lifetime {
             crate::data::Lifetime::Counted { .. } => Backing::Fresh,

@@ -76,6 +76,7 @@ impl Program {
     /// Until the binary is unregistered, its strings must last, and each variable must be readable
     /// host memory that is also writable unless it is a constant.
     pub unsafe fn register(&self, binary: Binary, globals: Vec<GlobalVariable>) {
+        globals.iter().for_each(crate::fortran_arrays::note_global);
         let mut binaries = lock(&self.binaries);
         let generation = self.generation.fetch_add(1, Ordering::Release);
         match binaries.values_mut().find(|known| known.binary.address == binary.address) {

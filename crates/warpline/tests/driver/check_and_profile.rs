@@ -99,6 +99,24 @@ fn profile_points_at_the_redundant_copy_and_the_uncoalesced_line() {
 }
 
 #[test]
+fn findings_in_fortran_give_components_indices_and_clauses() {
+    let project = Project::new();
+    project.write("a.F90", include_str!("../../../../tests/check/fortran_components.F90"));
+    project.write("b.F90", include_str!("../../../../tests/check/fortran_private_arrays.F90"));
+    let report = project.attempt("warpline check a.F90 || warpline check b.F90").stderr;
+    let pieces = [
+        "reads `weights(2)`",
+        "reads `tiles(2)%u(3)`",
+        "`!$omp target update from(tiles(2)%u)`",
+        "`!$omp target enter data map(to: density)`",
+        "add `private(slope, square)`",
+        "`work(1, 3)`, in an array with the bounds (0:3, 1:2)",
+        "warpline check: 2 errors",
+    ];
+    assert_holds(&report, &pieces);
+}
+
+#[test]
 fn a_fortran_region_on_resident_arrays_copies_nothing() {
     let source = "\
 type grid

@@ -41,11 +41,7 @@ pub fn explain(
                 })
         }
         FaultKind::OutsideVariable { offset, size, limit } => {
-            let description = Description {
-                range: 0..limit,
-                name: fault.message.clone(),
-                ..Description::default()
-            };
+            let description = Description::of_symbol(&fault.message, 0..limit);
             outside(language, &Subject::described(&description, offset), size, "accesses", here(""))
         }
         FaultKind::Misaligned => general(
@@ -98,8 +94,7 @@ fn bad_address(
             let variable =
                 launch.program.shared_variables.get(slot).filter(|variable| variable.size > 0)?;
             let offset = address.wrapping_sub(SHARED_WINDOW + address::shared_start(slot as u32));
-            let mut subject = Subject::shared(&variable.name, offset);
-            subject.description.range = 0..variable.size.into();
+            let subject = Subject::shared(&variable.name, variable.size.into(), offset);
             Some(outside(language, &subject, size.into(), verb(direction), place))
         }
         (_, Some(Slot::Live(_))) => {
@@ -149,7 +144,8 @@ fn outside(
     };
     let who = place.thread.map(|thread| wording::who(language, thread)).unwrap_or_default();
     place.label = format!("{who} {verb} {} at offset {offset}, {position}", bytes(size));
-    if let Some((element, shape)) = subject.element().zip(subject.description.shape.as_ref()) {
+    let array = subject.description.shape.as_ref().filter(|it| !it.dimensions.is_empty());
+    if let Some((element, shape)) = subject.element().zip(array) {
         place.label =
             format!("{who} {verb} {element}, in an array with the bounds ({})", shape.bounds());
     }
@@ -226,6 +222,18 @@ fn host_pointer(check: &Check, address: u64, place: Place, arguments: &Arguments
             ),
             variable: Some(name),
         },
+        (Some(host::PointerSource::Stored(holder)), _) if holder.narrowed().is_descriptor() => {
+            let pointer = holder.narrowed();
+            let message = format!("{} leads to host memory", pointer.title());
+            let help = format!(
+                "mapping a pointer does not map its target: name the pointer itself, with `map(to: {})`",
+                pointer.item()
+            );
+            Finding {
+                variable: pointer.variable(),
+                ..holder.finding(kind, message, [Some(place)], help)
+            }
+        }
         (Some(host::PointerSource::Stored(holder)), target) => {
             let (title, offset) = (holder.title(), holder.offset);
             let message = match holder.description.range.end - holder.description.range.start {

@@ -1,6 +1,7 @@
 //! Puts what the checker has seen into the words of the program's language, with the fix to try.
 
-use super::{Check, Description, Finding, Kind, Language, Place};
+use super::indices::Designator;
+use super::{Check, Description, Finding, Kind, Language, Place, Shape};
 use crate::SourceLine;
 use crate::execute::Direction;
 use crate::fault::{ThreadPlace, coordinates};
@@ -115,10 +116,10 @@ impl Subject {
         Subject { description: description.clone(), anonymous: "memory", offset, is_shared: false }
     }
 
-    pub fn shared(symbol: &str, offset: u64) -> Subject {
+    pub fn shared(symbol: &str, size: u64, offset: u64) -> Subject {
         let element_size = symbol.rsplit_once("$by").and_then(|(_, size)| size.parse().ok());
-        let description =
-            Description { name: source_name(symbol), element_size, ..Description::default() };
+        let (name, rest) = (source_name(symbol), Description::of_symbol(symbol, 0..size));
+        let description = Description { name, element_size, ..rest };
         Subject { description, anonymous: "shared memory", offset, is_shared: true }
     }
 
@@ -171,8 +172,26 @@ impl Subject {
 
     /// Such as "`u(3, 0)`", for an element of a Fortran array.
     pub fn element(&self) -> Option<String> {
-        let indices = self.description.shape.as_ref()?.indices(self.offset)?;
-        Some(format!("`{}({indices})`", self.description.variable()))
+        let designator = self.description.shape.as_ref()?.designator(self.offset)?;
+        Some(format!("`{}{}`", self.description.variable(), designator.text))
+    }
+
+    /// The component of a Fortran variable that the access touches, if that is what a clause would name.
+    pub fn narrowed(&self) -> Subject {
+        let mut description = self.description.clone();
+        if let Some(shape) = &self.description.shape
+            && let Some(Designator { text, is_descriptor }) = shape.designator(self.offset)
+            && (is_descriptor || shape.dimensions.is_empty())
+        {
+            description.name = description.variable().to_owned() + &text;
+            let shape = Shape { is_descriptor, element_size: i64::MAX, ..Shape::default() };
+            description.shape = Some(Box::new(shape));
+        }
+        Subject { description, ..*self }
+    }
+
+    pub fn is_descriptor(&self) -> bool {
+        self.description.shape.as_ref().is_some_and(|it| it.is_descriptor)
     }
 
     /// Such as "writes 4 bytes at offset 12".
@@ -226,6 +245,7 @@ impl Subject {
 }
 
 pub fn unwritten_read(language: Language, subject: &Subject, place: Place) -> Finding {
+    let subject = &subject.narrowed();
     let (title, item) = (subject.title(), subject.item());
     let help = match subject.description.map_type {
         "from" => format!("`from` copies nothing to the device: use `map(tofrom: {item})`"),
@@ -252,17 +272,27 @@ pub fn stale_on_device(subject: &Subject, place: Place, host_write: Vec<SourceLi
     if host_write.last() == Some(&super::host::unfinished()) {
         return still_in_use(subject, place, host_write);
     }
+    let subject = &subject.narrowed();
     let (title, item) = (subject.title(), subject.item());
     let label = match &host_write[..] {
         [only] if let Some(routine) = only.routine() => format!("{routine} changed it"),
         stack => format!("{} changed it here", actor(stack)),
     };
-    let message =
-        format!("the device reads {title}, which the host has changed since it was copied");
-    let help = format!(
-        "add `#pragma omp target update to({item})` after the host's change; \
-         a `map(to:)` of data that is already present copies nothing"
-    );
+    let (message, help) = match subject.is_descriptor() {
+        true => (
+            format!("the device uses {title}, which is not mapped as the host now has it"),
+            format!(
+                "after `allocate` or `=>`, add `#pragma omp target enter data map(to: {item})`"
+            ),
+        ),
+        false => (
+            format!("the device reads {title}, which the host has changed since it was copied"),
+            format!(
+                "add `#pragma omp target update to({item})` after the host's change; \
+                 a `map(to:)` of data that is already present copies nothing"
+            ),
+        ),
+    };
     subject.finding(
         Kind::StaleOnDevice,
         message,
@@ -310,6 +340,7 @@ pub fn earlier_access(
 }
 
 pub fn race(language: Language, subject: &Subject, race: Race) -> Finding {
+    let subject = &subject.narrowed();
     let between = match race.distance {
         Distance::Warp => language.either("within a warp", "within a wave"),
         Distance::Team => language.choose(

@@ -1,5 +1,6 @@
 //! Writes operations of the `llvm` dialect at the end of the current function.
 
+use warpline_abi::check::{Hook, SHAPE_MARK};
 use warpline_abi::markers::Marker;
 use warpline_abi::offload::Entry;
 use warpline_abi::outline::Outline;
@@ -38,7 +39,7 @@ macro_rules! callees {
         }
     )*};
 }
-callees!(Marker, Entry, Outline, warpline_abi::fortran::Routine);
+callees!(Marker, Entry, Hook, Outline, warpline_abi::fortran::Routine);
 
 fn c_type(text: &str) -> Option<&'static str> {
     match text.split(' ').find(|word| *word != "unsigned") {
@@ -205,7 +206,10 @@ impl Translator<'_> {
 
     /// Gives a local the name that reports are to call it by.
     pub(super) fn name_local(&mut self, local: Value, name: &str) {
-        let name = self.string(name);
+        let is_own = |scope: &str| self.owner.declares(scope);
+        let shape = self.shapes.as_ref().and_then(|it| it.of_local(&self.variables, name, is_own));
+        let name =
+            self.string(&shape.map_or(name.to_owned(), |it| format!("{name}.{SHAPE_MARK}{it}")));
         self.call(Outline::Name, &[local, name]);
     }
 

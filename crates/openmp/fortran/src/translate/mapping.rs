@@ -91,7 +91,14 @@ fn written(name: &str) -> String {
     {
         name = format!("{}{}{}", &name[..start], &name[start + 4..at], &name[at + 8..]);
     }
-    name
+    // It gives each number a kind.
+    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
+    let without_kind =
+        |piece: &str| match piece.trim_end_matches(|it| !is_in_word(it)).strip_suffix("_8") {
+            Some(number) if number.parse::<u64>().is_ok() => piece.replacen("_8", "", 1),
+            _ => piece.to_owned(),
+        };
+    name.split_inclusive(|it| !is_in_word(it)).map(without_kind).collect()
 }
 
 impl MapInfo {
@@ -237,6 +244,9 @@ impl Translator<'_> {
         needed: Needed,
     ) -> Translated {
         let object = request.outer.map_or(info.address, |[_, object]| object);
+        if request.outer.is_none() {
+            self.report_type(info);
+        }
         let lists_only_members = self.lists_only_members(request, info);
         let has_holding_elements = lists_only_members && !info.is_partial && info.is_section();
         match info.data() {

@@ -39,6 +39,7 @@ use self::function::{Function, Owner};
 use self::mapping::{Bounds, MapInfo};
 use self::symbols::Symbols;
 use crate::mlir::{self, Module, Names, Operation, Region, Text, Value, text};
+use crate::shapes::Shapes;
 use crate::source::{Place, Sources};
 use crate::variables::Variables;
 use crate::{Job, Refusal};
@@ -51,6 +52,8 @@ const TEMPLATES: [&str; 3] = ["omp.private", "omp.declare_reduction", "omp.decla
 struct Translator<'t> {
     module: &'t Module<'t>,
     variables: Variables<'t>,
+    /// Only a checked build has them.
+    shapes: Option<Shapes<'t>>,
     sources: Sources,
     names: Names,
     symbols: Symbols,
@@ -98,6 +101,7 @@ pub fn module(llvm_dialect: &str, fir: &str, job: &Job) -> Result<String, Vec<Re
     let mut translator = Translator {
         module: &module,
         variables: Variables::read(fir).ok_or_else(|| unreadable("its FIR"))?,
+        shapes: job.names_all_locals.then(|| Shapes::read(fir)),
         sources: Sources::new(source),
         names: Names::default(),
         symbols: Symbols::of(&module),

@@ -5,14 +5,16 @@ use std::fmt::Write;
 use std::io;
 use std::path::Path;
 
+use warpline_abi::check::Hook;
 use warpline_abi::markers::{Declaration, LOCK_PREFIX, Marker};
 use warpline_abi::offload::requirements;
 
 use super::builder::Callee;
+use super::mapping::MapInfo;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, POINTER};
 use crate::mlir::{Module, Operation, Value, text};
-use crate::{Job, module_files};
+use crate::{Job, module_files, shapes};
 
 const DECLARE_TARGET: &str = "omp.declare_target";
 
@@ -224,6 +226,17 @@ impl Translator<'_> {
         without_openmp(&definition.attributes)
     }
 
+    /// In a checked build, tells the runtime the derived type of a variable that is about to be mapped.
+    pub(super) fn report_type(&mut self, info: &MapInfo) {
+        let ty = types::element(info.data().map_or(&info.ty, |data| &data.ty));
+        if let Some(derived) = types::name(ty).filter(|_| self.shapes.is_some()) {
+            let root = info.name.split(['%', '(']).next().unwrap_or_default();
+            let operands =
+                [root, &shapes::of_type(&self.variables, derived)].map(|it| self.string(it));
+            self.call(Hook::Type, &operands);
+        }
+    }
+
     pub(super) fn lock(&mut self, name: &str) -> Value {
         let symbol = format!("{LOCK_PREFIX}{name}");
         self.symbols.add_shared(&symbol, 4);
@@ -254,8 +267,13 @@ impl Translator<'_> {
         for (kind, symbol) in std::mem::take(&mut self.symbols.declared) {
             let is_undefined =
                 kind == Declaration::Resident && self.symbols.undefined.contains(&symbol);
+            let shape = self.shapes.as_ref().and_then(|it| it.of_global(&self.variables, &symbol));
+            let detail = match shape {
+                Some(shape) => self.string(&shape),
+                None => self.null(),
+            };
             for kind in [kind].into_iter().chain(is_undefined.then_some(Declaration::Undefined)) {
-                let operands = [self.int(kind as u32), self.address_of(&symbol), self.null()];
+                let operands = [self.int(kind as u32), self.address_of(&symbol), detail];
                 self.call(Marker::Declare, &operands);
             }
         }

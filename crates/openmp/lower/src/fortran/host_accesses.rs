@@ -7,6 +7,12 @@ use warpline_llvm::{Builder, Module, Value};
 
 use super::{RUNTIME_PREFIX, is_local_descriptor};
 
+/// In `support/fortran/watching.c`.
+pub const EACH_RUN: &str = "__warpline_each_run";
+const READ_NAMELIST: &str = "__warpline_read_namelist";
+const LENT_NAMELIST: &str = "__warpline_lent_namelist";
+pub const REPORTERS: [&str; 3] = [EACH_RUN, READ_NAMELIST, LENT_NAMELIST];
+
 /// The routines that read the elements of every array that they are given, by the starts of their names.
 const READERS: &str = "Adjust AllocatableAllocateSource All Any Assign CharacterCompare CopyInAssign \
     Count Cpp Cshift DotProduct Eoshift Findloc IAll IAny IParity Matmul Max Min Norm2 Pack Parity \
@@ -48,6 +54,21 @@ pub fn report_bounds<'ctx>(module: &Module<'ctx>, callee: &str, call: Value<'ctx
     };
     let operands = [call.operand(1), descriptor];
     Builder::before(module, call).call_named(Hook::Array.name(), context.void(), &operands);
+}
+
+/// Reports the variables of a namelist, if `call` reads or writes one. Input may leave any of them as it was.
+pub fn report_namelist<'ctx>(
+    module: &Module<'ctx>,
+    callee: &str,
+    call: Value<'ctx>,
+    site: impl FnOnce() -> Value<'ctx>,
+) {
+    let (routine, builder) = match callee.strip_prefix(RUNTIME_PREFIX) {
+        Some("ioOutputNamelist") => (READ_NAMELIST, Builder::before(module, call)),
+        Some("ioInputNamelist") => (LENT_NAMELIST, Builder::after(module, call)),
+        _ => return,
+    };
+    builder.call_named(routine, module.context().void(), &[call.operand(1), site()]);
 }
 
 /// Each descriptor that a call of `callee` is given, with what the call does to its elements.

@@ -4,6 +4,7 @@
 pub mod host_accesses;
 pub mod scratch_scalars;
 
+use warpline_abi::check::SHAPE_MARK;
 use warpline_llvm::{Builder, Module, Opcode, TypeKind, Value};
 
 /// Starts the name of each entry point of Flang's runtime.
@@ -44,6 +45,13 @@ const BY_VALUE: [(&str, &str); 21] = [
 pub fn source_name(symbol: &str) -> Option<&str> {
     let parts = symbol.strip_prefix("_Q")?.split('.').next()?;
     parts.rsplit(|letter: char| letter.is_ascii_uppercase()).next().filter(|name| !name.is_empty())
+}
+
+/// A local's name in the source, and then its shape if a checked build has given that.
+pub fn name_with_shape(local: Value) -> String {
+    let (whole, name) = (local.name(), crate::gpu::source_name(local));
+    let shape = whole.split('.').find(|it| it.starts_with(SHAPE_MARK));
+    shape.filter(|_| !is_local_descriptor(local)).map_or(name.clone(), |it| format!("{name}${it}"))
 }
 
 /// Whether a place, which is a file and a line, lies in a Fortran source.

@@ -14,8 +14,9 @@ use super::analysis::memory::underlying_objects;
 use super::execution::parallel::Parallel;
 use super::execution::reductions;
 use super::execution::serial_regions::inline_always;
-use super::program::{Program, is_intrinsic_call, source_name};
+use super::program::{Program, is_intrinsic_call};
 use crate::Error;
+use crate::fortran::{is_local_descriptor, name_with_shape};
 
 pub const PREFIX: &str = "__gpu_check_";
 /// Keeps a local in memory until its accesses are annotated. Its second operand is the number of the
@@ -86,7 +87,9 @@ pub fn pin_locals(program: &Program) {
         program.call(&builder, PIN, &[local, program.context().const_i64(role)]);
     };
     for local in program.instructions().into_iter().filter(|it| it.is(Opcode::Alloca)) {
-        if holds_array(local.allocated_type()) || local.operand(0).as_u64() != Some(1) {
+        // An array is followed through its descriptor only if that can be taken apart.
+        let is_array = holds_array(local.allocated_type()) && !is_local_descriptor(local);
+        if is_array || local.operand(0).as_u64() != Some(1) {
             pin(local, local, ARRAY);
         }
         if let Some(name) = declared_name(local) {
@@ -206,7 +209,7 @@ fn watched_pointers<'ctx>(program: &Program<'_, 'ctx>) -> HashMap<Value<'ctx>, W
                 let element = context.const_i64(program.module.size_of(local.allocated_type()));
                 let bytes =
                     builder.mul(builder.resize(local.operand(0), context.i64(), false), element);
-                (local, Watched::Array { name: source_name(local), bytes })
+                (local, Watched::Array { name: name_with_shape(local), bytes })
             }
             Some(argument) => (local, Watched::Scalar { argument }),
         });
@@ -326,7 +329,7 @@ pub fn name_local<'ctx>(
         program,
         builder,
         "variable",
-        &[address, bytes, program.module.add_c_string(source_name(local))],
+        &[address, bytes, program.module.add_c_string(name_with_shape(local))],
     );
 }
 

@@ -79,7 +79,8 @@ impl<'a, 'ctx> Program<'a, 'ctx> {
     /// Adds a variable of which each team has one, and returns its generic address. Messages show the
     /// part of its name before the `$`.
     pub fn add_shared(&self, name: &str, ty: Type<'ctx>, alignment: u32) -> Value<'ctx> {
-        let name = name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        let name =
+            name.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '$', "_");
         let space = self.target.address_space(AddressSpace::Shared);
         let variable = self.module.add_variable(&format!("{name}$shared"), ty, space);
         variable.set_linkage(Linkage::Internal);

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use warpline_abi::check::SHAPE_MARK;
 use warpline_abi::markers::{Declaration, LOCK_PREFIX, Marker};
 use warpline_abi::offload::requirements;
 use warpline_abi::outline::RESIDENT_ANNOTATION;
@@ -200,7 +201,8 @@ impl<'ctx> Declarations<'ctx> {
                     symbol.set_name(&format!("{}_{:016x}", plain_name(&name), self.unit));
                 }
                 if module.size_of(symbol.value_type()) > 0 {
-                    let name = crate::fortran::source_name(&name).unwrap_or(&name).to_owned();
+                    let mut name = crate::fortran::source_name(&name).unwrap_or(&name).to_owned();
+                    name.extend(detail.as_c_string().map(|shape| format!("${SHAPE_MARK}{shape}")));
                     self.globals.push(Global { variable: symbol, kind, name });
                 }
             }

@@ -13,3 +13,26 @@ void __warpline_each_run(const Array *array, void (*hook)(const void *, size_t, 
   }
   for (int64_t i = 0; i < count; i += run) hook(element(array, i), run * array->element_bytes, site, 0);
 }
+
+/* The head of Flang's description of a group. */
+typedef struct {
+  const char *name;
+  size_t count;
+  const struct { const char *name; const Array *array; } *items;
+} Namelist;
+
+void __warpline_check_read_block(const void *address, size_t size, const void *site);
+void __warpline_check_lent(const void *address, const void *site, const char *callee);
+
+static void report_read(const void *address, size_t size, const void *site, int storage) {
+  __warpline_check_read_block(address, size, site);
+}
+
+void __warpline_read_namelist(const Namelist *group, const void *site) {
+  for (size_t i = 0; i < group->count; i++) __warpline_each_run(group->items[i].array, report_read, site);
+}
+
+void __warpline_lent_namelist(const Namelist *group, const void *site) {
+  for (size_t i = 0; i < group->count; i++)
+    if (group->items[i].array->base) __warpline_check_lent(group->items[i].array->base, site, "_FortranAioInputNamelist");
+}

@@ -17,6 +17,7 @@ use std::ops::Range;
 use warpline_abi::image::{PROCESS_WIDE_SUFFIX, UnwrittenVariable, ptx_name};
 use warpline_abi::markers::Declaration;
 use warpline_cuda::{Buffer, Global, Module, Stream};
+use warpline_sim::check::Shape;
 
 const DECLARE_TARGET: Location<'static> = Location::Routine("its `declare target` directive");
 
@@ -294,7 +295,7 @@ impl Device {
                 .link_storage
                 .insert(global.host.start, Global { address, size: global.host.len() });
         } else if table.overlapping(global.host.clone()).next().is_none() {
-            let name = global.name.to_string_lossy().into_owned();
+            let name = Shape::split_symbol(&global.name.to_string_lossy()).0.to_owned();
             let mapping =
                 Mapping::new(global.host.clone(), address, Lifetime::Global, name, DECLARE_TARGET);
             for observer in self.observers() {

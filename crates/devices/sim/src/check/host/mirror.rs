@@ -261,7 +261,7 @@ impl Mirror {
     pub fn copied_to_host(&self, host: &Range<usize>, directive: Option<&SourceLine>) {
         let (offsets, states) = (self.clip(host), self.states());
         if let Some(at) = self.find_state(offsets.clone(), state::NEWER_ON_HOST) {
-            let subject = self.subject(at);
+            let subject = self.subject(at).narrowed();
             let (title, item) = (subject.title(), subject.item());
             let message = format!(
                 "the host's change to {title} is overwritten by an older value from the device"
@@ -456,7 +456,7 @@ impl Mirror {
 
     #[cold]
     fn report_read(&self, at: usize, is_stale: bool, reader: Vec<SourceLine>) {
-        let mut subject = self.subject(at);
+        let mut subject = self.subject(at).narrowed();
         let (title, item) = (subject.title(), subject.item().to_owned());
         let who = actor(&reader).to_owned();
         let element = subject.element().unwrap_or_else(|| "it".to_owned());

@@ -176,10 +176,7 @@ impl Checker {
                 }
                 (AnnotationKind::Variable, [start, size, _]) => {
                     let range = start..start.saturating_add(size);
-                    self.placed.insert(
-                        start,
-                        Description { range, name: name.clone(), ..Description::default() },
-                    );
+                    self.placed.insert(start, Description::of_symbol(name, range));
                 }
                 (AnnotationKind::Scalar, [value, argument, _]) => {
                     let writer = (context.team.number, context.warp.thread(lane));

@@ -308,7 +308,8 @@ impl Checker {
         match region.backing {
             Backing::Shared(..) => {
                 let slot = address::shared_slot(address % SHARED_WINDOW);
-                Subject::shared(&event.context.launch.program.shared_variables[slot].name, offset)
+                let variable = &event.context.launch.program.shared_variables[slot];
+                Subject::shared(&variable.name, variable.size.into(), offset)
             }
             _ => global_subject(check_of(event.context.launch), &self.placed, address),
         }

@@ -80,7 +80,7 @@ pub fn share_locals(program: &Program, plans: &mut [Plan]) {
         replace_local(
             local,
             program.add_shared(
-                &source_name(local),
+                &crate::fortran::name_with_shape(local),
                 ty,
                 local.alignment().max(STACK_ALIGNMENT as u32),
             ),

@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 
 use indexmap::IndexSet;
+use warpline_abi::check::Hook;
 use warpline_llvm::AttributePlace::Parameter;
 use warpline_llvm::{Linkage, Type, Value};
 
@@ -34,6 +35,7 @@ const OUTPUT_UNIT: u64 = 6;
 pub fn link(program: &Program) -> Result<(), Error> {
     drop_uncalled_bindings(program)?;
     align_copies_of_descriptors(program);
+    program.module.calls_of(Hook::Type.name()).into_iter().for_each(Value::erase);
     let module = program.module;
     let is_wanted = |it: &Value| {
         let name = it.name();
