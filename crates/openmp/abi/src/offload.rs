@@ -64,6 +64,11 @@ functions! {
         /// The device address of `object` for `use_device_ptr` and `use_device_addr`, in an executed
         /// `Data` request; `begin` is its first byte that may be present. Returns `object` if it is not.
         DeviceAddress = "void *" device_address "void *request, void *object, void *begin";
+        /// The value that the request's device has for the host's integer of `size` bytes, or the host's if
+        /// it has none. With `is_hint` that is so too if it would cost a copy. The higher bytes are 0.
+        CurrentValue = "long" current_value "void *request, const void *address, int size, int is_hint";
+        /// Whether [`Entry::CurrentValue`] gives what it would once all deferred directives have ended.
+        IsValueSettled = "int" is_value_settled "void *request, const void *address";
         /// Ends a `Data` request and frees it.
         EndData = "void" end_data "void *request";
 
@@ -130,6 +135,12 @@ pub mod flags {
     pub const WITH_SIBLINGS: u32 = 1024;
     /// The argument is a firstprivate copy that the host has constructed, and stands for no variable.
     pub const OWNED: u32 = 2048;
+    /// It is an allocatable component in Fortran, which is mapped only because its structure is.
+    pub const WITH_PARENT: u32 = 1 << 12;
+    /// It is the target of a Fortran pointer that no clause names, and is mapped only if it is host memory.
+    pub const IF_ON_HOST: u32 = 1 << 13;
+    /// Its `base_pointer` is a temporary, which only links it to an argument and is never attached.
+    pub const UNATTACHED: u32 = 1 << 14;
     /// It is a Fortran descriptor. The device gets it whenever it differs from the last that it got, and
     /// no other item of the directive copies it back.
     pub const DESCRIPTOR: u32 = 1 << 15;

@@ -14,6 +14,8 @@ pub const LOG_VARIABLE: &std::ffi::CStr = c"output_log$support$common";
 pub const RESERVED: usize = 0;
 /// How many words have ever been taken. Only the host writes it, in a cache line of its own.
 pub const TAKEN: usize = 32;
+/// 0, or 1 more than the status with which a kernel has asked the program to end.
+pub const STATUS: usize = 48;
 /// The ring's first word.
 pub const RING: usize = 64;
 pub const RING_WORDS: usize = 1 << 18;

@@ -291,6 +291,30 @@ pub unsafe extern "C" fn device_address(
     device.and_then(|device| device.translate(object, begin)).map_or(object, |found| found as usize)
 }
 
+pub unsafe extern "C" fn current_value(
+    directive: *mut Directive,
+    address: *const u8,
+    size: c_int,
+    is_hint: c_int,
+) -> i64 {
+    let mut value = [0; size_of::<i64>()];
+    let bytes = &mut value[..size as usize];
+    // SAFETY: the request is open, and compiled code passes a live integer.
+    let Directive { request, device, .. } = unsafe {
+        bytes.copy_from_slice(std::slice::from_raw_parts(address, bytes.len()));
+        &*directive
+    };
+    if let Some(device) = device {
+        device.read_current(address.addr(), bytes, is_hint == 0).or_fail(request.location);
+    }
+    i64::from_le_bytes(value)
+}
+
+pub unsafe extern "C" fn is_value_settled(directive: *mut Directive, address: usize) -> c_int {
+    // SAFETY: the request is open.
+    unsafe { (*directive).device }.is_some_and(|device| device.is_settled(address)).into()
+}
+
 pub unsafe extern "C" fn end_data(directive: *mut Directive) {
     // SAFETY: `request` made the box, and compiled code does not use it again.
     let Directive { request, device, .. } = *unsafe { Box::from_raw(directive) };

@@ -197,6 +197,10 @@ table! {
         = order_hooks::unwrap_thread;
     hidden: __warpline_check_array(name: Text, descriptor: *const c_void) = check_hooks::array;
     hidden: __warpline_check_type(name: Text, shape: Text) = check_hooks::derived_type;
+    hidden: __warpline_current_value(directive: *mut Directive, address: *const u8, size: c_int,
+        is_hint: c_int) -> i64 = directives::current_value;
+    hidden: __warpline_is_value_settled(directive: *mut Directive, address: usize) -> c_int
+        = directives::is_value_settled;
 }
 
 // These two tell the owner which binary is calling.

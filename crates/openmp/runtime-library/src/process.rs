@@ -37,7 +37,7 @@ pub fn fail(error: &Error) -> ! {
     {
         eprintln!("warpline: error: {error}");
     }
-    exit_now()
+    exit_now(error.status().map_or(FAILURE_STATUS, i32::from))
 }
 
 /// Ends a checked program that cannot go on after this finding.
@@ -88,10 +88,14 @@ fn flush_output() {
 }
 
 /// Exits with files flushed but no destructor run, since one might use the device that has failed.
-fn exit_now() -> ! {
+/// Fortran's host code flushes its own files in a handler of `at_quick_exit`.
+fn exit_now(status: i32) -> ! {
+    unsafe extern "C" {
+        fn quick_exit(status: i32) -> !;
+    }
     // SAFETY: a null stream stands for all of them, and neither call has any other requirement.
     unsafe {
         libc::fflush(std::ptr::null_mut());
-        libc::_exit(FAILURE_STATUS)
+        quick_exit(status)
     }
 }

@@ -8,7 +8,7 @@
 use crate::device::BorrowedQueue;
 use crate::launch::{InFlight, Turn};
 use crate::{Device, Error, Request, Result, lock};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::{Arc, Mutex};
 use warpline_cuda::Event;
 
@@ -89,6 +89,7 @@ impl<'d> Job<'d> {
         predecessors: Option<Vec<Arc<Self>>>,
     ) -> Result<Arc<Self>> {
         let progress = predecessors.clone().map_or(Progress::Blocked, Progress::Waiting);
+        device.unstarted_jobs.fetch_add(1, Relaxed);
         let work = Some(Box::new(Work { request, in_flight: None }));
         let state = Mutex::new(State { progress, work, successors: Vec::new() });
         let job = Arc::new(Self { device, complete_request, state });
@@ -141,6 +142,7 @@ impl<'d> Job<'d> {
                 None => {
                     (self.complete_request)(request, self.device);
                     request.execute(self.device)?;
+                    self.device.unstarted_jobs.fetch_sub(1, Release);
                 }
             }
         }
@@ -216,6 +218,7 @@ impl<'d> Job<'d> {
             owes_host: is_host_behind || in_flight.writes_host,
         });
         work.in_flight = Some(in_flight);
+        self.device.unstarted_jobs.fetch_sub(1, Release);
         Ok(state.successors.clone())
     }
 }

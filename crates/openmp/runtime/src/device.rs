@@ -57,6 +57,8 @@ pub struct Device {
     idle_queues: Mutex<Vec<Queue>>,
     /// How many streams have `nowait` directives on them.
     pub(crate) lanes: AtomicUsize,
+    /// How many deferred directives are neither queued nor finished.
+    pub(crate) unstarted_jobs: AtomicUsize,
     shares_host_memory: AtomicBool,
     pub(crate) team_settings: Mutex<TeamSettings>,
 }
@@ -116,6 +118,7 @@ impl Device {
             output: OnceLock::new(),
             idle_queues: Mutex::default(),
             lanes: AtomicUsize::new(0),
+            unstarted_jobs: AtomicUsize::new(0),
             shares_host_memory: AtomicBool::new(false),
             team_settings: Mutex::default(),
         })

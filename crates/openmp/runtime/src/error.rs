@@ -40,6 +40,7 @@ pub struct Error {
     remarks: Vec<(&'static str, String)>,
     is_a_finding: bool,
     is_refusal: bool,
+    status: Option<u8>,
 }
 
 impl Error {
@@ -50,6 +51,7 @@ impl Error {
             remarks: Vec::new(),
             is_a_finding: false,
             is_refusal: false,
+            status: None,
         }
     }
 
@@ -77,6 +79,15 @@ impl Error {
     /// Whether the checker will report this fault, and say more.
     pub fn is_a_finding(&self) -> bool {
         self.is_a_finding
+    }
+
+    pub(crate) fn with_status(self, status: u8) -> Self {
+        Self { status: Some(status), ..self }
+    }
+
+    /// The exit status, if the program has chosen one.
+    pub fn status(&self) -> Option<u8> {
+        self.status
     }
 
     /// Sets the location, unless a more exact one is already set.

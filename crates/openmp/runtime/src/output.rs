@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 use warpline_abi::output::{
-    BYTES_PER_WORD, Field, LOG_VARIABLE, RESERVED, RING, RING_WORDS, TAKEN,
+    BYTES_PER_WORD, Field, LOG_VARIABLE, RESERVED, RING, RING_WORDS, STATUS, TAKEN,
 };
 use warpline_cuda::{Module, PinnedWords};
 
@@ -52,6 +52,25 @@ impl Device {
             }
             std::thread::yield_now();
         }
+    }
+
+    /// After a kernel has failed, prints the whole records that lie behind those which it left unfinished.
+    pub(crate) fn salvage_output(&self) {
+        let Some(log) = self.output.get() else { return };
+        let words = log.words.words();
+        let end = words[RESERVED].load(Relaxed).min(words[TAKEN].load(Acquire) + RING_WORDS as u64);
+        while words[TAKEN].load(Acquire) < end {
+            if !log.print_arrivals() {
+                lock(&log.record).clear();
+                words[TAKEN].fetch_add(1, Release);
+            }
+        }
+    }
+
+    /// The exit status that a failed kernel has asked for.
+    pub(crate) fn status_of_stop(&self) -> Option<u8> {
+        let word = self.output.get()?.words.words()[STATUS].load(Relaxed);
+        word.checked_sub(1).map(|status| status as u8)
     }
 }
 

@@ -103,7 +103,7 @@ pub fn call_routines_as_c_does(module: &Module) {
     }
 }
 
-/// Has the host's standard output flushed after each statement, in a program whose kernels print too.
+/// Has the host's output flushed when a directive fails, and after each statement if kernels print too.
 pub fn flush_after_writing(module: &Module) {
     for (routine, position) in WITH_UNITS.into_iter().filter(|it| it.0.ends_with("Output")) {
         for begin in module.calls_of(&format!("{RUNTIME_PREFIX}{routine}")) {

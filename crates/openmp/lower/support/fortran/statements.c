@@ -2,25 +2,37 @@
 
 #include "fortran.h"
 
-[[noreturn]] NOINLINE static void stop(const char *code, size_t length, bool is_error, Place place) {
+[[noreturn]] void __gpu_stop(int status, const char *message, const char *file, uint32_t line);
+
+NOINLINE static const char *words_of_stop(const char *code, size_t length, bool is_error, Place place) {
   static const char words[] = "ERROR STOP ";
   size_t start = is_error ? 0 : 6, used = sizeof words - 1 - start;
   char *message = allocate_bytes(nullptr, sizeof words + length, place);
   copy_bytes(message, words + start, used), copy_bytes(message + used, code, length);
   message[used + length - !length] = 0;
-  fail(message, place);
+  return message;
 }
 
-/* The link adds the place to these two. */
-[[noreturn]] void ENTRY(StopStatementText_at)(const char *text, size_t length, bool is_error, bool, AT) {
-  stop(text, length, is_error, HERE);
-}
-
-[[noreturn]] void ENTRY(StopStatement_at)(int code, bool is_error, bool, AT) {
+NOINLINE static const char *words_with_number(int code, bool is_error, Place place) {
   char digits[12], *end = digits + sizeof digits, *start = end;
   for (uint32_t rest = code < 0 ? -(uint32_t)code : (uint32_t)code; rest; rest /= 10) *--start = '0' + rest % 10;
   if (code < 0) *--start = '-';
-  stop(start, end - start, is_error, HERE);
+  return words_of_stop(start, end - start, is_error, place);
+}
+
+/* Any failure gives status 1, so only another needs the log of output. */
+[[noreturn]] INLINE static void stop(int status, const char *message, Place place) {
+  if (status == 1) fail(message, place);
+  __gpu_stop(status, message, place.file ?: "", place.line);
+}
+
+/* The link adds the place to these two. */
+[[noreturn]] INLINE void ENTRY(StopStatementText_at)(const char *text, size_t length, bool is_error, bool, AT) {
+  stop(is_error, words_of_stop(text, length, is_error, HERE), HERE);
+}
+
+[[noreturn]] INLINE void ENTRY(StopStatement_at)(int code, bool is_error, bool, AT) {
+  stop(code ?: is_error, words_with_number(code, is_error, HERE), HERE);
 }
 
 [[noreturn]] void ENTRY(ReportFatalUserError)(const char *message, AT) { fail(message, HERE); }

@@ -78,3 +78,10 @@ INLINE void __print_on_host(const char *format, size_t length, const uint64_t *v
                             uint32_t count, uint64_t strings) {
   write_record(FIELD_FORMAT, format, length + 1, values, count, strings);
 }
+
+/* Fails as `__gpu_fail` does, but chooses the program's exit status. */
+[[noreturn]] void __gpu_stop(int status, const char *message, const char *file, uint32_t line) {
+  output_log[OUTPUT_STATUS] = (uint8_t)status + 1;
+  __gpu_host_fence();
+  __gpu_fail(message, file, line);
+}

@@ -91,7 +91,7 @@ OUT_OF_LINE void __warpline_map_section(void *request, const char *name, unsigne
     char *element = lowest;
     for (long each = 0, rest = number; each < section.rank; rest /= section.counts[each++])
       element += rest % section.counts[each] * section.strides[each];
-    mapper(request, flags & ~ITEM_BY_MAPPER, element, object);
+    mapper(request, flags & ~(ITEM_BY_MAPPER | ITEM_UNATTACHED), element, object);
   }
 }
 

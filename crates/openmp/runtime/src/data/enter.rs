@@ -3,7 +3,7 @@
 use super::storage::HOST_ALIGNMENT;
 use super::table::{Attachment, POINTER_SIZE, Table, Ticket};
 use super::{Direction, Item, Modifiers, Plan, Transfer};
-use crate::{Device, Location, Result, lock};
+use crate::{Device, Location, Result, host_memory, lock};
 use std::collections::HashMap;
 use std::ops::Range;
 use warpline_sim::check::tasks::Occasion;
@@ -74,20 +74,28 @@ impl Device {
     ) -> Result<Entered<'a>> {
         self.note_occasion(table, Occasion::Entry, items, false);
         let ticket = table.issue_ticket();
+        if table.has_had_gaps {
+            table.check_gaps(items)?;
+        }
         let absent = self.absent_blocks(table, items)?;
         self.create(table, &absent, scope, location)?;
         let created: Vec<_> = absent.iter().map(|(range, _)| range.start).collect();
 
-        let mut plan = Plan::default();
+        table.note_rows(items, &created);
+        table.regions += u64::from(scope == Scope::Kernel);
+        let (mut plan, mut refilled, regions) = (Plan::default(), Vec::new(), table.regions);
         for item in items {
             let counted = table.counted_for(item, scope);
             let Some(mapping) = table.containing_mut(counted.unwrap_or(item.begin)) else {
                 continue;
             };
-            if counted.is_some() {
+            if counted.is_some() && !mapping.was_last_counted_by(ticket) {
+                refilled
+                    .extend(mapping.note_entry(item, scope, regions).then_some(mapping.host.start));
                 mapping.count(ticket, |references| references + 1);
             }
-            let is_new = created.binary_search(&mapping.host.start).is_ok();
+            let is_new = created.binary_search(&mapping.host.start).is_ok()
+                || refilled.contains(&mapping.host.start);
             // SAFETY: the caller vouches for the items.
             let is_stale = item.size > 0 && unsafe { mapping.takes_descriptor(item) };
             let Modifiers { to, always, implicit, .. } = item.modifiers;
@@ -185,7 +193,9 @@ impl Device {
             if item.modifiers.in_place {
                 self.share_host_memory()?;
             }
-            if item.modifiers.in_place || self.has_unified_memory() {
+            let is_elsewhere =
+                || item.modifiers.if_on_host && !host_memory::is_readable(item.begin);
+            if item.modifiers.in_place || self.has_unified_memory() || is_elsewhere() {
                 return Ok(None);
             }
             if item.modifiers.present && item.begin != 0 {
@@ -242,7 +252,7 @@ fn write_remembered_pointers(table: &Table, start: usize, plan: &mut Plan<'_>) {
 
 /// Attaches an item's base pointer, if both are present.
 fn attach<'a>(table: &mut Table, item: &Item<'a>, scope: Scope, plan: &mut Plan<'a>) {
-    let Some(pointer) = item.base_pointer else { return };
+    let Some(pointer) = item.attached_pointer() else { return };
     let pointee =
         table.holding(item).map(|mapping| (mapping.host.start, mapping.translate(item.base)));
     let device_value = pointee.map_or(item.base as u64, |(_, address)| address);

@@ -32,7 +32,8 @@ impl Device {
         for item in items.iter().filter(|item| item.modifiers.from && item.size > 0) {
             let Some(mapping) = table.holding(item) else { continue };
             let is_copied = up_to_date.binary_search(&mapping.host.start).is_ok();
-            if is_copied || !(mapping.is_unreferenced() || item.modifiers.always) {
+            let is_last = mapping.is_unreferenced() || mapping.is_left_to_parent(item, scope);
+            if is_copied || !(is_last || item.modifiers.always) {
                 continue;
             }
             if !item.modifiers.implicit && !mapping.contains(&item.range()) {
@@ -72,14 +73,18 @@ impl Device {
         scope: Scope,
         ticket: Ticket,
     ) -> Result<Vec<usize>> {
-        let mut ended = Vec::new();
+        let (mut ended, regions) = (Vec::new(), table.regions);
         for item in items {
+            ended.extend(table.disown(item, scope, ticket));
             if scope == Scope::Unstructured && table.holding(item).is_none() {
                 self.check_absent_item(item)?;
             }
             let Some(start) = table.counted_for(item, scope) else { continue };
             let Some(mapping) = table.containing_mut(start) else { continue };
-            mapping.count(ticket, |references| references.saturating_sub(1));
+            if !mapping.was_last_counted_by(ticket) {
+                mapping.count(ticket, |references| references.saturating_sub(1));
+                mapping.note_exit(item, scope, regions);
+            }
             if item.modifiers.delete {
                 mapping.drop_all_references();
             }

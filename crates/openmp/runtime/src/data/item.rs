@@ -27,6 +27,12 @@ pub struct Modifiers {
     pub owned: bool,
     /// The item is a Fortran descriptor: see [`super::descriptors`].
     pub descriptor: bool,
+    /// The item is a Fortran component that no clause names: see [`super::components`].
+    pub with_parent: bool,
+    /// The item may be device memory, and then needs no storage.
+    pub if_on_host: bool,
+    /// The base pointer is a temporary, whose storage may belong to something else by now.
+    pub unattached: bool,
 }
 
 impl Modifiers {
@@ -44,6 +50,9 @@ impl Modifiers {
             with_siblings: has(flags::WITH_SIBLINGS),
             owned: has(flags::OWNED),
             descriptor: has(flags::DESCRIPTOR),
+            with_parent: has(flags::WITH_PARENT),
+            if_on_host: has(flags::IF_ON_HOST),
+            unattached: has(flags::UNATTACHED),
         }
     }
 }
@@ -65,6 +74,11 @@ pub struct Item<'a> {
 impl Item<'_> {
     pub fn range(&self) -> Range<usize> {
         self.begin..self.begin + self.size
+    }
+
+    /// Where the pointer is stored that is to lead to the item on the device.
+    pub(crate) fn attached_pointer(&self) -> Option<usize> {
+        self.base_pointer.filter(|_| !self.modifiers.unattached)
     }
 
     pub(crate) fn is_section(&self) -> bool {

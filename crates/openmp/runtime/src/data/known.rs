@@ -9,8 +9,9 @@
 
 use super::batch::JUNK;
 use super::{Direction, Lifetime, Mapping, Table, Transfer};
-use crate::Result;
+use crate::{Device, Result, lock};
 use std::ops::Range;
+use std::sync::atomic::Ordering::Acquire;
 
 /// A larger mapping is taken for an array, whose elements no kernel wants as parameters.
 pub(super) const MOST_KNOWN_BYTES: usize = 16 << 10;
@@ -67,5 +68,36 @@ impl Table {
     pub(crate) fn known_bytes(&self, host: Range<usize>) -> Option<&[u8]> {
         let mapping = self.containing(host.start)?;
         mapping.known.as_ref()?.get(host.start - mapping.host.start..host.end - mapping.host.start)
+    }
+}
+
+impl Device {
+    /// Replaces `bytes` with the device's value of what the host has at `address`, if it has one. Without
+    /// `may_copy`, that must be known.
+    pub fn read_current(&self, address: usize, bytes: &mut [u8], may_copy: bool) -> Result<()> {
+        let (host, table) = (address..address + bytes.len(), lock(&self.table));
+        let Some(mapping) = table.containing(address).filter(|it| it.contains(&host)) else {
+            return Ok(());
+        };
+        let mut current = vec![JUNK; bytes.len()];
+        // The CPU's regions do not say what they expose.
+        if mapping.known.is_some() && !self.is_cpu() {
+            table.known_bytes(host).into_iter().for_each(|known| current.copy_from_slice(known));
+        } else if may_copy && !self.has_unified_memory() {
+            let source = mapping.translate(address);
+            drop(table);
+            self.take_queue()?.stream.read(&mut current, source)?;
+        }
+        // Storage that has never been given a value holds these bytes, which as a bound would make no sense.
+        if current.iter().any(|&it| it != JUNK) {
+            bytes.copy_from_slice(&current);
+        }
+        Ok(())
+    }
+
+    /// Whether no deferred directive can change what [`Self::read_current`] gives.
+    pub fn is_settled(&self, address: usize) -> bool {
+        self.unstarted_jobs.load(Acquire) == 0
+            && lock(&self.table).containing(address).is_none_or(|it| it.known.is_some())
     }
 }

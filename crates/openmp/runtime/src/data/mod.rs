@@ -6,9 +6,11 @@
 //! that needs a busy mapping waits before it changes anything, so no two ever wait for each other.
 
 mod batch;
+mod components;
 mod descriptors;
 mod enter;
 mod exit;
+mod gaps;
 mod grouping;
 mod item;
 mod known;

@@ -1,5 +1,6 @@
 //! The mappings of one device, ordered by host address.
 
+use super::components::Inheritance;
 use super::{Item, Scope};
 use crate::{Bytes, Error, Location};
 use std::collections::{BTreeMap, BTreeSet};
@@ -52,6 +53,10 @@ pub struct Mapping {
     pub(crate) attachments: BTreeMap<usize, Attachment>,
     /// The bytes last sent of each descriptor inside, by its host address.
     pub(super) descriptors: BTreeMap<usize, Vec<u8>>,
+    /// Set if it is, or was, mapped with a structure of which it is a component.
+    pub(super) inheritance: Option<Inheritance>,
+    /// The parts that have values, in order, if others are only gaps: see [`super::gaps`].
+    pub(super) rows: Vec<Range<usize>>,
     /// What the device holds, if it can be known: see [`super::known`]. Empty until the first copy.
     pub(super) known: Option<Vec<u8>>,
     /// Whether it is a variable with no initial value, that nothing can have given one on the device.
@@ -84,6 +89,8 @@ impl Mapping {
             lifetime,
             attachments: BTreeMap::new(),
             descriptors: BTreeMap::new(),
+            inheritance: None,
+            rows: Vec::new(),
             known: None,
             is_undefined: false,
             remembered_pointers: BTreeSet::new(),
@@ -119,6 +126,8 @@ impl Mapping {
             lifetime: Lifetime::Associated,
             attachments: self.attachments.clone(),
             descriptors: BTreeMap::new(),
+            inheritance: None,
+            rows: Vec::new(),
             known: None,
             is_undefined: false,
             remembered_pointers: BTreeSet::new(),
@@ -222,6 +231,10 @@ pub(crate) struct Table {
     tickets_issued: u64,
     /// How many threads are waiting for a busy mapping.
     pub(crate) waiters: usize,
+    /// How many target regions have been entered.
+    pub(super) regions: u64,
+    /// Whether any mapping has had [`Mapping::rows`].
+    pub(super) has_had_gaps: bool,
 }
 
 impl Table {
@@ -351,7 +364,7 @@ impl Table {
     /// that the directive makes mappings, to which a pointer may lead.
     pub(crate) fn is_attached_already(&self, item: &Item<'_>, others_are_new: bool) -> bool {
         let Some((pointer, holder)) =
-            item.base_pointer.and_then(|at| Some((at, self.containing(at)?)))
+            item.attached_pointer().and_then(|at| Some((at, self.containing(at)?)))
         else {
             return true;
         };

@@ -269,6 +269,11 @@ impl Device {
     }
 
     fn kernel_failure(&self, error: &warpline_cuda::Error) -> Error {
+        self.salvage_output();
+        if let Some(status) = self.status_of_stop().filter(|_| !self.is_checked()) {
+            return Error::driver("the target region stopped the program", error)
+                .with_status(status);
+        }
         let failure = Error::driver("the target region failed", error);
         match error.status {
             _ if self.is_checked() => failure.also_a_finding(),

@@ -45,7 +45,7 @@ pub const SETTERS: [&str; 5] = [
 ];
 
 /// Routines that touch no memory that the program shares between threads.
-const BOOKKEEPING: [&str; 15] = [
+const BOOKKEEPING: [&str; 16] = [
     Marker::Barrier.name(),
     Marker::SingleBegin.name(),
     Marker::SingleEnd.name(),
@@ -61,6 +61,7 @@ const BOOKKEEPING: [&str; 15] = [
     "__gpu_stack_save",
     "__gpu_stack_restore",
     "__gpu_fail",
+    "__gpu_stop",
 ];
 
 /// Gives the declaration of a support routine its attributes.
@@ -75,7 +76,7 @@ pub fn describe(function: Value) {
         function.add_number_attribute(Function, "memory", memory);
         function.add_attribute(Function, "willreturn");
         function.remove_attribute(Function, "convergent");
-    } else if name == "__gpu_fail" {
+    } else if matches!(&*name, "__gpu_fail" | "__gpu_stop") {
         function.add_attribute(Function, "noreturn");
     } else if name.starts_with("__warpline_") || name.starts_with("__gpu_") {
         function.add_attribute(Function, "convergent");
@@ -153,7 +154,8 @@ pub fn inline_users_of_state(program: &Program) {
     let graph = CallGraph::new(program);
     let uses_state = |instruction| {
         external_callee(instruction).is_some_and(|name| {
-            let is_heap = matches!(&*name, "__gpu_malloc" | "__gpu_free" | "__gpu_fail");
+            let is_heap =
+                matches!(&*name, "__gpu_malloc" | "__gpu_free" | "__gpu_fail" | "__gpu_stop");
             !is_heap
                 && ["__warpline_", "__gpu_", "omp_", "ompc_"].iter().any(|it| name.starts_with(it))
         })
