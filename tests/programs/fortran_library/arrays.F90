@@ -116,14 +116,4 @@ contains
   end subroutine
 end module
 
-program main
-  use routines
-  type(journal) :: host, device
-  integer :: n
-  n = 3 + command_argument_count()
-  call compute(host, n)
-  !$omp target map(device)
-  call compute(device, n)
-  !$omp end target
-  call compare(host, device)
-end program
+#include "parts/main.inc"
