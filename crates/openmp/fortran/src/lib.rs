@@ -4,6 +4,7 @@
 //! operations. `translate` replaces those with outlined functions and calls of
 //! [`warpline_abi::markers`], and Flang turns the result into LLVM IR.
 
+mod do_concurrent;
 mod flang;
 mod mlir;
 mod module_files;
@@ -14,17 +15,18 @@ mod translate;
 mod variables;
 
 use std::ffi::OsString;
-use std::io;
 use std::path::Path;
 use std::process::Command;
+use std::{fs, io};
 
 use warpline_diagnostics::Cause;
 
+pub use self::flang::corrected_expansion;
 use self::flang::{Flang, Reading};
 use self::source::Sources;
 
 /// Flang's warnings about its own translation, which does not run.
-const REMARKS: [&str; 2] = ["to OpenMP is still experimental", "Detected standalone OpenMP `loop`"];
+const REMARKS: [&str; 1] = ["Detected standalone OpenMP `loop`"];
 
 pub struct Job<'a> {
     pub flang: &'a Path,
@@ -65,14 +67,33 @@ impl Refusal {
     }
 }
 
+fn convert_concurrent_loops(job: &Job, flang: &mut Flang) -> io::Result<()> {
+    let Some(construct) = flang.for_concurrent() else { return Ok(()) };
+    let text = String::from_utf8_lossy(&fs::read(job.source)?).to_lowercase();
+    if ["concurrent", "include", "#"].iter().any(|sign| text.contains(sign))
+        && let Some(mut listing) = flang.listing()?
+        && do_concurrent::rewrite(&mut listing, construct)
+    {
+        flang.substitute(listing)?;
+    }
+    Ok(())
+}
+
 pub fn compile(job: &Job) -> io::Result<Compiled> {
     let mut flang = Flang::new(job);
-    let (mut reading, mut messages) = repair::read_source(job, &mut flang)?;
+    convert_concurrent_loops(job, &mut flang)?;
+    let (mut reading, mut messages) = repair::read_source(&mut flang)?;
+    let names = Sources::new(job.source, None);
     let failed = |messages, error| Ok(Compiled { bitcode: None, messages, errors: vec![error] });
+    if repair::crash::has_crashed((&reading, &messages))
+        && let Some(refusal) = repair::crash::locate(&mut flang, &names)?
+    {
+        return failed(Vec::new(), refusal);
+    }
     if String::from_utf8_lossy(&messages).contains(repair::regions::SYMPTOM) {
         let lines = messages.split_inclusive(|&byte| byte == b'\n');
         let warnings = lines.take_while(|line| !line.starts_with(b"error: ")).flatten();
-        match repair::regions::isolate(&flang.first_form()?, &Sources::new(job.source)) {
+        match repair::regions::isolate(&flang.first_form()?, &names) {
             None => {}
             Some(Err(refusal)) => return failed(warnings.copied().collect(), refusal),
             Some(Ok(isolated)) => {
@@ -92,7 +113,12 @@ pub fn compile(job: &Job) -> io::Result<Compiled> {
     let (bitcode, errors) = match reading {
         Reading::Failed => (None, Vec::new()),
         Reading::Plain(bitcode) => (Some(bitcode), Vec::new()),
-        Reading::Forms { fir, llvm_dialect } => match translate::module(&llvm_dialect, &fir, job) {
+        Reading::Forms { fir, llvm_dialect } => match translate::module(
+            &llvm_dialect,
+            &fir,
+            Sources::new(job.source, flang.listing_if_needed()?),
+            job,
+        ) {
             Err(errors) => (None, errors),
             Ok(marked) => match flang.finish(&marked)? {
                 Ok(text) => (Some(text), Vec::new()),

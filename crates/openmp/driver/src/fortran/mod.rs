@@ -128,7 +128,9 @@ pub fn preprocess(session: &Session, flang: &Flang) -> Result<()> {
         let job = &mut Job { session, source: &source.path, form, messages: &mut messages };
         let result = match session.invocation.dependencies.are_the_output() {
             true => dependencies::rule(flang, job, None),
-            false => flang.act(job, &["-E"]),
+            false => flang.act(job, &["-E"]).map(|it| {
+                warpline_fortran::corrected_expansion(it, &flang.arguments(session, form))
+            }),
         };
         io::stderr().write_all(&messages)?;
         text.extend(result?);

@@ -57,6 +57,12 @@ pub fn bits(ty: &str) -> Option<u64> {
     ty.trim_start_matches('b').strip_prefix(['i', 'f'])?.parse().ok()
 }
 
+/// Whether it is an integer, a real or a complex number.
+pub fn is_number(ty: &str) -> bool {
+    bits(ty).is_some()
+        || name(ty).is_none() && fields(ty).is_some_and(|it| it.len() == 2 && it[0] == it[1])
+}
+
 /// The size and the alignment.
 fn layout(ty: &str) -> (u64, u64) {
     if let Some((length, element)) = array(ty) {
@@ -76,6 +82,14 @@ fn layout(ty: &str) -> (u64, u64) {
 
 pub fn size(ty: &str) -> u64 {
     layout(ty).0
+}
+
+/// The size of its smallest part, up to a word.
+pub fn grain(ty: &str) -> u64 {
+    match fields(element(ty)) {
+        Some(fields) => fields.into_iter().map(grain).min().unwrap_or(1),
+        None => size(element(ty)).min(8),
+    }
 }
 
 pub fn offsets(fields: &[impl AsRef<str>]) -> Vec<u64> {

@@ -1,45 +1,27 @@
-//! Rewrites a directive that Flang refuses as one that means the same. Every line keeps its number.
+//! Rewrites a directive that Flang refuses as one that means the same.
 
-use std::ops::Range;
+use std::ffi::OsString;
+use std::path::{self, PathBuf};
 
 use super::regions::SYMPTOM;
-use crate::source::Directive;
-
-/// The text of a file, and the flags that make up for what has been taken out.
-pub struct Rewritten {
-    pub text: Vec<u8>,
-    pub flags: Vec<&'static str>,
-}
+use crate::source::{Directive, Line, Listing, parts};
 
 /// The clauses of `simd` that only allow or tune lanes.
 const SIMD_HINTS: [&str; 5] = ["safelen", "simdlen", "aligned", "nontemporal", "order"];
 
-/// The line of an error in either of Flang's forms, `file:1:2: error` and `error: loc("file":1:2)`.
-fn line_of(error: &str) -> Option<u32> {
-    let place = error.split_once(": error: ").or_else(|| error.split_once("): "))?.0;
-    place.rsplit(':').nth(1)?.parse().ok()
-}
-
-/// The pieces of a part of a text, between the separators that lie in no parentheses.
-fn parts(text: &str, whole: Range<usize>, separator: u8) -> Vec<Range<usize>> {
-    let (mut parts, mut start, mut depth) = (Vec::new(), whole.start, 0);
-    for (at, byte) in whole.clone().zip(text[whole.clone()].bytes()) {
-        depth += i32::from(byte == b'(') - i32::from(byte == b')');
-        if byte == separator && depth == 0 {
-            parts.push(std::mem::replace(&mut start, at + 1)..at);
-        }
-    }
-    parts.push(start..whole.end);
-    parts
+/// The place of an error in either of Flang's forms, `file:1:2: error` and `error: loc("file":1:2)`.
+fn place_of(error: &str) -> Option<(PathBuf, u32)> {
+    let located = || error.split_once("loc(")?.1.split_once("): ");
+    let place = error.split_once(": error: ").or_else(located)?.0;
+    let (file, line) = place.rsplit_once(':')?.0.rsplit_once(':')?;
+    Some((path::absolute(file.trim_matches('"')).ok()?, line.parse().ok()?))
 }
 
 fn has_stride(item: &str) -> bool {
-    let Some(last) = parts(item, 0..item.len(), b'%').pop() else { return false };
-    let Some(open) = item[last.clone()].find('(').filter(|_| item.ends_with(')')) else {
-        return false;
-    };
-    let subscripts = parts(item, last.start + open + 1..last.end - 1, b',');
-    subscripts.into_iter().any(|subscript| parts(item, subscript, b':').len() == 3)
+    let last = parts(item, '%').pop().and_then(|it| it.strip_suffix(')')?.split_once('('));
+    last.is_some_and(|(_, subscripts)| {
+        parts(subscripts, ',').iter().any(|it| parts(it, ':').len() == 3)
+    })
 }
 
 fn are_predefined(allocators: &str) -> bool {
@@ -49,169 +31,191 @@ fn are_predefined(allocators: &str) -> bool {
         .all(|it| it.starts_with("omp_") && it.ends_with("_mem_alloc"))
 }
 
-impl Rewritten {
-    /// Returns whether the messages led to any change.
-    pub fn repair(&mut self, messages: &str) -> bool {
-        let before = self.text.clone();
-        let directives = Directive::all(&before);
-        for error in messages.lines().filter(|line| line.contains("error: ")) {
-            let line = line_of(error).unwrap_or(0);
-            for directive in &directives {
-                self.apply(error, directive, directive.lines.contains(&line));
-            }
-        }
-        if self.text == before
-            && messages.contains("stride cannot be specified on an array section")
-        {
-            directives.iter().rev().for_each(|directive| _ = self.name_strided_sections(directive));
-        }
-        if self.text == before {
-            let is_for_array =
-                |line: &&str| line.contains("IS_DEVICE_PTR clause must be of type C_PTR");
-            let named: Vec<_> = messages.lines().filter(is_for_array).collect();
-            directives
-                .iter()
-                .rev()
-                .for_each(|directive| _ = self.prefer_device_address(directive, &named));
-        }
-        self.text != before
-    }
-
-    /// `is_device_ptr` means `has_device_addr` for what is no `c_ptr`. Each error names one such item.
-    fn prefer_device_address(&mut self, directive: &Directive, errors: &[&str]) -> Option<()> {
-        let is_here =
-            |error: &&&str| line_of(error).is_some_and(|line| directive.lines.contains(&line));
-        let items = &directive.text[directive.arguments("is_device_ptr")?];
-        let is_named = |item: &str| {
-            errors.iter().filter(is_here).any(|it| it.contains(&format!("'{}'", item.trim())))
+/// Returns whether the messages led to any change. `flags` gets those that make up for what is taken out.
+pub fn repair(listing: &mut Listing, messages: &str, flags: &mut Vec<OsString>) -> bool {
+    let errors = messages.lines().filter(|line| line.contains("error: "));
+    let named = |error| place_of(error).and_then(|(file, line)| listing.directive_at(&file, line));
+    let errors: Vec<_> = errors.map(|error| (error, named(error))).collect();
+    let (mut lines, mut has_changed) = (Vec::new(), false);
+    for (index, line) in listing.lines.iter().enumerate() {
+        let Some(written) = line.directive() else {
+            lines.push(line.clone());
+            continue;
         };
-        let word = directive.word("is_device_ptr").filter(|_| items.split(',').all(is_named))?;
-        self.text.splice(
-            directive.offsets[word.start]..=directive.offsets[word.end - 1],
-            *b"has_device_addr",
-        );
-        Some(())
-    }
-
-    /// Puts a `target update` in an `associate` for each section that has a stride, which Flang then
-    /// finds in a descriptor.
-    fn name_strided_sections(&mut self, directive: &Directive) -> Option<()> {
-        directive.word("target").and(directive.word("update"))?;
-        let (mut opening, mut closing) = (String::new(), String::new());
-        for clause in directive.clauses("to").chain(directive.clauses("from")) {
-            let start = clause.start + directive.text[clause.clone()].find('(')? + 1;
-            let list = parts(&directive.text, start..clause.end - 1, b':').pop()?;
-            for item in parts(&directive.text, list, b',') {
-                let written = directive.text[item.clone()].trim();
-                if has_stride(written) {
-                    let name = format!("s_{}", closing.lines().count());
-                    opening += &format!("      associate({name} => {written})\n");
-                    closing += "      end associate\n";
-                    self.write(directive, item, &name);
-                }
-            }
+        let own: Vec<_> = errors.iter().filter(|it| it.1 == Some(index)).map(|it| it.0).collect();
+        let mut directive = written.clone();
+        // Flang ends at the first thing that it has not implemented, so many rules are for every directive.
+        apply_anywhere(&mut directive, messages);
+        apply_where_named(&mut directive, &own, flags);
+        let mut sections = Vec::new();
+        if messages.contains("stride cannot be specified on an array section") {
+            sections = name_strided_sections(&mut directive);
         }
-        let (&first, &last) = directive
-            .sentinels
-            .first()
-            .zip(directive.sentinels.last())
-            .filter(|_| !opening.is_empty())?;
-        let start =
-            self.text[..first].iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
-        let end = last + self.text[last..].iter().position(|&byte| byte == b'\n')? + 1;
-        self.text.splice(
-            end..end,
-            format!("{closing}#line {}\n", directive.lines.end() + 1).into_bytes(),
-        );
-        self.text.splice(
-            start..start,
-            format!("{opening}#line {}\n", directive.lines.start()).into_bytes(),
-        );
-        Some(())
+        has_changed |= directive.text != written.text;
+        let statements = |text: fn(&String) -> String| {
+            sections.iter().map(move |it| line.with_statement(&text(it)))
+        };
+        lines.extend(statements(|section| format!("associate({section})")));
+        lines.extend((!directive.text.is_empty()).then(|| Line::with_directive(line, &directive)));
+        lines.extend(statements(|_| "end associate".to_owned()));
     }
+    remove_stale_ends(&mut lines);
+    listing.lines = lines;
+    has_changed
+}
 
-    /// Flang ends at the first thing that it has not implemented, so most rules are for every directive.
-    fn apply(&mut self, error: &str, directive: &Directive, is_named: bool) -> Option<()> {
-        let says = |text| error.contains(text);
-        let is = |name| directive.word(name).is_some_and(|at| at.start == 0);
-        let arguments = |clause| directive.arguments(clause).map(|at| &directive.text[at]);
-        if says("Trip count must be computable and invariant") && is_named {
-            // The inner loops of a nest that is not rectangular run within an iteration.
-            let at = directive.arguments("collapse")?;
-            let depth: u8 = directive.text[at.clone()].trim().parse().ok().filter(|&it| it > 1)?;
-            self.write(directive, at, &(depth - 1).to_string());
-        } else if says("The minus reduction operator") {
-            for clause in ["reduction", "in_reduction", "task_reduction"] {
-                for at in directive.clauses(clause) {
-                    let operator = directive.text[at.clone()].split(':').next()?.find('-');
-                    operator.into_iter().for_each(|it| {
-                        self.write(directive, at.start + it..at.start + it + 1, "+")
-                    });
+/// The `end` of a `teams loop` is optional, and must go if that has become another construct.
+fn remove_stale_ends(lines: &mut Vec<Line>) {
+    lines.retain(|line| {
+        let names = line.directive().unwrap_or_default().names();
+        !(names.starts_with(&["end"]) && names.ends_with(&["teams", "loop"]))
+    });
+}
+
+/// Gives each section of a `target update` that has a stride a name, through which Flang finds it in a
+/// descriptor. Returns the associations.
+fn name_strided_sections(directive: &mut Directive) -> Vec<String> {
+    let mut sections = Vec::new();
+    for clause in ["to", "from"]
+        .into_iter()
+        .filter(|_| directive.names() == ["target", "update"])
+        .collect::<Vec<_>>()
+    {
+        directive.change_arguments(clause, |arguments| {
+            let list = parts(arguments, ':').pop()?;
+            let mut named = |item: &str| {
+                if !has_stride(item.trim()) {
+                    return item.to_owned();
                 }
-            }
-        } else if says("Composite TASKLOOP SIMD") && directive.word("linear").is_none() {
-            directive.word("taskloop")?;
-            self.write(directive, directive.word("simd")?, "");
-            SIMD_HINTS.into_iter().for_each(|clause| self.remove(directive, clause));
-        } else if [" order in omp.loop", SYMPTOM].into_iter().any(says)
-            && directive.word("loop").is_some()
-        {
-            // Every `loop` is `order(concurrent)`. Flang checks that after it has verified the regions.
-            self.remove(directive, "order");
-        } else if says("Unhandled clause AFFINITY") {
-            self.remove(directive, "affinity");
-        } else if says("Unhandled clause DEPEND in TASKWAIT") && is("taskwait") {
-            // It then waits for all children, those named among them.
-            ["depend", "nowait"].into_iter().for_each(|clause| self.remove(directive, clause));
-        } else if says("OpenMPUtilityConstruct") && is("nothing")
-            || ["UNROLL construct", "unroll construct"].into_iter().any(says)
-                && ["unroll", "end unroll"].into_iter().any(is)
-            || says("DeclareSimd") && is("declare") && directive.word("simd").is_some()
-            || says("ASSUME") && ["assume", "assumes", "end assume"].into_iter().any(is)
-        {
-            self.remove_whole(directive);
-        } else if says("found lexically after device construct") && is_named {
-            // Flang counts the constructs of other program units, for which it holds all the same.
-            match directive.text.strip_prefix("requires")?.trim() {
-                "unified_shared_memory" | "unified_address" => {
-                    self.flags.push("-fopenmp-force-usm")
-                }
-                "dynamic_allocators" => {}
-                _ => return None,
-            }
-            self.remove_whole(directive);
-        } else if is("target") && (is_named || says("ALLOCATE in TARGET")) {
-            // Private copies take ordinary memory, whichever predefined allocator is named.
-            if arguments("uses_allocators").is_some_and(are_predefined) {
-                self.remove(directive, "uses_allocators");
-            }
-            let allocator = arguments("allocate")?.split_once(':');
-            if allocator.is_none_or(|(allocator, _)| are_predefined(allocator)) {
-                self.remove(directive, "allocate");
-            }
-        }
-        Some(())
+                let name = format!("warpline_section_{}", sections.len());
+                sections.push(format!("{name} => {item}"));
+                name
+            };
+            let items: Vec<_> = parts(list, ',').into_iter().map(&mut named).collect();
+            Some(format!("{}{}", arguments.strip_suffix(list)?, items.join(",")))
+        });
     }
+    sections
+}
 
-    /// Puts `text` and then blanks in place of a part of a directive.
-    fn write(&mut self, directive: &Directive, part: Range<usize>, text: &str) {
-        let bytes = text.bytes().chain(std::iter::repeat(b' '));
-        directive.offsets[part]
-            .iter()
-            .zip(bytes)
-            .for_each(|(&offset, byte)| self.text[offset] = byte);
-    }
-
-    fn remove(&mut self, directive: &Directive, clause: &str) {
-        for at in directive.clauses(clause) {
-            let before = directive.text[..at.start].trim_end();
-            let start = before.strip_suffix(',').map_or(at.start, str::len);
-            self.write(directive, start..at.end, "");
+fn apply_anywhere(directive: &mut Directive, messages: &str) {
+    let errors: Vec<_> = messages.lines().filter(|line| line.contains("error: ")).collect();
+    let says = |text| errors.iter().any(|error| error.contains(text));
+    let written = directive.clone();
+    let (is, has) = (
+        |name| written.word(name).is_some_and(|at| at.start == 0),
+        |name| written.word(name).is_some(),
+    );
+    if says("The minus reduction operator") {
+        for clause in ["reduction", "in_reduction", "task_reduction"] {
+            let has_minus = |it: &str| parts(it, ':')[0].contains('-');
+            directive
+                .change_arguments(clause, |it| has_minus(it).then(|| it.replacen('-', "+", 1)));
         }
     }
+    if says("Composite TASKLOOP SIMD") && has("taskloop") && has("simd") && !has("linear") {
+        SIMD_HINTS.into_iter().chain(["simd"]).for_each(|clause| directive.remove(clause));
+    }
+    if [" order in omp.loop", SYMPTOM].into_iter().any(says) && has("loop") {
+        // Every `loop` is `order(concurrent)`. Flang checks that after it has verified the regions.
+        directive.remove("order");
+    }
+    if says("Unhandled clause AFFINITY") {
+        directive.remove("affinity");
+    }
+    if says("Unhandled clause DEPEND in TASKWAIT") && is("taskwait") {
+        // It then waits for all children, those named among them.
+        ["depend", "nowait"].into_iter().for_each(|clause| directive.remove(clause));
+    }
+    if says("does not dominate this use") {
+        // It fails on a variable that follows its own components.
+        for clause in ["map", "to", "from"] {
+            directive.change_arguments(clause, |arguments| {
+                let list = parts(arguments, ':').pop()?;
+                let mut items = parts(list, ',');
+                items.sort_by_key(|item| parts(item, '%').len());
+                Some(format!("{}{}", arguments.strip_suffix(list)?, items.join(",")))
+            });
+        }
+    }
+    if says("ALLOCATE in TARGET") && is("target") {
+        remove_allocators(directive);
+    }
+    if says("OpenMPUtilityConstruct") && is("nothing")
+        || ["UNROLL construct", "unroll construct"].into_iter().any(says)
+            && ["unroll", "end unroll"].into_iter().any(is)
+        || says("DeclareSimd") && is("declare") && has("simd")
+        || says("ASSUME") && ["assume", "assumes", "end assume"].into_iter().any(is)
+    {
+        directive.text.clear();
+    }
+}
 
-    /// Without its sentinels, it is a comment.
-    fn remove_whole(&mut self, directive: &Directive) {
-        directive.sentinels.iter().for_each(|&offset| self.text[offset] = b' ');
+/// `errors` are those at the directive's own lines.
+fn apply_where_named(directive: &mut Directive, errors: &[&str], flags: &mut Vec<OsString>) {
+    let says = |text: &str| errors.iter().any(|error| error.contains(text));
+    let names = directive.names();
+    if says("Trip count must be computable and invariant") {
+        // The inner loops of a nest that is not rectangular run within an iteration.
+        let fewer = |depth: &str| depth.parse::<u8>().ok().filter(|&it| it > 1).map(|it| it - 1);
+        directive.change_arguments("collapse", |depth| fewer(depth).map(|it| it.to_string()));
+    }
+    if says("found lexically after device construct") {
+        // Flang counts the constructs of other program units, for which it holds all the same.
+        match directive.text.trim_start_matches("requires").trim() {
+            "unified_shared_memory" | "unified_address" => flags.push("-fopenmp-force-usm".into()),
+            "dynamic_allocators" => {}
+            _ => return,
+        }
+        directive.text.clear();
+    }
+    if says("error: expected ") {
+        // Flang takes a variable that is called `self` or `present`, say, for a modifier.
+        let usual = match names[..] {
+            [_, "enter", ..] => "to",
+            [_, "exit", ..] => "from",
+            _ => "tofrom",
+        };
+        directive.change_arguments("map", |it| {
+            (parts(it, ':').len() == 1).then(|| format!("{usual}:{it}"))
+        });
+    }
+    if says("does not dominate this use")
+        && names.ends_with(&["teams", "loop"])
+        && directive.word("reduction").is_some()
+    {
+        // It fails on the reduction of an array there.
+        ["bind", "order"].into_iter().for_each(|clause| directive.remove(clause));
+        directive.text = directive.text.replacen("loop", "distribute parallel do", 1);
+    }
+    // It means `has_device_addr` for what is no `c_ptr`. Each error names one such item.
+    let is_no_pointer =
+        |item: &String| says(&format!("'{item}' in IS_DEVICE_PTR clause must be of type C_PTR"));
+    let (others, pointers): (Vec<_>, Vec<_>) =
+        directive.items("is_device_ptr").into_iter().partition(is_no_pointer);
+    if !others.is_empty() {
+        directive.remove("is_device_ptr");
+        for (clause, items) in [("has_device_addr", others), ("is_device_ptr", pointers)] {
+            directive
+                .text
+                .extend((!items.is_empty()).then(|| format!(" {clause}({})", items.join(","))));
+        }
+    }
+    if !errors.is_empty() && names.first() == Some(&"target") {
+        remove_allocators(directive);
+    }
+}
+
+/// Private copies take ordinary memory, whichever predefined allocator is named.
+fn remove_allocators(directive: &mut Directive) {
+    if directive.arguments("uses_allocators").all(are_predefined) {
+        directive.remove("uses_allocators");
+    }
+    if directive
+        .arguments("allocate")
+        .filter_map(|it| it.split_once(':'))
+        .all(|it| are_predefined(it.0))
+    {
+        directive.remove("allocate");
     }
 }

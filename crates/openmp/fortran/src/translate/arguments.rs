@@ -10,7 +10,8 @@ use warpline_abi::outline::Outline;
 
 use super::builder::Is;
 use super::function::Function;
-use super::mapping::{MapInfo, Needed, Request};
+use super::map_info::MapInfo;
+use super::mapping::{Needed, Request};
 use super::private::Privatiser;
 use super::usage::{Components, Usage};
 use super::{Translated, Translator};
@@ -35,7 +36,9 @@ pub struct Kernel {
     pub count: u32,
     /// Whether the host has found that the first stride of each array is the size of an element.
     pub has_unit_strides: bool,
-    /// The pointer components that the region names.
+    /// The components that the region names, of any variable.
+    pub components: Components,
+    /// Those of them that are pointers.
     pub pointers: Components,
 }
 
@@ -255,7 +258,7 @@ impl Translator<'_> {
     fn attach_in_copy(&mut self, request: Request, name: &str, descriptor: Value) {
         let (data, name, nothing) =
             (self.load(POINTER, descriptor), self.string(name), self.long(0));
-        let implicit = self.int(flags::IMPLICIT);
+        let implicit = self.int(flags::IMPLICIT | flags::UNATTACHED);
         self.call(Entry::Item, &[request.handle, name, implicit, data, nothing, data, descriptor]);
     }
 

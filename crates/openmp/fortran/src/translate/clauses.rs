@@ -87,6 +87,15 @@ impl Operation {
         index.map_or(&[], |index| self.segment(index))
     }
 
+    /// Where a clause's operands start among all.
+    pub(super) fn start_of(&self, clause: Clause) -> usize {
+        segments(&self.name)
+            .iter()
+            .take_while(|&&it| it != clause)
+            .map(|&it| self.clause(it).len())
+            .sum()
+    }
+
     pub(super) fn single(&self, clause: Clause) -> Option<Value> {
         self.clause(clause).first().copied()
     }

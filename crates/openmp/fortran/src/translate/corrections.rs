@@ -5,17 +5,99 @@ use std::collections::HashMap;
 use warpline_abi::offload::flags;
 
 use super::clauses::Clause;
-use super::concurrent::{assignment, is_concurrent};
+use super::iteration::{Assigned, assignment_in};
+use super::launch::{Sharing, Used};
+use super::map_info::MapInfo;
+use super::usage::Flow;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, descriptor};
 use crate::mlir::{self, Operation};
-use crate::source::mentions;
+use crate::source::Directive;
 
 impl Translator<'_> {
     pub(super) fn correct_sharing(&mut self, target: &mut Operation) -> Translated {
         self.prefer_clauses(target)?;
-        self.map_results_of_concurrent(target);
-        self.map_implicit_aggregates(target)
+        self.map_implicit_variables(target)?;
+        self.copy_wide_scalars(target);
+        if self.directive().is_concurrent {
+            self.map_results_of_concurrent(target);
+        }
+        Ok(())
+    }
+
+    /// Once another `target` of its scope has mapped it, Flang maps a scalar of over 8 bytes `to` if no clause names it.
+    fn copy_wide_scalars(&mut self, target: &Operation) {
+        let has_default = self.directive().word("defaultmap").is_some();
+        for value in target.clause(Clause::Map).iter().filter(|_| !has_default) {
+            let is_wide = |it: &MapInfo| {
+                it.flags == flags::IMPLICIT | flags::TO
+                    && it.is_scalar()
+                    && types::is_number(&it.ty)
+                    && !it.is_data
+            };
+            if self.maps.get(value).is_some_and(|it| is_wide(it) && !self.is_on_device(it.address))
+            {
+                self.maps.entry(*value).and_modify(|it| it.is_by_value = true);
+            }
+        }
+    }
+
+    /// A scalar that only some iterations of a `do concurrent` assign must come back.
+    fn map_results_of_concurrent(&mut self, target: &Operation) {
+        for (value, own) in target.bindings(Clause::Map) {
+            let is_result = assignment_in(target, own) == Some(Assigned::Perhaps);
+            if let Some(info) = self.maps.get_mut(&value).filter(|it| it.is_by_value && is_result) {
+                (info.is_by_value, info.flags) = (false, info.flags | flags::TO | flags::FROM);
+            }
+        }
+    }
+
+    /// The directive, with the other names too of the `firstprivate` variables that a `use` has renamed. Flang gives
+    /// only those, and puts what clauses name first.
+    pub(super) fn directive_of(&mut self, target: &Operation) -> Translated<Directive> {
+        let mut directive = self.directive();
+        let listed = directive.items("firstprivate");
+        let (known, others): (Vec<_>, Vec<_>) = self
+            .privatisers(target)?
+            .into_iter()
+            .filter(|it| it.is_first)
+            .partition(|it| listed.contains(&it.name));
+        for renamed in others.iter().take(listed.len().saturating_sub(known.len())) {
+            directive.unwritten.push(renamed.name.clone());
+        }
+        Ok(directive)
+    }
+
+    /// An assignment frees the allocatable components of its left side, whose storage is a mapping's.
+    pub(super) fn refuse_deep_assignments(
+        &mut self,
+        target: &Operation,
+        flow: &Flow,
+        used: &[Used],
+    ) -> Translated {
+        for call in mlir::all_operations(&target.regions[0])
+            .into_iter()
+            .filter(|it| it.calls("_FortranAAssign"))
+        {
+            let parts: Vec<_> =
+                flow.insertions(call.operands[0]).iter().map(|it| it.operands[1]).collect();
+            let types =
+                parts.iter().filter_map(|it| flow.definitions.get(it)?.string("global_name"));
+            let mut types = types.map(|symbol| symbol.replace("EXdtX", "T"));
+            let is_within = |it: &&Used| {
+                matches!(it.sharing, Sharing::Mapped(_))
+                    && parts.iter().any(|&part| flow.origin(part) == it.inside)
+            };
+            if types.any(|it| self.variables.has_deep_parts(&it, &|_| false))
+                && used.iter().any(|it| is_within(&it))
+            {
+                self.location = call.location.clone();
+                return self.unsupported(
+                    "this assignment would reallocate components that are mapped; assign each of them instead",
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Flang makes a scalar of an enclosing scope `firstprivate` even if a clause maps it, and so loses
@@ -38,11 +120,10 @@ impl Translator<'_> {
     }
 
     /// It does the same to such a scope's arrays, structures, allocatables and pointers that no clause
-    /// names. The map from which its privatiser was to copy serves instead.
-    fn map_implicit_aggregates(&mut self, target: &mut Operation) -> Translated {
-        let Some(directive) = self.directive().filter(|it| !mentions(it, "default")) else {
-            return Ok(());
-        };
+    /// names. The map from which its privatiser was to copy serves instead, as it does for a scalar that a
+    /// `do concurrent` assigns.
+    fn map_implicit_variables(&mut self, target: &mut Operation) -> Translated {
+        let directive = self.directive_of(target)?;
         let (maps, privates) = (target.bindings(Clause::Map), target.bindings(Clause::Private));
         let mut indices: Vec<_> =
             target.list("private_maps").into_iter().map(str::to_owned).collect();
@@ -55,16 +136,26 @@ impl Translator<'_> {
             };
             let is_aggregate =
                 descriptor::rank(&privatiser.ty).is_some() || types::name(&privatiser.ty).is_some();
-            let is_own = self.owner.declares(&privatiser.scope);
-            if !is_aggregate
-                || is_own
-                || !privatiser.is_first
-                || mentions(&directive, &privatiser.name)
-            {
+            let assigned = directive.is_concurrent.then(|| assignment_in(target, copy)).flatten();
+            let is_wrong =
+                is_aggregate && !self.owner.declares(&privatiser.scope) || assigned.is_some();
+            if !is_wrong || !privatiser.is_first || directive.makes_firstprivate(&privatiser.name) {
                 continue;
+            } else if directive.text.is_empty() {
+                return self.unsupported(format!(
+                    "cannot find this directive's text, to tell whether `{}` is `firstprivate`",
+                    privatiser.name
+                ));
             }
             if let Some(info) = self.maps.get_mut(&value) {
+                let is_plain = !is_aggregate && types::array(&privatiser.ty).is_none();
+                if !is_aggregate {
+                    info.make_whole(&privatiser.ty);
+                }
                 info.make_implicit(privatiser.name, privatiser.variable, original);
+                if is_plain && assigned == Some(Assigned::Always) {
+                    (info.is_by_value, info.flags) = (true, flags::IMPLICIT);
+                }
             }
             mlir::replace_uses(&mut target.regions[0], |it| (it == copy).then_some(inside));
             *index = "-1".to_owned();
@@ -75,18 +166,5 @@ impl Translator<'_> {
                 target.properties.replace(&format!("private_maps = {written}"), &changed).into();
         }
         Ok(())
-    }
-
-    /// Flang passes every scalar of a `do concurrent` by value, even one that it reduces.
-    fn map_results_of_concurrent(&mut self, target: &Operation) {
-        let inside = mlir::all_operations(&target.regions[0]);
-        let Some(nest) = inside.iter().find(|it| is_concurrent(it)) else { return };
-        for (value, own) in target.bindings(Clause::Map) {
-            let is_reduced = inside.iter().any(|it| it.clause(Clause::Reduction).contains(&own));
-            let is_result = is_reduced || assignment(&nest.regions[0], own) == Some(true);
-            if let Some(info) = self.maps.get_mut(&value).filter(|it| it.is_by_value && is_result) {
-                (info.is_by_value, info.flags) = (false, info.flags | flags::TO | flags::FROM);
-            }
-        }
     }
 }

@@ -4,7 +4,8 @@ use warpline_abi::markers::{Marker, task_flags};
 use warpline_abi::offload::{Action, DEFAULT_DEVICE, Entry, HOST_DEVICE};
 
 use super::clauses::Clause;
-use super::mapping::{MapInfo, Request};
+use super::map_info::MapInfo;
+use super::mapping::Request;
 use super::task::Scheduling;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, LONG, POINTER};

@@ -30,6 +30,9 @@ const PURE: &[&str] = &[
     "load",
 ];
 
+/// How the names start of the runtime's routines that only ask about a descriptor.
+const INQUIRIES: [&str; 3] = ["_FortranASize", "_FortranALbound", "_FortranAIsContiguous"];
+
 pub fn is_pure(operation: &Operation) -> bool {
     operation.name.strip_prefix("llvm.").is_some_and(|name| PURE.contains(&name))
 }
@@ -39,11 +42,53 @@ const DEEPEST: usize = 12;
 
 impl Translator<'_> {
     pub(super) fn note_expression(&mut self, operation: &Operation) {
+        let is_own = |address: &Value| self.temporaries.contains_key(&self.resolve(*address));
+        let may_write = match operation.name.trim_start_matches("llvm.") {
+            "store" => !is_own(&operation.operands[1]),
+            "call" => !operation
+                .string("callee")
+                .is_some_and(|it| INQUIRIES.iter().any(|start| it.starts_with(start))),
+            name => name.starts_with("intr.mem") && !is_own(&operation.operands[0]),
+        };
+        if may_write {
+            self.recent_loads.clear();
+        }
         let &[result] = &operation.results[..] else { return };
+        self.recent_loads.extend(operation.is("llvm.load").then_some(result));
         let is_integer = types::integer_bits(&self.type_of(result)).is_some();
-        if is_pure(operation) && (is_integer || operation.is("llvm.getelementptr")) {
+        if is_pure(operation) && (is_integer || &*self.type_of(result) == POINTER) {
             self.expressions.insert(result, operation.clone());
         }
+    }
+
+    pub(super) fn note_descriptor(&mut self, operation: &Operation) {
+        let operands: Vec<_> = operation.operands.iter().map(|&it| self.resolve(it)).collect();
+        let is_temporary = |it| self.temporaries.get(&it) == Some(&true);
+        let (to, from) = match (operation.name.trim_start_matches("llvm."), &operands[..]) {
+            ("intr.memcpy", &[to, from, _]) if is_temporary(to) => {
+                self.copied_from.insert(to, from);
+                return;
+            }
+            ("insertvalue", &[_, base]) if operation.list("position") == ["0"] => {
+                self.described.insert(operation.results[0], base);
+                return;
+            }
+            ("insertvalue", &[from, _]) => (operation.results[0], from),
+            ("store", &[from, to]) if is_temporary(to) => (to, from),
+            _ => return,
+        };
+        self.described.extend(self.described.get(&from).map(|&base| (to, base)));
+    }
+
+    /// The variable from which an address is reached, through components, elements and descriptors.
+    pub(super) fn root(&self, address: Value) -> Value {
+        let earlier = |address: &Value| {
+            let step = self.expressions.get(address).filter(|it| !it.is("llvm.select"));
+            let copied = || self.copied_from.get(address).or(self.described.get(address)).copied();
+            step.map(|it| it.operands[0]).or_else(copied).map(|it| self.resolve(it))
+        };
+        let all = std::iter::successors(Some(self.resolve(address)), earlier);
+        all.take(self.expressions.len() + self.temporaries.len() + 1).last().unwrap_or(address)
     }
 
     /// Whether a value is computed from one that `is_source`.

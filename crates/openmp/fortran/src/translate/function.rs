@@ -31,7 +31,7 @@ const OWN_PROPERTIES: &[&str] = &[
 #[derive(Default)]
 pub struct Owner {
     pub name: String,
-    is_main: bool,
+    pub is_main: bool,
     /// The properties that say how to generate its code, each with a comma.
     properties: String,
     /// The compile unit and the file of its debug information.
@@ -134,6 +134,15 @@ impl Translator<'_> {
             operation.properties = operation.properties.replace(", llvm.nocapture", "").into();
         }
         let parameters = mem::take(&mut body[0].arguments);
+        // A dummy argument that has no descriptor does not say how large it is.
+        let names = operation
+            .list("arg_attrs")
+            .into_iter()
+            .map(|it| text::entry(text::inside(it, "")?, "fir.bindc_name"));
+        for (&parameter, name) in parameters.iter().zip(names) {
+            name.into_iter()
+                .for_each(|name| self.note_variable(parameter, &text::unquoted(name), None));
+        }
         self.splice(body, &[])?;
         // Each way out of the body has returned, so nothing leads to the block that follows it.
         self.function.blocks.pop_if(|block| block.operations.is_empty());
@@ -147,6 +156,7 @@ impl Translator<'_> {
 
     /// Gives a function the recipes that it needs, and returns the values that it still lacks.
     fn complete(&mut self, function: &mut Function, parameters: &[Value]) -> Vec<Value> {
+        self.drop_superseded(&mut function.blocks);
         let Function { blocks, prologue, locals, .. } = function;
         let mut defined: HashSet<Value> = parameters.iter().copied().collect();
         defined.extend(blocks.iter().flat_map(|block| &block.arguments));

@@ -1,20 +1,24 @@
 //! `target`: the request on the host, and the kernel.
 
-use warpline_abi::markers::RARE_ATTRIBUTE;
+use warpline_abi::markers::{Marker, RARE_ATTRIBUTE};
 use warpline_abi::offload::{Action, Entry};
 use warpline_abi::outline::{Outline, Role};
 
 use super::arguments::{Base, Described, Kernel};
-use super::builder::Is;
+use super::builder::{Callee, Is};
 use super::clauses::Clause;
-use super::mapping::{MapInfo, Needed, Request};
+use super::map_info::MapInfo;
+use super::mapping::{Needed, Request};
 use super::private::Privatiser;
 use super::usage::{Components, Flow, Usage};
 use super::{Translated, Translator};
 use crate::mlir::types::{self, LONG, POINTER, descriptor};
 use crate::mlir::{Operation, Value};
-use crate::source::mentions;
+use crate::source::Directive;
 use crate::variables::Holding;
+
+const IS_INITIAL_DEVICE: Callee =
+    Callee { name: "omp_is_initial_device", signature: ("int", "void") };
 
 /// A variable of a target region.
 pub struct Used {
@@ -34,7 +38,7 @@ pub enum Sharing {
 
 impl Used {
     /// Whether a loop's bound that reads it must be computed in the kernel.
-    fn differs_inside(&self, translator: &Translator) -> bool {
+    pub fn differs_inside(&self, translator: &Translator) -> bool {
         match &self.sharing {
             Sharing::Mapped(info)
                 if !info.is_by_value && types::integer_bits(&info.ty).is_some() =>
@@ -48,14 +52,34 @@ impl Used {
 }
 
 impl Translator<'_> {
-    pub(super) fn target(&mut self, mut operation: Operation) -> Translated {
+    pub(super) fn target(&mut self, operation: Operation) -> Translated {
         if !operation.clause(Clause::InReduction).is_empty() {
             return self.unsupported("in Fortran, `target` cannot have `in_reduction`");
         }
+        if !self.directive().is_concurrent || self.owner.is_main {
+            return self.offload(operation);
+        }
+        // A kernel may call the procedure.
+        let (is_gpu, is_initial) =
+            (self.test(Marker::IsDevice, &[]), self.test(IS_INITIAL_DEVICE, &[]));
+        let is_cpu = self.not(is_initial);
+        let (mut own, is_device) = (operation.clone(), self.binary("or", is_gpu, is_cpu));
+        let recent_loads = self.recent_loads.clone();
+        own.regions[0] = self.names.copy(&operation.regions[0]);
+        self.when(is_device, |this| this.run_in_place(own))?;
+        self.recent_loads = recent_loads;
+        let is_host = self.not(is_device);
+        self.when(is_host, |this| this.offload(operation))
+    }
+
+    fn offload(&mut self, mut operation: Operation) -> Translated {
         self.correct_sharing(&mut operation)?;
         let request = self.request(&operation, Action::Target);
         let flow = self.flow(&operation.regions[0])?;
         let used = self.used_variables(&operation, &flow)?;
+        self.refuse_deep_assignments(&operation, &flow, &used)?;
+        let operands = self.with_current_bounds(&operation, &flow, &used, request)?;
+        let operation = Operation { operands, ..operation.clone() };
         self.give_shape(&operation, &flow, &used, request)?;
         // Arrays of assumed shape and pointers may have gaps, but seldom do. Each case gets a kernel.
         match self.have_unit_strides(&used) {
@@ -64,7 +88,9 @@ impl Translator<'_> {
                 let mut general = operation.clone();
                 general.regions[0] = self.names.copy(&operation.regions[0]);
                 self.find_movable_locals(&general.regions[0]);
+                let recent_loads = self.recent_loads.clone();
                 self.when(are_dense, |this| this.launch(operation.clone(), request, true))?;
+                self.recent_loads = recent_loads;
                 let have_gaps = self.not(are_dense);
                 self.when(have_gaps, |this| this.launch(general, request, false))?;
             }
@@ -154,9 +180,10 @@ impl Translator<'_> {
             }
         }
 
-        let directive = self.directive().unwrap_or_else(|| "do concurrent".to_owned());
+        let directive = self.directive_of(&target)?;
+        let written = if directive.is_concurrent { "do concurrent" } else { &directive.text };
         let title =
-            format!("{directive}{}", if has_unit_strides { "" } else { ", for arrays with gaps" });
+            format!("{written}{}", if has_unit_strides { "" } else { ", for arrays with gaps" });
         let (mut kernel, parameter) = self.start_kernel(request, &title, has_unit_strides);
         let is_pointer = |(derived, index): &(String, usize)| {
             self.variables
@@ -164,8 +191,11 @@ impl Translator<'_> {
                 .get(*index)
                 .is_some_and(|it| it.holding == Some(Holding::Pointer))
         };
-        kernel.pointers = flow.components().into_iter().filter(is_pointer).collect();
-        self.pass_sole_results(&mut kernel, &target, &body, &used)?;
+        kernel.components = flow.components();
+        kernel.pointers = kernel.components.iter().filter(|it| is_pointer(it)).cloned().collect();
+        if directive.is_concurrent {
+            self.pass_sole_results(&mut kernel, &target, &body, &used)?;
+        }
         let mut copies = Vec::new();
         for variable in used {
             copies.extend(self.pass_variable(&mut kernel, variable, &directive)?);
@@ -220,9 +250,18 @@ impl Translator<'_> {
             this.call(Outline::Body, &operands);
             this.load(POINTER, slot)
         });
-        let pointers = Components::new();
+        let [components, pointers] = [(); 2].map(|()| Components::new());
         (
-            Kernel { function, request, number, captures, count: 0, has_unit_strides, pointers },
+            Kernel {
+                function,
+                request,
+                number,
+                captures,
+                count: 0,
+                has_unit_strides,
+                components,
+                pointers,
+            },
             parameter,
         )
     }
@@ -232,13 +271,13 @@ impl Translator<'_> {
         &mut self,
         kernel: &mut Kernel,
         variable: Used,
-        directive: &str,
+        directive: &Directive,
     ) -> Translated<Option<(Privatiser, Value, Value)>> {
         let Used { address, inside, mut usage, sharing } = variable;
-        if let Sharing::Mapped(info) = &sharing
-            && info.is_scalar()
-        {
-            self.note_scalar(inside, &info.ty);
+        if let Sharing::Mapped(info) = &sharing {
+            let is_whole =
+                info.is_scalar() || types::array(&info.ty).is_some() && !info.is_section();
+            self.note_variable(inside, &info.name, is_whole.then_some(&info.ty));
         }
         if let Sharing::Mapped(info) = &sharing
             && !info.is_by_value
@@ -251,6 +290,7 @@ impl Translator<'_> {
                 info,
                 if info.is_implicit() { needed } else { Needed::ALL },
             )?;
+            self.map_siblings(kernel, info, &usage)?;
             if info.is_section() && !usage.reduced_as.is_empty() {
                 let window = self.window(info)?.map(|end| self.pass_value(kernel, &info.name, end));
                 self.windows.extend(
@@ -271,12 +311,11 @@ impl Translator<'_> {
             Sharing::OnDevice(info) => self.pass_address(kernel, &info.name, address, false),
             Sharing::Private(privatiser, derived) => {
                 let is_implicit =
-                    !mentions(directive, &privatiser.name) && !mentions(directive, "default");
-                if is_implicit && privatiser.is_first && self.is_on_device(address) {
+                    privatiser.is_first && !directive.makes_firstprivate(&privatiser.name);
+                if is_implicit && self.is_on_device(address) {
                     self.pass_address(kernel, &privatiser.name, address, true)
                 } else if types::is_string(&privatiser.ty) {
-                    let is_mapped = is_implicit && privatiser.is_first;
-                    self.pass_string(kernel, &privatiser, address, is_mapped)
+                    self.pass_string(kernel, &privatiser, address, is_implicit)
                 } else {
                     let derived = derived.as_deref();
                     match self.pass_private(
@@ -306,7 +345,13 @@ impl Translator<'_> {
     ) -> Value {
         const NAME: &str = "a loop's bound";
         let is_source = |value| sources.iter().any(|it| it.0 == value);
-        if !self.reads_only(bound, &is_source) {
+        let is_earlier = |value| {
+            let load = self.expressions.get(&value).filter(|it| it.is("llvm.load"));
+            load.is_some_and(|it| {
+                is_source(self.resolve(it.operands[0])) && !self.recent_loads.contains(&value)
+            })
+        };
+        if !self.reads_only(bound, &is_source) || self.depends_on(bound, &is_earlier) {
             return self.pass_value(kernel, NAME, bound);
         }
         // The operands are passed from the host's function, and the rest is computed in the kernel's.

@@ -8,14 +8,12 @@ use warpline_abi::markers::{Marker, ReductionScope, Schedule, loop_flags};
 
 use super::builder::Is;
 use super::clauses::Clause;
-use super::concurrent::is_concurrent;
 use super::nest::Dimension;
 use super::reduction::Reduced;
 use super::synchronise::may_cancel;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, INT, LONG};
 use crate::mlir::{self, Label, Operation, Region, Value};
-use crate::source::mentions;
 
 /// The largest `safelen` or `simdlen` that is passed on.
 const WIDEST_SIMD: i64 = 64;
@@ -95,8 +93,7 @@ impl Translator<'_> {
         share: Option<Share>,
     ) -> Translated<Division> {
         // Flang turns a `loop` that binds to one thread into `simd`, which promises less.
-        let directive = self.directive().unwrap_or_default();
-        let is_loop = mentions(&directive, "loop");
+        let is_loop = self.directive().names().contains(&"loop");
         let flag = |leaf: &Operation| match &*leaf.name {
             "omp.distribute" => loop_flags::TEAMS,
             "omp.wsloop" => loop_flags::THREADS,
@@ -185,9 +182,11 @@ impl Translator<'_> {
         let scan = mlir::operations(&loops.regions[0]).find(|it| it.is("omp.scan"));
         let is_inclusive = scan.map(|scan| !scan.segment(0).is_empty());
         let mut locals = Vec::new();
-        if is_concurrent(&loops) {
+        let mut fresh = Vec::new();
+        if self.directive().is_concurrent {
             self.choose_order(&mut loops)?;
-            locals = self.iteration_locals(leaves, &loops.regions[0]);
+            locals = self.iteration_locals(leaves, &loops.regions[0])?;
+            fresh = self.initialised_locals(&loops.regions[0]);
         }
         let mut nest = self.nest(loops)?;
         let mut results =
@@ -216,6 +215,7 @@ impl Translator<'_> {
                 let value = this.binary("add", *start, distance);
                 this.store(value, *copy);
             }
+            this.initialise_locals(&fresh)?;
             let body = std::mem::take(&mut nest.body);
             this.with_locals(&locals, is_sole, body, |this, body| {
                 nest.body = body;

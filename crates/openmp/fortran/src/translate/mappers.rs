@@ -2,9 +2,11 @@
 //! of a type that has none. See [`warpline_abi::fortran`].
 
 use warpline_abi::fortran::{BY_MAPPER, Routine};
+use warpline_abi::offload::flags;
 
 use super::builder::Is;
-use super::mapping::{MapInfo, Needed, Request};
+use super::map_info::MapInfo;
+use super::mapping::{Needed, Request};
 use super::usage::Components;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, INT, POINTER, descriptor};
@@ -151,13 +153,15 @@ impl Translator<'_> {
             |this, request, element| {
                 for (index, component) in this.variables.components(derived).iter().enumerate() {
                     let is_among = |all: &Components| all.contains(&(derived.to_owned(), index));
+                    // Pointers may lead round in a circle, so each is followed once.
+                    let mut others = needed.pointers.cloned().unwrap_or_default();
+                    others.remove(&(derived.to_owned(), index));
                     let inner = match component.holding {
                         _ if !needed.own.is_none_or(is_among) => continue,
                         Some(Holding::Pointer) if !needed.pointers.is_some_and(is_among) => {
                             continue;
                         }
-                        // Pointers may lead round in a circle.
-                        Some(Holding::Pointer) => Needed::ALL,
+                        Some(Holding::Pointer) => Needed { own: None, pointers: Some(&others) },
                         _ => Needed { own: None, ..needed },
                     };
                     this.map_component(request, element, name, component, inner)?;
@@ -167,7 +171,7 @@ impl Translator<'_> {
         )
     }
 
-    fn map_component(
+    pub(super) fn map_component(
         &mut self,
         request: Request,
         element: Value,
@@ -187,7 +191,9 @@ impl Translator<'_> {
         if holding.is_some() {
             let size = self.bytes(size);
             self.send_descriptor(request, &name, [address, size, object], false);
-            let by_mapper = self.int(by_mapper);
+            let is_pointer = *holding == Some(Holding::Pointer);
+            let by_mapper = self
+                .int(by_mapper | if is_pointer { flags::IF_ON_HOST } else { flags::WITH_PARENT });
             let (flags, name, whole) =
                 (self.binary("or", flags, by_mapper), self.string(&name), self.null());
             self.call(

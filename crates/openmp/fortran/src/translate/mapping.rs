@@ -9,47 +9,12 @@ use std::collections::HashSet;
 use warpline_abi::fortran::{Routine, UPDATE};
 use warpline_abi::offload::{Action, Entry, flags};
 
+use super::map_info::{Bounds, DIRECTIONS, MapInfo};
 use super::usage::Components;
 use super::{Translated, Translator};
+use crate::mlir::Value;
 use crate::mlir::types::{self, LONG, POINTER, descriptor};
-use crate::mlir::{Operation, Value, text};
-use crate::source::mentions_only_components;
-use crate::variables::{Holding, Variable};
-
-const DIRECTIONS: u32 = flags::TO | flags::FROM;
-/// How the names end of the allocatable components that Flang adds for a target region.
-const ADDED: &str = ".implicit_map";
-
-/// An `omp.map.bounds`, whose indices count from 0.
-#[derive(Clone, Copy)]
-pub struct Bounds {
-    first: Value,
-    last: Value,
-    extent: Value,
-    /// The array's own lower bound.
-    lower: Value,
-    byte_stride: Option<Value>,
-}
-
-/// An `omp.map.info`.
-#[derive(Clone)]
-pub struct MapInfo {
-    pub address: Value,
-    pub ty: String,
-    pub name: String,
-    pub flags: u32,
-    pub variable: Variable,
-    /// Whether it stands for the data that the descriptor at `address` describes.
-    is_data: bool,
-    pub is_by_value: bool,
-    /// Whether only its members are mapped.
-    pub is_partial: bool,
-    pub mapper: Option<String>,
-    bounds: Vec<Bounds>,
-    /// At any depth, each with the indices of the fields that lead to it.
-    members: Vec<(Vec<i64>, MapInfo)>,
-    member_values: Vec<Value>,
-}
+use crate::variables::Holding;
 
 #[derive(Clone, Copy)]
 pub struct Request {
@@ -74,152 +39,7 @@ impl Needed<'_> {
     pub const ALL: Self = Needed { own: None, pointers: None };
 }
 
-/// A list item as it was written, from Flang's spelling.
-fn written(name: &str) -> String {
-    if let Some(path) = name.strip_suffix(ADDED) {
-        return path.replace('.', "%");
-    }
-    // For `do concurrent` it has the variable's scope too.
-    let mut name = name
-        .rsplit(char::is_uppercase)
-        .next()
-        .filter(|_| name.starts_with("_Q"))
-        .unwrap_or(name)
-        .to_owned();
-    while let Some(at) = name.find(",kind=8)")
-        && let Some(start) = name[..at].rfind("int(")
-    {
-        name = format!("{}{}{}", &name[..start], &name[start + 4..at], &name[at + 8..]);
-    }
-    // It gives each number a kind.
-    let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
-    let without_kind =
-        |piece: &str| match piece.trim_end_matches(|it| !is_in_word(it)).strip_suffix("_8") {
-            Some(number) if number.parse::<u64>().is_ok() => piece.replacen("_8", "", 1),
-            _ => piece.to_owned(),
-        };
-    name.split_inclusive(|it| !is_in_word(it)).map(without_kind).collect()
-}
-
-impl MapInfo {
-    pub fn is_implicit(&self) -> bool {
-        self.flags & flags::IMPLICIT != 0
-    }
-
-    pub fn is_scalar(&self) -> bool {
-        self.bounds.is_empty() && !self.is_indirect()
-    }
-
-    pub fn is_section(&self) -> bool {
-        self.name.ends_with(')')
-    }
-
-    pub fn is_indirect(&self) -> bool {
-        descriptor::rank(&self.ty).is_some() || types::is_string(&self.ty)
-    }
-
-    /// Makes it what a variable that no clause names should have.
-    pub fn make_implicit(&mut self, name: String, variable: Variable, address: Value) {
-        let own = flags::IMPLICIT | DIRECTIONS;
-        self.members.retain(|(at, it)| it.is_data && at.len() == 1);
-        self.members.iter_mut().for_each(|(_, data)| data.flags = own);
-        (self.name, self.variable, self.address) = (name, variable, address);
-        (self.flags, self.is_by_value, self.is_partial) = (own, false, false);
-    }
-
-    /// What its descriptor describes.
-    pub fn data(&self) -> Option<&MapInfo> {
-        self.members.iter().find(|(at, it)| it.is_data && at.len() == 1).map(|(_, it)| it)
-    }
-}
-
 impl Translator<'_> {
-    pub(super) fn note_bounds(&mut self, operation: &Operation) {
-        let zero = self.long(0);
-        let [first, last, extent, stride, lower] =
-            [0, 1, 2, 3, 4].map(|index| operation.segment(index).first().copied().unwrap_or(zero));
-        let byte_stride = operation.has("stride_in_bytes").then_some(stride);
-        self.bounds
-            .insert(operation.results[0], Bounds { first, last, extent, lower, byte_stride });
-    }
-
-    pub(super) fn note_map(&mut self, operation: &Operation) {
-        let words = text::inside(operation.property("map_type").unwrap_or_default(), "#omp");
-        let words: Vec<_> = words.unwrap_or_default().split([' ', '|']).collect();
-        let flag = |word: &&str| match *word {
-            "to" => flags::TO,
-            "from" => flags::FROM,
-            "del" => flags::DELETE,
-            "always" => flags::ALWAYS,
-            "close" => flags::CLOSE,
-            "present" => flags::PRESENT,
-            "implicit" => flags::IMPLICIT,
-            _ => 0,
-        };
-        let spelled = operation.string("name").unwrap_or_default();
-        let positions = operation.list("members_index").into_iter();
-        let positions = positions.map(|it| text::list(it).filter_map(text::number).collect());
-        let members = operation.segment(2).iter().filter_map(|it| self.maps.get(it).cloned());
-        let mut info = MapInfo {
-            address: operation.operands[0],
-            ty: operation.property("var_type").unwrap_or_default().to_owned(),
-            variable: self.variables.mapped(self.module.position(&operation.location), &spelled),
-            name: spelled,
-            flags: words.iter().map(flag).sum(),
-            is_data: !operation.segment(1).is_empty(),
-            is_by_value: operation.choice("map_capture_type") == Some("ByCopy")
-                || words.contains(&"is_device_ptr"),
-            is_partial: operation.has("partial_map"),
-            mapper: operation.string("mapper_id"),
-            bounds: operation
-                .segment(3)
-                .iter()
-                .filter_map(|it| self.bounds.get(it).copied())
-                .collect(),
-            members: positions.zip(members).collect(),
-            member_values: operation.segment(2).to_vec(),
-        };
-        // To OpenMP a string is no scalar, and a `declare target` variable is never `firstprivate` unasked.
-        if info.is_by_value
-            && info.is_implicit()
-            && (info.variable.is_character || self.is_on_device(info.address))
-        {
-            (info.is_by_value, info.flags) = (false, info.flags | DIRECTIONS);
-        }
-        // Where no clause names a component, all of them are mapped, with those that are allocatable.
-        let named = || info.members.iter().filter(|(_, it)| !it.is_data);
-        if named().next().is_some() && named().all(|(_, it)| it.name.ends_with(ADDED)) {
-            info.members.retain(|(at, it)| it.is_data && at.len() == 1);
-            info.is_partial = false;
-        }
-        info.members.iter_mut().for_each(|(_, member)| member.name = written(&member.name));
-        if !info.name.ends_with(ADDED) {
-            info.name = written(&info.name);
-        }
-        // Flang copies an array's descriptor to a temporary, which exists even if the array does not.
-        if info.variable.holding == Holding::Array && self.variables.may_be_absent(&info.name) {
-            info.address = self.descriptor_source(info.address, &info.ty);
-        }
-        self.maps.insert(operation.results[0], info);
-    }
-
-    pub(super) fn descriptor_source(&self, address: Value, ty: &str) -> Value {
-        let source = self.copied_from.get(&address).filter(|_| descriptor::rank(ty).is_some());
-        source.copied().unwrap_or(address)
-    }
-
-    pub(super) fn map_info(&self, value: Value) -> Translated<MapInfo> {
-        self.maps.get(&value).cloned().ok_or_else(|| self.unexpected("a `map` clause"))
-    }
-
-    /// Flang lists each member again after the variables. These are `None`.
-    pub(super) fn variables_among(&self, values: &[Value]) -> Translated<Vec<Option<MapInfo>>> {
-        let all = values.iter().map(|&it| self.map_info(it)).collect::<Translated<Vec<_>>>()?;
-        let members: Vec<_> = all.iter().flat_map(|it| it.member_values.clone()).collect();
-        let is_variable = |info: &MapInfo, value| !info.is_data && !members.contains(value);
-        Ok(all.into_iter().zip(values).map(|(it, at)| is_variable(&it, at).then_some(it)).collect())
-    }
-
     pub(super) fn map_all(&mut self, request: Request, values: &[Value]) -> Translated {
         for info in self.variables_among(values)?.iter().flatten() {
             self.map_variable(request, info, Needed::ALL)?;
@@ -273,11 +93,13 @@ impl Translator<'_> {
         }
         // Each descriptor on the way, with the position of its data.
         let mut passed = Vec::from_iter(info.data().map(|_| (vec![0], info.address)));
+        let mut unclaimed: Vec<_> = info.members.iter().filter(|(_, it)| it.is_data).collect();
         for (position, member) in info.members.iter().filter(|(_, it)| !it.is_data) {
             let holder = passed.iter().rfind(|(at, _)| position.starts_with(at));
             let object = holder.map_or(object, |&(_, descriptor)| self.load(POINTER, descriptor));
-            let is_its_data = |it: &&(_, MapInfo)| it.1.is_data && it.1.address == member.address;
-            let Some((at, data)) = info.members.iter().find(is_its_data) else {
+            // Several sections of one component each have their own data.
+            let own = unclaimed.iter().position(|it| it.1.address == member.address);
+            let Some((at, data)) = own.map(|index| unclaimed.remove(index)) else {
                 self.map_storage(request, member, flags::MEMBER, object, Needed::ALL)?;
                 continue;
             };
@@ -285,8 +107,10 @@ impl Translator<'_> {
             let is_counted = request.action == Some(Action::Target);
             let size = self.bytes(types::size(&member.ty));
             self.send_descriptor(request, &member.name, [member.address, size, object], is_counted);
-            let leads_on =
-                info.members.iter().any(|it| it.0.len() > at.len() && it.0.starts_with(at));
+            let leads_on = info
+                .members
+                .iter()
+                .any(|it| !it.1.is_data && it.0.len() > at.len() && it.0.starts_with(at));
             self.map_data(
                 request,
                 member,
@@ -324,11 +148,11 @@ impl Translator<'_> {
     }
 
     /// For an array, or a scalar with a descriptor, Flang gives the same operations for `a%b` as for `a, a%b`.
-    fn lists_only_members(&mut self, request: Request, info: &MapInfo) -> bool {
+    pub(super) fn lists_only_members(&mut self, request: Request, info: &MapInfo) -> bool {
         let name = info.name.split('(').next().unwrap_or_default();
         request.outer.is_none()
             && info.members.iter().any(|(_, it)| !it.is_data)
-            && self.directive().is_some_and(|it| mentions_only_components(&it, name))
+            && self.directive().maps_only_components(name)
     }
 
     /// Whether this is the address of a `declare target` variable, which device code finds by its name.
@@ -394,8 +218,9 @@ impl Translator<'_> {
             }
             false => self.mapper_for(data, &info.name, needed)?,
         };
-        let (flags, name) = (self.item_flags(request, own | by_mapper), self.string(&info.name));
         let is_temporary = info.variable.holding == Holding::Array || types::is_string(&info.ty);
+        let own = own | by_mapper | if is_temporary { flags::UNATTACHED } else { 0 };
+        let (flags, name) = (self.item_flags(request, own), self.string(&info.name));
         let is_attached = !is_temporary || request.action == Some(Action::Target);
         let pointer = if is_attached { info.address } else { self.null() };
         if types::is_string(&info.ty) {

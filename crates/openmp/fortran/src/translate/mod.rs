@@ -5,6 +5,7 @@
 
 mod arguments;
 mod atomic;
+mod bounds;
 mod builder;
 mod clauses;
 mod concurrent;
@@ -13,8 +14,10 @@ mod data;
 mod deferral;
 mod expressions;
 mod function;
+mod iteration;
 mod launch;
 mod loops;
+mod map_info;
 mod mappers;
 mod mapping;
 mod nest;
@@ -22,12 +25,14 @@ mod private;
 mod reduction;
 mod sections;
 mod shape;
+mod siblings;
 mod symbols;
 mod synchronise;
 mod task;
 mod teams;
 mod temporaries;
 mod usage;
+mod work_arrays;
 
 use std::collections::{HashMap, HashSet};
 
@@ -36,11 +41,12 @@ use warpline_abi::offload::Action;
 use warpline_diagnostics::Cause;
 
 use self::function::{Function, Owner};
-use self::mapping::{Bounds, MapInfo};
+use self::map_info::{Bounds, MapInfo};
 use self::symbols::Symbols;
+use self::temporaries::{is_temporary, is_temporary_descriptor};
 use crate::mlir::{self, Module, Names, Operation, Region, Text, Value, text};
 use crate::shapes::Shapes;
-use crate::source::{Place, Sources};
+use crate::source::{Directive, Place, Sources};
 use crate::variables::Variables;
 use crate::{Job, Refusal};
 
@@ -75,10 +81,22 @@ struct Translator<'t> {
     movable: HashSet<Value>,
     /// How integers and addresses were computed.
     expressions: HashMap<Value, Operation>,
+    /// The results of those that are left out if nothing uses them, since they have been computed again.
+    superseded: HashSet<Value>,
+    /// The loads since which the program can have changed no variable.
+    recent_loads: HashSet<Value>,
+    /// The locals that Flang makes for its own use, each with whether it is a descriptor.
+    temporaries: HashMap<Value, bool>,
+    /// For a descriptor that Flang puts together, and for the temporary that holds it, the address of its data.
+    described: HashMap<Value, Value>,
     /// For a temporary, the address that it was last copied from.
     copied_from: HashMap<Value, Value>,
-    /// The types of the user's scalar variables, by their addresses.
-    scalars: HashMap<Value, Text>,
+    /// The user's variables by their addresses, each with its name and with its type if that is all of it.
+    declared: HashMap<Value, (String, Option<Text>)>,
+    /// For a `firstprivate` copy, its name and what gives it its value.
+    first_values: HashMap<Value, (String, Region)>,
+    /// Whether the constructs around a loop are to run in the thread that meets them.
+    is_in_place: bool,
     /// For a private copy, its original.
     originals: HashMap<Value, Value>,
     maps: HashMap<Value, MapInfo>,
@@ -93,7 +111,12 @@ struct Translator<'t> {
 }
 
 /// `llvm_dialect` and `fir` are two forms of the job's source.
-pub fn module(llvm_dialect: &str, fir: &str, job: &Job) -> Result<String, Vec<Refusal>> {
+pub fn module(
+    llvm_dialect: &str,
+    fir: &str,
+    sources: Sources,
+    job: &Job,
+) -> Result<String, Vec<Refusal>> {
     let source = job.source;
     let unreadable =
         |what: &str| vec![Refusal::bug(source, format!("cannot read Flang's output: {what:.200}"))];
@@ -102,7 +125,7 @@ pub fn module(llvm_dialect: &str, fir: &str, job: &Job) -> Result<String, Vec<Re
         module: &module,
         variables: Variables::read(fir).ok_or_else(|| unreadable("its FIR"))?,
         shapes: job.names_all_locals.then(|| Shapes::read(fir)),
-        sources: Sources::new(source),
+        sources,
         names: Names::default(),
         symbols: Symbols::of(&module),
         templates: HashMap::new(),
@@ -114,8 +137,14 @@ pub fn module(llvm_dialect: &str, fir: &str, job: &Job) -> Result<String, Vec<Re
         recipes: HashMap::new(),
         movable: HashSet::new(),
         expressions: HashMap::new(),
+        described: HashMap::new(),
         copied_from: HashMap::new(),
-        scalars: HashMap::new(),
+        superseded: HashSet::new(),
+        recent_loads: HashSet::new(),
+        temporaries: HashMap::new(),
+        declared: HashMap::new(),
+        first_values: HashMap::new(),
+        is_in_place: false,
         originals: HashMap::new(),
         maps: HashMap::new(),
         bounds: HashMap::new(),
@@ -168,10 +197,10 @@ impl Translator<'_> {
         self.place_of(&self.location)
     }
 
-    /// The text of the directive that is being translated, if it has one.
-    fn directive(&mut self) -> Option<String> {
+    /// The directive that is being translated. It is empty if it cannot be found.
+    fn directive(&mut self) -> Directive {
         let place = self.place();
-        self.sources.directive(&place)
+        self.sources.directive(&place).unwrap_or_default()
     }
 
     fn fault(&self, cause: Cause, message: impl Into<String>) -> Refusal {
@@ -243,6 +272,7 @@ impl Translator<'_> {
         operation.operands.iter_mut().for_each(|operand| *operand = self.resolve(*operand));
         self.check_allocators(&operation)?;
         match construct {
+            _ if self.is_in_place => self.run_in_place(operation)?,
             "teams" | "parallel" => {
                 let outer = std::mem::replace(&mut self.is_in_team, true);
                 let result = if construct == "teams" {
@@ -281,10 +311,20 @@ impl Translator<'_> {
             "target_enter_data" => self.data_directive(&operation, Action::EnterData)?,
             "target_exit_data" => self.data_directive(&operation, Action::ExitData)?,
             "target_update" => self.data_directive(&operation, Action::Update)?,
+            "target_allocmem" => {
+                return self.unsupported(
+                    "in `workdistribute`, an assignment cannot need a temporary array; write it as a loop",
+                );
+            }
             _ => {
-                let directive = self.directive().unwrap_or_else(|| construct.to_owned());
+                let directive = Some(self.directive().text)
+                    .filter(|it| !it.is_empty())
+                    .unwrap_or_else(|| construct.to_owned());
                 return self.unsupported(format!("`{directive}` is not supported in Fortran"));
             }
+        }
+        if !construct.starts_with("map.") {
+            self.recent_loads.clear();
         }
         Ok(())
     }
@@ -297,12 +337,15 @@ impl Translator<'_> {
             | "llvm.mlir.zero"
             | "llvm.mlir.undef"
             | "llvm.mlir.poison" => _ = self.recipes.insert(operation.results[0], vec![operation]),
-            "llvm.alloca" => self.move_local(operation),
-            name => {
-                if name == "llvm.intr.memcpy" {
-                    let [to, from] = [0, 1].map(|index| self.resolve(operation.operands[index]));
-                    self.copied_from.insert(to, from);
-                }
+            "llvm.alloca" => {
+                let is_descriptor = is_temporary_descriptor(&operation);
+                self.temporaries.extend(
+                    is_temporary(&operation).then_some((operation.results[0], is_descriptor)),
+                );
+                self.move_local(operation);
+            }
+            _ => {
+                self.note_descriptor(&operation);
                 self.note_expression(&operation);
                 self.push(operation);
             }

@@ -115,7 +115,7 @@ impl Translator<'_> {
     /// Runs the body for these values of the divided loops' counters.
     pub(super) fn iteration(&mut self, nest: Nest, counters: &[Value]) -> Translated {
         if nest.tile_sizes.is_empty() {
-            return self.remaining_loops(nest, counters.to_vec());
+            return self.remaining_loops(nest, counters.to_vec(), &[]);
         }
         let sizes = nest.tile_sizes.iter().map(|&size| self.long(size)).collect::<Vec<_>>();
         let loops: Vec<_> =
@@ -128,23 +128,34 @@ impl Translator<'_> {
             Box::new(move |this, indices| {
                 let counters = loops.iter().zip(indices).map(|(&it, &at)| this.counter_at(it, at));
                 let counters = counters.collect();
-                this.remaining_loops(nest, counters)
+                this.remaining_loops(nest, counters, &[])
             }),
         )
     }
 
-    fn remaining_loops(&mut self, nest: Nest, mut counters: Vec<Value>) -> Translated {
+    /// Runs all the loops. Each iteration starts by initialising the copies in `fresh`.
+    pub(super) fn serially(&mut self, nest: Nest, fresh: &[Value]) -> Translated {
+        self.remaining_loops(nest, Vec::new(), fresh)
+    }
+
+    fn remaining_loops(
+        &mut self,
+        nest: Nest,
+        mut counters: Vec<Value>,
+        fresh: &[Value],
+    ) -> Translated {
         let level = counters.len();
         let Some(&bounds) = nest.bounds.get(level) else {
             let arguments = nest.body[0].arguments.iter().zip(counters);
             let resized = arguments.map(|(&own, it)| self.resize(it, &self.type_of(own)));
             let counters: Vec<_> = resized.collect();
+            self.initialise_locals(fresh)?;
             return self.splice(nest.body, &counters).map(drop);
         };
         let (dimension, zero) = (self.dimension(bounds), self.long(0));
         self.repeat([zero, dimension.count], |this, index| {
             counters.push(this.counter_at(dimension, index));
-            this.remaining_loops(nest, counters)
+            this.remaining_loops(nest, counters, fresh)
         })
     }
 

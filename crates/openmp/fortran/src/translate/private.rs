@@ -146,6 +146,9 @@ impl Translator<'_> {
         }
         cleanups.extend(cleanup.unwrap_or_else(|| Some(Cleanup::Run(release.clone(), copy))));
         self.originals.insert(self.resolve(copy), original);
+        if privatiser.is_first {
+            self.first_values.insert(self.resolve(copy), (name.clone(), assign.clone()));
+        }
         Ok(copy)
     }
 

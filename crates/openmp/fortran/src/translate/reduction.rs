@@ -16,7 +16,6 @@ use super::sections::Section;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, POINTER, descriptor};
 use crate::mlir::{self, Block, Operation, Region, Value};
-use crate::source::reduced_sections;
 
 /// The regions of an `omp.declare_reduction`.
 const ALLOCATE: usize = 0;
@@ -139,7 +138,9 @@ impl Translator<'_> {
     ) -> Translated<Vec<Reduced>> {
         let mut all = Vec::new();
         let symbols = reduction_symbols(operation, clause);
-        let sections = self.directive().map(|it| reduced_sections(&it)).unwrap_or_default();
+        let directive = self.directive();
+        let mut sections = ["reduction", "in_reduction"].map(|it| directive.items(it)).concat();
+        sections.retain(|item| item.ends_with(')'));
         for (symbol, (original, inside)) in symbols.into_iter().zip(operation.bindings(clause)) {
             let template = self.template(symbol)?;
             let (copy, mut reduced) = match template.regions[ALLOCATE].is_empty() {
@@ -147,8 +148,7 @@ impl Translator<'_> {
                 false => self.start_by_address(&template, original)?,
             };
             let window = self.windows.get(&inside).filter(|_| !reduced.is_by_address).cloned();
-            let is_named =
-                |name: &str| sections.contains(&name.replace("_8", "").replace("_4", ""));
+            let is_named = |name: &str| sections.contains(&name.replace("_4", ""));
             let rank = copy_type(&template).and_then(descriptor::rank).filter(|&it| it > 0);
             if let Some(rank) = rank.filter(|_| !reduced.is_by_address)
                 && !sections.is_empty()

@@ -66,7 +66,7 @@ impl Translator<'_> {
             let [fewest, most, limit, condition] =
                 [Clause::FewestTeams, Clause::MostTeams, Clause::ThreadLimit, Clause::If]
                     .map(|clause| self.on_host(teams.single(clause)?, known, false));
-            let directive = self.directive().unwrap_or_default().replace(' ', "");
+            let directive = self.directive().text.replace(' ', "");
             let is_for_both =
                 directive.starts_with("targetteams") && !directive.contains("if(teams:");
             if teams.single(Clause::If).is_some() && condition.is_none() && !is_for_both {
@@ -93,7 +93,8 @@ impl Translator<'_> {
         let nest = inside.iter().find(|it| it.is("omp.loop_nest") && !it.has("tile_sizes"));
         for bounds in nest.map_or(Vec::new(), |it| bounds_of(it)) {
             let [Some(first), Some(last), Some(step)] = bounds.map(outer) else { break };
-            let count = self.dimension([first, last, step]).count;
+            let bounds = [first, last, step].map(|it| self.current(it, request, used, true));
+            let count = self.dimension(bounds).count;
             self.call(Entry::TripCount, &[request.handle, count]);
         }
         Ok(())

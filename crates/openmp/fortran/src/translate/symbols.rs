@@ -10,10 +10,10 @@ use warpline_abi::markers::{Declaration, LOCK_PREFIX, Marker};
 use warpline_abi::offload::requirements;
 
 use super::builder::Callee;
-use super::mapping::MapInfo;
+use super::map_info::MapInfo;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, POINTER};
-use crate::mlir::{Module, Operation, Value, text};
+use crate::mlir::{Module, Operation, Text, Value, text};
 use crate::{Job, module_files, shapes};
 
 const DECLARE_TARGET: &str = "omp.declare_target";
@@ -171,6 +171,13 @@ impl Symbols {
         let declared = used.into_iter().flat_map(|module| module_files::read(job, module));
         self.declared.extend(declared.filter(|it| self.external.contains(&it.1)));
         Ok(())
+    }
+
+    /// The name of a global that is one of the user's variables, and its type unless that is a descriptor's.
+    pub fn variable(&self, symbol: &str) -> Option<(String, Option<Text>)> {
+        let (ty, name) = (self.variables.get(symbol)?, symbol.rsplit_once('E')?.1);
+        let ty = types::descriptor::rank(ty).is_none().then(|| types::qualified(ty).into());
+        name.starts_with(char::is_lowercase).then(|| (name.to_owned(), ty))
     }
 
     pub fn has_variable(&self, name: &str) -> bool {

@@ -16,6 +16,11 @@ pub fn is_temporary(operation: &Operation) -> bool {
     operation.is("llvm.alloca") && variable_name(operation).is_none()
 }
 
+pub fn is_temporary_descriptor(operation: &Operation) -> bool {
+    is_temporary(operation)
+        && operation.property("elem_type").and_then(mlir::types::descriptor::rank).is_some()
+}
+
 /// Notes for each temporary the one region that uses it, or `None` if there are several.
 fn find_homes(region: &Region, homes: &mut HashMap<Value, Option<Option<*const Region>>>) {
     for operation in mlir::operations(region) {
@@ -43,8 +48,9 @@ impl Translator<'_> {
     pub(super) fn move_local(&mut self, mut local: Operation) {
         let (address, name) = (local.results[0], variable_name(&local));
         local.operands[0] = self.resolve(local.operands[0]);
-        if name.is_some() && self.as_integer(local.operands[0]) == Some(1) {
-            self.note_scalar(address, local.property("elem_type").unwrap_or_default());
+        if let Some(name) = &name {
+            let is_whole = self.as_integer(local.operands[0]) == Some(1);
+            self.note_variable(address, name, local.property("elem_type").filter(|_| is_whole));
         }
         match self.as_integer(local.operands[0]) {
             Some(_) if self.movable.contains(&address) => {

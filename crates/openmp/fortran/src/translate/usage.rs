@@ -10,6 +10,9 @@ use super::{Translated, Translator};
 use crate::mlir::types::{self, descriptor};
 use crate::mlir::{self, Operation, Region, Value, text};
 
+/// Flang copies a descriptor fewer times than this on the way to a use.
+const DEEPEST_COPY: usize = 8;
+
 /// A region's operations by the values that they use and define.
 pub struct Flow<'r> {
     users: HashMap<Value, Vec<&'r Operation>>,
@@ -122,6 +125,47 @@ impl<'r> Flow<'r> {
         self.definitions.get(&address).is_some_and(|it| is_temporary(it))
     }
 
+    /// What is first copied or stored to an address.
+    fn filling(&self, address: Value) -> Option<Value> {
+        self.users(address).iter().find_map(|user| match user.operands[..] {
+            [to, from, _] if user.is("llvm.intr.memcpy") && to == address => Some(from),
+            [value, to] if user.is("llvm.store") && to == address => Some(value),
+            _ => None,
+        })
+    }
+
+    /// The operations that put together the value of a temporary descriptor.
+    pub fn insertions(&self, descriptor: Value) -> Vec<&'r Operation> {
+        let made = |value: &Value| {
+            self.definitions.get(value).copied().filter(|it| it.is("llvm.insertvalue"))
+        };
+        let mut fillings =
+            std::iter::successors(Some(descriptor), |&it| self.filling(it)).take(DEEPEST_COPY);
+        std::iter::successors(fillings.find_map(|it| made(&it)), |it| made(&it.operands[0]))
+            .collect()
+    }
+
+    /// The address that a temporary descriptor is given for its data.
+    pub fn base_of(&self, descriptor: Value) -> Option<Value> {
+        self.insertions(descriptor)
+            .iter()
+            .find(|it| it.list("position") == ["0"])
+            .map(|it| it.operands[1])
+    }
+
+    /// The variable from which an address is reached, through components, elements and descriptors.
+    pub fn origin(&self, address: Value) -> Value {
+        let earlier = |&address: &Value| match self.definitions.get(&address)? {
+            step if step.is("llvm.getelementptr") || step.is("llvm.load") => Some(step.operands[0]),
+            local if is_temporary(local) => self.base_of(address).or_else(|| self.filling(address)),
+            _ => None,
+        };
+        std::iter::successors(Some(address), earlier)
+            .take(self.definitions.len() + 1)
+            .last()
+            .unwrap_or(address)
+    }
+
     /// Whether an operation only compares an address, as with null.
     fn only_compares(&self, user: &Operation) -> bool {
         user.is("llvm.icmp")
@@ -146,7 +190,7 @@ impl<'r> Flow<'r> {
     }
 
     /// The components through which a `getelementptr` leads, outermost first.
-    fn selected(&self, step: &Operation) -> Vec<(String, usize)> {
+    pub fn selected(&self, step: &Operation) -> Vec<(String, usize)> {
         let (mut ty, mut path) = (step.property("elem_type").unwrap_or_default(), Vec::new());
         for index in self.indices(step).into_iter().skip(1) {
             let index = index.unwrap_or(0) as usize;

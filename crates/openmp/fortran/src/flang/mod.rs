@@ -4,6 +4,8 @@
 //! file. The file is a named pipe here, and Flang is ended once it has filled it, so its own
 //! translation of OpenMP neither takes time nor gets to refuse anything.
 
+mod copies;
+
 use std::ffi::{CString, OsString};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
@@ -12,7 +14,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread;
 
+pub use self::copies::corrected_expansion;
 use crate::Job;
+use crate::source::Listing;
 
 pub const VERSION_FLAG: &str = "-fopenmp-version=";
 
@@ -62,7 +66,9 @@ pub enum Reading {
 pub struct Flang<'a> {
     job: &'a Job<'a>,
     /// The source, or what stands in for it.
-    pub input: PathBuf,
+    input: PathBuf,
+    /// The text of that, once it has been asked for.
+    listing: Option<Listing>,
     /// Flags that come before the job's.
     pub added: Vec<OsString>,
 }
@@ -84,11 +90,30 @@ fn has_openmp(llvm_dialect: &str) -> bool {
 
 impl<'a> Flang<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
-        Flang { job, input: job.source.to_owned(), added: Vec::new() }
+        Flang { job, input: job.source.to_owned(), listing: None, added: Vec::new() }
     }
 
     pub fn has_flag(&self, start: &str) -> bool {
         self.job.arguments.iter().any(|it| it.as_bytes().starts_with(start.as_bytes()))
+    }
+
+    /// The construct that a `do concurrent` is to become.
+    pub fn for_concurrent(&self) -> Option<&'static str> {
+        let mut places =
+            self.job.arguments.iter().filter_map(|it| it.to_str()?.strip_prefix(CONCURRENT_FLAG));
+        match places.next_back()? {
+            "device" => Some("target teams distribute parallel do"),
+            "host" => Some("parallel do"),
+            _ => None,
+        }
+    }
+
+    /// The job's, but that Flang itself converts no `do concurrent`.
+    fn arguments(&self) -> impl Iterator<Item = &OsString> {
+        self.job
+            .arguments
+            .iter()
+            .filter(|it| !it.as_bytes().starts_with(CONCURRENT_FLAG.as_bytes()))
     }
 
     fn must_translate(&self, llvm_dialect: &str) -> bool {
@@ -108,7 +133,7 @@ impl<'a> Flang<'a> {
         if !self.has_flag("-debug-info-kind=") {
             command.arg("-debug-info-kind=line-tables-only");
         }
-        command.arg("-o").arg(self.job.scratch.join(BITCODE)).args(self.job.arguments);
+        command.arg("-o").arg(self.job.scratch.join(BITCODE)).args(self.arguments());
         if self.input.ends_with(RESUMED) {
             command.args(["-x", "mlir"]);
         }
@@ -144,6 +169,13 @@ impl<'a> Flang<'a> {
             io::Result::Ok((text, listener.join().expect("the listener does not panic")?))
         })?;
         let status = child.wait()?;
+        let messages = match self.listing {
+            Some(_) => {
+                let [copy, source] = [&self.input, self.job.source].map(|it| it.to_string_lossy());
+                String::from_utf8_lossy(&messages).replace(&*copy, &source).into_bytes()
+            }
+            None => messages,
+        };
         fs::remove_file(pipe)?;
         // Flang reports some errors and goes on.
         let has_errors = String::from_utf8_lossy(&messages).contains("error: loc(");
@@ -184,10 +216,6 @@ impl<'a> Flang<'a> {
     /// Makes a [`Self::first_form`] the input, after the passes that Flang runs only on a source.
     pub fn resume(&mut self, form: &str) -> io::Result<Result<(), String>> {
         let mut command = self.tool("fir-opt")?;
-        let mut mapping =
-            self.job.arguments.iter().filter_map(|it| it.to_str()?.strip_prefix(CONCURRENT_FLAG));
-        let mapping = mapping.next_back().filter(|&it| it != "none");
-        command.args(mapping.map(|it| format!("--omp-do-concurrent-conversion=map-to={it}")));
         let passed = self.filter(
             command.args(OPENMP_PASSES).args(["--mlir-print-debuginfo", "--mlir-print-op-generic"]),
             "repaired.mlir",
