@@ -9,7 +9,8 @@ module kernels
   use checks
   implicit none
   real, allocatable :: field(:, :, :), kept(:, :)
-  !$omp declare target(field, kept)
+  real, pointer :: view(:) => null()
+  !$omp declare target(field, kept, view)
 contains
   subroutine smooth(u, v, low)
     integer, intent(in) :: low
@@ -74,6 +75,51 @@ contains
     CHECK(all(a == right))
   end subroutine
 
+  subroutine accumulate(n, a, b, pairs)
+    integer, intent(in) :: n
+    real, intent(in) :: a(n)
+    real, intent(inout) :: b(n)
+    character(4), intent(inout) :: pairs(2)
+    integer :: k
+    do k = 2, n
+      b(k) = b(k - 1) + a(k)
+    end do
+    pairs = pairs(2:1:-1)
+  end subroutine
+
+  ! Rows are copied for their callee, and a few neighbours to a private array.
+  subroutine pass_rows(n)
+    integer, intent(in) :: n
+    real :: a(33, n), b(33, n), near(3), sums(33)
+    character(5) :: words(33, 2)
+    integer :: i, k
+    a = spread([(i, i = 1, 33)], 2, n); b = 0; words(:, 1) = 'xleft'; words(:, 2) = 'yrest'
+    !$omp target teams distribute parallel do private(near)
+    do i = 1, 33
+      call accumulate(n, a(i, :), b(i, :), words(i, :)(2:5))
+      near = b(i, 2:4)
+      near(2:) = near(:2)
+      sums(i) = sum(near)
+    end do
+    CHECK(all(b == a * spread([(k, k = 0, n - 1)], 1, 33)) .and. all(sums == 4 * a(:, 1)))
+    CHECK(all(words(:, 1) == 'xrest') .and. all(words(:, 2) == 'yleft'))
+  end subroutine
+
+  ! A pointer in global memory leads to the local that is assigned.
+  subroutine reverse_through_pointer
+    real, target :: own(3)
+    real :: seen(3)
+    !$omp target private(own) map(from: seen)
+    own = [1, 2, 3]
+    view => own
+    !$omp taskyield
+    own = view(3:1:-1)
+    seen = own
+    nullify (view)
+    !$omp end target
+    CHECK(all(seen == [3, 2, 1]))
+  end subroutine
+
   subroutine number_field
     integer :: i, j, k
     !$omp target teams distribute parallel do collapse(3)
@@ -115,7 +161,9 @@ end do
 
 do n = 6, 606, 300
   call shuffle(n)
+  call pass_rows(n)
 end do
+call reverse_through_pointer
 
 ! The runtime follows a descriptor that only the host changes, and not one that a kernel does.
 do n = 2, 3

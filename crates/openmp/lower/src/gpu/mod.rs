@@ -187,8 +187,8 @@ fn expose_structure(
         routines::inline_users_of_state(program);
         program.simplify()?;
     }
-    if program.options.is_optimising() && library::short_lived::make_locals(program) {
-        program.simplify()?;
+    if program.options.is_optimising() {
+        library::short_lived::make_locals(program)?;
     }
     variadics::lower(program);
     printing::lower(program);
@@ -246,7 +246,7 @@ fn link_support(program: &Program) -> Result<(), Error> {
 
 fn optimise(program: &Program, plans: &mut Vec<Plan>) -> Result<(), Error> {
     program.simplify()?;
-    while long_double::fold_constants(program) {
+    while long_double::fold_constants(program) | library::fortran::tell_variables_apart(program) {
         program.simplify()?;
     }
     plans.iter_mut().for_each(|plan| arguments::note_followed(program, plan));

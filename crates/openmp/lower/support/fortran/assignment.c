@@ -102,6 +102,10 @@ void ENTRY(AssignTemporary)(Array *to, const Array *from, AT) {
   assign(to, from, IS_FRESH | (to->attribute == ALLOCATABLE ? TAKES_TYPE : 0), HERE);
 }
 
+/* True if the link can tell that two addresses lie in different variables. A local array whose address is compared
+ * cannot live in registers. */
+__attribute__((const)) bool __fortran_are_apart(const void *, const void *);
+
 /* A vector or a matrix of numbers. */
 typedef struct {
   char *base;
@@ -140,6 +144,12 @@ INLINE static void copy_matrix(Matrix to, Matrix from, bool is_word) {
     }
 }
 
+INLINE static Matrix allocate_matrix(Matrix model, int64_t bytes, Place place) {
+  model.rows.stride = bytes, model.columns.stride = model.rows.extent * bytes;
+  if (!(model.base = malloc(MAX(model.columns.extent * model.columns.stride, 1)))) fail(HEAP_IS_FULL, place);
+  return model;
+}
+
 /* Gives false unless it is a `Matrix`, which the descriptors' constants decide. No address is then passed on, so a
  * private array stays on its thread's stack. */
 INLINE static bool assign_directly(const Array *left, const Array *right, Place place) {
@@ -154,14 +164,13 @@ INLINE static bool assign_directly(const Array *left, const Array *right, Place 
     return true;
   }
   /* A scalar keeps its value where it is overwritten, and a shifted vector is copied from the right end. */
-  bool is_shift = left->rank == 1 && to.rows.stride == from.rows.stride;
-  if (right->rank && !is_shift && count && overlap(span_of_matrix(to, bytes), span_of_matrix(from, bytes))) {
-    char *copy = malloc(count * bytes);
-    if (!copy) fail(HEAP_IS_FULL, place);
-    Matrix dense = {copy, {1, to.rows.extent, bytes}, {1, to.columns.extent, to.rows.extent * bytes}};
+  bool may_overlap = right->rank && count && !__fortran_are_apart(to.base, from.base);
+  bool is_shift = may_overlap && left->rank == 1 && to.rows.stride == from.rows.stride;
+  if (may_overlap && !is_shift && overlap(span_of_matrix(to, bytes), span_of_matrix(from, bytes))) {
+    Matrix dense = allocate_matrix(to, bytes, place);
     copy_matrix(dense, from, is_word);
     copy_matrix(to, dense, is_word);
-    free(copy);
+    free(dense.base);
     return true;
   }
   if (is_shift && (to.base > from.base) == (to.rows.stride > 0)) reverse_rows(&to), reverse_rows(&from);
@@ -187,14 +196,44 @@ NOINLINE void ENTRY(CopyOutAssign)(const Array *variable, Array *copy, AT) {
   copy->base = nullptr;
 }
 
-/* These run only for an argument with gaps, so the others must not pay for descriptors in memory. */
+INLINE static bool is_matrix(const Array *array) {
+  return array->rank <= 2 && (array->element_bytes == 4 || array->element_bytes == 8);
+}
+
+/* Their type may not be a constant, and strings and complex numbers are aligned to less than their size. */
+INLINE static void copy_any_matrix(Matrix to, Matrix from, int64_t bytes) {
+  uintptr_t strides = to.rows.stride | to.columns.stride | from.rows.stride | from.columns.stride;
+  if (!((strides | (uintptr_t)to.base | (uintptr_t)from.base) & (bytes - 1))) return copy_matrix(to, from, bytes == 4);
+  for (int64_t j = 0; j < to.columns.extent; j++)
+    for (int64_t i = 0; i < to.rows.extent; i++)
+      __builtin_memcpy(to.base + i * to.rows.stride + j * to.columns.stride,
+                       from.base + i * from.rows.stride + j * from.columns.stride, bytes);
+}
+
+/* These run only for an argument with gaps, so the others must not pay for descriptors in memory. The copy of a row or
+ * a plane is made in line, so that it can be a temporary on the stack. */
 INLINE void ENTRY(CopyInAssign_locals)(Array *copy, const Array *variable, AT, size_t copy_bytes, size_t bytes) {
+  if (copy_bytes == bytes && is_matrix(variable)) {
+    Matrix from = matrix_of(variable), to = allocate_matrix(from, variable->element_bytes, HERE);
+    copy_any_matrix(to, from, variable->element_bytes);
+    __builtin_memcpy(copy, variable, bytes);
+    copy->base = to.base, copy->attribute = ALLOCATABLE;
+    if (variable->rank > 0) copy->dimensions[0] = to.rows;
+    if (variable->rank > 1) copy->dimensions[1] = to.columns;
+    return;
+  }
   Array own, theirs;
   ENTRY(CopyInAssign)(&own, __builtin_memcpy(&theirs, variable, bytes), file, line);
   __builtin_memcpy(copy, &own, copy_bytes);
 }
 
 INLINE void ENTRY(CopyOutAssign_locals)(const Array *variable, Array *copy, AT, size_t bytes, size_t copy_bytes) {
+  if (is_matrix(copy)) {
+    if (bytes) copy_any_matrix(matrix_of(variable), matrix_of(copy), copy->element_bytes);
+    free(copy->base);
+    copy->base = nullptr;
+    return;
+  }
   Array own, theirs;
   __builtin_memcpy(&own, copy, copy_bytes);
   ENTRY(CopyOutAssign)(bytes ? __builtin_memcpy(&theirs, variable, bytes) : nullptr, &own, file, line);

@@ -8,9 +8,11 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use warpline_abi::check::Hook;
 use warpline_llvm::AttributePlace::Parameter;
-use warpline_llvm::{Linkage, Type, Value};
+use warpline_llvm::{Linkage, Opcode, Type, Value};
 
+use super::short_lived::is_never_stored;
 use crate::fortran::{RUNTIME_PREFIX, WITH_UNITS, is_local_descriptor};
+use crate::gpu::analysis::memory::underlying_objects;
 use crate::gpu::execution::indirect::is_indirect_call;
 use crate::gpu::execution::serial_regions::inline_always;
 use crate::gpu::finish::unsupported::refuse;
@@ -28,6 +30,7 @@ const FAMILIES: [&str; 4] = ["MatmulTranspose", "Matmul", "Maxloc", "Minloc"];
 /// Routines that have a form for descriptors that are locals, and how many of those come first.
 const FOR_LOCALS: [(&str, usize); 5] =
     [("Assign", 2), ("CopyInAssign", 2), ("CopyOutAssign", 2), ("Norm2_4", 1), ("Norm2_8", 1)];
+pub const ARE_APART: &str = "__fortran_are_apart";
 const DESCRIPTOR_ALIGNMENT: u64 = 8;
 const ERROR_UNIT: u64 = 0;
 const OUTPUT_UNIT: u64 = 6;
@@ -60,6 +63,9 @@ pub fn link(program: &Program) -> Result<(), Error> {
                 call.clear_tail_call();
             }
         }
+        if added.is_function() && added.name().ends_with("_locals") {
+            allow_whole_unrolling(program, added);
+        }
         // The checker gives an access the line of the statement into which it is inlined.
         if program.options.checked && added.is_function() && !may_stay_apart(added) {
             inline_always(added);
@@ -84,6 +90,37 @@ fn align_copies_of_descriptors(program: &Program) {
             });
         }
     }
+}
+
+/// The library's loops are not unrolled, but those over a small local array must be if it is to live in registers.
+fn allow_whole_unrolling<'ctx>(program: &Program<'_, 'ctx>, routine: Value<'ctx>) {
+    let context = program.context();
+    let property = context.property("llvm.loop.unroll.runtime.disable", &[]);
+    for branch in routine.instructions().into_iter().filter(|it| it.metadata("llvm.loop").is_some())
+    {
+        branch.set_metadata("llvm.loop", Some(context.self_referring_node(&[property])));
+    }
+}
+
+/// Answers each call of [`ARE_APART`], and returns whether there was one.
+pub fn tell_variables_apart<'ctx>(program: &Program<'_, 'ctx>) -> bool {
+    // A function's locals are newer than its arguments.
+    let is_apart = |local: Value<'ctx>, other: Value<'ctx>| {
+        local.is(Opcode::Alloca)
+            && other != local
+            && (other.is_parameter()
+                || other.is_variable()
+                || other.is(Opcode::Alloca)
+                || other.is(Opcode::Load) && is_never_stored(local))
+    };
+    let calls = program.module.calls_of(ARE_APART);
+    for &call in &calls {
+        let [left, right] = [0, 1].map(|index| underlying_objects(call.operand(index)));
+        let are_apart =
+            left.iter().all(|&a| right.iter().all(|&b| is_apart(a, b) || is_apart(b, a)));
+        call.replace_and_erase(call.ty().const_int(are_apart.into()));
+    }
+    !calls.is_empty()
 }
 
 /// Whether a routine calls itself, or touches only the text that it writes.
