@@ -106,3 +106,22 @@ int main(int count, char **) {
     project.run(&format!("warpline cc {flags}; WARPLINE_DEVICE=host ./a.out"));
     project.fails("WARPLINE_DEVICE=host ./a.out far enough || exit 1", &["checked.c:10"]);
 }
+
+#[test]
+fn the_counter_of_an_inner_simd_loop_is_the_same_in_all_lanes() {
+    let project = Project::new();
+    let source = r#"void sums(int n, int m, float *weights, float *out) {
+#pragma omp target teams distribute parallel for map(weights[:m], out[:n])
+  for (int i = 0; i < n; i++) {
+    float parts[400];
+#pragma omp simd
+    for (int k = 0; k < m; k++) parts[k] = weights[k] * out[i];
+    out[i] = parts[m / 2];
+  }
+}
+"#;
+    project.write("sums.c", source);
+    let flags = "-O2 -march=x86-64-v4 -fopenmp-force-lanes --emit=llvm";
+    let code = project.run(&format!("warpline cc {flags} sums.c -o -"));
+    assert!(code.contains("store <16 x float>") && !code.contains("masked.scatter"), "{code}");
+}

@@ -1,7 +1,7 @@
 //! A divided loop on the host. A support routine hands out *rows*: runs of iterations in which only
 //! the innermost counter moves. Each row is a plain counted loop, which LLVM can vectorise.
 
-use warpline_abi::markers::{Counter, loop_flags};
+use warpline_abi::markers::{Counter, Schedule, loop_flags};
 use warpline_llvm::{AttributePlace, Builder, Metadata, Module, Opcode, Value};
 
 use crate::Error;
@@ -73,6 +73,16 @@ impl<'ctx> Nest<'ctx> {
         &self.dimensions[self.dimensions.len() - 1]
     }
 
+    /// Whether a thread may get its share of the iterations other than as one block.
+    fn comes_in_pieces(&self) -> bool {
+        use loop_flags::{CANCELLABLE, ORDERED, TEAMS, THREADS};
+        let ([_, schedule, chunk, team_chunk], has) = (self.clauses, |flag| self.flags & flag != 0);
+        let is_static = schedule.as_u64().is_some_and(|it| it <= Schedule::Static as u64);
+        has(CANCELLABLE | ORDERED)
+            || has(THREADS) && !(is_static && chunk.is_zero())
+            || has(TEAMS) && !team_chunk.is_zero()
+    }
+
     /// Writes a loop over this thread's rows, in which `run` gets the number of the first iteration and
     /// the length. Unless `ends_with_innermost`, a row may go on where an outer counter moves. Returns
     /// the marker's result.
@@ -98,13 +108,17 @@ impl<'ctx> Nest<'ctx> {
         let rows = head.insert_after("row");
         builder.branch(head);
         builder.position_at_end(head);
+        // Else an earlier row's would seem to live on, through all the loops around.
+        [first, length]
+            .into_iter()
+            .for_each(|local| _ = builder.store(context.const_i64(0), local));
         let has_row =
             builder.call_named("__warpline_host_loop_next", context.i32(), &[state, first, length]);
         builder.branch_if(builder.is_not_zero(has_row), rows, after);
         builder.position_at_end(rows);
         let [first, length] = [first, length].map(|local| builder.load(context.i64(), local));
         run(first, length);
-        builder.branch(head);
+        builder.branch(if has_rows || self.comes_in_pieces() { head } else { after });
         builder.resume(after);
         builder.call_named("__warpline_host_loop_was_last", context.i32(), &[state])
     }

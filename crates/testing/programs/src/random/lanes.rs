@@ -344,7 +344,7 @@ int i = team * {size} + own;
         let mut part = || self.value(depth.saturating_sub(1));
         let parts = if depth == 0 { Default::default() } else { [part(), part()] };
         let [one, other]: [String; 2] = parts;
-        match self.dice.below(if depth == 0 { 6 } else { 14 }) {
+        match self.dice.below(if depth == 0 { 6 } else { 15 }) {
             0 | 1 => self.dice.pick(&SCALARS).1.into(),
             2 => self.dice.pick(&["i", "one", "17u", "t.x", "t.z"]).into(),
             3 => self.counter(),
@@ -361,6 +361,10 @@ int i = team * {size} + own;
             9 => format!("descend((unsigned){one} % 50)"),
             10 => format!("(int)((float)(short){one} * 0.25f + (double)(signed char){other})"),
             11 => format!("((unsigned){one} >> {})", self.small()),
+            12 => format!(
+                "(word)((unsigned __int128)(word){one} * ~(word){other} >> (61 + {}))",
+                self.small()
+            ),
             _ => format!(
                 "(({}){one} {} (unsigned){other})",
                 self.dice.pick(&["unsigned", "word"]),

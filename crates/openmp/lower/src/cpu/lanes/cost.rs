@@ -222,6 +222,9 @@ impl<'ctx> Estimator<'_, 'ctx> {
             Effect::Alike => {}
         }
         let types = operands.iter().map(|it| it.ty()).chain([instruction.ty()]);
+        if types.clone().any(|it| it.is_integer() && it.bits() > 64) {
+            return lanes * (alone + 1.0);
+        }
         let registers =
             types.filter(|it| !it.is_pointer()).map(|it| self.registers(it)).fold(1.0, f64::max);
         let is_long = instruction.ty().is_integer() && instruction.ty().bits() == 64;

@@ -7,7 +7,7 @@ use warpline_llvm::AttributePlace::Parameter;
 use warpline_llvm::{AtomicOperation, IntPredicate, Module, Opcode, Value};
 
 use super::emit::{Emitter, Forms};
-use super::operations::{fits_lanes, is_plain};
+use super::operations::{fits_memory, is_plain};
 use super::shapes::{Shape, Shapes};
 
 const PAGE_BYTES: u64 = 4096;
@@ -287,7 +287,7 @@ impl<'ctx> Emitter<'_, 'ctx> {
         let (pointer, value) = (update.operand(0), update.operand(1));
         let name = match update.atomic_operation() {
             _ if update.is_used() || self.shapes.of(pointer).stride() != Some(0) => None,
-            _ if !fits_lanes(value.ty()) => None,
+            _ if !fits_memory(value.ty()) => None,
             Some(Add | Sub) => Some("add"),
             Some(And) => Some("and"),
             Some(Or) => Some("or"),

@@ -87,7 +87,7 @@ pub fn is_hint(call: Value) -> bool {
 /// Whether a vector of this type can stand for one value in each lane.
 pub fn fits_lanes(ty: Type) -> bool {
     match ty.kind() {
-        TypeKind::Integer => ty.bits() <= 64,
+        TypeKind::Integer => ty.bits() <= 128,
         TypeKind::Half | TypeKind::Float | TypeKind::Double => true,
         TypeKind::Pointer => ty.address_space() == 0,
         _ => false,
@@ -96,7 +96,7 @@ pub fn fits_lanes(ty: Type) -> bool {
 
 /// Whether such a vector also has the layout of an array.
 pub fn fits_memory(ty: Type) -> bool {
-    fits_lanes(ty) && (!ty.is_integer() || ty.bits() >= 8 && ty.bits().is_power_of_two())
+    fits_lanes(ty) && (!ty.is_integer() || matches!(ty.bits(), 8 | 16 | 32 | 64))
 }
 
 /// The operation of `llvm.vector.reduce` for a reduction's operator.
