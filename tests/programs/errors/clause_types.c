@@ -12,7 +12,7 @@ void types(int n, int *a, float z, struct pair s, int **rows, _Complex double c)
   a[0]++;
 #pragma omp parallel reduction(max : c) // error: complex numbers have no order
   c = 1;
-#pragma omp parallel for schedule(dynamic, s) // error: incompatible type 'struct pair'
+#pragma omp parallel for schedule(dynamic, s) // error: `s` must be an integer
   for (int i = 0; i < n; i++) a[i] = 0;
 #pragma omp parallel for
   for (float q = 0; q < n; q++) a[0] = 0; // error: must be an integer, a pointer or an iterator
@@ -22,9 +22,9 @@ void types(int n, int *a, float z, struct pair s, int **rows, _Complex double c)
   n++;
 #pragma omp target map(n, rows[ : 2][ : 2]) // error: is not contiguous
   n++;
-#pragma omp task depend(in : n + 1) // error: cannot take the address
+#pragma omp task depend(in : n + 1) // error: is not a variable or any other object
   n++;
-#pragma omp simd safelen(n) // error: the value in `safelen` must be a constant
+#pragma omp simd safelen(n) // error: constant
   for (int i = 0; i < n; i++) a[i] = 0;
 #pragma omp task detach(n) // error: `n` must be an `omp_event_handle_t`
   a[0]++;

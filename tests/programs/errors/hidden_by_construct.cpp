@@ -5,8 +5,8 @@ struct Aggregate { const char *function = __builtin_FUNCTION(); };
 void names() {
 #pragma omp parallel
   {
-    new Logged; // error: takes its function's name by default
-    Aggregate made{}; // error: takes its function's name by default
+    new Logged[2]; // error: takes its function's name by default
+    Aggregate made[2] = {}; // error: takes its function's name by default
   }
 }
 

@@ -42,6 +42,43 @@ void planned(int i, int x, omp_event_handle_t event) {
   for (i = 0; i < 4; i++);
 }
 
+void counters(int i, int j, int x) {
+#pragma omp for linear(i) // error: is a loop's counter
+  for (i = 0; i < 4; i++);
+#pragma omp simd collapse(2) linear(j) // error: is a loop's counter
+  for (i = 0; i < 4; i++)
+    for (j = 0; j < 4; j++);
+#pragma omp teams distribute simd linear(x) // error: takes only its counter
+  for (i = 0; i < 4; i++);
+#pragma omp for ordered(1) linear(x) // error: cannot have `linear` variables
+  for (i = 0; i < 4; i++);
+#pragma omp for
+  for (own = 0; own < 4; own++); // error: cannot be a loop's counter
+#pragma omp for collapse(2)
+  for (i = 0; i < 4; i++)
+    for (i = 0; i < 4; i++); // error: of an outer loop too
+#pragma omp for
+  for (i = 0; i < 4; i += 1.5); // error: step must be an integer
+}
+
+void without_an_original(int *p, int x) {
+  struct { int a, b; } s;
+#pragma omp parallel
+  {
+    int local = 0;
+#pragma omp single firstprivate(local) // error: is private in its `parallel`
+    ;
+  }
+#pragma omp target map(s.a) private(s) // error: is in `private` already
+  ;
+#pragma omp target map(p[ : 2]) is_device_ptr(p) // error: is in `is_device_ptr` already
+  ;
+#pragma omp task depend(in : p[:]) // error: needs a length
+  ;
+#pragma omp flush(counters) // error: `counters` is not a variable
+#pragma omp flush(p[0]) // error: takes whole variables
+}
+
 void typed(int *p, int x) {
 #pragma omp target enter data map(to : p[:]) // error: needs a length
 #pragma omp target update from(p[1 :]) // error: needs a length

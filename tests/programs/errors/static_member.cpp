@@ -2,7 +2,7 @@ struct Counter {
   static int count;
 };
 
-void reset(Counter counter) {
-#pragma omp target map(counter.count) // error: is a static member
-  counter.count = 0;
+void reset(Counter *counters) {
+#pragma omp target map(counters[1].count) // error: is a static member
+  counters[1].count = 0;
 }

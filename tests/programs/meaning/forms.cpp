@@ -90,7 +90,17 @@ static void explicit_object(int step) {
   CHECK_EQUAL(run(2), 2 * step);
 }
 
+struct Scaled {
+  int factor = 2;
+#pragma omp declare simd uniform(this, step) linear(index : step) aligned(cells : 4 * sizeof *cells)
+#pragma omp declare simd linear(ref(value)) simdlen(Width)
+  template <int Width> int at(const int cells[], int index, int step, float &value) { return factor * cells[index]; }
+};
+
 int main(int count, char **) {
+  alignas(16) int cells[] = {3, 4};
+  float unused;
+  CHECK_EQUAL(Scaled().at<4>(cells, 1, 1, unused), 8);
   int is_right;
 #pragma omp target map(from : is_right)
   is_right = before_its_variant(Thing()) == !omp_is_initial_device();

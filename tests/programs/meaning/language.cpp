@@ -156,7 +156,71 @@ int base(int a, int b = usual, Text = {});
 int base(int a, int b, Text) { return a + b; }
 }
 
+using Place = std::source_location;
+struct Placed {
+  const char *name;
+  Placed(Place place = Place::current()) : name(place.function_name()) {}
+};
+struct Record {
+  int given, left_out;
+  Place place = Place::current();
+};
+static const char *inner_name(Place place = Place::current()) { return place.function_name(); }
+static const char *outer_name(const char *name = inner_name()) { return name; }
+#pragma omp declare variant(inner_name) match(construct = {parallel})
+static const char *with_variant(Place = Place::current()) { return ""; }
+
+static void unwritten_locations() {
+  const char *own = inner_name();
+#pragma omp parallel num_threads(1)
+  {
+    Placed *made = new Placed;
+    Record record{3, };
+    CHECK(!strcmp(made->name, own) && !strcmp(outer_name(), own) && !strcmp(with_variant(), own));
+    CHECK(!strcmp(record.place.function_name(), own) && record.given == 3 && record.left_out == 0);
+    delete made;
+  }
+}
+
+struct Five {
+  operator int() const { return 5; }
+};
+
+template <class T> static int steps(T first, T end) {
+  int count = 0;
+  const int one = 1;
+#pragma omp declare reduction(add : int : omp_out += omp_in) initializer(omp_priv(0))
+#pragma omp target parallel for reduction(add : count) collapse(one)
+  for (T i = first; i != end; i++) count++;
+  return count;
+}
+#pragma omp declare reduction(add : Text : omp_out.size += omp_in.size)
+
+static void unusual_heads() {
+  CHECK(steps<unsigned char>(250, 4) == 10 && steps(-2u, 2u) == 4 && steps(-3, 2) == 5);
+  int cells[4] = {}, count = 0;
+  const void *end = cells + 4;
+#pragma omp parallel for
+  for (int *cell = cells; cell < end; cell++) {
+#pragma omp atomic write
+    *cell = {7};
+  }
+#pragma omp parallel for collapse(2) reduction(+ : count)
+  for (int i = 0; i < Five(); i++) {
+    int two = [] {
+      int k = 0;
+      for (;; k++)
+        if (k == 2) break;
+      return k;
+    }();
+    for (int j = 0; j < 3; j++) count += two;
+  }
+  CHECK(cells[3] == 7 && count == 30);
+}
+
 int main() {
+  unwritten_locations();
+  unusual_heads();
   declared_types();
   CHECK_EQUAL(constants<short>(), 18);
   locations();

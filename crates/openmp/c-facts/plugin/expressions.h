@@ -36,8 +36,17 @@ inline const ValueDecl *namedVariable(const Expr *expression) {
     return isThis(object) || isa<DeclRefExpr>(object) ? member->getMemberDecl() : nullptr;
   }
   const auto *field = dyn_cast<FieldDecl>(member->getMemberDecl());
-  return field && field->getIdentifier() && !field->isBitField() && isThis(object) ? field
-                                                                                   : nullptr;
+  return field && field->getIdentifier() && isThis(object) ? field : nullptr;
+}
+
+inline const Expr *asWritten(const Expr *expression) {
+  const Expr *inner = expression->IgnoreUnlessSpelledInSource()->IgnoreParens();
+  // The braces of `x = {1}` group, as parentheses do. In a template they have no type.
+  const auto *list = dyn_cast<InitListExpr>(inner);
+  if (list && list->getNumInits() == 1 &&
+      (list->getType()->isScalarType() || list->getType()->isVoidType()))
+    inner = list->getInit(0);
+  return inner == expression ? inner : asWritten(inner);
 }
 
 class Expressions {
@@ -62,9 +71,15 @@ public:
         {"operator", node.symbol},
         {"tokens", text.range(written->getSourceRange())},
         {"operands", variable ? Array() : std::move(operands)},
-        {"variable", variable ? Value(variables.number(variable)) : nullptr},
+        {"variable", variable ? Value(variables.number(variable, written)) : nullptr},
         {"value", valueOf(written)},
         {"shape", shapeOf(type)},
+        {"sort", sortOf(context, type)},
+        {"type_name", type->isEnumeralType() || type->isVoidPointerType()
+                          ? string(type.getCanonicalType().getUnqualifiedType().getAsString())
+                          : ""},
+        {"is_object", written->isGLValue() && type->isObjectType()},
+        {"is_const", type.isConstQualified()},
         {"is_bit_field", written->refersToBitField()},
         {"identity", identity.ComputeHash()},
     });
@@ -84,11 +99,6 @@ private:
   const ASTContext &context;
   const Text &text;
   Variables &variables;
-
-  static const Expr *asWritten(const Expr *expression) {
-    const Expr *inner = expression->IgnoreUnlessSpelledInSource()->IgnoreParens();
-    return inner == expression ? inner : asWritten(inner);
-  }
 
   Value valueOf(const Expr *expression) const {
     Expr::EvalResult result;
@@ -134,7 +144,7 @@ private:
     }
     const auto *name = dyn_cast<DeclRefExpr>(expression);
     const bool isConstant =
-        isa<IntegerLiteral, FloatingLiteral, CharacterLiteral, CXXBoolLiteralExpr,
+        isa<IntegerLiteral, FloatingLiteral, CharacterLiteral, CXXBoolLiteralExpr, GNUNullExpr,
             UnaryExprOrTypeTraitExpr, SizeOfPackExpr>(expression) ||
         (name && isa<EnumConstantDecl, NonTypeTemplateParmDecl>(name->getDecl()));
     if (isa<DependentScopeDeclRefExpr>(expression)) return {"DependentName", "", {}};

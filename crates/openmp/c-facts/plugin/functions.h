@@ -3,6 +3,8 @@
 
 #include "variables.h"
 
+#include <llvm/Support/SaveAndRestore.h>
+
 namespace warpline {
 
 // The declaration that the text holds for a function, which may be an instance of it.
@@ -117,21 +119,52 @@ public:
   explicit FullNames(const ASTContext &context) : context(context) {}
 
   void print(const Expr *expression, raw_ostream &out) {
-    const auto *argument = dyn_cast<CXXDefaultArgExpr>(expression);
-    (argument ? argument->getExpr() : expression)
-        ->printPretty(out, this, codePolicy(context), 0, " ", &context);
+    if (const auto *argument = dyn_cast<CXXDefaultArgExpr>(expression))
+      expression = argument->getExpr();
+    if (const auto *member = dyn_cast<CXXDefaultInitExpr>(expression))
+      expression = member->getExpr();
+    expression->printPretty(out, this, codePolicy(context), 0, " ", &context);
   }
 
 private:
   const ASTContext &context;
+  bool isInName = false;
+
+  // Whether it is a constant for its function's name or place, and no more.
+  static bool isName(const Stmt *statement) {
+    const auto *call = dyn_cast<CallExpr>(statement);
+    const auto *method = call ? dyn_cast_or_null<CXXMethodDecl>(call->getCalleeDecl()) : nullptr;
+    const bool isCurrent = method && method->getParent()->getName() == "source_location" &&
+                           method->isStatic();
+    return (isCurrent || isa<SourceLocExpr>(statement)) && namesItsFunction(statement);
+  }
+
+  template <class Call> void printArguments(const Call *call, raw_ostream &out) {
+    out << '(';
+    llvm::interleaveComma(call->arguments(), out, [&](const Expr *each) { print(each, out); });
+    out << ')';
+  }
 
   bool handledStmt(Stmt *statement, raw_ostream &out) override {
-    // A constructor's own defaults are shown if one of them names the caller.
+    if (!isInName && isName(statement)) {
+      const llvm::SaveAndRestore saved(isInName, true);
+      out << '\1';
+      print(cast<Expr>(statement), out);
+      out << '\1';
+      return true;
+    }
+    // The defaults of an inner call are shown if one of them names the caller.
+    if (const auto *call = dyn_cast<CallExpr>(statement);
+        call && !isInName && !isa<CXXOperatorCallExpr>(call) &&
+        llvm::any_of(call->arguments(), isDefaultThatNamesFunction)) {
+      print(call->getCallee(), out);
+      printArguments(call, out);
+      return true;
+    }
     if (const auto *made = dyn_cast<CXXConstructExpr>(statement);
         made && llvm::any_of(made->arguments(), isDefaultThatNamesFunction)) {
-      out << " ::" << typeCode(context, made) << '(';
-      llvm::interleaveComma(made->arguments(), out, [&](const Expr *each) { print(each, out); });
-      out << ')';
+      out << " ::" << typeCode(context, made);
+      printArguments(made, out);
       return true;
     }
     const auto *name = dyn_cast<DeclRefExpr>(statement);
@@ -155,11 +188,40 @@ private:
   }
 };
 
-inline Value describeDefault(const ASTContext &context, const CXXDefaultArgExpr *argument) {
+// `argument` may also be what an aggregate's initialiser leaves out.
+inline Value describeDefault(const ASTContext &context, const Expr *argument) {
   std::string code;
   llvm::raw_string_ostream out(code);
-  FullNames(context).print(argument, out);
-  return Object{{"code", string(code)}, {"names_function", namesItsFunction(argument)}};
+  if (isa<CXXDefaultArgExpr, CXXDefaultInitExpr>(argument)) {
+    FullNames(context).print(argument, out);
+  } else {
+    out << "{}";
+  }
+  Array parts;
+  for (const StringRef part : llvm::split(code, '\1')) parts.push_back(string(part));
+  return Object{{"parts", std::move(parts)},
+                {"names_function", namesItsFunction(argument) || hidesFunctionName(argument)}};
+}
+
+inline bool usesThis(const Stmt *statement) {
+  if (const auto *member = dyn_cast_or_null<CXXDefaultInitExpr>(statement))
+    return usesThis(member->getExpr());
+  return statement &&
+         (isa<CXXThisExpr>(statement) || llvm::any_of(statement->children(), usesThis));
+}
+
+// How many members an aggregate's initialiser gives, if the others could be written after them.
+inline std::optional<unsigned> givenMembers(const InitListExpr *list) {
+  const InitListExpr *written = list->getSyntacticForm() ? list->getSyntacticForm() : list;
+  const auto isDefault = [](const Expr *each) { return isa<CXXDefaultInitExpr>(each); };
+  const auto isElided = [](const Expr *each) {
+    return isa<InitListExpr>(each) && !cast<InitListExpr>(each)->isExplicit();
+  };
+  const ArrayRef<Expr *> given = list->inits().take_front(written->getNumInits());
+  const bool canGoOn = list->getType()->isStructureOrClassType() && !written->hasDesignatedInit() &&
+                       llvm::none_of(given, isElided) && llvm::none_of(given, isDefault) &&
+                       llvm::none_of(list->inits().drop_front(given.size()), usesThis);
+  return canGoOn ? std::optional<unsigned>(given.size()) : std::nullopt;
 }
 
 } // namespace warpline

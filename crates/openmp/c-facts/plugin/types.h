@@ -18,6 +18,24 @@ inline const char *shapeOf(QualType type) {
   return isPlain ? "Integer" : "OtherScalar";
 }
 
+// See `Sort` in `src/variable.rs`.
+inline const char *sortOf(const ASTContext &context, QualType whole) {
+  const QualType type = context.getBaseElementType(whole).getAtomicUnqualifiedType();
+  if (type->isDependentType() || type->isUndeducedType()) return "Dependent";
+  if (type->isIntegralOrUnscopedEnumerationType())
+    return context.getIntWidth(type) > 64 ? "WideInteger" : "Integer";
+  if (type->isRealFloatingType()) return "Floating";
+  if (type->isAnyComplexType()) return "Complex";
+  if (type->isPointerType()) return "Pointer";
+  const RecordDecl *record = type->getAsRecordDecl();
+  if (!record) return "Other";
+  // An instance of a template is completed when some use needs that.
+  const auto *instance = dyn_cast<CXXRecordDecl>(record);
+  const bool isInstance = instance && (isa<ClassTemplateSpecializationDecl>(instance) ||
+                                       instance->getInstantiatedFromMemberClass());
+  return record->getDefinition() || isInstance ? "Record" : "Incomplete";
+}
+
 // What a pointer points to or an array holds, or null.
 inline QualType innerType(const ASTContext &context, QualType type) {
   if (const ArrayType *array = context.getAsArrayType(type)) return array->getElementType();

@@ -5,6 +5,8 @@
 
 #include <clang/AST/ExprCXX.h>
 
+#include <map>
+
 namespace warpline {
 
 // How the unit itself can write a type or an expression, in any scope.
@@ -46,8 +48,10 @@ public:
   // The locals that a lambda's list of captures names.
   llvm::DenseSet<const Decl *> captured;
 
-  int64_t number(const ValueDecl *declaration) {
-    auto [entry, isNew] = numbers.try_emplace(declaration->getCanonicalDecl(), declarations.size());
+  // A base class may occur twice, and then the `use` tells `Left::x` from `Right::x`.
+  int64_t number(const ValueDecl *declaration, const Expr *use = nullptr) {
+    const Key key{declaration->getCanonicalDecl(), wayTo(use)};
+    auto [entry, isNew] = numbers.try_emplace(key, declarations.size());
     if (isNew) declarations.push_back(declaration);
     // `extern int a[];` may be completed later.
     if (declarations[entry->second]->getType()->isIncompleteArrayType())
@@ -64,7 +68,7 @@ public:
 
   Value classNumber(const RecordDecl *record) {
     if (!record) return nullptr;
-    auto [entry, isNew] = numbers.try_emplace(record->getCanonicalDecl(), classes.size());
+    auto [entry, isNew] = numbers.try_emplace({record->getCanonicalDecl(), {}}, classes.size());
     if (isNew) classes.push_back(record);
     return entry->second;
   }
@@ -96,9 +100,26 @@ public:
 private:
   const ASTContext &context;
   const Text &text;
-  llvm::DenseMap<const Decl *, int64_t> numbers;
+  using Way = std::vector<const CXXBaseSpecifier *>;
+  using Key = std::pair<const Decl *, Way>;
+  std::map<Key, int64_t> numbers;
   std::vector<const ValueDecl *> declarations;
   std::vector<const RecordDecl *> classes;
+
+  // The bases through which a data member is reached, from its own class to the first virtual one.
+  static Way wayTo(const Expr *use) {
+    const auto *member = dyn_cast_or_null<MemberExpr>(use);
+    Way way;
+    if (!member || !isa<FieldDecl>(member->getMemberDecl())) return way;
+    for (const auto *cast = dyn_cast<CastExpr>(member->getBase()); cast;
+         cast = dyn_cast<CastExpr>(cast->getSubExpr())) {
+      for (const CXXBaseSpecifier *base : llvm::reverse(cast->path())) {
+        if (base->isVirtual()) return way;
+        way.push_back(base);
+      }
+    }
+    return way;
+  }
 
   void addFields(const RecordDecl *record, Array &fields) {
     if (record->isUnion() || !record->getDefinition()) return;
@@ -146,7 +167,9 @@ private:
 
   Value describe(const ValueDecl *declaration) {
     const auto *variable = dyn_cast<VarDecl>(declaration);
+    const auto *field = dyn_cast<FieldDecl>(declaration);
     const auto *binding = dyn_cast<BindingDecl>(declaration);
+    const Expr *bound = binding ? binding->getBinding() : nullptr;
     const VarDecl *owner =
         binding ? dyn_cast_or_null<VarDecl>(binding->getDecomposedDecl()) : variable;
     const QualType declared =
@@ -170,11 +193,10 @@ private:
         {"declared_at", text.place(first->getLocation())},
         {"declaration",
          text.range(statement ? statement->getSourceRange() : first->getSourceRange())},
-        {"storage", isa<FieldDecl>(declaration) ? "Member"
-                    : isStatic                  ? "Static"
-                                                : "Automatic"},
+        {"storage", field ? "Member" : isStatic ? "Static" : "Automatic"},
         {"shapes", shapesOf(context, type)},
         {"lengths", std::move(lengths)},
+        {"sort", sortOf(context, type)},
         {"built_in_type",
          isBuiltIn
              ? string(type.getCanonicalType().getUnqualifiedType().getAsString(codePolicy(context)))
@@ -184,6 +206,8 @@ private:
         {"is_reference", declared.getNonPackExpansionType()->isReferenceType()},
         {"is_function", type->isFunctionType()},
         {"is_binding", binding != nullptr},
+        {"is_bit_field", field ? field->isBitField() : bound && bound->refersToBitField()},
+        {"is_register", variable && variable->getStorageClass() == SC_Register},
         {"is_deduced", declared->getContainedDeducedType() != nullptr},
         {"is_const", context.getBaseElementType(type).isConstQualified()},
         {"is_restrict", type.isRestrictQualified()},

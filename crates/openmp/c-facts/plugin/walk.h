@@ -96,12 +96,11 @@ public:
   bool VisitVarDecl(const VarDecl *variable) override {
     if (around.function >= 0 && !isInstance) variables.number(variable);
     if (variable->hasGlobalStorage() && question.wantsGlobals) {
-      const DeclStmt *statement = variables.statements.lookup(variable);
       note(
           "globals",
           Object{
               {"variable", variables.number(variable)},
-              {"start", text.place(statement ? statement->getBeginLoc() : variable->getBeginLoc())},
+              {"start", text.place(variable->getInnerLocStart())},
               {"token", text.place(variable->getLocation())},
               {"qualified_name", around.function < 0 ? qualifiedName(variable) : std::nullopt},
               {"is_of_template", variable->getDeclContext()->isRecord() &&
@@ -114,9 +113,11 @@ public:
 
   bool VisitEnumConstantDecl(const EnumConstantDecl *constant) override {
     const Expr *value = constant->getInitExpr();
-    if (isAsked(constant) && value && !value->isValueDependent()) {
-      note("named_constants",
-           Array{string(constant->getName()), constant->getInitVal().tryExtValue()});
+    // In a template, Clang gives no enumerator its value.
+    if (Expr::EvalResult result; isAsked(constant) && value && !value->isValueDependent() &&
+                                 value->EvaluateAsInt(result, context)) {
+      add(isInstance ? "instance_constants" : "named_constants",
+          Array{string(constant->getName()), result.Val.getInt().tryExtValue()});
     }
     return true;
   }
@@ -188,6 +189,8 @@ private:
   int64_t instanceCount = 0;
   // What the expressions around them do with those that are still to be visited.
   llvm::DenseMap<const Expr *, Use> uses;
+  // The `new` that each of these constructors belongs to.
+  llvm::DenseMap<const Expr *, SourceRange> allocations;
 
   void add(StringRef list, Value fact) {
     facts.try_emplace(list.str(), Array()).first->second.getAsArray()->push_back(std::move(fact));
@@ -240,6 +243,7 @@ private:
                         {"tokens", range},
                         {"deduced_copies", std::move(copies)},
                         {"copies_by_default", isDeduced && lambda->getCaptureDefault() == LCD_ByCopy},
+                        {"refers_by_default", lambda->getCaptureDefault() == LCD_ByRef},
                         {"implies_this", llvm::any_of(lambda->implicit_captures(), isThis)},
                     });
     around.isTemplate |= lambda->isGenericLambda();
@@ -359,7 +363,7 @@ private:
     add(isInstance || isIndirect ? "instance_references" : "references",
         Object{
             {"tokens", text.range(range)},
-            {"variable", variable ? Value(variables.number(variable)) : nullptr},
+            {"variable", variable ? Value(variables.number(variable, expression)) : nullptr},
             {"spelling", string(text.spelling(range, context.getLangOpts()))},
             {"usage", around.isUnevaluated ? "Unevaluated"
                       : isDeclaredType     ? "Escapes"
@@ -374,7 +378,8 @@ private:
   }
 
   void callee(const Expr *expression, SourceLocation name, const Decl *declaration) {
-    if (!question.wantsFunctions) return;
+    // An implicit conversion has no name in the text.
+    if (!question.wantsFunctions || name.isInvalid()) return;
     const auto *function = dyn_cast_or_null<FunctionDecl>(declaration);
     const SourceLocation start =
         expression->getBeginLoc().isValid() ? expression->getBeginLoc() : name;
@@ -406,9 +411,9 @@ private:
     if (!variable && isa<VarDecl>(declaration)) reference(member, declaration, false, true);
     if (!variable) return true;
     reference(member, variable, isThis(object));
-    // The members of an anonymous union overlap, so they can only be had with the whole object.
+    // Bit-fields and the members of an anonymous union can only be had with the whole object.
     const auto *field = dyn_cast<FieldDecl>(variable);
-    if (field && field->getParent()->isAnonymousStructOrUnion())
+    if (field && (field->isBitField() || field->getParent()->isAnonymousStructOrUnion()))
       add("uses_of_this", text.place(member->getMemberLoc()));
     return false;
   }
@@ -437,7 +442,8 @@ private:
       return !isOfThis;
     } else if (const auto *access = dyn_cast<CXXDependentScopeMemberExpr>(expression)) {
       const bool isOfThis = access->isImplicitAccess() || isThis(access->getBase());
-      if (isOfThis || isa<DeclRefExpr>(access->getBase())) reference(access, nullptr, isOfThis);
+      if (isOfThis || isa<DeclRefExpr>(access->getBase()->IgnoreImpCasts()))
+        reference(access, nullptr, isOfThis);
       callee(access, access->getMemberLoc(), nullptr);
       return !isOfThis;
     } else if (isa<CXXThisExpr>(expression)) {
@@ -461,22 +467,44 @@ private:
       add("hidden_function_names", text.place(call->getBeginLoc()));
       return;
     }
+    const auto made = allocations.find(call);
+    if (isConversion) {
+      noteDefaults(arguments[0]->getSourceRange(),
+                   Object{{"Conversion", string(typeCode(context, call))}}, 1, left);
+    } else if (isCall) {
+      noteDefaults({call->getBeginLoc(), close}, "Call", first - arguments.begin(), left);
+    } else if (made != allocations.end()) {
+      noteDefaults(made->second, "Allocation", 0, left);
+    } else {
+      noteDefaults(call->getSourceRange(), "Declaration", 0, left);
+    }
+  }
+
+  void noteDefaults(SourceRange range, Value form, int64_t given, ArrayRef<const Expr *> left) {
     Array described;
-    for (const Expr *argument : left)
-      described.push_back(describeDefault(context, cast<CXXDefaultArgExpr>(argument)));
-    const SourceRange range = isConversion ? arguments[0]->getSourceRange()
-                              : isCall     ? SourceRange(call->getBeginLoc(), close)
-                                           : call->getSourceRange();
-    add("defaults",
-        Object{
-            {"start", text.place(range.getBegin())},
-            {"close", text.place(range.getEnd())},
-            {"spelling", string(text.spelling(range, context.getLangOpts()))},
-            {"form", isConversion ? Value(Object{{"Conversion", string(typeCode(context, call))}})
-                                  : Value(isCall ? "Call" : "Declaration")},
-            {"given", first - arguments.begin()},
-            {"arguments", std::move(described)},
-        });
+    for (const Expr *argument : left) described.push_back(describeDefault(context, argument));
+    add("defaults", Object{
+                        {"start", text.place(range.getBegin())},
+                        {"close", text.place(range.getEnd())},
+                        {"spelling", string(text.spelling(range, context.getLangOpts()))},
+                        {"form", std::move(form)},
+                        {"given", given},
+                        {"arguments", std::move(described)},
+                    });
+  }
+
+  // For an initialiser that leaves out a member whose default names its function.
+  void aggregate(const InitListExpr *list) {
+    if (!list->isSemanticForm()) list = list->getSemanticForm();
+    const std::optional<unsigned> given = givenMembers(list);
+    if (!given) {
+      add("hidden_function_names", text.place(list->getBeginLoc()));
+      return;
+    }
+    const std::optional<Token> before = Lexer::findPreviousToken(
+        list->getRBraceLoc(), context.getSourceManager(), context.getLangOpts(), false);
+    noteDefaults(list->getSourceRange(), "Call", before && before->is(tok::comma) ? 0 : *given,
+                 list->inits().drop_front(*given));
   }
 
   // Returns whether to visit the operands.
@@ -500,13 +528,15 @@ private:
       note("function_names",
            Array{text.range(range), string(text.spelling(range, context.getLangOpts()))});
     } else if (isa<InitListExpr>(expression) && hidesFunctionName(expression)) {
-      add("hidden_function_names", text.place(expression->getBeginLoc()));
+      aggregate(cast<InitListExpr>(expression));
+    } else if (const auto *made = dyn_cast<CXXNewExpr>(expression); made && !made->isArray()) {
+      allocations[made->getConstructExpr()] = made->getSourceRange();
     } else if (const auto *call = dyn_cast<CallExpr>(expression)) {
       defaults(call, {call->getArgs(), call->getNumArgs()}, call->getRParenLoc());
     } else if (const auto *call = dyn_cast<CXXConstructExpr>(expression)) {
       defaults(call, {call->getArgs(), call->getNumArgs()}, call->getParenOrBraceRange().getEnd());
     } else if (const auto *cast = dyn_cast<CStyleCastExpr>(expression);
-               cast && cast->getType()->isVoidType() && !isInstance) {
+               cast && cast->getType()->isVoidType()) {
       const Range range = text.range(cast->getSourceRange());
       if (range.end == range.start + 1) {
         const Expr *operand = cast->getSubExprAsWritten();
@@ -584,9 +614,10 @@ private:
     if (isa<ReturnStmt, CoreturnStmt>(statement)) jump(around.function);
     if (const auto *go = dyn_cast<GotoStmt>(statement))
       jump(text.place(go->getLabel()->getLocation()));
-    if (const auto *result = dyn_cast<ReturnStmt>(statement);
-        result && around.returnsDeclaredType) {
-      use(result->getRetValue(), "DeclaredType", true);
+    if (const auto *result = dyn_cast<ReturnStmt>(statement); result && result->getRetValue()) {
+      if (around.returnsDeclaredType) use(result->getRetValue(), "DeclaredType", true);
+      if (const auto *name = dyn_cast<DeclRefExpr>(asWritten(result->getRetValue())))
+        note("returned_names", text.place(name->getLocation()));
     }
     if (const auto *list = dyn_cast<DeclStmt>(statement)) declarations(list, range);
     if (isa<CompoundStmt>(statement) && range.end == range.start + 1 &&

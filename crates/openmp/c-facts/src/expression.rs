@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::{Shape, Tokens, VariableId};
+use crate::{Shape, Sort, Tokens, VariableId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 pub struct ExpressionId(pub usize);
@@ -38,6 +38,12 @@ pub struct Expression {
     /// If it is an integer that is known, in every instance.
     pub value: Option<i64>,
     pub shape: Shape,
+    pub sort: Sort,
+    /// That of an enumeration or of `void *`, without qualifiers. For other types it is empty.
+    pub type_name: String,
+    /// It names an object, and no function or mere value.
+    pub is_object: bool,
+    pub is_const: bool,
     pub is_bit_field: bool,
     /// Two expressions that mean the same have the same.
     pub identity: u32,

@@ -44,6 +44,8 @@ pub struct Lambda {
     pub deduced_copies: Vec<(VariableId, bool)>,
     /// Whether it does so, and starts with `[=`.
     pub copies_by_default: bool,
+    /// Whether it starts with `[&]` or `[&,`.
+    pub refers_by_default: bool,
     pub implies_this: bool,
 }
 
@@ -51,7 +53,7 @@ pub struct Lambda {
 #[derive(Clone, Debug, Deserialize)]
 pub struct Global {
     pub variable: VariableId,
-    /// The first token of the whole declaration, and that of the name.
+    /// The first of the declaration's specifiers, and the token of the name.
     pub start: usize,
     pub token: usize,
     /// Its name from the global namespace. A static local or a member of a template has none.
@@ -120,6 +122,8 @@ pub struct Facts {
     pub anonymous_members: Vec<AnonymousMember>,
     pub declarations: Vec<Declaration>,
     pub jumps: Vec<Jump>,
+    /// The names that are all of the value of a `return`.
+    pub returned_names: Vec<usize>,
     pub lambdas: Vec<Lambda>,
     /// Each using-directive, with its namespace's full name.
     pub used_namespaces: Vec<(usize, String)>,
@@ -151,6 +155,7 @@ pub struct Facts {
     formulas: Vec<(usize, ExpressionId)>,
     mentions: Vec<Mention>,
     named_constants: Vec<(String, Option<i64>)>,
+    instance_constants: Vec<(String, Option<i64>)>,
     named_classes: Vec<(String, Option<ClassId>)>,
 }
 
@@ -216,6 +221,16 @@ impl Facts {
         self.references_in(&(token..token + 1)).first()
     }
 
+    /// A variable, and what its uses in a range mean in the instances that have them.
+    pub fn instances_in(
+        &self,
+        id: VariableId,
+        tokens: &Tokens,
+    ) -> impl Iterator<Item = &Variable> + use<'_> {
+        let instances = self.uses_of(id, tokens).flat_map(|used| used.instances.iter().copied());
+        [id].into_iter().chain(instances).map(|id| self.variable(id))
+    }
+
     /// The variable that a spelling refers to somewhere in a range.
     pub fn lookup(&self, tokens: &Tokens, spelling: &str) -> Option<VariableId> {
         let mut references = self.references_in(tokens).iter();
@@ -249,11 +264,12 @@ impl Facts {
         found(&self.formulas, token, |&(token, _)| token).map(|&(_, id)| self.expression(id))
     }
 
-    /// The expression with this spelling that is cast to `void` in one place.
-    pub fn mention(&self, token: usize, spelling: &str) -> Option<&Expression> {
+    /// The expression with this spelling that is cast to `void` in one place: as it is written, and then in each
+    /// instance.
+    pub fn mentions(&self, token: usize, spelling: String) -> impl Iterator<Item = &Expression> {
         let later = &self.mentions[self.mentions.partition_point(|each| each.token < token)..];
-        let mut here = later.iter().take_while(|each| each.token == token);
-        here.find(|each| is_spelled(&each.spelling, spelling))
+        let here = later.iter().take_while(move |each| each.token == token);
+        here.filter(move |each| is_spelled(&each.spelling, &spelling))
             .map(|it| self.expression(it.expression))
     }
 
@@ -266,6 +282,11 @@ impl Facts {
     /// The value of an enumerator whose name has the question's prefix, unless it depends on a template.
     pub fn named_constant(&self, name: &str) -> Option<i64> {
         self.named_constants.iter().find(|(own, _)| own == name)?.1
+    }
+
+    /// All the values that it has in the instances of a template.
+    pub fn instance_constants(&self, name: String) -> impl Iterator<Item = i64> {
+        self.instance_constants.iter().filter(move |(own, _)| *own == name).filter_map(|it| it.1)
     }
 
     /// The class of a typedef whose name has the question's prefix.

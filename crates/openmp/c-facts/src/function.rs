@@ -66,11 +66,13 @@ pub enum CallForm {
     Call,
     /// A variable's name, with no initialiser.
     Declaration,
+    /// `new` and a type, with no initialiser.
+    Allocation,
     /// The one argument from which an object of this type is made.
     Conversion(String),
 }
 
-/// The arguments that a call leaves out.
+/// The arguments that a call leaves out, or the members that an aggregate's initialiser does.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Defaults {
     pub start: usize,
@@ -78,15 +80,16 @@ pub struct Defaults {
     pub close: usize,
     pub spelling: String,
     pub form: CallForm,
-    /// How many it gives.
+    /// How many it gives. After a final comma this is 0.
     pub given: usize,
     pub arguments: Vec<DefaultArgument>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct DefaultArgument {
-    /// It means the same in any scope.
-    pub code: String,
+    /// Together they are code that means the same in any scope. Every second one is a constant for the name or
+    /// the place of the calling function.
+    pub parts: Vec<String>,
     /// Its value depends on the calling function, as that of `std::source_location::current()` does.
     pub names_function: bool,
 }

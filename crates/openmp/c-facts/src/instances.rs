@@ -213,6 +213,7 @@ fn learn_from_instances(variables: &mut [Variable], index: usize) {
     let instances = || ids.iter().map(|id| &variables[id.0]);
     let is_constant = !ids.is_empty() && instances().all(|each| each.is_constant);
     let is_reference = instances().any(|each| each.is_reference);
+    let is_bit_field = instances().any(|each| each.is_bit_field);
     let is_function = !ids.is_empty() && instances().all(|each| each.is_function);
     let is_numeric = !ids.is_empty() && instances().all(|each| each.is_numeric);
     let variable = &mut variables[index];
@@ -220,5 +221,6 @@ fn learn_from_instances(variables: &mut [Variable], index: usize) {
     variable.is_function |= is_function;
     variable.is_constant |= is_constant;
     variable.is_reference |= is_reference;
+    variable.is_bit_field |= is_bit_field;
     variable.instances = ids;
 }

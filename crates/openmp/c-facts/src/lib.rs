@@ -21,7 +21,9 @@ pub use function::{
     CallForm, Callee, DefaultArgument, Defaults, Function, FunctionDeclaration, Parameter,
 };
 pub use message::{Level, Message, MessageKind};
-pub use variable::{Class, ClassId, Field, Reference, Shape, Storage, Usage, Variable, VariableId};
+pub use variable::{
+    Class, ClassId, Field, Reference, Shape, Sort, Storage, Usage, Variable, VariableId,
+};
 
 /// A range of places. The caller numbers the places of its text, and all positions are such numbers.
 pub type Tokens = std::ops::Range<usize>;

@@ -39,6 +39,23 @@ impl Shape {
     }
 }
 
+/// What a type, or the element of an array, is to the language's operators.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum Sort {
+    /// Of at most 64 bits. Also `bool`, and an enumeration without a scope.
+    Integer,
+    WideInteger,
+    Floating,
+    Complex,
+    Pointer,
+    Record,
+    /// A class that is never defined.
+    Incomplete,
+    Other,
+    #[default]
+    Dependent,
+}
+
 /// A variable as the text declares it, which in a template stands for one in each instance.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Variable {
@@ -53,6 +70,7 @@ pub struct Variable {
     pub shapes: Vec<Shape>,
     /// The lengths of its leading array dimensions, with 0 for one that is no known constant.
     pub lengths: Vec<u64>,
+    pub sort: Sort,
     /// Its unqualified type, if keywords spell that.
     pub built_in_type: Option<String>,
     pub is_parameter: bool,
@@ -62,6 +80,9 @@ pub struct Variable {
     /// It refers to a function, in every instance.
     pub is_function: bool,
     pub is_binding: bool,
+    /// In any instance.
+    pub is_bit_field: bool,
+    pub is_register: bool,
     /// It is declared with `auto` or the like.
     pub is_deduced: bool,
     pub is_const: bool,

@@ -5,9 +5,9 @@
 
 use warpline_abi::markers::{Declaration, Marker};
 use warpline_abi::outline::Outline;
-use warpline_c_facts::{Shape, Storage, Variable};
-use warpline_omp_plan::{Allocation, Subject};
-use warpline_omp_syntax::{DirectiveKind, Expr};
+use warpline_c_facts::{Storage, Variable};
+use warpline_omp_plan::{Allocated, Allocation, Subject};
+use warpline_omp_syntax::Expr;
 
 use crate::Generator;
 use crate::names::Named;
@@ -54,9 +54,14 @@ impl Generator<'_> {
     }
 
     /// Puts the reservations of all the `allocate` directives ahead of their variables' declarations.
-    pub(crate) fn reserve_for_directives(&mut self, allocated: &[(Subject, Allocation)]) {
-        for (subject @ Subject { variable, .. }, placement) in allocated {
-            self.return_copies_of(&self.named(subject));
+    pub(crate) fn reserve_for_directives(&mut self, allocated: &[Allocated]) {
+        for Allocated { subject, allocation: placement, returns, .. } in allocated {
+            let Named { code, variable, .. } = &self.named(subject);
+            let copy = match self.source.is_cxx() {
+                true => format!("(__typeof__({code}))static_cast<__typeof__({code}) &&>({code})"),
+                false => format!("((void)0, {code})"),
+            };
+            returns.iter().for_each(|&token| self.edit(token..token + 1, &copy));
             if placement.is_reserved(variable, self.source) {
                 let start = variable.declaration.start;
                 let rest =
@@ -65,29 +70,6 @@ impl Generator<'_> {
                     start..start + 1,
                     format!("{} {rest}", self.reservation(variable.declared_at, placement)),
                 );
-            }
-        }
-    }
-
-    /// Keeps Clang from building a local that its function returns in the caller's memory.
-    fn return_copies_of(&mut self, named: &Named) {
-        let (source, Named { code, variable, .. }) = (self.source, named);
-        if !matches!(variable.shape(), Shape::Class | Shape::Dependent) {
-            return;
-        }
-        let copy = match source.is_cxx() {
-            true => format!("(__typeof__({code}))static_cast<__typeof__({code}) &&>({code})"),
-            false => format!("((void)0, {code})"),
-        };
-        let scope = variable.declared_at..source.block_end(variable.declared_at);
-        for used in
-            self.facts.references_in(&scope).iter().filter(|it| Some(it.variable) == named.id)
-        {
-            let is_outside = |&at: &usize| !matches!(source.word(at), "(" | ")");
-            let (before, after) =
-                ((0..used.token()).rfind(is_outside), (used.token() + 1..).find(is_outside));
-            if [before, after].map(|at| source.word(at.unwrap_or(0))) == ["return", ";"] {
-                self.edit(used.token()..used.token() + 1, &copy);
             }
         }
     }
@@ -102,8 +84,7 @@ impl Generator<'_> {
         if let Some(number) = reserved {
             return statement!(self, Outline::Occupy, number, address, alignment, size);
         }
-        let is_in_target = self.constructs().contains(&DirectiveKind::Target);
-        if !placement.may_be_users() || placement.allocator.is_none() && is_in_target {
+        if placement.is_in_place {
             statement!(self, Outline::Align, address, alignment);
             if let Some(allocator) = &placement.allocator {
                 let handle = format!("(unsigned long){}", self.value(allocator));
@@ -143,10 +124,7 @@ impl Generator<'_> {
                 continue;
             }
             let alignment = alignment.map(|alignment| {
-                format!(
-                    "{};",
-                    call!(Outline::Align, self.raw_address(&named.code), self.folded(alignment))
-                )
+                stated!(Outline::Align, self.raw_address(&named.code), self.folded(alignment))
             });
             let placement = allocator.map(|allocator| {
                 self.declaration(

@@ -3,11 +3,12 @@
 //! Constant tests of the types choose one instruction, a compare-and-swap loop, or a lock.
 
 use warpline_c_facts::Expression;
-use warpline_omp_plan::{Captured, Change, Operation};
+use warpline_omp_plan::{Captured, Change, Compared, Operation};
 use warpline_omp_syntax::text::Tokens;
 use warpline_omp_syntax::{AtomicForm, MemoryOrder};
 
 use crate::Generator;
+use crate::names::without_this;
 use crate::types::{either_type, is_floating, is_integer};
 
 /// The value of `__ATOMIC_RELAXED` and its siblings.
@@ -137,9 +138,7 @@ impl Generator<'_> {
             .facts
             .reference_at(location.tokens.start)
             .filter(|used| used.is_of_this && !self.is_shadowed(used.variable))?;
-        let member = used.spelling.split_once("->").or_else(|| used.spelling.split_once('.'));
-        let (member, rest) =
-            (member.map_or(&*used.spelling, |it| it.1), used.tokens.end..location.tokens.end);
+        let (member, rest) = (without_this(&used.spelling), used.tokens.end..location.tokens.end);
         Some(format!("__builtin_addressof(*this)->{member} {}", self.code_for_tokens(rest)))
     }
 
@@ -155,8 +154,7 @@ impl Generator<'_> {
         let (compute, instruction) = match &operation.change {
             Change::None => (String::new(), None),
             Change::Store(stored) => {
-                let operand =
-                    self.define(&type_name, "operand", &format!("({})", value(self, Some(stored))));
+                let operand = self.define(&type_name, "operand", &value(self, Some(stored)));
                 (format!("{new} = {operand};"), None)
             }
             Change::Operate { operator, operand: tokens, is_reversed, is_regrouped } => {
@@ -191,12 +189,13 @@ impl Generator<'_> {
             }
             Change::Compare { relation, operand: compared, value } => {
                 let is_extreme = value.is_none();
-                let mut operand = |tokens: &Tokens| {
-                    let value = format!("((void)0, {})", self.code_for_tokens(tokens.clone()));
-                    match self.source.words(tokens.clone())[..] {
-                        // Only the constant itself converts to a pointer.
-                        [null @ ("__null" | "0")] => self.define(&type_name, "operand", null),
-                        _ => self.define("__auto_type", "operand", &value),
+                let mut operand = |Compared { tokens, is_null }: &Compared| {
+                    let value = self.code_for_tokens(tokens.clone());
+                    match is_null {
+                        true => self.define(&type_name, "operand", &value),
+                        false => {
+                            self.define("__auto_type", "operand", &format!("((void)0, {value})"))
+                        }
                     }
                 };
                 let compared = operand(compared);
@@ -211,11 +210,10 @@ impl Generator<'_> {
                     name.map(|name| (name, value)),
                 )
             }
-            Change::Recompute(value) => {
-                self.rename(&self.source.words(operation.location.tokens.clone()).join(" "), &old);
-                let compute = format!("{new} = {};", self.code_for_tokens(value.clone()));
-                self.renames.pop();
-                (compute, None)
+            Change::Recompute(parts) => {
+                let parts: Vec<_> =
+                    parts.iter().map(|it| self.code_for_tokens(it.clone())).collect();
+                (format!("{new} = {};", parts.join(&format!(" {old} "))), None)
             }
         };
         Parts { type_name, old, new, holds, compute, instruction }

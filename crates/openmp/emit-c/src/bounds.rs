@@ -5,12 +5,12 @@
 
 use warpline_abi::markers::Counter;
 use warpline_c_facts::Shape;
-use warpline_omp_plan::{Counted, CounterPlace, Loop, Term};
+use warpline_omp_plan::{Counted, CounterPlace, CounterType, Loop, Term};
 use warpline_omp_syntax::text::Tokens;
 
 use crate::Generator;
 use crate::nest::{Dimension, Nest};
-use crate::types::{Class, either_type, is_floating, is_in, is_integer, some};
+use crate::types::{either_type, is_floating, is_integer, some};
 
 /// A loop's bounds after they are evaluated. `setup` declares the other three.
 struct Bounds {
@@ -90,7 +90,6 @@ impl Generator<'_> {
         let (source, named, shape) =
             (self.source, self.named(&counted.counter), counted.counter.variable.shape());
         let type_name = self.counter_type(own, counted, &named.code);
-        self.check_counter_type(&type_name, counted.token);
         let mut name = named.variable.name.clone();
         if counted.place == CounterPlace::HeadWithNamesake {
             name = self.fresh("counter");
@@ -100,7 +99,7 @@ impl Generator<'_> {
             type_name,
             is_generic: source.is_cxx() && shape != Shape::Integer,
             is_pointer: shape == Shape::Pointer,
-            may_wrap: shape == Shape::Integer && counted.relation == "!=",
+            may_wrap: counted.may_wrap,
         };
 
         let is_rectangular = counted.walked.is_empty();
@@ -163,7 +162,6 @@ impl Generator<'_> {
             );
             nest.prologue.push(opening);
             nest.state.extend([widest, last.clone()]);
-            nest.has_gaps = true;
         }
         if counted.place == CounterPlace::Between {
             let once = self.fresh("once");
@@ -171,7 +169,7 @@ impl Generator<'_> {
                 own.tokens.clone(),
                 format!("for (int {once} = ({name} = {value}, 1); {once}; {once} = 0)"),
             ));
-            nest.prologue.extend(nest.has_gaps.then(|| "{".to_owned()));
+            nest.prologue.extend((!is_rectangular).then(|| "{".to_owned()));
         } else {
             nest.prologue.push(format!("{{ {} {name} = {value};", kind.type_name));
             nest.outer_counters
@@ -181,52 +179,23 @@ impl Generator<'_> {
         outer.push(this);
     }
 
-    fn check_counter_type(&mut self, type_name: &str, counter: usize) {
-        let (value, span) = (some(type_name), self.source.span(counter..counter + 1));
-        self.out.assertion(
-            span,
-            &format!("!{}", is_floating(&value)),
-            "a loop's counter must be an integer, a pointer or an iterator",
-        );
-        self.out.assertion(
-            span,
-            &format!(
-                "sizeof({type_name}) <= 8 || !{}",
-                is_in(&value, &[Class::Integer, Class::Enumeration, Class::BitInteger])
-            ),
-            "a loop's counter of more than 64 bits is not supported",
-        );
-    }
-
     /// `outside` is code for a counter that is declared before the construct.
     fn counter_type(&mut self, own: &Loop, counted: &Counted, outside: &str) -> String {
-        let (source, variable) = (self.source, &counted.counter.variable);
-        let type_name = match (&variable.built_in_type, counted.place) {
-            (Some(keywords), _) => keywords.clone(),
-            (None, CounterPlace::Outside) => self.unqualified_type(outside),
-            (None, CounterPlace::Between) => "long".to_owned(),
-            _ if variable.is_deduced => {
-                let value = counted.first.start
-                    + usize::from(source.word(counted.first.start) == "=")
-                    ..counted.first.end;
-                let value = self
-                    .after_declarations(own, &self.code_for_tokens(source.unwrapped(value, "{")));
-                if source.is_cxx() {
+        let type_name = match &counted.counter_type {
+            CounterType::Keywords(keywords) => keywords.clone(),
+            CounterType::OfVariable => self.unqualified_type(outside),
+            CounterType::Deduced(value) => {
+                let value = self.after_declarations(own, &self.code_for_tokens(value.clone()));
+                if self.source.is_cxx() {
                     format!("__decay(decltype({value}))")
                 } else {
                     format!("__typeof__(((void)0, {value}))")
                 }
             }
-            _ => {
-                let parts = [
-                    variable.declaration.start..counted.token,
-                    counted.token + 1..counted.first.start,
-                ];
-                let words = parts.map(|part| {
-                    self.code_for_tokens(
-                        part.start + usize::from(source.word(part.start) == "register")..part.end,
-                    )
-                });
+            CounterType::Written(tokens) => {
+                let runs =
+                    tokens.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
+                let words: Vec<_> = runs.map(|run| self.code_for_tokens(run)).collect();
                 let written = format!("__typeof__({})", words.join(" "));
                 match own.declarations[..] {
                     [] => written,
@@ -304,7 +273,7 @@ impl Generator<'_> {
             _ => format!("{step} > 0 ? {} : {}", steps(""), steps("-")),
         };
         let steps = match kind.may_wrap {
-            true => format!("({type_name})-1 < 0 ? ({steps}) : ({type_name})({steps})"),
+            true => format!("({0})-1 < 0 ? ({steps}) : ({0})({steps})", kind.integer()),
             false => steps,
         };
         setup += &format!(
@@ -344,17 +313,27 @@ struct CounterKind {
     /// C++ templates must tell which it is.
     is_generic: bool,
     is_pointer: bool,
-    /// An unsigned counter that is tested with `!=` may pass its type's end. So its marker counter counts
-    /// up from 0 or down from the greatest value.
+    /// If it may pass its type's end, its marker counter counts up from 0 or down from the greatest value.
     may_wrap: bool,
 }
 
 impl CounterKind {
+    /// The counter's type if that is an integer's, and else `long`.
+    fn integer(&self) -> String {
+        let value = some(&self.type_name);
+        either_type(&is_integer(&value), &value, "0l")
+    }
+
     fn first_counter(&self, Bounds { start, step, .. }: &Bounds) -> String {
+        let (own, integer) = (self.own_first(start), self.integer());
+        match self.may_wrap {
+            true => format!("(({integer})-1 < 0 ? {own} : (long)({integer})({step} > 0 ? 0 : -1))"),
+            false => own,
+        }
+    }
+
+    fn own_first(&self, start: &str) -> String {
         match self {
-            Self { may_wrap: true, type_name, .. } => format!(
-                "(long)(({type_name})-1 < 0 ? {start} : ({type_name})({step} > 0 ? 0 : -1))"
-            ),
             Self { is_generic: true, type_name, .. } => {
                 format!("__omp_first({start}, __omp_is_integer<{type_name}>())")
             }
@@ -364,14 +343,16 @@ impl CounterKind {
     }
 
     fn value(&self, bounds: &Bounds, counter: &str) -> String {
-        let start = &bounds.start;
+        let (start, mut counter) = (&bounds.start, counter.to_owned());
+        if self.may_wrap {
+            let moved = format!(
+                "(unsigned long){} + {counter} - {}",
+                self.own_first(start),
+                self.first_counter(bounds)
+            );
+            counter = format!("(({})-1 < 0 ? {counter} : (long)({moved}))", self.integer());
+        }
         match self {
-            Self { may_wrap: true, type_name, .. } => {
-                let first = self.first_counter(bounds);
-                format!(
-                    "({type_name})(({type_name})-1 < 0 ? {counter} : (unsigned long){start} + {counter} - {first})"
-                )
-            }
             Self { is_generic: true, type_name, .. } => {
                 format!("__omp_at({start}, {counter}, __omp_is_integer<{type_name}>())")
             }
@@ -381,8 +362,7 @@ impl CounterKind {
     }
 
     fn counter_type(&self) -> String {
-        let value = some(&self.type_name);
-        let integer = either_type(&is_integer(&value), &value, "0l");
+        let integer = self.integer();
         let [signed32, unsigned32, signed64, unsigned64] =
             [Counter::Signed32, Counter::Unsigned32, Counter::Signed64, Counter::Unsigned64]
                 .map(|each| each as u32);

@@ -18,17 +18,19 @@ pub enum Piece {
     Words(Range<usize>),
 }
 
-pub fn default_arguments<'c>(call: &Call<'c>) -> impl Iterator<Item = &'c str> {
-    call.defaults.into_iter().flat_map(|it| &it.arguments).map(|argument| argument.code.as_str())
-}
-
-fn all_arguments(call: &Call) -> [Piece; 2] {
-    let given = (!call.arguments.is_empty()).then_some("");
-    let rest: Vec<_> = given.into_iter().chain(default_arguments(call)).collect();
-    [Piece::Words(call.arguments.clone()), Piece::Code(rest.join(", "))]
-}
-
 impl Generator<'_> {
+    pub(crate) fn default_arguments(&self, call: &Call) -> Vec<String> {
+        let Some(defaults) = call.defaults else { return Vec::new() };
+        let kept = self.kept_names.defaults.get(&defaults.close).cloned();
+        kept.unwrap_or_else(|| defaults.arguments.iter().map(|it| it.parts.concat()).collect())
+    }
+
+    fn all_arguments(&self, call: &Call) -> [Piece; 2] {
+        let given = (!call.arguments.is_empty()).then(String::new);
+        let rest: Vec<_> = given.into_iter().chain(self.default_arguments(call)).collect();
+        [Piece::Words(call.arguments.clone()), Piece::Code(rest.join(", "))]
+    }
+
     pub(crate) fn selector_code(&self, condition: &Condition, asking: Asking) -> String {
         condition_code(condition, asking, &|value| {
             format!("({})", self.code_without_variants(&value.text))
@@ -64,6 +66,8 @@ impl Generator<'_> {
             choices.iter().map(|it| (self.choice_code(it, call, dispatch), it)).collect();
         let code = |text: &str| Piece::Code(text.to_owned());
         let open = call.arguments.start - 1;
+        let has_kept_name =
+            call.defaults.is_some_and(|it| self.kept_names.defaults.contains_key(&it.close));
         let mut pieces = vec![code("(")];
         if let Some(doubt) = call.doubt.as_ref().filter(|_| !choices.is_empty()) {
             pieces.push(Piece::Code(format!("({{ _Static_assert(0, {}); }}),", quoted(doubt))));
@@ -78,7 +82,7 @@ impl Generator<'_> {
             // The chooser has the defaults that stand in the declaration that it follows.
             let mut left_out =
                 base.parameters.iter().skip(call.defaults.map_or(usize::MAX, |it| it.given));
-            let has_defaults = left_out.all(|it| it.has_default);
+            let has_defaults = !has_kept_name && left_out.all(|it| it.has_default);
             let comma = if call.arguments.is_empty() && has_defaults { "" } else { "," };
             pieces.extend(self.name_of_chooser(call, base));
             pieces.extend([
@@ -86,7 +90,7 @@ impl Generator<'_> {
                 Piece::Code(format!("({order}{comma}")),
             ]);
             pieces.extend(
-                all_arguments(call)
+                self.all_arguments(call)
                     .into_iter()
                     .take(if has_defaults { 1 } else { 2 })
                     .chain([code("))")]),
@@ -103,12 +107,14 @@ impl Generator<'_> {
             pieces.extend([Piece::Words(call.name_at + 1..open), code("(")]);
             match dispatch {
                 Some(dispatch) => pieces.extend(self.dispatched_arguments(dispatch, call, variant)),
-                None => pieces.extend(all_arguments(call)),
+                None => pieces.extend(self.all_arguments(call)),
             }
             pieces.push(code(") :"));
         }
-        let arguments = Piece::Words(call.arguments.clone());
-        pieces.extend([Piece::Words(call.start..open), code("("), arguments, code("))")]);
+        let arguments =
+            self.all_arguments(call).into_iter().take(if has_kept_name { 2 } else { 1 });
+        pieces.extend([Piece::Words(call.start..open), code("(")].into_iter().chain(arguments));
+        pieces.push(code("))"));
         pieces
     }
 }

@@ -3,8 +3,7 @@
 //! Each declaration gets names of its own. `lookup` finds them from a use.
 
 use warpline_abi::outline::{Outline, Role};
-use warpline_omp_plan::{Callback, MapClause, clause};
-use warpline_omp_syntax::lexer::Lexer;
+use warpline_omp_plan::{Callback, MapClause, Offer, clause};
 use warpline_omp_syntax::{Argument, ClauseKind, DirectiveKind, Expr};
 
 use crate::Generator;
@@ -91,26 +90,26 @@ impl Generator<'_> {
         self.rename(&format!("decltype({name})"), type_name);
     }
 
-    pub(crate) fn declare_callback(&mut self, number: Option<usize>, maps: &[MapClause]) {
+    pub(crate) fn declare_callback(&mut self, offers: &[Offer], maps: &[MapClause]) {
         let directive = &self.site.directive;
         match &directive.argument {
             Argument::Mapper { type_name, variable, .. } => {
-                self.declare_mapper(type_name, variable, maps, number)
+                self.declare_mapper(type_name, variable, maps, offers)
             }
-            Argument::Operator { types, .. }
+            Argument::Operator { types, steps, .. }
                 if directive.kind() == DirectiveKind::DeclareInduction =>
             {
-                self.declare_induction(types)
+                self.declare_induction(types, steps)
             }
-            Argument::Operator { types, .. } => self.declare_reduction(types, number),
+            Argument::Operator { types, .. } => self.declare_reduction(types, offers),
             _ => unreachable!("each of the three has its argument"),
         }
     }
 
-    fn declare_reduction(&mut self, types: &[Expr], number: Option<usize>) {
+    fn declare_reduction(&mut self, types: &[Expr], offers: &[Offer]) {
         let clauses = &self.site.directive.clauses;
-        let combiner = clause!(clauses, ClauseKind::Combiner { expression } => expression);
-        let initializer = clause!(clauses, ClauseKind::Initializer { expression } => expression);
+        let combiner = clause!(clauses, Combiner.expression);
+        let initializer = clause!(clauses, ClauseKind::Initializer { expression, value } => (expression, value.as_ref()));
         for (index, type_name) in types.iter().enumerate() {
             let alias = type_alias(self.site.tokens.start, index);
             code!(self, "typedef __typeof__({}) {alias};", self.code_for(&type_name.text));
@@ -127,33 +126,31 @@ impl Generator<'_> {
             let [combine, initialize] =
                 [COMBINE, INITIALIZE].map(|it| function_name(self.site.tokens.start, index, it));
             let found = format!("__omp_reducer<{alias}, {combine}, {initialize}>");
-            self.offer_by_type(number, type_name, &alias, &found);
+            self.offer_by_type(offers.get(index), &alias, &found);
         }
     }
 
-    fn initialize(&mut self, type_name: &str, storage: &str, initializer: Option<&Expr>) {
-        let text = initializer.map_or("", |initializer| &initializer.text);
-        let mut words = Lexer::new(text);
-        let declares = words.next().is_some_and(|first| first.text(text) == "omp_priv");
-        let rest = words.next().filter(|_| declares).map(|second| &text[second.start as usize..]);
-        let value =
-            rest.map(|rest| (rest.starts_with('='), self.code_for(rest.trim_start_matches('='))));
+    /// The `initializer` clause has a statement, and a value if that declares `omp_priv`.
+    fn initialize(
+        &mut self,
+        type_name: &str,
+        storage: &str,
+        initializer: Option<(&Expr, Option<&Expr>)>,
+    ) {
+        let value = initializer.and_then(|it| it.1).map(|value| self.code_for(&value.text));
         match (self.source.is_cxx(), &value) {
-            (true, Some((true, value))) if !value.starts_with('{') => {
-                code!(self, "::new (__omp_place(), {storage}) {type_name}({value});");
-            }
-            (true, Some((_, value))) => {
+            (true, Some(value)) => {
                 code!(self, "::new (__omp_place(), {storage}) {type_name} {value};")
             }
             (true, None) => code!(self, "::new (__omp_place(), {storage}) {type_name}();"),
-            (false, Some((_, value))) => {
+            (false, Some(value)) => {
                 let initial = self.define(type_name, "initial", value);
                 code!(self, "__builtin_memcpy({storage}, &{initial}, sizeof {initial});");
             }
             (false, None) => code!(self, "__builtin_memset({storage}, 0, sizeof({type_name}));"),
         }
-        if value.is_none() {
-            code!(self, "{};", self.code_for(text));
+        if let Some((call, None)) = initializer {
+            code!(self, "{};", self.code_for(&call.text));
         }
     }
 
@@ -162,7 +159,7 @@ impl Generator<'_> {
         type_name: &Expr,
         variable: &Expr,
         maps: &[MapClause],
-        number: Option<usize>,
+        offers: &[Offer],
     ) {
         let alias = type_alias(self.site.tokens.start, 0);
         code!(self, "typedef __typeof__({}) {alias};", self.code_for(&type_name.text));
@@ -176,6 +173,6 @@ impl Generator<'_> {
         });
         let found =
             format!("__omp_mapper<{alias}, {}>", function_name(self.site.tokens.start, 0, MAP));
-        self.offer_by_type(number, type_name, &alias, &found);
+        self.offer_by_type(offers.first(), &alias, &found);
     }
 }

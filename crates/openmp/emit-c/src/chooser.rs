@@ -1,11 +1,9 @@
 //! Writes a [`Chooser`], as a changed copy of its base function's head with a body that forwards.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use warpline_c_facts::{FunctionDeclaration, Parameter};
 use warpline_omp_plan::{Chooser, Condition, RADIX, Variant};
-use warpline_omp_syntax::lexer::words_of;
-use warpline_omp_syntax::text::Tokens;
 
 use crate::Generator;
 use crate::conditions::Asking;
@@ -25,7 +23,7 @@ fn parameter_name(parameter: &Parameter) -> String {
 
 /// The template's own parameters as arguments, as far as they can be given.
 fn template_arguments(base: &FunctionDeclaration) -> String {
-    let is_named = |it: &&Parameter| words_of(&it.name).len() == 1;
+    let is_named = |it: &&Parameter| !it.name.is_empty();
     let mut names = Vec::new();
     for parameter in base.template_parameters.iter().take_while(is_named) {
         names.push(format!("{}{}", parameter.name, if parameter.is_pack { "..." } else { "" }));
@@ -37,14 +35,10 @@ fn template_arguments(base: &FunctionDeclaration) -> String {
 }
 
 impl Generator<'_> {
-    pub(crate) fn add_chooser(&mut self, Chooser { base, last, cases: variants }: Chooser) {
-        let source = self.source;
-        let is_called_early = !base.function.is_member && source.word(last) == "}";
-        if is_called_early {
-            let has_linkage = source.word(base.tokens.start.wrapping_sub(2)) == "extern"
-                && source.word(base.tokens.start - 1).starts_with('"');
-            let first = base.tokens.start - if has_linkage { 2 } else { 0 };
-            let head = self.chooser_head(base, true);
+    pub(crate) fn add_chooser(&mut self, chooser: &Chooser) {
+        let (source, &Chooser { base, first, last, .. }) = (self.source, chooser);
+        if let Some(first) = first {
+            let head = self.chooser_head(chooser, true);
             self.edit(first..first + 1, format!("{head}; {}", source.word(first)));
         }
         let forwarded = |parameter: &Parameter| {
@@ -59,9 +53,8 @@ impl Generator<'_> {
         let arguments = base.parameters.iter().map(forwarded).collect::<Vec<_>>().join(", ");
         let given = template_arguments(base);
         let mut cases = String::new();
-        for (variant, digit, condition) in variants {
-            let (test, name) =
-                (self.condition_in_chooser(variant, &condition, base), &variant.name);
+        for (variant, digit, condition) in &chooser.cases {
+            let (test, name) = (self.condition_in_chooser(variant, condition, base), &variant.name);
             let given = if variant.takes_template_arguments { &*given } else { "" };
             // A template that a constant condition rules out need not be valid.
             if source.is_cxx() {
@@ -75,7 +68,7 @@ impl Generator<'_> {
             "{{ for (; {ORDER}; {ORDER} /= {RADIX}) {{ {cases} }} return {}{given}({arguments}); }}",
             source.word(base.token)
         );
-        let head = self.chooser_head(base, !is_called_early);
+        let head = self.chooser_head(chooser, first.is_none());
         self.edit(last..last + 1, format!("{} {head} {body}", source.word(last)));
     }
 
@@ -99,40 +92,18 @@ impl Generator<'_> {
     }
 
     /// The base function's declaration up to its body, changed to declare the chooser.
-    fn chooser_head(&self, base: &FunctionDeclaration, has_defaults: bool) -> String {
-        let source = self.source;
-        let Tokens { start, mut end } = base.tokens;
-        if source.word(end - 1) == "}" {
-            end = source.partner(end - 1);
-        }
-        let is_plain = !base.function.is_member && base.template_parameters.is_empty();
-        let mut dropped = HashSet::new();
-        for at in source.outermost(start..end) {
-            dropped.extend(match source.word(at) {
-                "__attribute__" | "asm" | "__asm" | "__asm__" => at..source.after(at + 1),
-                "[" if source.word(at + 1) == "[" => at..source.after(at),
-                "extern" => at..at + 1,
-                "static" | "inline" | "__inline" | "__inline__" if is_plain => at..at + 1,
-                _ => at..at,
-            });
-        }
-        let all = base.parameters.iter().chain(&base.template_parameters);
-        for Parameter { tokens, .. } in all.filter(|_| !has_defaults) {
-            dropped.extend(source.find(tokens.clone(), "=").unwrap_or(tokens.end)..tokens.end);
-        }
-        if base.parameters.is_empty() {
-            dropped.extend(source.inside(base.token + 1));
-        }
-        dropped.extend([base.token, base.token + 1]);
+    fn chooser_head(&self, chooser: &Chooser, has_defaults: bool) -> String {
+        let Chooser { base, head, dropped, defaults, is_plain, .. } = chooser;
         let comma = if base.parameters.is_empty() { "" } else { "," };
         let unnamed = base.parameters.iter().filter(|parameter| parameter.name.is_empty());
         let mut before: HashMap<_, _> = unnamed.map(|it| (it.token, parameter_name(it))).collect();
         before.insert(base.token, format!("{}(unsigned long {ORDER}{comma}", chooser_name(base)));
 
-        let mut words = vec![if is_plain { "static __inline__" } else { "" }.to_owned()];
-        for at in start..end {
+        let mut words = vec![if *is_plain { "static __inline__" } else { "" }.to_owned()];
+        for at in head.clone() {
             words.extend(before.remove(&at));
-            words.extend((!dropped.contains(&at)).then(|| self.code_for_tokens(at..at + 1)));
+            let is_kept = !dropped.contains(&at) && (has_defaults || !defaults.contains(&at));
+            words.extend(is_kept.then(|| self.code_for_tokens(at..at + 1)));
         }
         words.join(" ")
     }

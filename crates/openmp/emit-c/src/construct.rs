@@ -69,7 +69,7 @@ impl<'a> Generator<'a> {
             Form::Allocate { variables, allocation } => {
                 self.allocate_directive(variables, allocation)
             }
-            Form::Callback { number, maps } => self.declare_callback(*number, maps),
+            Form::Callback { offers, maps } => self.declare_callback(offers, maps),
             Form::Unreached(message) => {
                 code!(self, "{{ _Static_assert(0, {}); }}", quoted(message))
             }
@@ -129,7 +129,6 @@ impl<'a> Generator<'a> {
                     this.open("{", "}");
                     code!(this, "auto &{} = {reference};", this.shadow(&named));
                 }
-                this.check_operands(directive);
                 this.step(step)
             })
         });
@@ -159,13 +158,24 @@ impl<'a> Generator<'a> {
                 self.reduce(&shares.reductions, *scope)
             }
             Step::Task(task) => self.task(task),
-            Step::Single { leaf, sharing, copied_out } => self.single(leaf, sharing, copied_out),
-            Step::Scope { leaf, sharing } => self.scope(leaf, sharing),
+            Step::Single { leaf, sharing, copied_out, ends_region, gathers_team } => {
+                self.gather_team_if(*gathers_team);
+                self.single(sharing, copied_out);
+                self.barrier_unless(if *ends_region {
+                    Some("1".into())
+                } else {
+                    self.nowait(&leaf.clauses)
+                })
+            }
+            Step::Scope { leaf, sharing, gathers_team } => {
+                self.gather_team_if(*gathers_team);
+                self.scope(leaf, sharing)
+            }
             Step::Atomic { form, operation } => self.atomic(*form, operation),
             Step::Dispatch(plan) => self.dispatch(plan),
             Step::Transform(transform) => self.transform(transform),
-            Step::Synchronising { leaf, receives, inside } => {
-                self.synchronising(leaf, receives, inside)
+            Step::Synchronising { leaf, receives, has_effect, inside } => {
+                self.synchronising(leaf, receives, *has_effect, inside)
             }
         }
     }
@@ -175,13 +185,12 @@ impl<'a> Generator<'a> {
         let (fewest, most) = team_bounds(clauses);
         let mut most = self.value_or(most, "0");
         let mut fewest = fewest.map_or(most.clone(), |fewest| self.value(fewest));
-        if let Some(condition) = clause!(clauses, ClauseKind::If { condition } => condition) {
+        if let Some(condition) = clause!(clauses, If.condition) {
             let condition =
                 self.define("int", "condition", &format!("!!{}", self.value(condition)));
             [fewest, most] = [fewest, most].map(|count| format!("{condition} ? {count} : 1"));
         }
-        let limit =
-            self.value_or(clause!(clauses, ClauseKind::ThreadLimit { limit } => limit), "0");
+        let limit = self.value_or(clause!(clauses, ThreadLimit.limit), "0");
         self.start_league_totals(totals);
         let body = self.region(|this| {
             this.enter(DirectiveKind::Teams);
@@ -246,7 +255,7 @@ impl<'a> Generator<'a> {
     }
 
     fn team_size(&mut self, clauses: &[Clause]) -> TeamSize {
-        let condition = clause!(clauses, ClauseKind::If { condition } => condition);
+        let condition = clause!(clauses, If.condition);
         let given = clause!(clauses, ClauseKind::NumThreads { strict, count, nested } => (*strict, count, nested));
         let mut size = TeamSize {
             condition: format!("!!{}", self.value_or(condition, "1")),
@@ -276,8 +285,7 @@ impl<'a> Generator<'a> {
                     .is_none();
             let usual =
                 self.located("the team cannot have the size that `num_threads(strict:)` asks for");
-            let message =
-                self.value_or(clause!(clauses, ClauseKind::Message { text } => text), &usual);
+            let message = self.value_or(clause!(clauses, Message.text), &usual);
             let (number, count) = (call!(Marker::ThreadNumber), call!(Marker::ThreadCount));
             let failure = call!(Marker::Error, message, u8::from(is_fatal));
             // The barrier keeps the other threads from starting before the program ends.

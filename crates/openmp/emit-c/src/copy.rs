@@ -207,7 +207,7 @@ impl Generator<'_> {
                 "calls of functions with variants are nested more than {DEEPEST_CALL} deep"
             );
             let token = self.source.token_at(offset);
-            let error = Diagnostic::over_limit(message).at(self.source.span(token..token + 1));
+            let error = Diagnostic::over_limit(message).at(self.source.span_at(token));
             return self.diagnostics.push(error.help("keep an inner call's result in a variable"));
         }
         self.calls += 1;

@@ -1,13 +1,8 @@
 //! Writes the declarative directives, and the changes that they make to the user's declarations.
 
-use std::collections::HashSet;
-
 use warpline_abi::markers::{Declaration, Marker};
-use warpline_abi::offload::requirements;
 use warpline_abi::outline::RESIDENT_ANNOTATION;
-use warpline_c_facts::ScopeKind;
 use warpline_omp_plan::Listed;
-use warpline_omp_syntax::ClauseName;
 
 use crate::Generator;
 use crate::writer::quoted;
@@ -15,28 +10,9 @@ use crate::writer::quoted;
 impl Generator<'_> {
     /// Makes the changes to the user's text that do not belong to one construct.
     pub(crate) fn edit_declarations(&mut self) {
-        let (source, blocks) = (self.source, self.unit.blocks);
-        blocks
-            .elided
-            .iter()
-            .filter(|tokens| !tokens.is_empty())
-            .for_each(|tokens| self.edit(tokens.clone(), ""));
-        blocks
-            .variants
-            .iter()
-            .for_each(|(&token, variant)| self.edit(token..token + 1, &variant.name));
-        let scopes = self
-            .facts
-            .scopes
-            .iter()
-            .filter(|scope| matches!(scope.kind, ScopeKind::Function { .. }));
-        let functions: HashSet<_> = scopes.map(|scope| scope.tokens.clone()).collect();
-        for token in functions.iter().flat_map(Clone::clone) {
-            // The address of a captured variable is taken.
-            if source.word(token) == "register" {
-                self.edit(token..token + 1, "");
-            }
-        }
+        let source = self.source;
+        self.unit.blocks.edits().for_each(|(tokens, text)| self.edit(tokens, text));
+        self.declared.registers.iter().for_each(|&token| self.edit(token..token + 1, ""));
         // Clang crashes if a block asks for the type of any local in a `[=](this auto ...)` lambda.
         for lambda in self.facts.lambdas.iter().filter(|it| it.copies_by_default) {
             let implied =
@@ -55,11 +31,21 @@ impl Generator<'_> {
             let attribute = format!("[[clang::annotate({})]]", quoted(RESIDENT_ANNOTATION));
             self.edit(token..token + 1, format!("{} {attribute}", source.word(token)));
         }
-        self.variants.choosers().into_iter().for_each(|chooser| self.add_chooser(chooser));
+        self.variants.choosers().iter().for_each(|chooser| self.add_chooser(chooser));
         for &token in self.options.static_constants {
             self.edit(token..token + 1, format!("static {}", source.word(token)));
         }
-        self.make_thread_local();
+        let keyword = if source.is_cxx() { "thread_local" } else { "_Thread_local" };
+        for &token in &self.declared.thread_locals.keywords {
+            self.edit(token..token + 1, format!("{keyword} {}", source.word(token)));
+        }
+        for (comma, specifiers, is_local) in self.declared.thread_locals.splits.iter().cloned() {
+            let keyword = if is_local { keyword } else { "" };
+            self.edit(
+                comma..comma + 1,
+                format!("; {} {keyword}", self.code_for_tokens(specifiers)),
+            );
+        }
     }
 
     /// Writes statements that nothing needs to run, in any scope.
@@ -72,15 +58,7 @@ impl Generator<'_> {
     }
 
     pub(crate) fn declaration(&self, kind: Declaration, name: &str, detail: &str) -> String {
-        format!(
-            "{};",
-            call!(
-                Marker::Declare,
-                kind as u32,
-                self.raw_address(name),
-                format!("(void *){detail}")
-            )
-        )
+        stated!(Marker::Declare, kind as u32, self.raw_address(name), format!("(void *){detail}"))
     }
 
     /// Ends the text with the declarations of `declare target` blocks and of `requires`.
@@ -90,24 +68,12 @@ impl Generator<'_> {
         let mut statements: String = in_blocks
             .map(|(kind, name)| self.declaration(*kind, &format!("{global}{name}"), "0"))
             .collect();
-        let bit = |clause: &ClauseName| match clause {
-            ClauseName::UnifiedSharedMemory | ClauseName::SelfMaps => {
-                requirements::UNIFIED_SHARED_MEMORY
-            }
-            ClauseName::UnifiedAddress => requirements::UNIFIED_ADDRESS,
-            _ => 0,
-        };
-        if let bits @ 1.. =
-            self.declared.requirements.iter().map(bit).fold(0, |all, each| all | each)
-        {
-            statements += &format!(
-                "{};",
-                call!(
-                    Marker::Declare,
-                    Declaration::Requires as u32,
-                    0,
-                    format!("(void *){bits}ul")
-                )
+        if let bits @ 1.. = self.declared.runtime_requirements() {
+            statements += &stated!(
+                Marker::Declare,
+                Declaration::Requires as u32,
+                0,
+                format!("(void *){bits}ul")
             );
         }
         if !statements.is_empty() {
@@ -116,11 +82,9 @@ impl Generator<'_> {
     }
 
     pub(crate) fn declare_listed(&mut self, all: &[Listed]) {
-        for Listed { kind, name, id } in all {
-            if !id.is_some_and(|id| self.gets_keyword(id)) {
-                let statement = self.declaration(*kind, &self.code_for(&name.text), "0");
-                self.state(self.unit.is_in_function(self.site), &statement);
-            }
+        for Listed { kind, name } in all {
+            let statement = self.declaration(*kind, &self.code_for(&name.text), "0");
+            self.state(self.unit.is_in_function(self.site), &statement);
         }
     }
 }

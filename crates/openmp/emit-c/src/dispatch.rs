@@ -3,10 +3,10 @@
 use warpline_abi::offload::{DEFAULT_DEVICE, Entry};
 use warpline_omp_plan::{self as plan, Call, Variant, clause};
 use warpline_omp_syntax::text::Tokens;
-use warpline_omp_syntax::{AdjustOperation, Clause, ClauseKind, Expr};
+use warpline_omp_syntax::{AdjustOperation, Clause, Expr};
 
 use crate::Generator;
-use crate::call::{Piece, default_arguments};
+use crate::call::Piece;
 
 /// `omp_ipr_device_num`
 const DEVICE_NUMBER_PROPERTY: i32 = -5;
@@ -36,16 +36,14 @@ impl<'a> Generator<'a> {
         let mut made = Vec::new();
         for _ in 0..plan.made {
             let object = self.define("void *", "interop", "0");
-            self.open("", &format!("{};", call!(Entry::InteropDestroy, format!("&{object}"))));
+            self.open("", &stated!(Entry::InteropDestroy, format!("&{object}")));
             made.push(object);
         }
         let mut unless = |condition: Option<&Expr>| {
             self.define("int", "condition", &format!("!{}", self.value_or(condition, "0")))
         };
-        let uses_variants =
-            unless(clause!(clauses, ClauseKind::Novariants { condition } => condition));
-        let is_in_context =
-            unless(clause!(clauses, ClauseKind::Nocontext { condition } => condition));
+        let uses_variants = unless(clause!(clauses, Novariants.condition));
+        let is_in_context = unless(clause!(clauses, Nocontext.condition));
         self.dispatch =
             Some(Dispatch { plan, call_end, uses_variants, is_in_context, given, made });
         self.copy_body();
@@ -54,8 +52,7 @@ impl<'a> Generator<'a> {
 
     /// Changes the default device for the statement, to that of `device` or of a sole interop object.
     fn select_device(&mut self, clauses: &[Clause], interops: &[String]) {
-        let device = match (clause!(clauses, ClauseKind::Device { device, .. } => device), interops)
-        {
+        let device = match (clause!(clauses, Device.device), interops) {
             (Some(device), _) => self.value(device),
             (None, [object]) => format!(
                 "{object} ? __omp_get_interop_int({object}, {DEVICE_NUMBER_PROPERTY}, 0) \
@@ -85,7 +82,7 @@ impl<'a> Generator<'a> {
         };
         let mut arguments: Vec<_> = written.map(adjusted).collect();
 
-        arguments.extend(default_arguments(call).map(|code| Piece::Code(code.to_owned())));
+        arguments.extend(self.default_arguments(call).into_iter().map(Piece::Code));
         let wanted = variant.appended.iter().skip(dispatch.given.len());
         let made = wanted.zip(&dispatch.made).map(|(kind, object)| {
             let (place, device) = (format!("&{object}"), format!("{DEFAULT_DEVICE}l"));

@@ -15,6 +15,8 @@ use crate::Generator;
 pub struct KeptNames {
     /// What is written before and after a token.
     pub around: BTreeMap<usize, (String, String)>,
+    /// The arguments that a call with variants leaves out, by its last token.
+    pub defaults: BTreeMap<usize, Vec<String>>,
     /// For the directive at a token: some words, and those that are written for them.
     in_clauses: Vec<(usize, String, String)>,
     /// The tokens at which such an expression could not be made to name its function.
@@ -33,17 +35,6 @@ impl KeptNames {
     }
 }
 
-/// Whether a default argument is only the caller's place or name, and so a constant of its own type.
-fn is_kept(argument: &DefaultArgument) -> bool {
-    let is_call = matches!(
-        words_of(&argument.code)[..],
-        [_, "(", ")"] | [.., "source_location", "::", "current", "(", ")"]
-    );
-    argument.names_function
-        && is_call
-        && (argument.code.contains("source_location") || argument.code.starts_with("__builtin_"))
-}
-
 impl Generator<'_> {
     pub(crate) fn keep_function_names(&mut self) {
         let (facts, function) = (self.facts, self.unit.function_around(self.site));
@@ -57,6 +48,7 @@ impl Generator<'_> {
         };
         // The statement may have been written before, for another choice of a metadirective.
         self.kept_names.around.retain(|&token, _| !is_own(token));
+        self.kept_names.defaults.retain(|&token, _| !is_own(token));
         self.kept_names.in_clauses.retain(|it| !is_own(it.0));
         self.kept_names.lost.extend(facts.hidden_function_names.iter().filter(|&&it| is_own(it)));
         for (tokens, spelling) in facts.function_names.iter().filter(|it| is_own(it.0.start)) {
@@ -75,6 +67,14 @@ impl Generator<'_> {
             let Some(last) = call.arguments.iter().rposition(|it| it.names_function) else {
                 continue;
             };
+            if call.form == CallForm::Call
+                && self.variants.source_call_at(call.start..call.close + 1).is_some()
+            {
+                let all =
+                    call.arguments.iter().map(|it| self.default_argument(call.start, it)).collect();
+                self.kept_names.defaults.insert(call.close, all);
+                continue;
+            }
             let mut arguments = vec![String::new(); call.given.min(1)];
             for argument in &call.arguments[..=last] {
                 arguments.push(self.default_argument(call.start, argument));
@@ -94,9 +94,7 @@ impl Generator<'_> {
                         ),
                     );
                 }
-                CallForm::Call
-                    if self.variants.source_call_at(call.start..call.close + 1).is_none() =>
-                {
+                CallForm::Call => {
                     self.kept_names.around.entry(call.close).or_default().0 += &arguments
                 }
                 CallForm::Conversion(class) if !is_in_clause => self.surround(
@@ -106,7 +104,9 @@ impl Generator<'_> {
                     &format!(" ::{class}("),
                     &format!("{arguments})"),
                 ),
-                CallForm::Declaration if is_declared() => {
+                CallForm::Declaration | CallForm::Allocation
+                    if !is_in_clause && (call.form == CallForm::Allocation || is_declared()) =>
+                {
                     self.surround(call.close, call.close, "", "", &format!("({arguments})"))
                 }
                 _ => drop(self.kept_names.lost.insert(call.start)),
@@ -131,26 +131,24 @@ impl Generator<'_> {
 
     /// Code for a default argument of the call at a token, with its function's name kept.
     fn default_argument(&mut self, token: usize, argument: &DefaultArgument) -> String {
-        if is_kept(argument) {
-            return self.keep_at(token, false, &argument.code);
-        }
-        let mut code = argument.code.clone();
-        for call in ["::std::source_location::current()", "__builtin_FUNCTION()"] {
-            if argument.names_function && code.contains(call) {
-                code = code.replace(call, &self.keep_at(token, false, call));
-            }
-        }
-        if argument.names_function && code == argument.code {
+        if argument.names_function && argument.parts.len() == 1 {
             self.kept_names.lost.insert(token);
         }
-        code
+        let parts = argument.parts.iter().enumerate();
+        parts
+            .map(
+                |(index, part)| {
+                    if index % 2 == 1 { self.keep_at(token, false, part) } else { part.clone() }
+                },
+            )
+            .collect()
     }
 
     /// The current statement becomes a lambda, which would take the function's place in these names.
     pub(crate) fn refuse_lost_names(&mut self) {
         for token in self.kept_names.lost.extract_if(self.site.body.clone(), |_| true) {
             let message = "this takes its function's name by default, which a construct hides";
-            let error = Diagnostic::unsupported(message).at(self.source.span(token..token + 1));
+            let error = Diagnostic::unsupported(message).at(self.source.span_at(token));
             self.diagnostics.push(error.help("pass the `source_location` or the name explicitly"));
         }
     }

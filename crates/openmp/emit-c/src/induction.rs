@@ -1,8 +1,7 @@
 //! `linear` and `induction`: variables whose value in an iteration follows from its number.
 
 use warpline_omp_plan::{self as plan, Law, clause};
-use warpline_omp_syntax::lexer::words_of;
-use warpline_omp_syntax::{ClauseKind, Expr};
+use warpline_omp_syntax::Expr;
 
 use crate::Generator;
 use crate::callback::{INDUCE, type_alias};
@@ -26,34 +25,15 @@ pub struct Tally {
     real: String,
 }
 
-/// The types of the variable and of the step, from `(variable, step)` or one type for both.
-fn type_pair(text: &str) -> (String, String) {
-    let words = words_of(text);
-    let mut depth = 0;
-    let comma = words.iter().position(|&word| {
-        match word {
-            "(" | "<" => depth += 1,
-            ")" | ">" | ">>" => depth -= word.len() as i32,
-            _ => {}
-        }
-        word == "," && depth == 1
-    });
-    match comma.filter(|_| words[0] == "(") {
-        Some(comma) => (words[1..comma].join(" "), words[comma + 1..words.len() - 1].join(" ")),
-        None => (text.to_owned(), text.to_owned()),
-    }
-}
-
 impl Generator<'_> {
-    pub(crate) fn declare_induction(&mut self, types: &[Expr]) {
+    pub(crate) fn declare_induction(&mut self, types: &[Expr], steps: &[Expr]) {
         let clauses = &self.site.directive.clauses;
-        let inductor = clause!(clauses, ClauseKind::Inductor { expression } => expression);
-        let collector = clause!(clauses, ClauseKind::Collector { expression } => expression);
-        for (index, pair) in types.iter().enumerate() {
-            let (variable_type, step_type) = type_pair(&pair.text);
+        let inductor = clause!(clauses, Inductor.expression);
+        let collector = clause!(clauses, Collector.expression);
+        for (index, (variable_type, step_type)) in types.iter().zip(steps).enumerate() {
             let alias = type_alias(self.site.tokens.start, index);
-            code!(self, "typedef __typeof__({}) {alias};", self.code_for(&variable_type));
-            code!(self, "typedef __typeof__({}) {alias}_step;", self.code_for(&step_type));
+            code!(self, "typedef __typeof__({}) {alias};", self.code_for(&variable_type.text));
+            code!(self, "typedef __typeof__({}) {alias}_step;", self.code_for(&step_type.text));
             let step_type = format!("{alias}_step");
             self.define_function(index, INDUCE, |this, [variable, step, count]| {
                 this.name_object("omp_var", &alias, variable);

@@ -31,15 +31,13 @@ pub struct Parameter {
 
 impl Parameter {
     pub fn plain(name: &str, flags: u32, address: String, size: String) -> Self {
-        let flags = flags.to_string();
-        Parameter {
-            name: name.to_owned(),
-            flags_apart: flags.clone(),
-            flags,
-            address,
-            size,
-            is_pack: false,
-        }
+        let (name, flags) = (name.to_owned(), flags.to_string());
+        Parameter { name, flags_apart: flags.clone(), flags, address, size, is_pack: false }
+    }
+
+    /// For a variable that the generated code declared.
+    fn generated(purpose: &str, passing: offload::Passing, name: &str) -> Self {
+        Self::plain(purpose, passing.flags(), format!("(void *)&{name}"), format!("sizeof({name})"))
     }
 }
 
@@ -106,26 +104,21 @@ impl<'a> Generator<'a> {
             parameters.push(Parameter { flags, flags_apart, ..self.variable_parameter(&named, 0) });
         }
         self.object_parameters(request, kernel, block, &mut parameters);
-        parameters.extend(values.iter().map(|name| {
-            Parameter::plain(
-                "a clause's value",
-                offload::Passing::Value.flags(),
-                self.raw_address(name),
-                format!("sizeof({name})"),
-            )
-        }));
+        parameters.extend(
+            values.iter().map(|name| {
+                Parameter::generated("a clause's value", offload::Passing::Value, name)
+            }),
+        );
         self.tallies = (kernel.tallies > 0).then(|| {
             let name = self.define(
                 &format!("__typeof__(struct __omp_tally[{}])", kernel.tallies),
                 "tallies",
                 "{}",
             );
-            let (address, size) = (self.raw_address(&name), format!("sizeof({name})"));
-            parameters.push(Parameter::plain(
+            parameters.push(Parameter::generated(
                 "the teams' totals",
-                offload::Passing::Copy.flags(),
-                address,
-                size,
+                offload::Passing::Copy,
+                &name,
             ));
             name
         });
@@ -262,9 +255,9 @@ impl<'a> Generator<'a> {
 
     /// Makes a firstprivate variable mean a copy that outlives this frame, if it is more than its bytes.
     fn own_copy(&mut self, named: Named, argument: &Argument, owned: &str, is_used: &str) -> Named {
-        let is_first = argument.passing.where_it(|passing| passing == Passing::Aggregate)
-            != Default::default();
-        let Some(is_owned) = self.is_owned(&named).filter(|_| is_first) else { return named };
+        let Some(is_owned) = self.is_owned(&named).filter(|_| argument.is_copied_aggregate) else {
+            return named;
+        };
         let (code, address) = (&named.code, self.raw_address(&named.code));
         let elements = format!(
             "{}, sizeof({code}) / sizeof({})",
@@ -290,9 +283,7 @@ impl<'a> Generator<'a> {
     /// Declares the region's constants, allocators and private variables, and leaves it out of the version
     /// that `device_type` excludes.
     fn open_kernel(&mut self, kernel: &Kernel) {
-        let constants: Vec<_> =
-            kernel.constants.iter().map(|subject| self.named(subject)).collect();
-        self.redeclare_constants(&constants.iter().collect::<Vec<_>>());
+        self.redeclare_constants(&kernel.constants);
         match kernel.device_type {
             Some(DeviceType::Host) => self.open(&format!("if (!{}) {{", is_device()), "}"),
             Some(DeviceType::Nohost) => {
@@ -357,13 +348,7 @@ impl<'a> Generator<'a> {
         has_direct_part: Option<&String>,
     ) {
         let (variable, listing) = (&named.variable, argument.listing);
-        let is_first = argument.passing.where_it(|passing| passing == Passing::Aggregate)
-            != Default::default();
-        if !listing.is_mapped_whole
-            && !is_first
-            && (has_direct_part.is_some()
-                || variable.may_hold_class() && !argument.mappers.own.is_empty())
-        {
+        if argument.needs_item {
             code!(
                 self,
                 "if ({} && !{}) {{",
@@ -380,11 +365,7 @@ impl<'a> Generator<'a> {
                 "[0]".repeat(variable.rank_after(0))
             ));
         }
-        if self.source.is_cxx()
-            && variable.may_hold_class()
-            && !variable.is_variable_length
-            && !listing.is_mapped_in_part
-        {
+        if argument.has_captures {
             let given = if listing.is_mapped_whole { &flags::IMPLICIT.to_string() } else { flags };
             code!(self, "{};", self.capture_mapping(request, named, flags, given));
         }

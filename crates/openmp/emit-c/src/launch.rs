@@ -18,7 +18,7 @@ impl<'a> Generator<'a> {
         let is_for_host =
             clause!(clauses, ClauseKind::DeviceType { device_type: DeviceType::Host } => ())
                 .is_some();
-        let device = match clause!(clauses, ClauseKind::Device { device, .. } => device) {
+        let device = match clause!(clauses, Device.device) {
             _ if is_for_host => format!("{HOST_DEVICE}l"),
             Some(device) => format!("(long){}", self.value(device)),
             None => format!("{DEFAULT_DEVICE}l"),
@@ -30,10 +30,7 @@ impl<'a> Generator<'a> {
         if self.nowait(&leaf.clauses).is_none() || action == Action::Data {
             self.wait_for_dependences(&leaf.clauses);
         }
-        let device = self.device(
-            &leaf.clauses,
-            clause!(leaf.clauses, ClauseKind::If { condition } => condition),
-        );
+        let device = self.device(&leaf.clauses, clause!(leaf.clauses, If.condition));
         let place = self.source.place_of(self.site.tokens.start);
         self.define(
             "void *",
@@ -44,7 +41,7 @@ impl<'a> Generator<'a> {
 
     /// Carries out a request, and then releases the list of objects that it `owned`.
     fn execute(&mut self, leaf: &Leaf, request: &str, owned: Option<&str>, may_defer: bool) {
-        let mut execution = format!("{};", call!(Entry::Execute, request));
+        let mut execution = stated!(Entry::Execute, request);
         execution.extend(owned.map(|list| format!("__omp_release_owned({list});")));
         let Some(nowait) = self.nowait(&leaf.clauses) else {
             self.write(&execution);
@@ -64,6 +61,7 @@ impl<'a> Generator<'a> {
         self.enter(DirectiveKind::Task);
         self.create_task(
             &Scheduling { flags, is_deferred, ..scheduling },
+            &[],
             &[request].into_iter().chain(owned).map(Named::generated).collect::<Vec<_>>(),
             |this| {
                 this.write(&execution);
@@ -95,10 +93,7 @@ impl<'a> Generator<'a> {
         addresses: &[DeviceAddress],
         waits_for_tasks: bool,
     ) {
-        self.open(
-            &format!("{};", call!(Entry::Execute, request)),
-            &format!("{};", call!(Entry::EndData, request)),
-        );
+        self.open(&stated!(Entry::Execute, request), &stated!(Entry::EndData, request));
         if waits_for_tasks {
             self.open_task_group();
         }
@@ -158,10 +153,7 @@ impl<'a> Generator<'a> {
 
     fn launch(&mut self, target: &'a Target, launch: &Launch, values: &[String]) {
         let request = self.request(&target.leaf, Action::Target);
-        let own_limit = self.value_or(
-            clause!(target.leaf.clauses, ClauseKind::ThreadLimit { limit } => limit),
-            "0",
-        );
+        let own_limit = self.value_or(clause!(target.leaf.clauses, ThreadLimit.limit), "0");
         let mut shape = ["0".to_owned(), "0".to_owned(), own_limit.clone()];
         for (condition, teams) in launch.teams.iter().rev() {
             let (condition, chosen) = (
@@ -239,11 +231,10 @@ impl<'a> Generator<'a> {
             return ["1", "1", own_limit].map(str::to_owned);
         };
         let (fewest, most) = team_bounds(clauses);
-        let condition =
-            self.value_or(clause!(clauses, ClauseKind::If { condition } => condition), "1");
+        let condition = self.value_or(clause!(clauses, If.condition), "1");
         let [fewest, most] = [fewest.or(most), most]
             .map(|count| format!("({condition} ? {} : 1)", self.value_or(count, "0")));
-        let limit = clause!(clauses, ClauseKind::ThreadLimit { limit } => limit);
+        let limit = clause!(clauses, ThreadLimit.limit);
         [fewest, most, self.value_or(limit, own_limit)]
     }
 }

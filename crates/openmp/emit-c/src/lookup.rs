@@ -2,10 +2,7 @@
 //!
 //! Argument-dependent look-up is left to Clang: see `prelude.hpp`.
 
-use warpline_c_facts::ScopeKind;
-use warpline_omp_plan::{Callback, Lookup};
-use warpline_omp_syntax::lexer::words_of;
-use warpline_omp_syntax::{DirectiveKind, Expr};
+use warpline_omp_plan::{Callback, Lookup, Offer};
 
 use crate::Generator;
 use crate::callback::{Purpose, type_alias};
@@ -23,30 +20,22 @@ fn key(is_exact: bool, type_name: &str) -> String {
 }
 
 impl Generator<'_> {
-    /// Lets argument-dependent look-up go from one of its types to the current declaration, whose name has a
-    /// `number`, and for which `found` is a type of the prelude.
-    pub(crate) fn offer_by_type(
-        &mut self,
-        number: Option<usize>,
-        written: &Expr,
-        alias: &str,
-        found: &str,
-    ) {
-        let (Some(number), key) =
-            (number, key(self.site.directive.kind() == DirectiveKind::DeclareMapper, alias))
-        else {
-            return;
-        };
+    /// Lets argument-dependent look-up go from one of its types to the current declaration, for which `found` is a
+    /// type of the prelude.
+    pub(crate) fn offer_by_type(&mut self, offer: Option<&Offer>, alias: &str, found: &str) {
+        let Some(&Offer { number, is_exact, is_in_class, is_friend }) = offer else { return };
+        let key = key(is_exact, alias);
         let declaration = format!("{found} *__omp_look_up(__omp_name<{number}>, {key} *)");
-        let scope = self.facts.innermost_scope(self.site.tokens.start).map(|scope| &scope.kind);
-        let Some(ScopeKind::Class(class)) = scope else { return code!(self, "{declaration};") };
+        if !is_in_class {
+            return code!(self, "{declaration};");
+        }
         // Two spellings of one type would otherwise declare one function twice.
         let unique = self.number();
         code!(
             self,
             "template <int = 0> static {found} *__omp_member{number}({key} *, char (*)[{unique}] = 0);"
         );
-        if words_of(&written.text).contains(&&**class) {
+        if is_friend {
             code!(self, "friend {declaration} {{ return 0; }}");
         }
     }

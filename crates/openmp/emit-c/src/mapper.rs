@@ -93,9 +93,12 @@ impl Generator<'_> {
 
     /// A typedef for what is left of a value's type without its array dimensions.
     pub(crate) fn innermost_element(&mut self, value: &str) -> String {
-        const DEEPEST_RANK_IN_C: usize = 4;
+        // A cast in an item may add dimensions that no variable has.
+        const RANK_OF_CASTS: usize = 4;
         let mut element = self.define_type("element", &self.element_type(value, 0));
-        for _ in 0..if self.source.is_cxx() { 0 } else { DEEPEST_RANK_IN_C } {
+        for _ in
+            0..if self.source.is_cxx() { 0 } else { self.unit.highest_rank().max(RANK_OF_CASTS) }
+        {
             let each = crate::types::some(&element);
             let first =
                 format!("*__builtin_choose_expr({}, &{each}, {each})", self.is_pointer(&each));

@@ -6,7 +6,6 @@ use warpline_omp_plan::{MapClause, MapItem, Origin};
 use warpline_omp_syntax::{IteratorRange, ListItem, Step};
 
 use crate::Generator;
-use crate::names::plain_name;
 use crate::types::{either_type, some};
 use crate::writer::quoted;
 
@@ -81,7 +80,7 @@ impl Generator<'_> {
     }
 
     /// A constant expression for whether an item is a section of a pointer that has no length.
-    pub(crate) fn lacks_length(&self, item: &ListItem) -> String {
+    fn lacks_length(&self, item: &ListItem) -> String {
         let open = item
             .path
             .iter()
@@ -92,8 +91,16 @@ impl Generator<'_> {
         format!("({}0)", tests.collect::<String>())
     }
 
+    pub(crate) fn require_length(&mut self, item: &ListItem) {
+        if item.path.iter().any(|step| matches!(step, Step::Section { length: None, .. })) {
+            let message =
+                format!("`{}` is a section of a pointer, so it needs a length", item.text);
+            self.out.assertion(item.span, &format!("!{}", self.lacks_length(item)), &message);
+        }
+    }
+
     /// Refuses a section with gaps between its rows, where constants show that it has them.
-    fn require_contiguous(&mut self, item: &ListItem) {
+    pub(crate) fn require_contiguous(&mut self, item: &ListItem) {
         let mut has_rows = "0".to_owned();
         for (index, step) in item.path.iter().enumerate() {
             let length = self.section_length(item, index);
@@ -106,7 +113,7 @@ impl Generator<'_> {
                 let is_short =
                     known(format!("{length} && {length} * sizeof({row}[0]) < sizeof({row})"));
                 let message =
-                    format!("`{}` is not contiguous: map whole rows, or each row", item.text);
+                    format!("`{}` is not contiguous: list whole rows, or each row", item.text);
                 self.require(
                     &format!("!(({has_rows}) && {is_short} && !{})", self.is_pointer(&row)),
                     &message,
@@ -335,7 +342,7 @@ impl Generator<'_> {
     /// A member that is a reference is followed as a pointer is. This opens a brace for that case, and
     /// returns the variable that points to the word which holds the reference.
     fn open_if_reference(&mut self, path: &str, owner: &str, name: &str) -> String {
-        let name = plain_name(name);
+        let name = name.rsplit("::").next().unwrap_or(name);
         let (referent, other) = (self.code_for(path), self.fresh("other"));
         let is_reference = format!("__is_reference(decltype({referent}))");
         // Not every member has an offset, so for the others that is asked of another class.

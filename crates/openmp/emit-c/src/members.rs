@@ -2,12 +2,12 @@
 
 use warpline_abi::offload::{Passing, flags};
 use warpline_abi::outline::Outline;
-use warpline_c_facts::Shape;
 use warpline_omp_plan::{DIRECTIONS, Kernel, Mappers, Member, Object};
 
 use crate::Generator;
 use crate::kernel::Parameter;
 use crate::mapping::Item;
+use crate::names::without_this;
 use crate::writer::quoted;
 
 const IMPLICIT: u32 = DIRECTIONS | flags::IMPLICIT;
@@ -34,7 +34,7 @@ impl Generator<'_> {
         for member in &kernel.virtual_members {
             let named = self.named(&member.subject);
             code!(self, "if ({}) {{", call!(Outline::IsUsed, block, parameters.len()));
-            if !member.listing.is_mapped() {
+            if member.needs_item {
                 self.add_with_mappers(
                     request,
                     &self.whole(&named, &IMPLICIT.to_string()),
@@ -72,33 +72,26 @@ impl Generator<'_> {
         }
         for member in members {
             let named = self.named(&member.subject);
-            if !member.listing.is_mapped() && named.variable.is_reference {
+            if member.needs_item && named.variable.is_reference {
                 let item = Item {
                     base_pointer: self.place_of_reference(&named.code),
                     ..self.whole(&named, &IMPLICIT.to_string())
                 };
                 self.add_with_mappers(request, &item, mappers);
-            } else if !member.listing.is_mapped() && !is_whole && !is_listed {
+            } else if member.needs_item {
                 let item = Item {
                     object: this.object.clone(),
                     ..self.whole(&named, &(IMPLICIT | flags::MEMBER).to_string())
                 };
                 self.add_with_mappers(request, &item, mappers);
             }
-            if !is_whole || named.variable.is_reference || named.variable.shape() != Shape::Class {
-                self.attach(request, member);
-            }
+            self.attach(request, member);
         }
     }
 
     /// Attaches a member if it is a pointer, and maps what the lambdas in it capture.
-    fn attach(&mut self, request: &str, Member { subject, listing }: &Member) {
-        let may_lead_elsewhere =
-            subject.variable.shape() == Shape::Pointer || subject.variable.may_hold_class();
-        if may_lead_elsewhere
-            && !listing.is_mapped_in_part
-            && subject.variable.shape() != Shape::IncompleteArray
-        {
+    fn attach(&mut self, request: &str, Member { subject, is_attached, .. }: &Member) {
+        if *is_attached {
             let address = self.address(&self.named(subject).code);
             code!(self, "__omp_attach_all({}, {}, {address});", request, quoted(&subject.spelling));
         }
@@ -106,10 +99,7 @@ impl Generator<'_> {
 
     /// Code for the word of `*this` that holds a member which is a reference, or for null if it is none.
     pub(crate) fn place_of_reference(&self, member: &str) -> String {
-        let path = member
-            .split_once("->")
-            .or_else(|| member.split_once('.'))
-            .map_or(member, |(_, path)| path);
+        let path = without_this(member);
         let (class, name) =
             path.rsplit_once("::").unwrap_or(("__remove_cv(__typeof__(*this))", path));
         format!(

@@ -2,7 +2,6 @@
 
 use warpline_c_facts::{Storage, Variable, VariableId};
 use warpline_omp_plan::Subject;
-use warpline_omp_syntax::lexer::words_of;
 
 use crate::Generator;
 
@@ -29,21 +28,31 @@ impl Named {
     }
 }
 
-/// The last word of a variable's spelling.
-pub fn plain_name(spelling: &str) -> &str {
-    words_of(spelling).last().copied().unwrap_or_default()
+/// What follows `this->` or `(*this).` in the spelling of a member.
+pub fn without_this(spelling: &str) -> &str {
+    spelling.split_once("->").or_else(|| spelling.split_once('.')).map_or(spelling, |it| it.1)
 }
 
 impl Generator<'_> {
     pub(crate) fn named(&self, Subject { spelling, id, variable }: &Subject) -> Named {
         let outside = self.full_name(variable, spelling);
         let code = self.code_of(*id, outside.as_ref().unwrap_or(spelling));
-        Named { spelling: spelling.clone(), code, id: *id, variable: variable.clone() }
+        let is_bit_field = variable.is_bit_field && !id.is_some_and(|id| self.is_shadowed(id));
+        Named {
+            spelling: spelling.clone(),
+            code,
+            id: *id,
+            variable: Variable { is_bit_field, ..variable.clone() },
+        }
     }
 
-    /// The same for a variable that only an `extern` declaration in the statement may make visible.
+    /// The same with an address, even for a bit-field that is to be copied, or a variable that only an `extern`
+    /// declaration in the statement makes visible.
     pub(crate) fn reachable(&mut self, subject: &Subject) -> Named {
         let named = self.named(subject);
+        if named.variable.is_bit_field {
+            return Named { code: self.define("auto", "bits", &named.code), ..named };
+        }
         let is_new = |id: &VariableId| !self.is_shadowed(*id);
         let mut declarations = self.facts.declarations_in(self.site.body.clone());
         let declaration = subject
@@ -87,17 +96,17 @@ impl Generator<'_> {
         let uses: Vec<_> = named.id.iter().flat_map(|&id| facts.uses_of(id, &whole)).collect();
         let mut spellings: Vec<String> = uses.iter().map(|used| used.spelling.clone()).collect();
         spellings.push(named.spelling.clone());
-        let plain = plain_name(&named.spelling);
-        let may_keep_name = spellings.iter().all(|spelling| spelling == plain)
-            || (named.variable.storage == Storage::Member
-                || spellings.iter().any(|it| it == plain))
-                && !self.has_namesake(plain, named.id);
-        // A name with no declaration of its own may be a template's parameter, which nothing may hide.
-        let may_be_hidden = named.variable.storage == Storage::Static
-            && (named.variable.declaration.is_empty()
-                || self.unit.declares_word_of(&self.site.body, &named.spelling));
-        let local =
-            if may_keep_name && !may_be_hidden { plain.to_owned() } else { self.fresh("variable") };
+        let subject = Subject {
+            spelling: named.spelling.clone(),
+            id: named.id,
+            variable: named.variable.clone(),
+        };
+        let plain = subject.plain_name();
+        let local = if self.unit.leaves_name_to_local(self.site, &subject) {
+            plain.to_owned()
+        } else {
+            self.fresh("variable")
+        };
         // The local may be a reference where the variable is none, or the other way round.
         let outer = self
             .renames
@@ -122,18 +131,5 @@ impl Generator<'_> {
             self.rename_variable(named.id, spelling, &local).declared_type = declared_type.clone();
         }
         local
-    }
-
-    /// Whether a plain name means anything but one variable in the current construct.
-    fn has_namesake(&self, name: &str, id: Option<VariableId>) -> bool {
-        let (source, site) = (self.source, self.site);
-        let in_clauses = self.facts.references_in(&site.whole()).iter();
-        in_clauses.filter(|used| used.spelling == name).any(|used| Some(used.variable) != id)
-            || site.body.clone().any(|token| {
-                source.word(token) == name
-                    && !matches!(source.word(token - 1), "." | "->" | "::")
-                    && (id.is_none()
-                        || self.facts.reference_at(token).map(|used| used.variable) != id)
-            })
     }
 }

@@ -114,7 +114,7 @@ impl Nest {
 impl Generator<'_> {
     /// Evaluates the bounds of some loops.
     pub(crate) fn nest(&mut self, loops: &Loops) -> Nest {
-        self.nest_inside(loops, &mut Vec::new())
+        Nest { has_gaps: loops.has_gaps(), ..self.nest_inside(loops, &mut Vec::new()) }
     }
 
     fn nest_inside(&mut self, loops: &Loops, outer: &mut Vec<Outer>) -> Nest {
@@ -134,7 +134,6 @@ impl Generator<'_> {
         nest.dimensions.extend(inner.dimensions);
         nest.prologue.extend(inner.prologue);
         nest.heads.extend(inner.heads);
-        nest.has_gaps |= inner.has_gaps;
         nest.outer_counters.extend(inner.outer_counters);
         nest.state.extend(inner.state);
         match (loops, &inner.body) {

@@ -56,6 +56,11 @@ template <class T, class B> inline unsigned long __omp_distance(T first, B bound
   return (unsigned long)(bound - first);
 }
 
+// The bound of a pointer may point to `void`, or to a base class.
+template <class T, class B> inline unsigned long __omp_distance(T *first, B *bound, __omp_is<false>) {
+  return (unsigned long)((T *)bound - first);
+}
+
 template <class E, unsigned long N> inline E *__omp_begin(E (&range)[N], int) { return range; }
 template <class E, unsigned long N> inline E *__omp_end(E (&range)[N], int) { return range + N; }
 template <class R> inline auto __omp_begin(R &range, int) -> decltype(range.begin()) { return range.begin(); }
@@ -211,7 +216,9 @@ struct __omp_owned {
   unsigned long count;
 };
 
-template <class E> constexpr bool __omp_is_owned() { return __omp_holds_closure<E>() || !__is_trivially_copyable(E); }
+template <class E> constexpr bool __omp_is_owned() {
+  return __omp_holds_closure<E>() || !__is_trivially_copyable(E) || !__is_constructible(E, E &);
+}
 
 template <class E> inline void __omp_destroy_owned(__omp_owned *owned) {
   __omp_destroyer<E> destroyer = {(E *)owned->elements, owned->count};

@@ -2,7 +2,7 @@
 
 use warpline_abi::markers::{Marker, ReductionScope};
 use warpline_c_facts::Shape;
-use warpline_omp_plan::{self as plan, Allocation, Categories, Sharing};
+use warpline_omp_plan::{self as plan, Allocation, Categories, Sharing, Subject};
 
 use crate::Generator;
 use crate::conditions::is_of;
@@ -79,7 +79,9 @@ impl Generator<'_> {
             let named = self.named(&plan.subject);
             let progression = plan.progression.as_ref().map(|it| self.progression(it, &named));
             let (mut original, mut state) = (String::new(), Vec::new());
-            if plan.is_first || plan.is_last || plan.only != Categories::ALL {
+            if named.variable.is_bit_field {
+                original = format!("({})", named.code);
+            } else if plan.is_first || plan.is_last || plan.only != Categories::ALL {
                 // A lambda's own copy of a variable is const, though `__typeof__` does not say so.
                 let pointer = format!("__typeof__({}) *", named.code);
                 state.push(self.define(
@@ -88,10 +90,10 @@ impl Generator<'_> {
                     &format!("({pointer}){}", self.address(&named.code)),
                 ));
                 original = format!("(*{})", state[0]);
-                state.extend(
-                    progression.iter().flat_map(|each| [each.step.clone(), each.start.clone()]),
-                );
             }
+            state.extend(
+                progression.iter().flat_map(|each| [each.step.clone(), each.start.clone()]),
+            );
             variables.push(Private {
                 plan,
                 named,
@@ -156,10 +158,8 @@ impl Generator<'_> {
         let (declaration, is_cxx) = (declaration_like(named, local), self.source.is_cxx());
         let may_be_array = variable.is_array()
             || variable.instances.iter().any(|&id| self.facts.variable(id).is_array());
-        match original {
-            None => {
-                self.declare_placed(&format!("{declaration};"), local, Some(variable), placement)
-            }
+        let (initialiser, is_assigned) = match original {
+            None => (String::new(), false),
             Some(original)
                 if is_cxx && may_be_array && (variable.is_const || !variable.is_plain_old_data) =>
             {
@@ -175,28 +175,28 @@ impl Generator<'_> {
                     self.first_element(&(original.to_owned() + &"[0]".repeat(rank)))
                 );
                 self.destroy_at_end(&element, &buffer, &count);
-                self.declare_at(local, code, variable, &buffer);
+                return self.declare_at(local, code, variable, &buffer);
             }
-            Some(original)
-                if variable.is_array() || !is_cxx && variable.shape() == Shape::Class =>
-            {
-                self.declare_placed(&format!("{declaration};"), local, Some(variable), placement);
-                self.write(&self.assignment(variable, local, original));
+            Some(_) if variable.is_array() || !is_cxx && variable.shape() == Shape::Class => {
+                (String::new(), true)
             }
-            Some(original) => {
-                let value = if is_cxx { format!("({original})") } else { format!(" = {original}") };
-                self.declare_placed(
-                    &format!("{declaration}{value};"),
-                    local,
-                    Some(variable),
-                    placement,
-                );
-            }
+            Some(original) if is_cxx => (format!("({original})"), false),
+            Some(original) => (format!(" = {original}"), false),
+        };
+        self.declare_placed(
+            &format!("{declaration}{initialiser};"),
+            local,
+            Some(variable),
+            placement,
+        );
+        if let Some(original) = original.filter(|_| is_assigned) {
+            self.write(&self.assignment(variable, local, original));
         }
     }
 
     /// Gives a block its own copies of some constants, which stay constant expressions.
-    pub(crate) fn redeclare_constants(&mut self, constants: &[&Named]) {
+    pub(crate) fn redeclare_constants(&mut self, constants: &[Subject]) {
+        let constants: Vec<_> = constants.iter().map(|subject| self.named(subject)).collect();
         let type_of = |named: &Named| {
             if named.variable.is_constexpr { "constexpr auto" } else { "const auto" }
         };

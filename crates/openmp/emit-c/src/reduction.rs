@@ -50,10 +50,15 @@ impl Generator<'_> {
         let first = self.code_for(&item.first());
         let rank = named.variable.rank_after(steps.len());
         let element = self.define_type("element", &self.element_type(&first, rank));
-        self.check_reduced(plan, &element);
+        self.require_length(item);
+        self.require_contiguous(item);
+        // A bit-field has no address, so `reduce` assigns it by its name.
+        let (first, extent) = match named.variable.is_bit_field {
+            true => (self.define(&element, "bits", "{}"), format!("sizeof({element})")),
+            false => (first, self.extent(item)),
+        };
         let is_user_defined = self.is_declared_for(&plan.declared, &element);
         let (original, initial) = self.originals(plan, &self.raw_address(&first), &is_user_defined);
-        let extent = self.extent(item);
 
         let offsets = steps.iter().enumerate().filter_map(|(index, step)| match step {
             Step::Index(lower) | Step::Section { lower: Some(lower), .. } => {
@@ -119,10 +124,8 @@ impl Generator<'_> {
         };
 
         let index = self.fresh("index");
-        let (to, from) = (
-            format!("({element} *){copy} + {index}"),
-            format!("({element} *){} + {index}", reduction.initial),
-        );
+        let [to, from] =
+            [&copy, &reduction.initial].map(|it| format!("({element} *){it} + {index}"));
         let built_in = self.built_in_type(reduction);
         let identity = self.identity(&reduction.plan.operator, &built_in);
         self.write(&if is_scalar {
@@ -218,19 +221,35 @@ impl Generator<'_> {
         self.region(|this| {
             let out = this.define("void *", "out", &call!(Outline::PointerParameter));
             let input = this.define("void *", "in", &call!(Outline::PointerParameter));
-            let built_in = this.built_in_type(reduction);
-            this.write(&this.call_declared(
-                &reduction.plan.declared,
-                &reduction.element,
-                COMBINE,
-                &format!("{out}, {input}"),
-            ));
-            let [out, input] = [out, input].map(|pointer| format!("*({built_in} *){pointer}"));
-            this.write(&combination(&reduction.plan.operator, &out, &input));
+            let code = this.combination(reduction, &out, &input);
+            this.write(&code)
         })
     }
 
+    /// A statement that combines the element at one `void *` into that at another.
+    fn combination(&mut self, reduction: &Reduction, out: &str, input: &str) -> String {
+        let Reduction { plan, element, .. } = reduction;
+        let declared =
+            self.call_declared(&plan.declared, element, COMBINE, &format!("{out}, {input}"));
+        let built_in = self.built_in_type(reduction);
+        let [out, input] = [out, input].map(|pointer| format!("*({built_in} *){pointer}"));
+        declared + &predefined_combination(&plan.operator, &out, &input)
+    }
+
     pub(crate) fn reduce(&mut self, reductions: &[Reduction], scope: ReductionScope) {
+        let (bit_fields, reductions): (Vec<_>, Vec<_>) =
+            reductions.iter().partition(|it| it.named.variable.is_bit_field);
+        for reduction @ Reduction { named: Named { code, .. }, element, original, copy, .. } in
+            bit_fields
+        {
+            let (own, combined) =
+                (format!("*({element} *){original}"), self.combination(reduction, original, copy));
+            code!(
+                self,
+                "{}",
+                self.locked("atomic", &format!("{own} = {code}; {combined} {code} = {own};"))
+            );
+        }
         if reductions.is_empty() {
             return;
         }
@@ -257,7 +276,7 @@ impl Generator<'_> {
     }
 }
 
-fn combination(operator: &ReductionOperator, out: &str, input: &str) -> String {
+fn predefined_combination(operator: &ReductionOperator, out: &str, input: &str) -> String {
     use ReductionOperator::*;
     match operator {
         Add | Subtract | Named(_) => format!("{out} += {input};"),

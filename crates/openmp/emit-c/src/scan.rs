@@ -76,17 +76,11 @@ impl Generator<'_> {
 
     /// The constant expressions that must hold for a team to share the scan, if it may.
     fn can_scan_together(&self, scan: &Scan) -> Option<Vec<String>> {
-        if scan.nest.has_gaps
-            || scan.others.privates.iter().any(|private| private.conditional.is_some())
-        {
-            return None;
-        }
+        scan.phases.is_shared.then_some(())?;
         let mut tests = Vec::new();
         for reduced in &scan.scanned.reductions {
             let named = self.named(&reduced.subject);
-            if named.variable.is_array() || reduced.item.is_part() {
-                return None;
-            } else if matches!(named.variable.shape(), Shape::Class | Shape::Dependent) {
+            if matches!(named.variable.shape(), Shape::Class | Shape::Dependent) {
                 let own = format!("__typeof__({})", named.code);
                 tests.push(format!("sizeof({own}) <= {MOST_SCANNED_BYTES}"));
                 let is_bytes = format!("__is_trivially_copyable({own}) && !__is_array({own})");

@@ -12,14 +12,20 @@ use crate::atomic::order_number;
 use warpline_omp_plan::{Sharing, Step, Subject, clause};
 
 impl<'a> Generator<'a> {
-    pub(crate) fn synchronising(&mut self, leaf: &Leaf, receives: &Sharing, inside: &'a Step) {
+    pub(crate) fn synchronising(
+        &mut self,
+        leaf: &Leaf,
+        receives: &Sharing,
+        has_effect: bool,
+        inside: &'a Step,
+    ) {
         use DirectiveKind::*;
         let clauses = &leaf.clauses;
-        let end = |marker: Marker| format!("{};", call!(marker));
+        let end = |marker: Marker| stated!(marker);
         match leaf.kind {
             Barrier => self.barrier_unless(None),
             Flush => {
-                let order = clause!(clauses, ClauseKind::MemoryOrder { order } => *order);
+                let order = clause!(clauses, MemoryOrder.order).copied();
                 code!(
                     self,
                     "__atomic_thread_fence({});",
@@ -43,11 +49,9 @@ impl<'a> Generator<'a> {
 
             _ => {
                 match leaf.kind {
+                    _ if !has_effect => {}
                     Master | Masked => {
-                        let thread = self.value_or(
-                            clause!(clauses, ClauseKind::Filter { thread } => thread),
-                            "0",
-                        );
+                        let thread = self.value_or(clause!(clauses, Filter.thread), "0");
                         self.open(
                             &format!("if ({} == {thread}) {{", call!(Marker::ThreadNumber)),
                             "}",
@@ -59,18 +63,12 @@ impl<'a> Generator<'a> {
                             _ => self.lock("unnamed"),
                         };
                         self.open(
-                            &format!("{};", call!(Marker::CriticalBegin, lock)),
-                            &format!("{};", call!(Marker::CriticalEnd, lock)),
+                            &stated!(Marker::CriticalBegin, lock),
+                            &stated!(Marker::CriticalEnd, lock),
                         );
                     }
-                    Ordered
-                        if leaf.clause(ClauseName::Simd).is_none()
-                            || leaf.clause(ClauseName::Threads).is_some() =>
-                    {
-                        self.open(&end(Marker::OrderedBegin), &end(Marker::OrderedEnd));
-                    }
-                    // Recording a graph is optional, which leaves of `taskgraph` only its group.
-                    Taskgroup | Taskgraph if leaf.clause(ClauseName::Nogroup).is_none() => {
+                    Ordered => self.open(&end(Marker::OrderedBegin), &end(Marker::OrderedEnd)),
+                    Taskgroup | Taskgraph => {
                         self.receive_from_tasks(receives);
                         self.open_task_group();
                     }
@@ -107,22 +105,13 @@ impl<'a> Generator<'a> {
     pub(crate) fn barrier_unless(&mut self, nowait: Option<String>) {
         let barrier = match self.leave_if_cancelled() {
             Some(leave) => format!("if ({}) {leave}", call!(Marker::CancelBarrier)),
-            None => format!("{};", call!(Marker::Barrier)),
+            None => stated!(Marker::Barrier),
         };
         code!(self, "if (!{}) {{ {barrier} }}", nowait.unwrap_or("0".into()));
     }
 
-    /// A worksharing construct whose threads wait for each other inside it must not start without one
-    /// that has cancelled the region.
-    pub(crate) fn gather_team_if_cancellable(&mut self) {
-        use ClauseName::{Copyprivate, Induction, Lastprivate, Linear, Ordered, Reduction};
-        let may_wait = |it: &Clause| {
-            matches!(
-                it.name(),
-                Copyprivate | Induction | Lastprivate | Linear | Ordered | Reduction
-            )
-        };
-        if self.leave_if_cancelled().is_some() && self.directive.clauses.iter().any(may_wait) {
+    pub(crate) fn gather_team_if(&mut self, is_needed: bool) {
+        if is_needed {
             self.barrier_unless(None);
         }
     }
@@ -134,7 +123,6 @@ impl<'a> Generator<'a> {
     }
 
     pub(crate) fn scope(&mut self, leaf: &Leaf, sharing: &Sharing) {
-        self.gather_team_if_cancellable();
         self.scoped(|this| {
             this.enter(DirectiveKind::Scope);
             let (privates, totals) = this.privatise_in_team(sharing);
@@ -151,13 +139,12 @@ impl<'a> Generator<'a> {
         self.barrier_unless(self.nowait(&leaf.clauses));
     }
 
-    pub(crate) fn single(&mut self, leaf: &Leaf, sharing: &Sharing, copied_out: &[Subject]) {
-        self.gather_team_if_cancellable();
+    pub(crate) fn single(&mut self, sharing: &Sharing, copied_out: &[Subject]) {
         let copied: Vec<_> = copied_out.iter().map(|subject| self.named(subject)).collect();
         let is_chosen = self.define("int", "is_chosen", &call!(Marker::SingleBegin));
         code!(self, "if ({is_chosen})");
         self.scoped(|this| {
-            this.open("", &format!("{};", call!(Marker::SingleEnd)));
+            this.open("", &stated!(Marker::SingleEnd));
             this.enter(DirectiveKind::Single);
             this.privatise(sharing);
             this.copy_body();
@@ -184,8 +171,6 @@ impl<'a> Generator<'a> {
                 );
             }
         }
-        let ends_region = self.directive.leaves.len() > 1 && copied.is_empty();
-        self.barrier_unless(self.nowait(&leaf.clauses).or(ends_region.then(|| "1".into())));
     }
 
     fn cancel(&mut self, leaf: &Leaf) {
@@ -194,9 +179,7 @@ impl<'a> Generator<'a> {
             unreachable!("the plan has found a construct to cancel")
         };
         let request = match leaf.kind {
-            DirectiveKind::Cancel => {
-                self.value_or(clause!(leaf.clauses, ClauseKind::If { condition } => condition), "1")
-            }
+            DirectiveKind::Cancel => self.value_or(clause!(leaf.clauses, If.condition), "1"),
             _ => "0".into(),
         };
         code!(
@@ -265,10 +248,8 @@ impl<'a> Generator<'a> {
         let is_fatal =
             clause!(clauses, ClauseKind::Severity { level: SeverityLevel::Warning } => ())
                 .is_none();
-        let message = self.value_or(
-            clause!(clauses, ClauseKind::Message { text } => text),
-            "\"an `error` directive was reached\"",
-        );
+        let message =
+            self.value_or(clause!(clauses, Message.text), "\"an `error` directive was reached\"");
         statement!(self, Marker::Error, message, u8::from(is_fatal));
     }
 }

@@ -64,7 +64,6 @@ impl Generator<'_> {
         let first = self.code_for(&item.first());
         let added = match kind {
             DependenceType::Depobj => {
-                self.check_handle(item.span, &first, &item.text, "omp_depend_t");
                 call!(Marker::DependOnObject, list, format!("(void *){first}"))
             }
             _ if item.text == "omp_all_memory" => {
@@ -85,7 +84,6 @@ impl Generator<'_> {
 
     pub(crate) fn depend_object(&mut self, leaf: &Leaf) {
         let Argument::Name(object) = &leaf.argument else { return };
-        self.check_handle(object.span, &self.value(object), &object.text, "omp_depend_t");
         let object = format!("*(void **)&{}", self.value(object));
         if let Some(kind) =
             clause!(leaf.clauses, ClauseKind::Update { dependence: Some(kind) } => *kind)
@@ -100,12 +98,10 @@ impl Generator<'_> {
     }
 
     pub(crate) fn scheduling(&mut self, clauses: &[Clause]) -> Scheduling {
-        let is_final =
-            self.value_or(clause!(clauses, ClauseKind::Final { condition } => condition), "0");
+        let is_final = self.value_or(clause!(clauses, Final.condition), "0");
         let event = clause!(clauses, ClauseKind::Detach { event } => self.value(event));
         let detachable = if event.is_some() { task_flags::DETACHABLE } else { 0 };
-        let priority =
-            self.value_or(clause!(clauses, ClauseKind::Priority { priority } => priority), "0");
+        let priority = self.value_or(clause!(clauses, Priority.priority), "0");
         // An untied task may stay on its thread, and here always does.
         Scheduling {
             flags: self.define(
@@ -123,18 +119,22 @@ impl Generator<'_> {
     pub(crate) fn task(&mut self, task: &Task) {
         let clauses = &task.leaf.clauses;
         let mut scheduling = self.scheduling(clauses);
-        let condition =
-            self.value_or(clause!(clauses, ClauseKind::If { condition } => condition), "1");
+        let condition = self.value_or(clause!(clauses, If.condition), "1");
         scheduling.is_deferred = self.define("int", "is_deferred", &format!("!!{condition}"));
         if let Some((loops, depth)) = &task.loops {
             let mut nest = self.nest(loops);
             nest.keep_dimensions(*depth);
             return self.taskloop(task, &scheduling, &nest);
         }
-        let is_transparent = self.order_if_transparent(clauses, &mut scheduling);
+        // It depends on all memory and ends only after its children, which orders those against its siblings.
+        if task.is_transparent {
+            let list =
+                call!(Marker::Depend, scheduling.dependences, Dependence::AllMemory as u32, 0, 0);
+            scheduling.dependences = self.define("void *", "dependences", &list);
+        }
         let mut data = self.task_data(task);
-        self.create_task(&scheduling, &data.copied.clone(), |this| {
-            if is_transparent {
+        self.create_task(&scheduling, &task.constants, &data.copied.clone(), |this| {
+            if task.is_transparent {
                 this.open_task_group();
             }
             this.task_body(task, &mut data, |this, _| this.copy_body())
@@ -146,7 +146,7 @@ impl Generator<'_> {
         self.enter(task.leaf.kind);
         let (mut copied, mut held) = (Vec::new(), Vec::new());
         for (subject, only) in &task.carried {
-            let named = self.named(subject);
+            let named = self.reachable(subject);
             if named.variable.is_pack {
                 copied.push(self.hold_pack(&named));
             } else if *only == Categories::ALL {
@@ -210,7 +210,7 @@ impl Generator<'_> {
             self,
             "{end} = {start} + {size} + ({made} < {longer}); if ({end} > {total}) {end} = {total};"
         );
-        self.create_task(scheduling, &data.copied.clone(), |this| {
+        self.create_task(scheduling, &task.constants, &data.copied.clone(), |this| {
             this.task_body(task, &mut data, |this, privates| {
                 let (number, tally) = (this.fresh("number"), this.start_tally(nest, privates));
                 code!(
@@ -230,25 +230,8 @@ impl Generator<'_> {
         })
     }
 
-    /// The dependences of a transparent task's children count as those of its siblings. That holds
-    /// if it depends on all memory and ends only after its children.
-    fn order_if_transparent(&mut self, clauses: &[Clause], scheduling: &mut Scheduling) -> bool {
-        let impex = clause!(clauses, ClauseKind::Transparent { impex } => impex.as_ref());
-        let is_transparent =
-            impex.is_some_and(|impex| impex.is_none_or(|impex| impex.text != "omp_not_impex"));
-        if is_transparent {
-            let list =
-                call!(Marker::Depend, scheduling.dependences, Dependence::AllMemory as u32, 0, 0);
-            scheduling.dependences = self.define("void *", "dependences", &list);
-        }
-        is_transparent
-    }
-
     pub(crate) fn open_task_group(&mut self) {
-        self.open(
-            &format!("{};", call!(Marker::TaskGroupBegin)),
-            &format!("{};", call!(Marker::TaskGroupEnd)),
-        );
+        self.open(&stated!(Marker::TaskGroupBegin), &stated!(Marker::TaskGroupEnd));
     }
 
     /// How many iterations each task gets, and how many tasks get one more.
@@ -256,7 +239,7 @@ impl Generator<'_> {
         let grain = clause!(clauses, ClauseKind::Grainsize { strict, size } => (*strict, size));
         let grain =
             grain.map(|(strict, size)| (strict, self.define("long", "grain", &self.value(size))));
-        let tasks = match (&grain, clause!(clauses, ClauseKind::NumTasks { count, .. } => count)) {
+        let tasks = match (&grain, clause!(clauses, NumTasks.count)) {
             (Some((true, grain)), _) => {
                 return (format!("({grain} > 0 ? {grain} : 1)"), "0ul".into());
             }

@@ -2,6 +2,7 @@
 
 use warpline_abi::markers::{Marker, task_flags};
 use warpline_abi::outline::{Outline, Role};
+use warpline_omp_plan::Subject;
 
 use crate::Generator;
 use crate::names::Named;
@@ -36,15 +37,11 @@ impl Generator<'_> {
     pub(crate) fn create_task(
         &mut self,
         scheduling: &Scheduling,
+        constants: &[Subject],
         copied: &[Named],
         inside: impl FnOnce(&mut Self),
     ) {
-        let is_cxx = self.source.is_cxx();
-        let is_constant = |named: &&Named| {
-            is_cxx && self.unit.is_constant_integer(&named.variable)
-                || self.unit.needs_no_capture(self.site, &named.variable)
-        };
-        let (constants, mut copied): (Vec<_>, Vec<_>) = copied.iter().partition(is_constant);
+        let mut copied = Vec::from_iter(copied);
         // The offsets of the others are then constants.
         copied.sort_by_key(|named| named.variable.is_variable_length);
         let has_cleanup = self.has_cleanup(&copied);
@@ -74,14 +71,14 @@ impl Generator<'_> {
         }
         self.set_cleanup(&storage, &copied, &offsets, &has_cleanup);
         let body = self.outline(block, Role::Region, |this| {
-            this.declare_task_copies(&constants, &copied, &has_cleanup);
+            this.declare_task_copies(constants, &copied, &has_cleanup);
             inside(this)
         });
         let Scheduling { is_deferred, dependences, .. } = scheduling;
         statement!(self, Marker::Task, body, storage, is_deferred, dependences);
     }
 
-    fn declare_task_copies(&mut self, constants: &[&Named], copied: &[&Named], has_cleanup: &str) {
+    fn declare_task_copies(&mut self, constants: &[Subject], copied: &[&Named], has_cleanup: &str) {
         let parameter = format!("(char *){}", call!(Outline::PointerParameter));
         let storage = self.define("char *", "storage", &parameter);
         code!(self, "if ({has_cleanup}) *(void **){storage} = 0;");

@@ -132,10 +132,7 @@ impl Generator<'_> {
         for (from, to) in places {
             let note = self.fresh("note");
             let begin = call!(Marker::RedirectBegin, note, from, to);
-            self.open(
-                &format!("void *{note}[4]; {begin};"),
-                &format!("{};", call!(Marker::RedirectEnd, note)),
-            );
+            self.open(&format!("void *{note}[4]; {begin};"), &stated!(Marker::RedirectEnd, note));
         }
         total
     }

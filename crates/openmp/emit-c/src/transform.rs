@@ -115,7 +115,6 @@ impl Generator<'_> {
         nest.dimensions
             .splice(at..at, if is_striped { [within, grid] } else { [grid, within] }.concat());
         nest.prologue.splice(0..0, prologue);
-        nest.has_gaps = true;
     }
 
     fn fuse(&mut self, loops: &[Loops]) -> Nest {

@@ -14,10 +14,7 @@ use crate::names::Named;
 #[derive(Clone, Copy)]
 pub enum Class {
     Integer = 1,
-    Enumeration = 3,
-    Pointer = 5,
     Floating = 8,
-    Complex = 9,
     Structure = 12,
     Union = 13,
     BitInteger = 18,

@@ -16,9 +16,7 @@ const WIDEST_SIMD: u32 = 64;
 
 impl Generator<'_> {
     pub(crate) fn divide(&mut self, division: &Division) {
-        if division.has(loop_flags::THREADS) && division.ends_with_barrier.is_some() {
-            self.gather_team_if_cancellable();
-        }
+        self.gather_team_if(division.gathers_team);
         let nowait = division.ends_with_barrier.as_ref().map(|clauses| self.nowait(clauses));
         self.scoped(|this| match &division.work {
             Work::Scan { loops, phases } => this.scan(division, loops, phases),
@@ -58,7 +56,7 @@ impl Generator<'_> {
             statement!(self, Marker::Barrier);
         }
         let tally = self.start_tally(&nest, &privates);
-        let flags = self.loop_flags(division, &privates, is_cancellable, tally.is_some());
+        let flags = self.loop_flags(division, &privates, is_cancellable);
         let is_last = self.define("int", "is_last", "0");
         let needs_last = privates.variables.iter().any(|private| private.plan.is_last);
         let last_number = (needs_last && nest.has_gaps).then(|| self.last_real_iteration(&nest));
@@ -158,7 +156,6 @@ impl Generator<'_> {
         division: &Division,
         privates: &Privates,
         is_cancellable: bool,
-        has_tally: bool,
     ) -> String {
         let may_leave = is_cancellable || self.leave_if_cancelled().is_some();
         let known = division.flags | if may_leave { loop_flags::CANCELLABLE } else { 0 };
@@ -171,7 +168,7 @@ impl Generator<'_> {
         let are_scalars: String = dependent
             .map(|it| format!("__is_scalar(__typeof__({})) && ", self.code_of(it.id, &it.spelling)))
             .collect();
-        let is_independent = u8::from(division.is_independent && !has_tally);
+        let is_independent = u8::from(division.is_independent);
         let flags =
             format!("{known} | ({are_scalars}{is_independent} ? {} : 0)", loop_flags::INDEPENDENT);
         match division.width.as_ref().map(|length| self.define_constant(&self.value(length))) {

@@ -16,6 +16,11 @@ macro_rules! call {
     }};
 }
 
+/// The same as a statement.
+macro_rules! stated {
+    ($($call:tt)*) => { call!($($call)*) + ";" };
+}
+
 /// Writes formatted code on the line of the current directive.
 macro_rules! code {
     ($generator:expr, $($format:tt)*) => {{
@@ -26,7 +31,7 @@ macro_rules! code {
 
 /// Writes a call as a statement.
 macro_rules! statement {
-    ($generator:expr, $($call:tt)*) => { code!($generator, "{};", call!($($call)*)) };
+    ($generator:expr, $($call:tt)*) => { code!($generator, "{}", stated!($($call)*)) };
 }
 
 /// What the end of the output is known to be.

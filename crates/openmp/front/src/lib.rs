@@ -182,7 +182,7 @@ fn translate(
     {
         diagnostics.push(
             Diagnostic::bug(format!("the plan of this directive is wrong: {fault}"))
-                .at(unit.source.span(token..token + 1)),
+                .at(unit.source.span_at(token)),
         );
     }
     let translation = emit_c::emit(unit, &plan, writing, &mut diagnostics);

@@ -191,7 +191,7 @@ impl Relay<'_> {
                 .into_iter()
                 .flatten()
                 .find(|&at| self.source.word(at) == word)?;
-            Some(self.source.span(token..token + 1))
+            Some(self.source.span_at(token))
         })
     }
 

@@ -9,7 +9,7 @@ use warpline_diagnostics::{Diagnostic, FileId, SourceFile, SourceMap, Span};
 
 use warpline_omp_syntax::text::Source;
 
-use crate::words::{is_in_word, occurrences};
+use crate::words::{first_word, occurrences};
 use crate::{Findings, Rewritten};
 
 const MOST_COMPARED: usize = 100;
@@ -46,7 +46,7 @@ pub fn crash(source: &Source) -> Diagnostic {
         return Diagnostic::bug(format!("Clang crashed on {file}"));
     };
     Diagnostic::over_limit("Clang crashed on code that is nested too deeply")
-        .label(source.span(start..start + 1), "the longest statement starts here")
+        .label(source.span_at(start), "the longest statement starts here")
         .help("split a very long expression or chain of `else if`, or raise `ulimit -s`")
 }
 
@@ -119,10 +119,11 @@ fn logical_line(file: &SourceFile, mut number: u32) -> Option<Range<usize>> {
 /// Finds the marked text, or else its first word, in the line as it was before macros were expanded.
 fn same_words(expanded: &str, marked: Range<usize>, original: &str) -> Range<usize> {
     let text = expanded.get(marked.clone()).unwrap_or_default();
-    let first_word = text.split(|c| !is_in_word(c)).next().unwrap_or(text);
-    let found = [text, first_word].into_iter().filter(|text| !text.is_empty()).find_map(|text| {
-        let earlier = occurrences(expanded, text).take_while(|at| at.start < marked.start).count();
-        occurrences(original, text).nth(earlier)
-    });
+    let found =
+        [text, first_word(text)].into_iter().filter(|text| !text.is_empty()).find_map(|text| {
+            let earlier =
+                occurrences(expanded, text).take_while(|at| at.start < marked.start).count();
+            occurrences(original, text).nth(earlier)
+        });
     found.unwrap_or(original.len() - original.trim_start().len()..original.len())
 }

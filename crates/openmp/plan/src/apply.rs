@@ -46,12 +46,10 @@ impl Reshaping {
                 let is_striped = kind == DirectiveKind::Stripe;
                 clause!(clauses, ClauseKind::Sizes { sizes } => Reshape::Tile { sizes: sizes.clone(), is_striped })
             }
-            DirectiveKind::Unroll => {
-                clause!(clauses, ClauseKind::Partial { factor } => factor.clone()).map(|factor| {
-                    let usual = Expr { text: DEFAULT_UNROLLING.into(), span: directive.span };
-                    Reshape::Tile { sizes: vec![factor.unwrap_or(usual)], is_striped: false }
-                })
-            }
+            DirectiveKind::Unroll => clause!(clauses, Partial.factor).cloned().map(|factor| {
+                let usual = Expr { text: DEFAULT_UNROLLING.into(), span: directive.span };
+                Reshape::Tile { sizes: vec![factor.unwrap_or(usual)], is_striped: false }
+            }),
             DirectiveKind::Interchange => {
                 let given =
                     clause!(clauses, ClauseKind::Permutation { positions } => positions.iter());

@@ -1,7 +1,6 @@
 //! Recognises the statement of an `atomic` construct.
 
 use warpline_c_facts::{Expression, ExpressionId, ExpressionKind};
-use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::text::Tokens;
 use warpline_omp_syntax::{AtomicForm, AtomicKind, Leaf};
 
@@ -22,14 +21,30 @@ pub enum Change {
         /// The operand is the `a - b` of `x + a - b`, and is worked out in the type that it has there.
         is_regrouped: bool,
     },
-    /// `x = value`, where the value mentions `x` in some other way.
-    Recompute(Tokens),
+    /// `x = value`, where the value mentions `x` in some other way. These are its parts between the mentions.
+    Recompute(Vec<Tokens>),
     /// `if (x relation operand) x = value`. No value is the operand itself.
     Compare {
         relation: &'static str,
-        operand: Tokens,
-        value: Option<Tokens>,
+        operand: Compared,
+        value: Option<Compared>,
     },
+}
+
+#[derive(Clone, Debug)]
+pub struct Compared {
+    pub tokens: Tokens,
+    /// It is the constant 0, which alone converts to a pointer.
+    pub is_null: bool,
+}
+
+impl Compared {
+    fn of(value: &Expression) -> Self {
+        Compared {
+            tokens: value.tokens.clone(),
+            is_null: value.kind == ExpressionKind::Constant && value.value == Some(0),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,10 +90,10 @@ impl<'a> Planner<'a, '_> {
                     AtomicForm { kind: AtomicKind::Update, .. } => "x += value;",
                     _ => "v = x;",
                 };
-                Diagnostic::error(
-                    "this statement is not of a form that the `atomic` directive takes",
+                error_at!(
+                    self.source.span(body.clone()),
+                    "this statement is not of a form that the `atomic` directive takes"
                 )
-                .at(self.source.span(body.clone()))
                 .help(format!("write it as in `{example}`"))
             })?;
         Ok(Step::Atomic { form, operation })
@@ -191,16 +206,7 @@ impl<'a> Planner<'a, '_> {
                 {
                     operate(operator, Some(left.tokens.clone()), true)
                 }
-                _ => {
-                    let (wanted, words) = (
-                        self.source.words(location.tokens.clone()),
-                        self.source.words(value.tokens.clone()),
-                    );
-                    words
-                        .windows(wanted.len())
-                        .any(|each| each == wanted)
-                        .then(|| Change::Recompute(value.tokens.clone()))?
-                }
+                _ => Change::Recompute(self.parts_between(location, value)?),
             },
             operator if OPERATORS.contains(&operator) && !form.compare => {
                 operate(operator, Some(value.tokens.clone()), false)
@@ -208,6 +214,23 @@ impl<'a> Planner<'a, '_> {
             _ => return None,
         };
         Some(plain(location, change))
+    }
+
+    /// The parts of a value between the places at which it spells the location, if it does.
+    fn parts_between(&self, location: &Expression, value: &Expression) -> Option<Vec<Tokens>> {
+        let (wanted, end) = (self.source.words(location.tokens.clone()), value.tokens.end);
+        let (mut parts, mut start) = (Vec::new(), value.tokens.start);
+        for at in value.tokens.clone() {
+            let is_member = matches!(self.source.word(at - 1), "." | "->" | "::");
+            if at >= start
+                && !is_member
+                && self.source.words(at..end.min(at + wanted.len())) == wanted
+            {
+                parts.push(std::mem::replace(&mut start, at + wanted.len())..at);
+            }
+        }
+        parts.push(start..end);
+        (parts.len() > 1).then_some(parts)
     }
 
     /// The operator and the operand of `x operator operand`, where `x + a - b` counts as `x + (a - b)`.
@@ -244,8 +267,8 @@ impl<'a> Planner<'a, '_> {
         } else {
             is_same(right, location).then_some((mirrored, left))?
         };
-        let value = (!is_same(operand, value)).then(|| value.tokens.clone());
-        Some(Change::Compare { relation, operand: operand.tokens.clone(), value })
+        let value = (!is_same(operand, value)).then(|| Compared::of(value));
+        Some(Change::Compare { relation, operand: Compared::of(operand), value })
     }
 
     /// `test ? value : location`

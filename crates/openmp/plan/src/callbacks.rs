@@ -6,7 +6,6 @@
 use std::cmp::Reverse;
 
 use warpline_c_facts::{ClassId, Scope, ScopeKind, Shape, Variable};
-use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::lexer::words_of;
 use warpline_omp_syntax::text::Site;
 use warpline_omp_syntax::{Argument, DirectiveKind, Expr, Step};
@@ -35,6 +34,17 @@ pub struct Callback {
     pub index: usize,
     /// What reaches into its scope. One inside a function has none.
     pub qualifier: Option<String>,
+}
+
+/// How argument-dependent look-up goes from one type to its declaration.
+#[derive(Clone, Debug)]
+pub struct Offer {
+    /// That of the declared name.
+    pub number: usize,
+    pub is_exact: bool,
+    pub is_in_class: bool,
+    /// The type is that class, or is made of it.
+    pub is_friend: bool,
 }
 
 /// The mappers for some objects.
@@ -112,8 +122,35 @@ impl Planner<'_, '_> {
         }
     }
 
+    /// For each type of the current declaration, unless nothing outside its function can find it.
+    pub fn offers(&self) -> Vec<Offer> {
+        let number = self.name_number(name_of(self.site));
+        let Some(number) = number.filter(|_| !self.unit.is_in_function(self.site)) else {
+            return Vec::new();
+        };
+        let (types, is_exact) = match &self.site.directive.argument {
+            Argument::Operator { types, .. } => (&types[..], false),
+            Argument::Mapper { type_name, .. } => (std::slice::from_ref(type_name), true),
+            _ => (&[][..], false),
+        };
+        let class = match self.facts.innermost_scope(self.site.tokens.start) {
+            Some(Scope { kind: ScopeKind::Class(name), .. }) => Some(name.as_str()),
+            _ => None,
+        };
+        let is_friend = |it: &Expr| class.is_some_and(|name| words_of(&it.text).contains(&name));
+        types
+            .iter()
+            .map(|it| Offer {
+                number,
+                is_exact,
+                is_in_class: class.is_some(),
+                is_friend: is_friend(it),
+            })
+            .collect()
+    }
+
     /// The number that stands for a name in argument-dependent look-up, if that can find it.
-    pub fn name_number(&self, name: (DirectiveKind, &str)) -> Option<usize> {
+    fn name_number(&self, name: (DirectiveKind, &str)) -> Option<usize> {
         let mut all = self.declared.callbacks.iter();
         let number = all.position(|site| name_of(site) == name && !self.unit.is_in_function(site));
         number.filter(|_| self.source.is_cxx())
@@ -170,8 +207,7 @@ impl Planner<'_, '_> {
         let [own, defaults] = [name.map_or("", |name| &name.text), ""]
             .map(|it| self.look_up(DirectiveKind::DeclareMapper, it));
         if let Some(name) = name.filter(|_| own.is_empty()) {
-            return Err(Diagnostic::error(format!("no mapper named `{name}` is visible here"))
-                .at(name.span));
+            return Err(error_at!(name.span, "no mapper named `{name}` is visible here"));
         }
         let members = self.class_after(root, steps).map(|class| self.mapped_members(class));
         Ok(Mappers { name: name.cloned(), own, defaults, members: members.unwrap_or_default() })

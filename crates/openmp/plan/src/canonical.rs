@@ -1,7 +1,7 @@
 //! Takes apart the head of a loop in canonical form.
 
 use warpline_c_facts::{
-    Expression, ExpressionId, ExpressionKind, LoopHead, Shape, Usage, VariableId,
+    Expression, ExpressionId, ExpressionKind, LoopHead, Shape, Sort, Usage, VariableId,
 };
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::text::Tokens;
@@ -16,6 +16,9 @@ pub struct Counted {
     /// Where the head first names the counter.
     pub token: usize,
     pub place: CounterPlace,
+    pub counter_type: CounterType,
+    /// An unsigned counter that is tested with `!=` may pass its type's end.
+    pub may_wrap: bool,
     /// In a declaration, this is the initialiser with its `=` or its brackets.
     pub first: Tokens,
     /// With the counter on its left.
@@ -40,6 +43,18 @@ pub enum CounterPlace {
     Outside,
     /// It is declared between the loops of the nest.
     Between,
+}
+
+/// How the type of a counter can be named before its loop.
+#[derive(Clone, Debug)]
+pub enum CounterType {
+    Keywords(String),
+    /// The counter is declared outside.
+    OfVariable,
+    /// That of this value.
+    Deduced(Tokens),
+    /// Its declaration has these tokens besides its name.
+    Written(Vec<usize>),
 }
 
 #[derive(Clone, Debug)]
@@ -98,9 +113,11 @@ impl<'a> Planner<'a, '_> {
     /// `tokens` run from `for` to the closing parenthesis.
     pub fn counted(&self, tokens: &Tokens) -> Planned<Counted> {
         let refuse = |part: &Tokens, message: &str, help: &str| {
-            Diagnostic::error(format!("this loop is not in canonical form: {message}"))
-                .at(self.source.span(if part.is_empty() { tokens.clone() } else { part.clone() }))
-                .help(format!("write it as in `{help}`"))
+            error_at!(
+                self.source.span(if part.is_empty() { tokens.clone() } else { part.clone() }),
+                "this loop is not in canonical form: {message}"
+            )
+            .help(format!("write it as in `{help}`"))
         };
         let parts = self.source.split(self.source.inside(tokens.start + 1), ";");
         let (Some(head), [initialisation, test, increment]) =
@@ -134,6 +151,7 @@ impl<'a> Planner<'a, '_> {
                 )
             },
         )?;
+        self.check_counter(id, tokens, token)?;
         let expressions: Vec<_> =
             [first, bound].into_iter().chain(terms.iter().filter_map(|it| it.1)).collect();
         let tokens_of = |id| self.facts.expression(id).tokens.clone();
@@ -144,6 +162,17 @@ impl<'a> Planner<'a, '_> {
                 &part,
                 &format!("this must not depend on `{name}`"),
                 &format!("{name} < n; {name} += step"),
+            ));
+        }
+        let steps = || expressions[2..].iter().map(|&it| self.facts.expression(it));
+        if steps().any(|it| it.sort == Sort::Floating)
+            || terms.len() == 1
+                && steps().any(|it| it.kind == ExpressionKind::Constant && it.value == Some(0))
+        {
+            return Err(refuse(
+                increment,
+                "its step must be an integer other than 0",
+                &format!("{name} += 2"),
             ));
         }
         if self.moves_away(relation, &terms) {
@@ -167,6 +196,9 @@ impl<'a> Planner<'a, '_> {
             .map(|&(is_subtracted, term)| Term { is_subtracted, tokens: term.map(tokens_of) })
             .collect();
         Ok(Counted {
+            counter_type: self.counter_type(&counter, place, token, &first),
+            may_wrap: matches!(counter.variable.shape(), Shape::Integer | Shape::Dependent)
+                && relation == "!=",
             counter,
             token,
             place,
@@ -177,6 +209,45 @@ impl<'a> Planner<'a, '_> {
             walked: Vec::new(),
             expressions,
         })
+    }
+
+    /// The head has these tokens, and names the counter `at` one of them.
+    fn check_counter(&self, id: VariableId, head: &Tokens, at: usize) -> Planned {
+        let refusal = self.facts.instances_in(id, head).find_map(|it| match it.sort {
+            Sort::Floating | Sort::Complex => Some(Diagnostic::error(
+                "a loop's counter must be an integer, a pointer or an iterator",
+            )),
+            Sort::WideInteger => Some(Diagnostic::unsupported(
+                "a loop's counter of more than 64 bits is not supported",
+            )),
+            _ => None,
+        });
+        refusal.map_or(Ok(()), |error| Err(error.at(self.source.span_at(at))))
+    }
+
+    fn counter_type(
+        &self,
+        Subject { variable, .. }: &Subject,
+        place: CounterPlace,
+        token: usize,
+        first: &Tokens,
+    ) -> CounterType {
+        let source = self.source;
+        match (&variable.built_in_type, place) {
+            (Some(keywords), _) => CounterType::Keywords(keywords.clone()),
+            (None, CounterPlace::Outside) => CounterType::OfVariable,
+            (None, CounterPlace::Between) => CounterType::Keywords("long".into()),
+            _ if variable.is_deduced => {
+                let value = first.start + usize::from(source.word(first.start) == "=")..first.end;
+                CounterType::Deduced(source.unwrapped(value, "{"))
+            }
+            _ => {
+                let is_of_type = |at: &usize| *at != token && !self.declared.registers.contains(at);
+                CounterType::Written(
+                    (variable.declaration.start..first.start).filter(is_of_type).collect(),
+                )
+            }
+        }
     }
 
     /// test = counter relation bound | bound relation counter

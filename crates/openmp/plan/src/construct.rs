@@ -4,15 +4,15 @@ use warpline_abi::markers::ReductionScope;
 use warpline_omp_syntax::{AtomicForm, Directive, Expr, Leaf};
 
 use crate::{
-    Allocation, Condition, Declared, DeviceAddress, Dispatch, Division, Listed, MapClause,
-    Operation, Reduced, Sharing, Subject, Target, Task, Transform, Variants,
+    Allocated, Allocation, Condition, Declared, DeviceAddress, Dispatch, Division, Listed,
+    MapClause, Offer, Operation, Reduced, Sharing, Subject, Target, Task, Transform, Variants,
 };
 
 pub struct Plan<'a> {
     pub declared: Declared<'a>,
     pub variants: Variants<'a>,
     /// The locals of all the `allocate` directives, whose declarations may have to change.
-    pub allocated: Vec<(Subject, Allocation)>,
+    pub allocated: Vec<Allocated>,
     /// The outermost ones, in the order of the text.
     pub constructs: Vec<Construct>,
 }
@@ -37,10 +37,10 @@ pub enum Form {
     },
     /// No instance of its template has it, and it cannot be planned without one. Any that comes gets this error.
     Unreached(String),
-    /// A `declare reduction`, `declare induction` or `declare mapper`, with the items of the last. Its name has a
-    /// `number` if argument-dependent look-up can find it.
+    /// A `declare reduction`, `declare induction` or `declare mapper`, with the items of the last. Each of its types
+    /// has an offer if argument-dependent look-up can find it.
     Callback {
-        number: Option<usize>,
+        offers: Vec<Offer>,
         maps: Vec<MapClause>,
     },
     /// An `error` directive that acts when it is reached.
@@ -113,10 +113,14 @@ pub enum Step {
         leaf: Leaf,
         sharing: Sharing,
         copied_out: Vec<Subject>,
+        /// The end of its parallel region serves as its barrier.
+        ends_region: bool,
+        gathers_team: bool,
     },
     Scope {
         leaf: Leaf,
         sharing: Sharing,
+        gathers_team: bool,
     },
     Atomic {
         form: AtomicForm,
@@ -128,6 +132,8 @@ pub enum Step {
     Synchronising {
         leaf: Leaf,
         receives: Sharing,
+        /// Without any, its statement runs as plain code.
+        has_effect: bool,
         inside: Box<Step>,
     },
 }

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 
 use warpline_abi::markers::Declaration;
-use warpline_c_facts::{Facts, Storage, VariableId};
-use warpline_omp_syntax::text::{Site, Sites};
+use warpline_abi::offload::requirements;
+use warpline_c_facts::{Storage, VariableId};
+use warpline_omp_syntax::text::Site;
 use warpline_omp_syntax::{
     Argument, Clause, ClauseKind, ClauseName, DeviceType, Directive, DirectiveKind, ListItem,
     MemoryOrder,
 };
 
-use crate::{VariantBlocks, selection};
+use crate::{ThreadLocals, Unit, selection};
 
 pub struct Declared<'a> {
     /// Every `declare reduction`, `declare induction` and `declare mapper`.
@@ -24,6 +25,14 @@ pub struct Declared<'a> {
     /// The names of the members of templates among them, which only an attribute can reach.
     pub members_of_templates: Vec<usize>,
     native_thread_locals: HashSet<VariableId>,
+    pub thread_locals: ThreadLocals,
+    /// The `register` keywords in the functions that have constructs, which may take any local's address.
+    pub registers: Vec<usize>,
+}
+
+pub fn is_callback(kind: DirectiveKind) -> bool {
+    use DirectiveKind::*;
+    matches!(kind, DeclareReduction | DeclareInduction | DeclareMapper)
 }
 
 fn is_for_host_only(clauses: &[Clause]) -> bool {
@@ -54,38 +63,37 @@ pub fn listed(directive: &Directive) -> Vec<(Declaration, &ListItem)> {
             items.iter().map(|item| (Declaration::GroupPrivate, item)).collect()
         }
         (DirectiveKind::DeclareTarget, _) => {
-            let items = directive
-                .clauses
-                .iter()
-                .map(|clause| clause.kind.items().iter().map(|item| (of_clause(clause), item)));
-            items.flatten().collect()
+            directive.items().map(|(clause, item)| (of_clause(clause), item)).collect()
         }
         _ => Vec::new(),
     }
 }
 
 impl<'a> Declared<'a> {
-    pub fn gather(sites: &'a Sites, facts: &'a Facts, blocks: &VariantBlocks) -> Self {
+    pub fn gather(unit: Unit<'a>) -> Self {
+        let Unit { source, sites, facts, blocks } = unit;
         let live = || {
             sites.all.iter().enumerate().filter(|(_, site)| !blocks.is_elided(site.tokens.start))
-        };
-        let is_callback = |site: &&Site| {
-            matches!(
-                site.directive.kind(),
-                DirectiveKind::DeclareReduction
-                    | DirectiveKind::DeclareInduction
-                    | DirectiveKind::DeclareMapper
-            )
         };
         let all_clauses =
             live().flat_map(|(_, site)| &site.directive.clauses).cloned().collect::<Vec<_>>();
         let thread_locals =
             facts.variables.iter().enumerate().filter(|(_, variable)| variable.is_thread_local);
+        let is_in_function = |at| facts.scopes_at(at).iter().any(|scope| scope.is_function());
+        let registers =
+            facts.variables.iter().filter(|it| it.is_register && is_in_function(it.declared_at));
         let mut declared = Declared {
-            callbacks: live().map(|(_, site)| site).filter(is_callback).collect(),
+            thread_locals: ThreadLocals::default(),
+            registers: registers
+                .filter_map(|it| source.find(it.declaration.clone(), "register"))
+                .collect(),
+            callbacks: live()
+                .map(|(_, site)| site)
+                .filter(|it| is_callback(it.directive.kind()))
+                .collect(),
 
             requirements: selection::requirements(sites),
-            atomic_order: clause!(all_clauses, ClauseKind::AtomicDefaultMemOrder { order } => *order),
+            atomic_order: clause!(all_clauses, AtomicDefaultMemOrder.order).copied(),
             variables: BTreeMap::new(),
             in_blocks: Vec::new(),
             members_of_templates: Vec::new(),
@@ -150,7 +158,20 @@ impl<'a> Declared<'a> {
                 Some((Declaration::Indirect, function.qualified_name.clone()?))
             }));
         }
+        declared.thread_locals = ThreadLocals::find(unit, |id| declared.is_thread_private(id));
         declared
+    }
+
+    /// The `requirements` that the runtime is told of.
+    pub fn runtime_requirements(&self) -> u32 {
+        let bit = |clause: &ClauseName| match clause {
+            ClauseName::UnifiedSharedMemory | ClauseName::SelfMaps => {
+                requirements::UNIFIED_SHARED_MEMORY
+            }
+            ClauseName::UnifiedAddress => requirements::UNIFIED_ADDRESS,
+            _ => 0,
+        };
+        self.requirements.iter().map(bit).fold(0, |all, each| all | each)
     }
 
     pub fn is_thread_private(&self, id: VariableId) -> bool {

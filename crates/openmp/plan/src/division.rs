@@ -31,6 +31,8 @@ pub struct Division {
     pub may_be_serial: bool,
     pub sharing: Sharing,
     pub scope: ReductionScope,
+    /// Whether the team must first learn if its region is cancelled.
+    pub gathers_team: bool,
     /// Whether a thread could write an original while another has still to read it.
     pub starts_with_barrier: bool,
     /// Absent if it has no barrier at its end. Otherwise the clauses, of which `nowait` may take that away.
@@ -59,6 +61,8 @@ pub struct Scan {
     pub input: Tokens,
     pub output: Tokens,
     pub is_inclusive: bool,
+    /// A team shares it, as long as each scanned object is small and no more than its bytes.
+    pub is_shared: bool,
 }
 
 #[derive(Debug)]
@@ -117,8 +121,8 @@ impl Planner<'_, '_> {
     pub fn divide(&mut self, dividing: Dividing) -> Planned<Step> {
         let (clauses, has) = (&dividing.clauses, |flag: u32| dividing.flags & flag != 0);
         let is_scan = clause!(clauses, ClauseKind::Reduction { modifier: warpline_omp_syntax::ReductionModifier::Inscan, .. } => ()).is_some();
-        let work = self.work(&dividing, is_scan)?;
-        let team_chunk = match clause!(clauses, ClauseKind::DistSchedule { chunk } => chunk) {
+        let mut work = self.work(&dividing, is_scan)?;
+        let team_chunk = match clause!(clauses, DistSchedule.chunk) {
             Some(Some(chunk)) => TeamChunk::Given(chunk.clone()),
             None if !has(loop_flags::TEAMS) || !self.team_sizes_may_differ() => TeamChunk::Any,
             _ => TeamChunk::Block,
@@ -132,15 +136,18 @@ impl Planner<'_, '_> {
         } else {
             self.privatise(clauses)?
         };
-        let mut bounds_read_a_result = false;
+        let (mut bounds_read_a_result, mut counts_iterations) = (false, false);
         if let Work::Loops { loops, .. } | Work::Scan { loops, .. } = &work {
             if is_scan || !has(loop_flags::TEAMS) {
                 self.keep_last_counters(&dividing.kinds, loops, &mut sharing);
             }
             bounds_read_a_result = self.bounds_read_a_result(loops, &sharing);
+            counts_iterations =
+                loops.has_gaps() && sharing.privates.iter().any(|it| it.progression.is_some());
             self.enter_iteration(loops);
         }
-        if is_scan {
+        if let Work::Scan { loops, phases } = &mut work {
+            phases.is_shared = can_share_scan(loops, &sharing);
             self.enter(DirectiveKind::Simd);
         }
         let has_ordered = self
@@ -164,11 +171,13 @@ impl Planner<'_, '_> {
             flags,
             is_independent: (has(loop_flags::SIMD) || dividing.has_clause(ClauseName::Order))
                 && !is_serial
+                && !counts_iterations
                 && may_be_scalars(&sharing),
             has_lanes: !has(loop_flags::TEAMS | loop_flags::THREADS) && !is_serial && !is_scan,
             is_cancellable,
-            width: clause!(clauses, ClauseKind::Simdlen { length } => length.clone())
-                .or_else(|| clause!(clauses, ClauseKind::Safelen { length } => length.clone())),
+            width: clause!(clauses, Simdlen.length)
+                .cloned()
+                .or_else(|| clause!(clauses, Safelen.length).cloned()),
             schedule,
             chunk,
             team_chunk,
@@ -176,6 +185,7 @@ impl Planner<'_, '_> {
                 || !dividing.has_clause(ClauseName::Schedule),
             starts_with_barrier: has(loop_flags::THREADS)
                 && (reads_and_writes || bounds_read_a_result || sharing.reads_original()),
+            gathers_team: is_shared_by_team && self.gathers_team(),
             sharing,
             scope: dividing.scope,
             ends_with_barrier: is_shared_by_team.then(|| clauses.clone()),
@@ -203,7 +213,7 @@ impl Planner<'_, '_> {
     fn order_flags(&self, clauses: &[Clause], sharing: &Sharing) -> u32 {
         let has_waits =
             self.children().any(|site| site.directive.clause(ClauseName::Doacross).is_some());
-        let modifiers = clause!(clauses, ClauseKind::Schedule { modifiers, .. } => modifiers);
+        let modifiers = clause!(clauses, Schedule.modifiers);
         let is_monotonic = sharing.privates.iter().any(|private| private.is_last)
             || modifiers.is_some_and(|modifiers| modifiers.contains(&ScheduleModifier::Monotonic));
         match clause!(clauses, ClauseKind::Ordered { depth } => depth.is_some() || has_waits) {
@@ -301,7 +311,7 @@ impl Planner<'_, '_> {
         let is_inclusive = has(at, ClauseName::Inclusive);
         let (before, after) = (parts[at].clone(), parts[at + 1].clone());
         let (input, output) = if is_inclusive { (before, after) } else { (after, before) };
-        Ok(Scan { initialisation, input, output, is_inclusive })
+        Ok(Scan { initialisation, input, output, is_inclusive, is_shared: false })
     }
 }
 
@@ -317,6 +327,13 @@ fn schedule(dividing: &Dividing) -> (Schedule, Option<Expr>) {
         ScheduleKind::Auto => Schedule::Default,
     };
     (schedule, chunk)
+}
+
+fn can_share_scan(loops: &Loops, sharing: &Sharing) -> bool {
+    let mut scanned = sharing.reductions.iter().filter(|each| each.is_scanned);
+    !loops.has_gaps()
+        && sharing.privates.iter().all(|private| private.conditional.is_none())
+        && scanned.all(|it| !it.subject.variable.is_array() && !it.item.is_part())
 }
 
 /// Lanes would share a private array or structure.

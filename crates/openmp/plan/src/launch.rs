@@ -4,12 +4,14 @@ use warpline_c_facts::{Expression, ExpressionKind, Shape, Storage, VariableId};
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::text::{Site, Tokens};
 use warpline_omp_syntax::{
-    Association, Clause, ClauseKind, ClauseName, DeviceModifier, Directive, DirectiveKind, Expr,
-    Leaf, split,
+    Association, ClauseKind, ClauseName, DeviceModifier, Directive, DirectiveKind, Expr, Leaf,
+    split,
 };
 
+use crate::mapping::is_for_the_host;
 use crate::metadirective::user_conditions;
 use crate::planner::Planner;
+use crate::sharing::named;
 use crate::{Condition, Kernel, Loops, Planned, Sharing, Step};
 
 #[derive(Debug)]
@@ -44,10 +46,6 @@ pub fn is_reverse(directive: &Directive) -> bool {
     ancestor(directive).is_some()
 }
 
-fn thread_count(clauses: &[Clause]) -> Option<&Expr> {
-    clause!(clauses, ClauseKind::NumThreads { count, .. } => count)
-}
-
 impl<'a> Planner<'a, '_> {
     pub fn target(&mut self, leaf: &Leaf, inner: &[Leaf]) -> Planned<Step> {
         let mut leaf = leaf.clone();
@@ -58,9 +56,7 @@ impl<'a> Planner<'a, '_> {
         } else {
             self.check_outside_target(&leaf)?;
             self.enter(DirectiveKind::Nothing);
-            let in_reductions =
-                leaf.clauses.iter().filter(|clause| clause.name() == ClauseName::InReduction);
-            joined = self.privatise(&in_reductions.cloned().collect::<Vec<_>>())?;
+            joined = self.privatise(&named(&leaf.clauses, &[ClauseName::InReduction]))?;
             launch = Some(self.launch(&leaf, inner));
         }
         let kernel = self.kernel(&leaf, inner)?;
@@ -94,18 +90,14 @@ impl<'a> Planner<'a, '_> {
         let mut values: Vec<(&Expr, bool)> = Vec::new();
         let leaves =
             [leaf].into_iter().chain(inner).chain(teams.iter().flat_map(|(_, teams)| teams));
-        for clause in leaves.flat_map(|leaf| &leaf.clauses) {
-            match &clause.kind {
-                ClauseKind::NumTeams { lower, upper } => {
-                    values.extend(lower.iter().chain([upper]).map(|it| (it, false)))
-                }
-                ClauseKind::ThreadLimit { limit } => values.push((limit, false)),
-                ClauseKind::NumThreads { count, nested, .. } => {
-                    values.extend([count].into_iter().chain(nested).map(|it| (it, false)))
-                }
-                ClauseKind::If { condition } => values.push((condition, true)),
-                _ => {}
-            }
+        for clause in leaves.flat_map(|leaf| &leaf.clauses).filter(|it| is_for_the_host(it)) {
+            values.extend(
+                clause
+                    .kind
+                    .operands()
+                    .into_iter()
+                    .map(|(_, it)| (it, clause.name() == ClauseName::If)),
+            );
         }
         // The launch and the kernel must agree on a metadirective's choice.
         let conditions = nested
@@ -138,11 +130,11 @@ impl<'a> Planner<'a, '_> {
 
     fn thread_counts(&self, inner: &[Leaf]) -> Option<Vec<Expr>> {
         if let Some(parallel) = inner.iter().find(|leaf| leaf.kind == DirectiveKind::Parallel) {
-            return Some(vec![thread_count(&parallel.clauses)?.clone()]);
+            return Some(vec![clause!(parallel.clauses, NumThreads.count)?.clone()]);
         }
         let body = &self.site.body;
         let known = |site: &Site| {
-            let count = thread_count(&site.directive.clauses)?;
+            let count = clause!(site.directive.clauses, NumThreads.count)?;
             if let Some(value) = self.unit.value(count) {
                 return Some(Expr { text: value.to_string(), span: count.span });
             }
@@ -284,13 +276,7 @@ impl<'a> Planner<'a, '_> {
         use ClauseName::*;
         let required = |name| self.declared.requirements.contains(&name);
         let allowed = [Device, Firstprivate, Private, Defaultmap, Map, Nowait];
-        let makes_region = |site: &&Site| {
-            use Association::{Block, Loop, Standalone};
-            use DirectiveKind::{Assume, Error, Nothing};
-            matches!(site.directive.association(), Block | Loop | Standalone)
-                && !site.transforms_loops()
-                && !matches!(site.directive.kind(), Assume | Error | Nothing)
-        };
+        let makes_region = |site: &&Site| site.directive.kind().makes_region();
         let no_construct = "a region with `device(ancestor: 1)` can hold no OpenMP construct";
         Err(if !required(ReverseOffload) {
             let help = "add `#pragma omp requires reverse_offload` at the top of the file";
@@ -300,13 +286,15 @@ impl<'a> Planner<'a, '_> {
         } else if let Some(other) =
             ancestor(&self.directive).filter(|it| it.literal().is_some_and(|n| n != 1))
         {
-            Diagnostic::error("a device's only ancestor is 1").at(other.span)
+            error_at!(other.span, "a device's only ancestor is 1")
         } else if let Some(clause) =
             self.directive.clauses.iter().find(|it| !allowed.contains(&it.name()))
         {
-            let message =
-                format!("`{}` cannot stand with `device(ancestor: 1)`", clause.name().spelling());
-            Diagnostic::error(message).at(clause.span)
+            error_at!(
+                clause.span,
+                "`{}` cannot stand with `device(ancestor: 1)`",
+                clause.name().spelling()
+            )
         } else if self.directive.leaves.len() > 1 {
             self.error(no_construct)
         } else if let Some(inner) = self.sites.within(&self.site.body).iter().find(makes_region) {

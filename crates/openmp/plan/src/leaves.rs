@@ -5,10 +5,11 @@ use warpline_abi::markers::{ReductionScope, loop_flags};
 use warpline_c_facts::VariableId;
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::text::Site;
-use warpline_omp_syntax::{Argument, Binding, Clause, ClauseKind, ClauseName, DirectiveKind, Leaf};
+use warpline_omp_syntax::{Argument, Binding, Clause, ClauseName, DirectiveKind, Leaf};
 
 use crate::division::Dividing;
 use crate::planner::Planner;
+use crate::sharing::named;
 use crate::{Planned, Reduced, Sharing, Step, Subject};
 
 impl Planner<'_, '_> {
@@ -40,6 +41,8 @@ impl Planner<'_, '_> {
                 Ok(Step::Single {
                     leaf: leaf.clone(),
                     sharing: self.privatise(&leaf.clauses)?,
+                    ends_region: self.directive.leaves.len() > 1 && copied_out.is_empty(),
+                    gathers_team: self.gathers_team(),
                     copied_out,
                 })
             }
@@ -48,6 +51,7 @@ impl Planner<'_, '_> {
                 Ok(Step::Scope {
                     leaf: leaf.clone(),
                     sharing: self.privatise_in_team(&leaf.clauses)?,
+                    gathers_team: self.gathers_team(),
                 })
             }
             Section | Scan => Err(self.error(format!(
@@ -64,8 +68,13 @@ impl Planner<'_, '_> {
             kind if kind == Nothing || kind.is_loop_transformation() => self.transform(),
             kind => {
                 let receives = self.received(&leaf.clauses)?;
+                // Lanes keep their order by themselves. Recording a graph is optional, which leaves of `taskgraph` only its group.
+                let has = |name| leaf.clause(name).is_some();
+                let has_effect = !has(ClauseName::Nogroup)
+                    && (!has(ClauseName::Simd) || has(ClauseName::Threads));
                 self.enter(kind);
                 Ok(Step::Synchronising {
+                    has_effect,
                     leaf: leaf.clone(),
                     receives,
                     inside: Box::new(self.leaves(inner)?),
@@ -118,8 +127,7 @@ impl Planner<'_, '_> {
         let copied_in = leaf.clauses.iter().filter(|clause| clause.name() == ClauseName::Copyin);
         for item in copied_in.flat_map(|clause| clause.kind.items()) {
             if !self.root_id(item).is_some_and(|id| self.declared.is_thread_private(id)) {
-                return Err(Diagnostic::error(format!("`{}` is not threadprivate", item.text))
-                    .at(item.span));
+                return Err(error_at!(item.span, "`{}` is not threadprivate", item.text));
             }
         }
         self.enter(DirectiveKind::Parallel);
@@ -143,15 +151,14 @@ impl Planner<'_, '_> {
     /// Plans `loop` as the `distribute`, `for` or serial loop that its binding makes it.
     fn bound_loop(&mut self, leaf: &Leaf) -> Planned<Step> {
         let parent = self.constructs().into_iter().rfind(|&kind| kind != DirectiveKind::Nothing);
-        let binding =
-            match (clause!(leaf.clauses, ClauseKind::Bind { binding } => *binding), parent) {
-                // The threads are busy with the iterations of the loop around this one.
-                (Some(Binding::Parallel), Some(DirectiveKind::Loop)) => Binding::Thread,
-                (Some(given), _) => given,
-                (None, Some(DirectiveKind::Teams)) => Binding::Teams,
-                (None, Some(DirectiveKind::Parallel)) => Binding::Parallel,
-                (None, _) => Binding::Thread,
-            };
+        let binding = match (clause!(leaf.clauses, Bind.binding).copied(), parent) {
+            // The threads are busy with the iterations of the loop around this one.
+            (Some(Binding::Parallel), Some(DirectiveKind::Loop)) => Binding::Thread,
+            (Some(given), _) => given,
+            (None, Some(DirectiveKind::Teams)) => Binding::Teams,
+            (None, Some(DirectiveKind::Parallel)) => Binding::Parallel,
+            (None, _) => Binding::Thread,
+        };
         let ends_region = self.directive.leaves.len() > 1;
         let dividing = Dividing::of(std::slice::from_ref(leaf));
         match binding {
@@ -180,8 +187,7 @@ impl Planner<'_, '_> {
         let is_fused = is_combined && !has_own_threads;
         self.enter(DirectiveKind::Nothing);
         // Each team adds its share to the original, whether or not the teams share that.
-        let is_reduction = |clause: &&Clause| clause.name() == ClauseName::Reduction;
-        let reductions: Vec<_> = leaf.clauses.iter().filter(is_reduction).cloned().collect();
+        let reductions = named(&leaf.clauses, &[ClauseName::Reduction]);
         let is_shared = |it: &&Reduced| {
             it.reads_original && it.subject.id.is_some_and(|id| self.is_shared_by_teams(id))
         };

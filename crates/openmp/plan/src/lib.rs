@@ -7,9 +7,15 @@
 //!
 //! [`verify`] tests a plan's invariants, and [`text`] is what `--emit=plan` shows.
 
-/// The first clause of a kind in a list, as an expression over its fields.
+#[macro_use]
+extern crate warpline_omp_syntax;
+
+/// The first clause of a kind in a list, as one of its fields or as an expression over them.
 #[macro_export]
 macro_rules! clause {
+    ($clauses:expr, $name:ident . $field:ident) => {
+        $crate::clause!($clauses, warpline_omp_syntax::ClauseKind::$name { $field, .. } => $field)
+    };
     ($clauses:expr, $pattern:pat => $value:expr) => {
         $clauses.iter().find_map(|clause| match &clause.kind {
             $pattern => Some($value),
@@ -42,6 +48,7 @@ mod selection;
 mod sharing;
 mod tasks;
 mod text;
+mod thread_private;
 mod transform;
 mod unit;
 mod unlisted;
@@ -50,12 +57,12 @@ mod variants;
 mod verify;
 
 pub use apply::{DEFAULT_UNROLLING, Reshape, Reshaping};
-pub use atomic::{Captured, Change, Operation};
-pub use callbacks::{Callback, Lookup, Mappers};
-pub use canonical::{Counted, CounterPlace, Term};
+pub use atomic::{Captured, Change, Compared, Operation};
+pub use callbacks::{Callback, Lookup, Mappers, Offer};
+pub use canonical::{Counted, CounterPlace, CounterType, Term};
 pub use categories::{Categories, PerInstance};
 pub use construct::{Construct, Executable, Form, Plan, Step};
-pub use declarative::Listed;
+pub use declarative::{Allocated, Listed};
 pub use declared::Declared;
 pub use division::{Division, Scan, TeamChunk, Work};
 pub use launch::{Launch, Target};
@@ -70,6 +77,7 @@ pub use selection::{Condition, Context, Places, selector_of};
 pub use sharing::{Allocation, Conditional, Law, Private, Progression, Sharing};
 pub use tasks::Task;
 pub use text::text;
+pub use thread_private::ThreadLocals;
 pub use transform::{MOST_UNROLLED, Transform};
 pub use unit::{NAME_PREFIX, Subject, Unit, constant_name, mapper_name};
 pub use variants::{Call, Choice, Chooser, Dispatch, RADIX, Variant, VariantBlocks, Variants};

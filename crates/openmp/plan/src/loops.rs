@@ -7,7 +7,7 @@ use warpline_omp_syntax::text::{Site, Tokens};
 use warpline_omp_syntax::{Association, ClauseKind, Directive, DirectiveKind, Doacross, Expr};
 
 use crate::planner::Planner;
-use crate::{Categories, Counted, CounterPlace, Form, Planned, Reshaping, Subject};
+use crate::{Categories, Counted, CounterPlace, Form, Planned, Reshape, Reshaping, Subject};
 
 #[derive(Clone, Debug)]
 pub enum Loops {
@@ -79,6 +79,22 @@ impl Loops {
         (is_written(self) && inner.all(|it| is_written(&it.loops))).then_some(levels.clone())
     }
 
+    /// Whether some points of its rectangle are no iterations of the user's loops.
+    pub fn has_gaps(&self) -> bool {
+        match self {
+            Loops::Written(own) => {
+                own.counted().is_some_and(|it| !it.walked.is_empty())
+                    || own.inner.as_ref().is_some_and(|it| it.loops.has_gaps())
+            }
+            Loops::Transformed(Transformed { kind, nests, reshaping, parts }) => {
+                let is_tiled =
+                    reshaping.changes.iter().any(|it| matches!(it.1, Reshape::Tile { .. }));
+                parts.is_empty()
+                    && (is_tiled || *kind != DirectiveKind::Fuse && nests[0].has_gaps())
+            }
+        }
+    }
+
     /// How many nested loops it comes to.
     pub(crate) fn depth(&self) -> usize {
         match self {
@@ -125,8 +141,7 @@ impl Planner<'_, '_> {
                 _ => continue,
             };
             *depth = self.unit.constant(value).filter(|&depth| depth > 0).ok_or_else(|| {
-                Diagnostic::error("the number of loops must be a known, positive constant")
-                    .at(value.span)
+                error_at!(value.span, "the number of loops must be a known, positive constant")
             })?;
         }
         Ok((divided, divided.max(ordered)))
@@ -146,8 +161,7 @@ impl Planner<'_, '_> {
     /// Plans the construct once for each depth that its loops allow, and lets the instance choose.
     pub fn for_each_depth(&mut self, directive: &Directive, depth: &Expr) -> Planned<Form> {
         let deepest = self.nested_heads(self.site).len().max(1);
-        let is_collapse =
-            clause!(directive.clauses, ClauseKind::Collapse { depth } => depth) == Some(depth);
+        let is_collapse = clause!(directive.clauses, Collapse.depth) == Some(depth);
         let sink_terms = self.children().find_map(|site| {
             clause!(site.directive.clauses, ClauseKind::Doacross { dependence: Doacross::Sink(terms) } => terms.len())
         });
@@ -196,6 +210,20 @@ impl Planner<'_, '_> {
         heads
     }
 
+    /// The `for` of each loop that starts a statement or is nested in one that does, down to some depth.
+    pub fn heads_in(&self, statement: Tokens, depth: usize) -> Vec<usize> {
+        let loops = if depth == 0 { Vec::new() } else { self.loops_among(statement) };
+        let heads = |(_, own): (Tokens, Tokens)| match self.sites.starting_at(own.start) {
+            Some(transformation) => self.heads_in(transformation.body.clone(), depth),
+            None => [
+                vec![own.start],
+                self.heads_in(self.source.after(own.start + 1)..own.end, depth - 1),
+            ]
+            .concat(),
+        };
+        loops.into_iter().flat_map(heads).collect()
+    }
+
     /// The counters of the loops that `directive` at `site` is associated with, each with its token.
     pub fn counters_of(&self, site: &Site, directive: &Directive) -> Vec<(VariableId, usize)> {
         let depth = match directive.association() {
@@ -204,7 +232,10 @@ impl Planner<'_, '_> {
             }
             _ => return Vec::new(),
         };
-        let heads = site.body.clone().filter_map(|token| self.facts.loop_at(token)).take(depth);
+        let heads = self
+            .heads_in(site.body.clone(), depth)
+            .into_iter()
+            .filter_map(|token| self.facts.loop_at(token));
         heads.filter_map(|head| self.counter_of(head)).map(|(id, token, _)| (id, token)).collect()
     }
 
@@ -251,9 +282,7 @@ impl Planner<'_, '_> {
             _ => {
                 let message =
                     format!("`{}` must be followed by a `for` loop", self.directive.name());
-                Err(self
-                    .error(message)
-                    .label(self.source.span(statement.start..statement.start + 1), "found this"))
+                Err(self.error(message).label(self.source.span_at(statement.start), "found this"))
             }
         }
     }
@@ -261,8 +290,7 @@ impl Planner<'_, '_> {
     fn level(&mut self, statement: Tokens, depth: usize, outer: &mut Outer) -> Planned<Loops> {
         if let Some(site) = self.sites.starting_at(statement.start) {
             self.parts.insert(site.tokens.start);
-            if site.directive.kind() == DirectiveKind::Nothing && site.directive.clauses.is_empty()
-            {
+            if site.directive.is_nothing() {
                 return self.loops_inside(site.body.clone(), depth, outer);
             }
             return self.generated(site, depth, outer);
@@ -275,11 +303,11 @@ impl Planner<'_, '_> {
         let mut inner = None;
         if depth > 1 {
             let [(whole, own)] = &self.loops_among(body.clone())[..] else {
-                let message = format!(
+                return Err(error_at!(
+                    self.source.span(tokens),
                     "`{}` needs exactly one more loop inside this one",
                     self.directive.name()
-                );
-                return Err(Diagnostic::error(message).at(self.source.span(tokens)));
+                ));
             };
             let statements = self.unit.statements(body.clone());
             outer.before.extend(statements.iter().filter(|it| it.end <= whole.start).cloned());
@@ -307,6 +335,11 @@ impl Planner<'_, '_> {
             return Ok(Head::Range { declaration: inside.start..colon, range });
         }
         let mut counted = self.counted(tokens)?;
+        if outer.loops.iter().any(|it| it.counter.is(&counted.counter)) {
+            let message =
+                format!("`{}` is the counter of an outer loop too", counted.counter.spelling);
+            return Err(Diagnostic::error(message).at(self.source.span_at(counted.token)));
+        }
         for step in counted.step.iter().flat_map(|term| &term.tokens) {
             self.check_independent(step, &outer.loops, "step")?;
         }
@@ -351,12 +384,8 @@ impl Planner<'_, '_> {
                 self.facts.uses_of(used.variable, &earlier).find(assigns).map(Reference::token);
             if let Some(set_at) = is_made.then_some(declared_at).or(assigned_at) {
                 let (name, spelling) = (self.site.directive.name(), &used.spelling);
-                let message = format!(
-                    "`{name}` needs this loop's bounds before the loops start, so they cannot use `{spelling}`"
-                );
-                return Err(Diagnostic::error(message)
-                    .at(self.source.span(used.tokens.clone()))
-                    .label(self.source.span(set_at..set_at + 1), "it gets its value here"));
+                return Err(error_at!(self.source.span(used.tokens.clone()), "`{name}` needs this loop's bounds before the loops start, so they cannot use `{spelling}`")
+                    .label(self.source.span_at(set_at), "it gets its value here"));
             }
         }
         let is_used =
@@ -367,8 +396,10 @@ impl Planner<'_, '_> {
     /// `what` names the part of the head.
     fn check_independent(&self, part: &Tokens, outer: &[Counted], what: &str) -> Planned {
         if outer.iter().filter_map(|each| each.counter.id).any(|id| self.depends_on(part, id)) {
-            let message = format!("a loop's {what} must not depend on an outer counter");
-            return Err(Diagnostic::error(message).at(self.source.span(part.clone())));
+            return Err(error_at!(
+                self.source.span(part.clone()),
+                "a loop's {what} must not depend on an outer counter"
+            ));
         }
         Ok(())
     }

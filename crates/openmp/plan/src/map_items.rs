@@ -4,8 +4,8 @@ use warpline_abi::offload::flags;
 use warpline_c_facts::{Shape, Storage, Variable};
 use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{
-    Argument, BaseKind, Clause, ClauseKind, DirectiveKind, IteratorRange, ListItem, MapModifiers,
-    MapType, Step,
+    Argument, BaseKind, Clause, ClauseKind, Directive, DirectiveKind, IteratorRange, ListItem,
+    MapModifiers, MapType, Step,
 };
 
 use crate::planner::Planner;
@@ -69,6 +69,40 @@ fn direction_flags(map_type: MapType) -> u32 {
 }
 
 impl Planner<'_, '_> {
+    /// Makes an item such as `object.member[:n]` start from that member, if it is a static one.
+    pub fn with_static_members(&self, directive: &Directive) -> Planned<Directive> {
+        let mut directive = directive.clone();
+        for item in directive.clauses.iter_mut().filter_map(|it| it.kind.items_mut()).flatten() {
+            let mut members = (item.root_steps() + 1..=item.path.len())
+                .filter(|&steps| matches!(item.path[steps - 1], Step::Member(_) | Step::Arrow(_)));
+            let is_indirect = |steps| {
+                let mut here = self
+                    .facts
+                    .indirect_uses
+                    .iter()
+                    .filter(|it| it.tokens.start == self.site.tokens.start);
+                here.any(|it| it.spelling == item.prefix(steps))
+            };
+            let is_variable =
+                |steps| self.facts.lookup(&self.site.tokens, &item.prefix(steps)).is_some();
+            match members.rfind(|&steps| is_variable(steps) || is_indirect(steps)) {
+                Some(steps) if is_variable(steps) => {
+                    (item.base.text, item.base_kind) =
+                        (item.prefix(steps), BaseKind::QualifiedName);
+                    item.path.drain(..steps);
+                }
+                Some(steps) => {
+                    let message =
+                        format!("`{}` is a static member of an expression", item.prefix(steps));
+                    let error = Diagnostic::unsupported(message).at(item.span);
+                    return Err(error.help("name it through its class, as in `Class::member`"));
+                }
+                None => {}
+            }
+        }
+        Ok(directive)
+    }
+
     /// The mapping clauses of a directive of some kind.
     pub fn map_clauses(&self, clauses: &[Clause], kind: DirectiveKind) -> Planned<Vec<MapClause>> {
         let (none, mut maps) = (MapModifiers::default(), Vec::new());
@@ -88,7 +122,16 @@ impl Planner<'_, '_> {
                 (modifiers.present, flags::PRESENT),
                 (modifiers.self_map, flags::SELF),
             ];
-            let items = clause.kind.items().iter().map(|item| self.map_item(item, modifiers, kind));
+            // A bit-field that a combined construct writes back is mapped with all of `*this`.
+            let has_address = |item: &&ListItem| {
+                !self.root_id(item).is_some_and(|id| self.facts.variable(id).is_bit_field)
+            };
+            let items = clause
+                .kind
+                .items()
+                .iter()
+                .filter(has_address)
+                .map(|item| self.map_item(item, modifiers, kind));
             maps.push(MapClause {
                 flags: given.iter().filter(|it| it.0).fold(direction, |all, (_, flag)| all | flag),
                 iterators: modifiers.iterators.clone(),
@@ -105,21 +148,12 @@ impl Planner<'_, '_> {
         kind: DirectiveKind,
     ) -> Planned<MapItem> {
         use DirectiveKind::{Target, TargetData, TargetExitData, TargetUpdate};
-        let is_static_member = matches!(item.path.first(), Some(Step::Member(_) | Step::Arrow(_)))
-            && item.base_kind != BaseKind::This
-            && self.facts.lookup(&self.site.tokens, &item.prefix(1)).is_some();
-        if is_static_member {
-            let error =
-                Diagnostic::error(format!("`{}` is a static member", item.prefix(1))).at(item.span);
-            return Err(error.help("name it through its class, as in `Class::member`"));
-        }
         let root = self.resolve(item).ok().filter(|root| root.id.is_some());
         let class = self.facts.named_class(&mapper_name(self.site));
         let unknown = Variable { class, ..Variable::default() };
         let variable = root.as_ref().map_or(&unknown, |root| &root.variable);
         let may_be_class =
             matches!(variable.shapes.last(), Some(Shape::Class | Shape::Dependent) | None);
-        let is_strided = |step: &Step| matches!(step, Step::Section { stride: Some(stride), .. } if stride.literal() != Some(1));
         let has_rows =
             item.path.iter().rev().skip(1).any(|step| matches!(step, Step::Section { .. }));
         Ok(MapItem {
@@ -138,7 +172,8 @@ impl Planner<'_, '_> {
                 && root.is_some()
                 && may_be_class
                 && item.is_part(),
-            is_scattered: kind == TargetUpdate && (has_rows || item.path.iter().any(is_strided)),
+            is_scattered: kind == TargetUpdate
+                && (has_rows || item.path.iter().any(Step::is_strided)),
             may_lack_length: matches!(kind, Target | TargetData) && !modifiers.always,
             item: item.clone(),
             root,

@@ -3,16 +3,16 @@
 use std::collections::BTreeSet;
 
 use warpline_c_facts::{Reference, ScopeKind, Shape, Storage, Variable, VariableId, any_in};
-use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::text::Site;
 use warpline_omp_syntax::{
-    AllocatorUse, BaseKind, Clause, ClauseKind, ClauseName, DeviceType, Directive, DirectiveKind,
-    Leaf, ListItem,
+    AllocatorUse, BaseKind, Clause, ClauseName, DeviceType, Directive, DirectiveKind, Leaf,
+    ListItem,
 };
 
 use crate::launch::is_reverse;
+use crate::passing::own_allocators;
 use crate::planner::Planner;
-use crate::sharing::is_predefined_allocator;
+use crate::sharing::named;
 use crate::{
     Categories, Listing, MapClause, Mappers, Passing, PerInstance, Planned, Sharing, Step, Subject,
 };
@@ -63,6 +63,12 @@ pub struct Argument {
     pub listing: Listing,
     pub passing: PerInstance<Passing>,
     pub mappers: Mappers,
+    /// In some instance it is a firstprivate aggregate.
+    pub is_copied_aggregate: bool,
+    /// If it is passed by address, it needs an item too: for its mapper, or since only its pointees may be listed.
+    pub needs_item: bool,
+    /// What the lambdas in it capture is mapped with it.
+    pub has_captures: bool,
 }
 
 /// `*this`, of which a kernel gets the members that it names or else the whole.
@@ -77,11 +83,28 @@ pub struct Object {
 #[derive(Debug)]
 pub struct Member {
     pub subject: Subject,
-    pub listing: Listing,
+    /// Neither a clause nor the whole object maps it, or what it refers to.
+    pub needs_item: bool,
+    /// If it is a pointer it is attached, and what the lambdas in it capture is mapped.
+    pub is_attached: bool,
+}
+
+impl Member {
+    /// For one that is mapped apart from its object.
+    fn new(subject: Subject, listing: Listing) -> Self {
+        let (variable, shape) = (&subject.variable, subject.variable.shape());
+        let may_lead_elsewhere =
+            shape == Shape::Pointer || variable.may_hold_class() && shape != Shape::IncompleteArray;
+        Member {
+            needs_item: !listing.is_mapped(),
+            is_attached: may_lead_elsewhere && !listing.is_mapped_in_part,
+            subject,
+        }
+    }
 }
 
 /// Whether the host evaluates a clause of a combined construct.
-fn is_for_the_host(clause: &Clause) -> bool {
+pub fn is_for_the_host(clause: &Clause) -> bool {
     matches!(
         clause.name(),
         ClauseName::If | ClauseName::NumTeams | ClauseName::ThreadLimit | ClauseName::NumThreads
@@ -99,11 +122,7 @@ impl Planner<'_, '_> {
         self.enter(leaf.kind);
         let sharing = self.privatise(&leaf.clauses)?;
         let mut addresses = Vec::new();
-        for clause in leaf
-            .clauses
-            .iter()
-            .filter(|it| matches!(it.name(), ClauseName::UseDevicePtr | ClauseName::UseDeviceAddr))
-        {
+        for clause in named(&leaf.clauses, &[ClauseName::UseDevicePtr, ClauseName::UseDeviceAddr]) {
             for item in clause.kind.items() {
                 let subject = self.resolve(item)?;
                 let is_part = item.is_part();
@@ -135,11 +154,9 @@ impl Planner<'_, '_> {
 
         let inner_clauses =
             inner.iter().flat_map(|leaf| &leaf.clauses).filter(|clause| !is_for_the_host(clause));
-        let own_clauses = clauses
-            .iter()
-            .filter(|it| matches!(it.name(), ClauseName::UsesAllocators | ClauseName::Allocate));
+        let own_clauses = named(clauses, &[ClauseName::UsesAllocators, ClauseName::Allocate]);
         let references =
-            self.free_references(&inner_clauses.chain(own_clauses).cloned().collect::<Vec<_>>());
+            self.free_references(&Vec::from_iter(inner_clauses.cloned().chain(own_clauses)));
         let mut kernel = Kernel {
             maps: self.map_clauses(clauses, DirectiveKind::Target)?,
             has_teams: self.teams_directives().next().is_some(),
@@ -173,7 +190,8 @@ impl Planner<'_, '_> {
                 {
                     kernel.constants.push(subject)
                 }
-                Storage::Member if !is_own => members.push(Member { subject, listing }),
+                Storage::Member if !is_own && subject.variable.is_bit_field => {}
+                Storage::Member if !is_own => members.push((subject, listing)),
                 // Taking the address of a constant member could need a definition that there is not.
                 Storage::Static
                     if kernel.globals.is_some()
@@ -200,21 +218,56 @@ impl Planner<'_, '_> {
                     {
                         self.check_aliases(&subject)?;
                     }
-                    let mappers = self.mappers(None, &subject.variable, &[])?;
-                    kernel.arguments.push(Argument { subject, listing, passing, mappers });
+                    kernel.arguments.push(self.argument(subject, listing, passing)?);
                 }
             }
         }
-        (kernel.virtual_members, members) = members.into_iter().partition(|member| {
-            member.subject.id.is_some_and(|id| {
+        let (apart, members): (Vec<_>, _) = members.into_iter().partition(|(subject, _)| {
+            subject.id.is_some_and(|id| {
                 self.facts.uses_of(id, &self.site.body).any(|it| it.is_of_virtual_base)
             })
         });
+        kernel.virtual_members =
+            apart.into_iter().map(|(subject, listing)| Member::new(subject, listing)).collect();
         kernel.object = self.object(&kernel.maps, members);
         if kernel.arguments.iter().any(|argument| argument.subject.variable.is_restrict) {
             kernel.keeps_restrict = self.keeps_restrict();
         }
         self.enter_kernel(clauses, kernel)
+    }
+
+    fn argument(
+        &self,
+        subject: Subject,
+        listing: Listing,
+        passing: PerInstance<Passing>,
+    ) -> Planned<Argument> {
+        let variable = &subject.variable;
+        if variable.is_bit_field
+            && !subject.id.is_some_and(|id| self.is_privatised(id))
+            && matches!(passing, PerInstance::Known(Passing::Mapped(_)))
+        {
+            return Err(self
+                .error(format!("`{}` is a bit-field, which cannot be mapped", subject.spelling)));
+        }
+        let mappers = self.mappers(None, variable, &[])?;
+        let is_copied_aggregate =
+            passing.where_it(|it| it == Passing::Aggregate) != Categories::NONE;
+        let has_mapper = variable.may_hold_class() && !mappers.own.is_empty();
+        Ok(Argument {
+            needs_item: !listing.is_mapped_whole
+                && !is_copied_aggregate
+                && (listing.is_mapped_in_part || has_mapper),
+            has_captures: self.source.is_cxx()
+                && variable.may_hold_class()
+                && !variable.is_variable_length
+                && !listing.is_mapped_in_part,
+            subject,
+            listing,
+            passing,
+            mappers,
+            is_copied_aggregate,
+        })
     }
 
     fn enter_kernel(&mut self, clauses: &[Clause], kernel: Kernel) -> Planned<Kernel> {
@@ -230,26 +283,17 @@ impl Planner<'_, '_> {
                 self.frame().private.extend(id.map(|id| (id, Categories::ALL)));
             }
         }
-        let allocators = clauses.iter().flat_map(|clause| match &clause.kind {
-            ClauseKind::UsesAllocators { allocators } => &allocators[..],
-            _ => &[],
-        });
-        let private = clauses
-            .iter()
-            .filter(|it| matches!(it.name(), ClauseName::Private | ClauseName::Allocate));
         Ok(Kernel {
-            device_type: clause!(clauses, ClauseKind::DeviceType { device_type } => *device_type),
-            allocators: allocators
-                .filter(|each| !is_predefined_allocator(&each.allocator))
-                .cloned()
-                .collect(),
+            device_type: clause!(clauses, DeviceType.device_type).copied(),
+            allocators: own_allocators(clauses).cloned().collect(),
             // The teams of a region share the launch's copies.
             placed: if kernel.has_teams {
                 Sharing::default()
             } else {
                 self.placed_copies(clauses)?
             },
-            sharing: self.privatise(&private.cloned().collect::<Vec<_>>())?,
+            sharing: self
+                .privatise(&named(clauses, &[ClauseName::Private, ClauseName::Allocate]))?,
             ..kernel
         })
     }
@@ -295,13 +339,11 @@ impl Planner<'_, '_> {
         let mut instances =
             variable.instances.iter().filter(|&&id| !self.facts.variable(id).is_constant);
         match (is_declared(&used.variable), instances.clone().any(is_declared)) {
-            (false, true) if !instances.all(is_declared) => {
-                let message = format!(
-                    "`{}` is `declare target` in only some instances of this template",
-                    used.spelling
-                );
-                Err(Diagnostic::error(message).at(self.source.span(used.tokens.clone())))
-            }
+            (false, true) if !instances.all(is_declared) => Err(error_at!(
+                self.source.span(used.tokens.clone()),
+                "`{}` is `declare target` in only some instances of this template",
+                used.spelling
+            )),
             (itself, in_instances) => Ok(itself || in_instances),
         }
     }
@@ -322,17 +364,17 @@ impl Planner<'_, '_> {
         if arguments.is_some_and(|start| {
             self.unit.declares_word_of(&self.site.body, &used.spelling[start..])
         }) {
-            let message = format!(
+            let error = error_at!(
+                self.source.span(used.tokens.clone()),
                 "`{}` cannot be mapped through a name that the region declares",
                 used.spelling
             );
-            let error = Diagnostic::error(message).at(self.source.span(used.tokens.clone()));
             return Err(error.help("move that declaration before the directive"));
         }
         Ok(())
     }
 
-    fn object(&self, maps: &[MapClause], members: Vec<Member>) -> Option<Object> {
+    fn object(&self, maps: &[MapClause], members: Vec<(Subject, Listing)>) -> Option<Object> {
         let scopes = self.facts.scopes_at(self.site.tokens.start);
         let uses_whole = any_in(&self.facts.uses_of_this, &self.site.body);
         let function =
@@ -344,26 +386,24 @@ impl Planner<'_, '_> {
         };
         // A lambda need not have captured it.
         (function + 1 == scopes.len() || uses_whole || !members.is_empty()).then_some(())?;
-        // A base class may occur twice, and then `Left::x` and `Right::x` are two members.
-        let may_be_repeated = |Subject { id, spelling, .. }: &Subject| {
-            let mut uses = id.iter().flat_map(|&id| self.facts.uses_of(id, &self.site.body));
-            spelling.contains("::")
-                && uses.any(|used| used.spelling != *spelling && used.spelling.contains("::"))
-        };
         // A base is defined before its derived class, and its mapper applies only to the whole object.
-        let is_inherited = |it: &Member| {
-            Some(&it.subject.variable.declared_at) < classes.first()
-                && !it.subject.variable.is_numeric
+        let is_inherited = |(it, _): &(Subject, Listing)| {
+            Some(&it.variable.declared_at) < classes.first() && !it.variable.is_numeric
         };
         let is_whole = uses_whole
             || self.has_default_mappers() && members.iter().any(is_inherited)
             || class_id.is_some_and(|class| self.has_default_mapper(class))
-            || members
-                .iter()
-                .any(|it| it.subject.variable.is_reference || may_be_repeated(&it.subject));
+            || members.iter().any(|(it, _)| it.variable.is_reference);
         let mut items = maps.iter().flat_map(|clause| &clause.items).map(|it| &it.item);
         let is_listed =
             items.any(|item| item.base_kind == BaseKind::This && item.root_steps() == 0);
-        Some(Object { is_whole, is_listed, members })
+        let member = |(subject, listing): (Subject, Listing)| {
+            let (is_inside, shape) = (!subject.variable.is_reference, subject.variable.shape());
+            let mut member = Member::new(subject, listing);
+            member.needs_item &= !(is_inside && (is_whole || is_listed));
+            member.is_attached &= !(is_inside && is_whole && shape == Shape::Class);
+            member
+        };
+        Some(Object { is_whole, is_listed, members: members.into_iter().map(member).collect() })
     }
 }

@@ -20,8 +20,7 @@ pub type Choices<'d> = Vec<(Condition, Option<&'d Directive>)>;
 
 /// What a directive may stand for in a context, in the order in which to test it.
 pub fn choices<'d>(directive: &'d Directive, context: &Context) -> Choices<'d> {
-    if !matches!(directive.kind(), DirectiveKind::Metadirective | DirectiveKind::BeginMetadirective)
-    {
+    if !directive.kind().is_metadirective() {
         return vec![(Condition::Always, Some(directive))];
     }
     let mut rated = Vec::new();

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use warpline_abi::offload::flags;
 use warpline_c_facts::{Reference, Shape, Variable, VariableId, any_in};
 use warpline_diagnostics::{Diagnostic, Span};
-use warpline_omp_syntax::{Clause, ClauseKind, ClauseName, MappingBehaviour};
+use warpline_omp_syntax::{AllocatorUse, Clause, ClauseKind, ClauseName, MappingBehaviour};
 
 use crate::planner::Planner;
 use crate::sharing::is_predefined_allocator;
@@ -53,6 +53,12 @@ pub enum Passing {
     Mapped(u32),
 }
 
+/// Those of `uses_allocators` that the region makes itself.
+pub fn own_allocators(clauses: &[Clause]) -> impl Iterator<Item = &AllocatorUse> {
+    let all = clauses.iter().filter_map(|it| clause!([it], UsesAllocators.allocators)).flatten();
+    all.filter(|each| !is_predefined_allocator(&each.allocator))
+}
+
 fn default_for(clauses: &[Clause], wanted: Categories) -> Option<(MappingBehaviour, Span)> {
     clauses.iter().find_map(|clause| match clause.kind {
         ClauseKind::Defaultmap { behaviour, category }
@@ -95,16 +101,11 @@ fn passing_of(category: Categories, listing: Listing, behaviour: MappingBehaviou
 impl Planner<'_, '_> {
     pub fn listings(&self, clauses: &[Clause]) -> HashMap<VariableId, Listing> {
         let mut listings: HashMap<VariableId, Listing> = HashMap::new();
+        let allocators = own_allocators(clauses).map(|each| &each.allocator.text);
+        for id in allocators.filter_map(|name| self.facts.lookup(&self.site.tokens, name)) {
+            listings.entry(id).or_default().is_private = true;
+        }
         for clause in clauses {
-            if let ClauseKind::UsesAllocators { allocators } = &clause.kind {
-                let own =
-                    allocators.iter().filter(|each| !is_predefined_allocator(&each.allocator));
-                for id in own
-                    .filter_map(|each| self.facts.lookup(&self.site.tokens, &each.allocator.text))
-                {
-                    listings.entry(id).or_default().is_private = true;
-                }
-            }
             for item in clause.kind.items() {
                 let Some(id) = self.root_id(item) else { continue };
                 let listing = listings.entry(id).or_default();

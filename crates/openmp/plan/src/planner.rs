@@ -10,9 +10,9 @@ use warpline_omp_syntax::{
     check_nesting, split,
 };
 
-use crate::callbacks::name_of;
+use crate::declared::is_callback;
 use crate::{
-    Allocation, Categories, Construct, Declared, Executable, Form, Plan, Planned, Subject, Unit,
+    Allocated, Categories, Construct, Declared, Executable, Form, Plan, Planned, Subject, Unit,
     Variants, unsupported,
 };
 
@@ -40,7 +40,7 @@ pub struct Planner<'a, 'p> {
     pub facts: &'a Facts,
     pub declared: &'p Declared<'a>,
     pub variants: &'p Variants<'a>,
-    pub allocated: &'p mut Vec<(Subject, Allocation)>,
+    pub allocated: &'p mut Vec<Allocated>,
     pub diagnostics: &'p mut Vec<Diagnostic>,
     pub site: &'a Site,
     /// The site's directive or, under a metadirective, the variant being planned.
@@ -57,8 +57,8 @@ pub struct Planner<'a, 'p> {
 
 /// A construct with an error is [`Form::Invalid`], and planning goes on with the rest.
 pub fn plan<'a>(unit: Unit<'a>, diagnostics: &mut Vec<Diagnostic>) -> Plan<'a> {
-    let Unit { source, sites, facts, blocks } = unit;
-    let declared = Declared::gather(sites, facts, blocks);
+    let Unit { source, sites, facts, .. } = unit;
+    let declared = Declared::gather(unit);
     let (variants, mut allocated) = (Variants::gather(unit), Vec::new());
     let constructs = sites.all.first().map(|site| {
         let mut planner = Planner {
@@ -135,37 +135,25 @@ impl<'a> Planner<'a, '_> {
     pub fn form(&mut self, directive: &Directive) -> Planned<Form> {
         unsupported::check(directive)?;
         unsupported::check_scores(directive, self.unit)?;
-        match (directive.kind(), directive.association()) {
-            (DirectiveKind::Metadirective | DirectiveKind::BeginMetadirective, _) => {
-                return self.metadirective(directive);
-            }
-            (DirectiveKind::Nothing, _) if !self.site.transforms_loops() => {
-                return Ok(Form::Nothing);
-            }
-            (DirectiveKind::Error, _) => return Ok(self.error_directive(directive)),
-            (
-                DirectiveKind::DeclareReduction
-                | DirectiveKind::DeclareInduction
-                | DirectiveKind::DeclareMapper,
-                _,
-            ) => {
+        match directive.kind() {
+            kind if kind.is_metadirective() => return self.metadirective(directive),
+            DirectiveKind::Nothing if !self.site.transforms_loops() => return Ok(Form::Nothing),
+            DirectiveKind::Error => return Ok(self.error_directive(directive)),
+            kind if is_callback(kind) => {
                 let maps = self.map_clauses(&directive.clauses, directive.kind())?;
-                return Ok(Form::Callback { number: self.name_number(name_of(self.site)), maps });
+                return Ok(Form::Callback { offers: self.offers(), maps });
             }
-            (_, Association::Declarative | Association::Declaration | Association::Delimited) => {
-                let form = self.declaration(directive)?;
-                if let Form::Allocate { variables, allocation } = &form {
-                    let locals =
-                        variables.iter().filter(|it| it.variable.storage == Storage::Automatic);
-                    self.allocated.extend(locals.map(|it| (it.clone(), allocation.clone())));
-                }
-                return Ok(form);
+            kind if kind.is_declarative() => {
+                let errors = self.check_operands(directive);
+                self.diagnostics.extend(errors);
+                return self.declaration(directive);
             }
             _ => self.check_place(directive)?,
         }
         if let Some(depth) = self.dependent_depth(directive) {
             return self.for_each_depth(directive, depth);
         }
+        let directive = &self.with_static_members(directive)?;
         self.directive = directive.clone();
         self.check_restrictions(directive)?;
         let (is_plain_if_constant, captured) = (self.is_plain_if_constant(), self.deduced_copies());
@@ -268,7 +256,7 @@ impl<'a> Planner<'a, '_> {
             let error = Diagnostic::error(format!(
                 "a static variable cannot be declared under {construct}"
             ));
-            let at = self.source.span(variable.declared_at..variable.declared_at + 1);
+            let at = self.source.span_at(variable.declared_at);
             Err(error.at(at).help("declare it before the directive"))
         })
     }
@@ -291,6 +279,16 @@ impl<'a> Planner<'a, '_> {
 
     pub fn constructs(&self) -> Vec<DirectiveKind> {
         self.frames.iter().map(|frame| frame.kind).collect()
+    }
+
+    /// A worksharing construct whose threads wait for each other inside it must not start without one
+    /// that has cancelled the region.
+    pub fn gathers_team(&self) -> bool {
+        use ClauseName::{Copyprivate, Induction, Lastprivate, Linear, Ordered, Reduction};
+        let parallel = self.frames.iter().rfind(|frame| frame.kind == DirectiveKind::Parallel);
+        let waiting = [Copyprivate, Induction, Lastprivate, Linear, Ordered, Reduction];
+        parallel.is_some_and(|it| it.is_cancellable)
+            && self.directive.clauses.iter().any(|it| waiting.contains(&it.name()))
     }
 
     pub fn children(&self) -> impl Iterator<Item = &'a Site> + use<'a> {

@@ -28,9 +28,7 @@ pub fn settle_metadirectives(
             .flat_map(|it| it.directive.leaves.iter().rev().copied())
             .collect();
         constructs.reverse();
-        let is_unsure = constructs.iter().any(|kind| {
-            matches!(kind, DirectiveKind::Metadirective | DirectiveKind::BeginMetadirective)
-        });
+        let is_unsure = constructs.iter().any(|kind| kind.is_metadirective());
         if site.directive.selectors().any(|each| {
             is_unsure && each.set == TraitSet::Construct
                 || each.score.as_ref().is_some_and(|it| unit.constant(it).is_none())
@@ -42,14 +40,11 @@ pub fn settle_metadirectives(
             requirements: &requirements,
             value: &|value: &Expr| unit.value(value),
         };
-        let is_nothing = |variant: &Directive| {
-            variant.kind() == DirectiveKind::Nothing && variant.clauses.is_empty()
-        };
         let chosen = match &choices(&site.directive, &context)[..] {
             [(Condition::Always, Some(only))] if only.kind().is_loop_transformation() => {
                 (*only).clone()
             }
-            all if all.iter().all(|(_, variant)| variant.is_none_or(is_nothing)) => {
+            all if all.iter().all(|(_, variant)| variant.is_none_or(Directive::is_nothing)) => {
                 Directive::nothing(site.directive.span)
             }
             _ => continue,

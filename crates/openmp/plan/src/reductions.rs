@@ -71,8 +71,16 @@ impl Planner<'_, '_> {
         if let (ReductionOperator::Named(name), true) = (operator, declared.is_empty()) {
             return refuse(format!("no `declare reduction` named `{name}` is visible here"));
         }
-        let modifier = clause!([clause], ClauseKind::Reduction { modifier, .. } => *modifier);
+        let modifier = clause!([clause], Reduction.modifier).copied();
         let joins = clause.name() == ClauseName::InReduction;
+        let is_bit_field =
+            subject.variable.is_bit_field && !subject.id.is_some_and(|id| self.is_privatised(id));
+        let reads_original = self.reads_original(operator)
+            && (!is_bit_field || matches!(operator, ReductionOperator::Named(_)));
+        if is_bit_field && (modifier != Some(ReductionModifier::Default) || reads_original) {
+            let message = "a bit-field cannot be reduced by a `scan`, by tasks or with `omp_orig`";
+            return Err(Diagnostic::unsupported(message).at(item.span));
+        }
         Ok(Reduced {
             item: item.clone(),
             allocation: self.allocation(clauses, &subject),
@@ -84,7 +92,7 @@ impl Planner<'_, '_> {
             joins,
             is_scanned: modifier == Some(ReductionModifier::Inscan),
             has_private_original: false,
-            reads_original: self.reads_original(operator),
+            reads_original,
         })
     }
 
@@ -105,7 +113,8 @@ impl Planner<'_, '_> {
             operator.spelling().rsplit("::").next().unwrap_or_default().trim(),
         );
         let named = self.declared.callbacks.iter().filter(|site| name_of(site) == name);
-        let mut initializers = named.filter_map(|site| clause!(site.directive.clauses, ClauseKind::Initializer { expression } => expression));
+        let mut initializers =
+            named.filter_map(|site| clause!(site.directive.clauses, Initializer.expression));
         initializers.any(|it| words_of(&it.text).contains(&"omp_orig"))
     }
 

@@ -4,8 +4,7 @@ use std::fmt;
 
 use warpline_omp_syntax::text::Sites;
 use warpline_omp_syntax::{
-    ClauseKind, ClauseName, ContextSelector, Directive, DirectiveKind, Expr, TraitSelector,
-    TraitSet,
+    ClauseName, ContextSelector, Directive, DirectiveKind, Expr, TraitSelector, TraitSet,
 };
 
 /// The oldest GPU architecture that generated code must run on, and so the newest that `isa` matches.
@@ -112,10 +111,7 @@ pub struct Context<'a> {
 }
 
 pub fn selector_of(directive: &Directive) -> Option<&ContextSelector> {
-    directive.clauses.iter().find_map(|clause| match &clause.kind {
-        ClauseKind::Match { selector } => Some(selector),
-        _ => None,
-    })
+    clause!(directive.clauses, Match.selector)
 }
 
 impl Context<'_> {

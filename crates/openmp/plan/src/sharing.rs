@@ -67,6 +67,8 @@ pub struct Conditional {
 pub struct Allocation {
     pub allocator: Option<Expr>,
     pub alignment: Option<Expr>,
+    /// The variable stays where it is declared, or lowering moves it. Otherwise the allocator is called.
+    pub is_in_place: bool,
 }
 
 impl Allocation {
@@ -84,22 +86,16 @@ impl Allocation {
     }
 }
 
+/// The clauses that have one of these names.
+pub fn named(clauses: &[Clause], names: &[ClauseName]) -> Vec<Clause> {
+    clauses.iter().filter(|clause| names.contains(&clause.name())).cloned().collect()
+}
+
 pub fn is_predefined_allocator(allocator: &Expr) -> bool {
+    const KINDS: [&str; 8] =
+        ["default", "large_cap", "const", "high_bw", "low_lat", "cgroup", "pteam", "thread"];
     let name = allocator.text.trim_matches(['(', ')', ' ']);
-    let kind = name.strip_prefix("omp_").and_then(|rest| rest.strip_suffix("_mem_alloc"));
-    matches!(
-        kind,
-        Some(
-            "default"
-                | "large_cap"
-                | "const"
-                | "high_bw"
-                | "low_lat"
-                | "cgroup"
-                | "pteam"
-                | "thread"
-        )
-    )
+    KINDS.iter().any(|kind| name == format!("omp_{kind}_mem_alloc"))
 }
 
 impl Private {
@@ -230,9 +226,12 @@ impl Planner<'_, '_> {
         };
         let subject = self.resolve(item)?;
         if subject.variable.is_const && !subject.variable.has_mutable && (is_last || !is_first) {
-            let message =
-                format!("`{}` is const, so it cannot be `{}`", item.text, clause.name().spelling());
-            return Err(Diagnostic::error(message).at(item.span));
+            return Err(error_at!(
+                item.span,
+                "`{}` is const, so it cannot be `{}`",
+                item.text,
+                clause.name().spelling()
+            ));
         }
         let private = sharing.entry(subject);
         private.is_first |= is_first;
@@ -262,11 +261,11 @@ impl Planner<'_, '_> {
             ReductionOperator::Add if is_built_in => Law::Add,
             ReductionOperator::Multiply if is_built_in => Law::Multiply,
             _ if declared.is_empty() => {
-                let message = format!(
+                return Err(error_at!(
+                    clause.span,
                     "no `declare induction` named `{}` is visible here",
                     operator.spelling()
-                );
-                return Err(Diagnostic::error(message).at(clause.span));
+                ));
             }
             _ => Law::Declared(declared),
         };
@@ -337,10 +336,16 @@ impl Planner<'_, '_> {
         let is_meant = |item: &ListItem| self.resolve(item).is_ok_and(|listed| listed.is(subject));
         clauses.iter().find_map(|clause| match &clause.kind {
             ClauseKind::Allocate { allocator, alignment, items } if items.iter().any(is_meant) => {
-                Some(Allocation { allocator: allocator.clone(), alignment: alignment.clone() })
+                Some(self.allocation_of(allocator.clone(), alignment.clone()))
             }
             _ => None,
         })
+    }
+
+    pub fn allocation_of(&self, allocator: Option<Expr>, alignment: Option<Expr>) -> Allocation {
+        let is_in_target = self.constructs().contains(&DirectiveKind::Target);
+        let is_in_place = allocator.as_ref().map_or(is_in_target, is_predefined_allocator);
+        Allocation { allocator, alignment, is_in_place }
     }
 
     /// A second copy of each firstprivate variable that arrives in the storage of a task or a launch,
@@ -368,9 +373,9 @@ impl Planner<'_, '_> {
     }
 
     pub fn lists(&self, site: &Site, name: ClauseName, id: VariableId) -> bool {
-        site.directive
-            .items()
-            .any(|(it, item)| it.name() == name && self.unit.root_id(site, item) == Some(id))
+        site.directive.items().any(|(it, item)| {
+            it.name() == name && !item.is_part() && self.unit.root_id(site, item) == Some(id)
+        })
     }
 
     /// Whether a local of an enclosing construct stands for the variable.

@@ -12,7 +12,11 @@ pub struct Task {
     pub leaf: Leaf,
     /// What is copied when the task is created, in the instances in which it is of these categories.
     pub carried: Vec<(Subject, Categories)>,
-    /// Those of them that an `allocate` clause moves once they have arrived.
+    /// The constants that it declares again, so that they stay constant expressions.
+    pub constants: Vec<Subject>,
+    /// The dependences of its children count as those of its siblings.
+    pub is_transparent: bool,
+    /// Those of the carried variables that an `allocate` clause moves once they have arrived.
     pub placed: Sharing,
     /// The copies that the task makes when it runs.
     pub sharing: Sharing,
@@ -78,6 +82,24 @@ impl Planner<'_, '_> {
         }
         let sharing = self.adopt(sharing)?;
         loops.iter().for_each(|(loops, _)| self.enter_iteration(loops));
-        Ok(Step::Task(Box::new(Task { leaf, carried, placed, sharing, loops, group })))
+        let is_constant = |(it, only): &mut (Subject, Categories)| {
+            let is_integer = self.source.is_cxx() && self.unit.is_constant_integer(&it.variable);
+            *only == Categories::ALL
+                && (is_integer || self.unit.needs_no_capture(self.site, &it.variable))
+        };
+        let constants = carried.extract_if(.., is_constant).map(|it| it.0).collect();
+        let impex = clause!(leaf.clauses, ClauseKind::Transparent { impex } => impex.as_ref());
+        let is_transparent =
+            impex.is_some_and(|impex| impex.is_none_or(|it| it.text != "omp_not_impex"));
+        Ok(Step::Task(Box::new(Task {
+            leaf,
+            carried,
+            constants,
+            is_transparent,
+            placed,
+            sharing,
+            loops,
+            group,
+        })))
     }
 }

@@ -111,12 +111,6 @@ impl Printer<'_> {
 
     fn form(&mut self, form: &Form) {
         match form {
-            Form::Nothing
-            | Form::Declaration(_)
-            | Form::Allocate { .. }
-            | Form::Unreached(_)
-            | Form::Callback { .. }
-            | Form::Message(_) => {}
             Form::Invalid(inner) => self.constructs(inner),
             Form::Before { first, inner } => {
                 self.form(first);
@@ -134,6 +128,7 @@ impl Printer<'_> {
                 executable.step.chain().for_each(|step| self.step(step));
                 self.constructs(&executable.inner);
             }
+            _ => {}
         }
     }
 
@@ -193,6 +188,7 @@ impl Printer<'_> {
             }
             Step::Task(task) => {
                 task.loops.iter().for_each(|(loops, _)| self.loops(loops));
+                task.constants.iter().for_each(|each| line!(self, "{}: constant", each.spelling));
                 task.carried.iter().for_each(|(it, these)| {
                     line!(self, "{}: firstprivate{}", it.spelling, only(*these))
                 });

@@ -25,15 +25,17 @@ impl Planner<'_, '_> {
     /// The loops that a transformation inside another directive's nest generates.
     pub fn generated(&mut self, site: &Site, depth: usize, outer: &mut Outer) -> Planned<Loops> {
         let directive = &site.directive;
+        let errors = self.check_operands(directive);
+        self.diagnostics.extend(errors);
         let is_partial = clause!(directive.clauses, ClauseKind::Partial { .. } => ()).is_some();
         let (before, loops, after) =
             self.transformed(directive, site.body.clone(), depth, outer)?;
         let makes_none = directive.kind() == DirectiveKind::Unroll && !is_partial;
         if makes_none || loops.depth() < depth || !before.is_empty() || !after.is_empty() {
-            let message = format!(
+            return Err(error_at!(
+                directive.span,
                 "this does not generate the {depth} nested loop(s) that the directive above it needs"
-            );
-            return Err(Diagnostic::error(message).at(directive.span));
+            ));
         }
         Ok(loops)
     }
@@ -53,9 +55,7 @@ impl Planner<'_, '_> {
             let (first, last) = (statements[0].start, statements[statements.len() - 1].end);
             rest = (first..statements[fused.start].start, statements[fused.end - 1].end..last);
             (statements, needed) = (statements[fused].to_vec(), 1);
-        } else if let Some(counts) =
-            clause!(directive.clauses, ClauseKind::Counts { counts } => counts)
-        {
+        } else if let Some(counts) = clause!(directive.clauses, Counts.counts) {
             self.refuse_static_locals("this `split`")?;
             self.repeat_statement(counts.len())?;
             let needs = applied(directive)?.into_iter().map(|(_, inner)| loops_needed(inner, 1));
@@ -70,7 +70,7 @@ impl Planner<'_, '_> {
         }
         let (kind, mut parts) = (directive.kind(), Vec::new());
         let mut reshaping = Reshaping::of(nests[0].depth());
-        if let Some(counts) = clause!(directive.clauses, ClauseKind::Counts { counts } => counts) {
+        if let Some(counts) = clause!(directive.clauses, Counts.counts) {
             let given = |count: &Expr| Some(count.clone()).filter(|it| it.text != "omp_fill");
             parts = counts.iter().map(|count| (given(count), reshaping.clone())).collect();
             applied(directive)?
@@ -101,10 +101,10 @@ impl Planner<'_, '_> {
             Some((first @ 1.., count @ 1..)) if (first - 1).saturating_add(count) <= statements => {
                 Ok(first - 1..first - 1 + count)
             }
-            _ => Err(Diagnostic::error(
-                "`fuse` must be followed by a block with the loops that it names",
-            )
-            .at(directive.span)),
+            _ => Err(error_at!(
+                directive.span,
+                "`fuse` must be followed by a block with the loops that it names"
+            )),
         }
     }
 
@@ -120,7 +120,7 @@ impl Planner<'_, '_> {
             let is_unrolled =
                 directive.kind() == DirectiveKind::Unroll && self.source.word(body.start) == "for";
             return Ok(Step::Transform(Transform::InOrder { is_unrolled }));
-        } else if directive.kind() == DirectiveKind::Nothing && directive.clauses.is_empty() {
+        } else if directive.is_nothing() {
             return Ok(Step::Transform(Transform::InOrder { is_unrolled: false }));
         }
         let (before, loops, after) =

@@ -3,7 +3,7 @@
 use warpline_c_facts::{
     Expression, Facts, Reference, ScopeKind, Shape, Storage, Variable, VariableId,
 };
-use warpline_diagnostics::Diagnostic;
+use warpline_diagnostics::Span;
 use warpline_omp_syntax::lexer::words_of;
 use warpline_omp_syntax::text::{Site, Sites, Source, Tokens};
 use warpline_omp_syntax::{BaseKind, Expr, ListItem};
@@ -43,6 +43,11 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// The last word of its spelling.
+    pub fn plain_name(&self) -> &str {
+        words_of(&self.spelling).last().copied().unwrap_or_default()
+    }
+
     pub fn is(&self, other: &Subject) -> bool {
         self.id == other.id && (self.id.is_some() || self.spelling == other.spelling)
     }
@@ -61,8 +66,7 @@ impl<'a> Unit<'a> {
 
     /// The variable that an item of a directive starts from.
     pub fn resolve(self, site: &Site, item: &ListItem) -> Planned<Subject> {
-        let refused =
-            || Diagnostic::error(format!("`{}` is not a variable", item.text)).at(item.span);
+        let refused = || error_at!(item.span, "`{}` is not a variable", item.text);
         let spelling = root_spelling(item).ok_or_else(refused)?;
         let id = self.root_id(site, item);
         let is_member = warpline_c_facts::any_in(&self.facts.uses_of_this, &site.tokens);
@@ -88,9 +92,31 @@ impl<'a> Unit<'a> {
 
     /// What the facts say of an expression in a clause.
     pub fn mention(self, value: &Expr) -> Option<&'a Expression> {
-        let site = self.sites.around(self.source.token_at(value.span.start as usize)).next()?;
-        let spellings = [format!("({value})"), format!("(+({value}))")];
-        spellings.iter().find_map(|spelling| self.facts.mention(site.tokens.start, spelling))
+        self.mentions(value).next()
+    }
+
+    /// The same, and then what they say of it in each instance of its template.
+    pub fn mentions(self, value: &Expr) -> impl Iterator<Item = &'a Expression> + use<'a> {
+        let [own, as_bound] = [format!("({value})"), format!("(+({value}))")]
+            .map(|it| self.mentions_at(value.span, it));
+        own.chain(as_bound)
+    }
+
+    fn mentions_at(
+        self,
+        span: Span,
+        spelling: String,
+    ) -> impl Iterator<Item = &'a Expression> + use<'a> {
+        let site = self.sites.around(self.source.token_at(span.start as usize)).next();
+        self.facts.mentions(site.map_or(usize::MAX, |site| site.tokens.start), spelling)
+    }
+
+    /// What the facts say of a list item, or of its first element, in the same way.
+    pub fn mentions_of_item(
+        self,
+        item: &ListItem,
+    ) -> impl Iterator<Item = &'a Expression> + use<'a> {
+        self.mentions_at(item.span, format!("({})", item.first()))
     }
 
     /// The value of an integer in a clause, if it is the same in every run and every instance.
@@ -147,6 +173,41 @@ impl<'a> Unit<'a> {
             _ => false,
         };
         self.source.is_cxx() && variable.storage == Storage::Automatic && is_readable
+    }
+
+    /// Whether the local that stands for a variable in a construct can have its plain name, since that means
+    /// nothing else there.
+    pub fn leaves_name_to_local(self, site: &Site, subject: &Subject) -> bool {
+        let (Subject { spelling, id, variable }, name) = (subject, subject.plain_name());
+        let in_construct = self.facts.references_in(&site.whole()).iter();
+        let own = in_construct.clone().filter(|used| Some(used.variable) == *id);
+        let mut spellings = own.map(|used| &used.spelling).chain([spelling]);
+        let is_other = |token: usize| {
+            self.source.word(token) == name
+                && !matches!(self.source.word(token - 1), "." | "->" | "::")
+                && (id.is_none() || self.facts.reference_at(token).map(|used| used.variable) != *id)
+        };
+        let has_namesake = || {
+            in_construct.clone().any(|used| {
+                self.facts.variable(used.variable).name == name && Some(used.variable) != *id
+            }) || site.body.clone().any(is_other)
+        };
+        // A name with no declaration of its own may be a template's parameter, which nothing may hide.
+        let may_be_hidden = variable.storage == Storage::Static
+            && (variable.declaration.is_empty() || self.declares_word_of(&site.body, spelling));
+        // A bit-field has no address, so its name must still reach the original.
+        !may_be_hidden
+            && !variable.is_bit_field
+            && (spellings.clone().all(|it| it == name)
+                || (variable.storage == Storage::Member || spellings.any(|it| it == name))
+                    && !has_namesake())
+    }
+
+    /// No array that the facts know of has more dimensions.
+    pub fn highest_rank(self) -> usize {
+        let fields = self.facts.classes.iter().flat_map(|class| &class.fields).map(|it| &it.shapes);
+        let all = self.facts.variables.iter().map(|it| &it.shapes).chain(fields);
+        all.map(|shapes| shapes.len()).max().unwrap_or(0)
     }
 
     /// In every instance.

@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 
 use warpline_c_facts::{Reference, Storage, Usage, VariableId};
-use warpline_diagnostics::{Diagnostic, Span};
+use warpline_diagnostics::Span;
 use warpline_omp_syntax::lexer::words_of;
 use warpline_omp_syntax::text::Site;
 use warpline_omp_syntax::{Clause, ClauseKind, ClauseName, DataSharing, DirectiveKind};
 
 use crate::planner::Planner;
+use crate::sharing::named;
 use crate::{Categories, Subject};
 
 /// A variable that no clause names, with the categories in which it is private and firstprivate.
@@ -70,11 +71,10 @@ impl<'a> Planner<'a, '_> {
         let mut listed = self.listed(&self.directive.clauses, DATA_SHARING);
         listed.extend(self.listed(clauses, DATA_SHARING).iter().chain(counters));
         let event = clause!(clauses, ClauseKind::Detach { event } => &event.text);
-        let reductions = clauses.iter().filter(|it| {
-            is_task && matches!(it.name(), ClauseName::Reduction | ClauseName::InReduction)
-        });
+        let reductions =
+            if is_task { &[ClauseName::Reduction, ClauseName::InReduction][..] } else { &[] };
         let mut unlisted = Vec::new();
-        for used in self.free_references(&reductions.cloned().collect::<Vec<_>>()) {
+        for used in self.free_references(&named(clauses, reductions)) {
             let (id, variable) = (used.variable, self.facts.variable(used.variable));
             let is_predetermined = match variable.storage {
                 Storage::Member => !self.is_privatised(id),
@@ -128,9 +128,11 @@ impl<'a> Planner<'a, '_> {
         if let Some(Reference { tokens, spelling, .. }) =
             self.first_real_use(used.variable).filter(|_| is_meant)
         {
-            let error = Diagnostic::error(format!("`{spelling}` needs a data-sharing clause"))
-                .at(self.source.span(tokens.clone()))
-                .label(default, "because of this");
+            let error = error_at!(
+                self.source.span(tokens.clone()),
+                "`{spelling}` needs a data-sharing clause"
+            )
+            .label(default, "because of this");
             self.diagnostics.push(
                 error.help(format!("add `shared({spelling})` or `firstprivate({spelling})`")),
             );

@@ -29,6 +29,6 @@ pub fn check(directive: &Directive) -> Planned {
 pub fn check_scores(directive: &Directive, unit: Unit) -> Planned {
     let mut scores = directive.selectors().filter_map(|each| each.score.as_ref());
     scores.find(|score| unit.constant(score).is_none()).map_or(Ok(()), |score| {
-        Err(Diagnostic::error("a score must be a known constant, and not negative").at(score.span))
+        Err(error_at!(score.span, "a score must be a known constant, and not negative"))
     })
 }

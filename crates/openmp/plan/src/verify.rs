@@ -48,12 +48,6 @@ fn constructs(unit: Unit, all: &[Construct], around: &Tokens) -> Verdict {
 
 fn form(unit: Unit, site: &Site, own: &Form) -> Verdict {
     match own {
-        Form::Nothing
-        | Form::Declaration(_)
-        | Form::Allocate { .. }
-        | Form::Unreached(_)
-        | Form::Callback { .. }
-        | Form::Message(_) => Ok(()),
         Form::Invalid(inner) => constructs(unit, inner, &site.body),
         Form::Before { first, inner } => {
             form(unit, site, first).and(constructs(unit, inner, &site.body))
@@ -74,6 +68,7 @@ fn form(unit: Unit, site: &Site, own: &Form) -> Verdict {
             executable.step.chain().try_for_each(|each| step(unit, site, each))?;
             constructs(unit, &executable.inner, &site.body)
         }
+        _ => Ok(()),
     }
 }
 

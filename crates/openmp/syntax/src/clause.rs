@@ -3,6 +3,7 @@
 use warpline_diagnostics::Span;
 
 use crate::keyword::keywords;
+use crate::parse::{Parsed, Parser, Tokens};
 use crate::{ContextSelector, Directive, DirectiveKind, Expr, IteratorRange, ListItem};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +26,13 @@ impl Clause {
 macro_rules! clauses {
     (@repeats once) => { false };
     (@repeats many) => { true };
+    (@simple $name:ident [] $parser:ident $word:ident $inside:ident) => {
+        $inside.is_none().then_some(Ok(ClauseKind::$name {}))
+    };
+    (@simple $name:ident [$field:ident] $parser:ident $word:ident $inside:ident) => {
+        Some($parser.field($word, $inside).map(|$field| ClauseKind::$name { $field }))
+    };
+    (@simple $name:ident [$($field:ident)*] $parser:ident $word:ident $inside:ident) => { None };
     ($(
         $(#[$doc:meta])*
         $name:ident = $($spelling:literal)|+, $count:ident, [$($directive:ident)*],
@@ -49,6 +57,16 @@ macro_rules! clauses {
             /// The leaf directives that take this clause.
             pub fn directives(self) -> &'static [DirectiveKind] {
                 match self { $(Self::$name => &[$(DirectiveKind::$directive),*]),* }
+            }
+
+            /// Reads a clause that is no more than its name, or whose one field is all that is `inside` it.
+            pub(crate) fn parse_simple(
+                self,
+                parser: &mut Parser,
+                word: Tokens,
+                inside: Option<Tokens>,
+            ) -> Option<Parsed<ClauseKind>> {
+                match self { $(Self::$name => clauses!(@simple $name [$($field)*] parser word inside)),* }
             }
 
             pub(crate) fn may_repeat(self) -> bool {
@@ -236,8 +254,8 @@ clauses! {
 
     // User-defined operators.
     Combiner = "combiner", once, [DeclareReduction], { expression: Expr }
-    /// The whole text: `omp_priv = x`, `omp_priv(x)`, `omp_priv{x}` or a call.
-    Initializer = "initializer", once, [DeclareReduction], { expression: Expr }
+    /// `value` is what `omp_priv` is declared with, in its brackets. A call has none.
+    Initializer = "initializer", once, [DeclareReduction], { expression: Expr, value: Option<Expr> }
     Inductor = "inductor", once, [DeclareInduction], { expression: Expr }
     Collector = "collector", once, [DeclareInduction], { expression: Expr }
 
@@ -280,6 +298,16 @@ impl ClauseKind {
     pub fn items(&self) -> &[ListItem] {
         match self {
             with_items!(items) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn iterators(&self) -> &[IteratorRange] {
+        match self {
+            Self::Map { modifiers, .. }
+            | Self::To { modifiers, .. }
+            | Self::From { modifiers, .. } => &modifiers.iterators,
+            Self::Depend { iterators, .. } | Self::Affinity { iterators, .. } => iterators,
             _ => &[],
         }
     }

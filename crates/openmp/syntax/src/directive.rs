@@ -132,6 +132,25 @@ impl DirectiveKind {
         matches!(self, Fuse | Interchange | Reverse | Split | Stripe | Tile | Unroll)
     }
 
+    /// Whether it is executable, and more than a transformation, a hint or a message.
+    pub fn makes_region(self) -> bool {
+        use Association::{Block, Loop, Separating, Standalone};
+        matches!(self.association(), Standalone | Block | Loop | Separating)
+            && !self.is_loop_transformation()
+            && !matches!(self, Self::Assume | Self::Error | Self::Nothing)
+    }
+
+    pub fn is_metadirective(self) -> bool {
+        matches!(self, Self::Metadirective | Self::BeginMetadirective)
+    }
+
+    pub fn is_declarative(self) -> bool {
+        matches!(
+            self.association(),
+            Association::Declarative | Association::Declaration | Association::Delimited
+        )
+    }
+
     pub fn is_worksharing(self) -> bool {
         matches!(self, Self::For | Self::Scope | Self::Sections | Self::Single)
     }
@@ -167,6 +186,8 @@ pub enum Argument {
     Operator {
         operator: ReductionOperator,
         types: Vec<Expr>,
+        /// The type of the step for each, which only an induction has.
+        steps: Vec<Expr>,
     },
     /// `declare mapper`. The default mapper has no name.
     Mapper {
@@ -208,6 +229,11 @@ impl Directive {
     pub fn nothing(span: Span) -> Self {
         let leaves = vec![DirectiveKind::Nothing];
         Directive { leaves, argument: Argument::None, clauses: Vec::new(), span }
+    }
+
+    /// Whether it is a `nothing` that applies nothing either.
+    pub fn is_nothing(&self) -> bool {
+        self.kind() == DirectiveKind::Nothing && self.clauses.is_empty()
     }
 
     /// The outermost leaf.

@@ -59,6 +59,10 @@ pub enum Step {
 }
 
 impl Step {
+    pub fn is_strided(&self) -> bool {
+        matches!(self, Step::Section { stride: Some(stride), .. } if stride.literal() != Some(1))
+    }
+
     pub fn is_subscript(&self) -> bool {
         matches!(self, Step::Index(_) | Step::Section { .. })
     }
@@ -104,6 +108,15 @@ impl ListItem {
                 format!("(*(__typeof__(*{text}) (*){extents}){text})")
             }
         })
+    }
+
+    /// The lower bound, the length and the stride of each of its sections, as far as they are given.
+    pub fn bounds(&self) -> impl Iterator<Item = &Expr> {
+        let of_step = self.path.iter().filter_map(|step| match step {
+            Step::Section { lower, length, stride } => Some([lower, length, stride]),
+            _ => None,
+        });
+        of_step.flatten().flatten()
     }
 
     /// The item cut down to its base and first `steps` steps.

@@ -3,17 +3,17 @@
 use warpline_diagnostics::Diagnostic;
 
 use crate::DirectiveKind::{self, *};
-use crate::{Argument, Association, Directive};
+use crate::{Argument, Directive};
 
 /// Checks `directive` against the leaves that enclose it in its function, outermost first.
 pub fn check_nesting(directive: &Directive, enclosing: &[DirectiveKind]) -> Option<Diagnostic> {
     let kind = directive.kind();
-    if !makes_region(kind) {
+    if !kind.makes_region() {
         return None;
     }
     let error = |message: String| Some(Diagnostic::error(message).at(directive.span));
     let name = directive.name();
-    let mut outwards = enclosing.iter().rev().copied().filter(|&outer| makes_region(outer));
+    let mut outwards = enclosing.iter().rev().copied().filter(|outer| outer.makes_region());
     let parent = outwards.clone().next();
 
     if let Some((parents, may_be_orphaned)) = required_parents(directive)
@@ -40,13 +40,6 @@ pub fn check_nesting(directive: &Directive, enclosing: &[DirectiveKind]) -> Opti
         .find(|&outer| excludes(outer, kind))?;
     let diagnostic = error(format!("`{name}` cannot be closely nested in `{conflict}`"))?;
     Some(diagnostic.note("a `parallel` region between the two would make it valid"))
-}
-
-fn makes_region(kind: DirectiveKind) -> bool {
-    use Association::{Block, Loop, Separating, Standalone};
-    matches!(kind.association(), Standalone | Block | Loop | Separating)
-        && !kind.is_loop_transformation()
-        && !matches!(kind, Assume | Error | Nothing)
 }
 
 /// The only possible parents, and whether the directive may also have none.

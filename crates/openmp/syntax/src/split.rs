@@ -29,11 +29,6 @@ impl Leaf {
     pub fn clause(&self, name: ClauseName) -> Option<&Clause> {
         self.clauses.iter().find(|clause| clause.name() == name)
     }
-
-    /// The variables that the clauses with these names start from.
-    fn roots(&self, names: &[ClauseName]) -> HashSet<String> {
-        roots(&self.clauses, names)
-    }
 }
 
 pub(crate) const PRIVATISING: &[ClauseName] = &[
@@ -78,12 +73,13 @@ pub fn split(directive: &Directive) -> Vec<Leaf> {
             Parallel | Teams => imply_shared(leaf, directive),
             _ => {}
         }
-        let privatised = leaf.roots(PRIVATISING);
+        let privatised = roots(&leaf.clauses, PRIVATISING);
         keep_items(leaf, ClauseName::Allocate, |item| privatised.contains(item.root()));
     }
     leaves
 }
 
+/// The variables that the clauses with these names start from.
 pub(crate) fn roots(clauses: &[Clause], names: &[ClauseName]) -> HashSet<String> {
     let named = clauses.iter().filter(|clause| names.contains(&clause.name()));
     named.flat_map(|clause| clause.kind.items()).map(|item| item.root().to_owned()).collect()
@@ -136,7 +132,7 @@ fn implied(kind: ClauseKind, origin: &Clause) -> Clause {
 }
 
 fn imply_maps(target: &mut Leaf, directive: &Directive) {
-    let mapped = target.roots(MAPPING);
+    let mapped = roots(&target.clauses, MAPPING);
     let written = roots(&directive.clauses, WRITING_BACK);
     keep_items(target, ClauseName::Firstprivate, |item| {
         !mapped.contains(item.root()) && !written.contains(item.root())
@@ -156,8 +152,8 @@ fn imply_maps(target: &mut Leaf, directive: &Directive) {
 fn imply_shared(leaf: &mut Leaf, directive: &Directive) {
     let written = roots(&directive.clauses, &[ClauseName::Lastprivate]);
     keep_items(leaf, ClauseName::Firstprivate, |item| !written.contains(item.root()));
-    let mut settled = leaf.roots(PRIVATISING);
-    settled.extend(leaf.roots(&[ClauseName::Shared]));
+    let mut settled = roots(&leaf.clauses, PRIVATISING);
+    settled.extend(roots(&leaf.clauses, &[ClauseName::Shared]));
     for clause in &directive.clauses {
         if clause.name() != ClauseName::Firstprivate && !WRITING_BACK.contains(&clause.name()) {
             continue;

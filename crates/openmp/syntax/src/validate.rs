@@ -1,6 +1,6 @@
 //! The restrictions on a directive's clauses that can be checked without knowing any declaration.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use warpline_diagnostics::Diagnostic;
 
@@ -8,8 +8,9 @@ use crate::keyword::alternatives;
 use crate::split::{PRIVATISING, roots};
 use crate::{
     Argument, AtomicForm, AtomicKind, BaseKind, Clause, ClauseKind, ClauseName as Name,
-    DependenceType, DeviceModifier, Directive, DirectiveKind, Doacross, Expr, ListItem, MapType,
-    MemoryOrder, ReductionModifier, ScheduleKind, ScheduleModifier, Step, VariableCategory,
+    DependenceType, DeviceModifier, DeviceType, Directive, DirectiveKind, Doacross, Expr, ListItem,
+    MapType, MemoryOrder, ReductionModifier, ScheduleKind, ScheduleModifier, Step,
+    VariableCategory,
 };
 
 /// `is_complete` says that no clause was lost to a syntax error, so that one can be called missing.
@@ -17,24 +18,24 @@ pub(crate) fn validate(directive: &Directive, is_complete: bool, errors: &mut Ve
     errors.extend(repetitions(directive));
     errors.extend(exclusions(directive));
     errors.extend(sharing_conflicts(directive));
+    errors.extend(repeated_objects(directive));
     for clause in &directive.clauses {
         errors.extend(clause_error(directive, clause).map(|message| at(clause, message)));
-        errors.extend(positive_values(clause).filter_map(|value| not_positive(clause, value)));
         errors.extend(clause.kind.items().iter().filter_map(|item| item_error(clause, item)));
     }
     if let Argument::List(items) = &directive.argument {
         errors.extend(
             items
                 .iter()
-                .filter(|item| !is_variable(item) && directive.kind() != DirectiveKind::Flush)
+                .filter(|item| !is_variable(item))
                 .map(|item| not_whole(&directive.name(), item)),
         );
     }
     if is_complete {
-        errors.extend(missing_clause(directive));
+        let whole =
+            directive_error(directive).map(|message| Diagnostic::error(message).at(directive.span));
+        errors.extend(missing_clause(directive).or(whole));
         errors.extend(unallocatable_items(directive));
-        let whole = directive_error(directive);
-        errors.extend(whole.map(|message| Diagnostic::error(message).at(directive.span)));
     }
 }
 
@@ -160,7 +161,9 @@ fn families(directive: &Directive, name: Name) -> &'static [Family] {
             &[Family::Addresses]
         }
         Name::Enter | Name::Link | Name::Local | Name::Nontemporal => &[Family::Declared],
-        _ if PRIVATISING.contains(&name) || matches!(name, Name::Shared | Name::Copyprivate) => {
+        _ if PRIVATISING.contains(&name)
+            || matches!(name, Name::Shared | Name::Copyprivate | Name::Uniform) =>
+        {
             &[Family::Sharing]
         }
         _ => &[],
@@ -233,11 +236,22 @@ fn clause_error(directive: &Directive, clause: &Clause) -> Option<String> {
         ClauseKind::Ordered { .. } if has(&[Distribute]) => {
             "a `distribute` loop cannot be `ordered`"
         }
-        ClauseKind::Ordered { depth: Some(depth) } if exceeds(directive, Name::Collapse, depth) => {
-            "`ordered` must cover at least the loops of `collapse`"
+        ClauseKind::MemoryOrder { order: MemoryOrder::Relaxed } if has(&[Flush]) => {
+            "a `flush` cannot be `relaxed`"
         }
-        ClauseKind::Safelen { length } if exceeds(directive, Name::Simdlen, length) => {
-            "`safelen` must not be less than `simdlen`"
+        ClauseKind::DeviceType { device_type: DeviceType::Host | DeviceType::Nohost }
+            if directive.clause(Name::Indirect).is_some() =>
+        {
+            "an `indirect` function needs `device_type(any)`"
+        }
+        ClauseKind::Depend { items, .. } if has(&[Depobj]) && items.len() > 1 => {
+            "a depend object holds one list item"
+        }
+        ClauseKind::Destroy { object: Some(object) }
+            if let Argument::Name(own) = &directive.argument
+                && own.text != object.text =>
+        {
+            "`destroy` must name the directive's own depend object"
         }
         ClauseKind::Copyin { .. } if has(&[Target]) => "a `target` construct cannot take `copyin`",
         ClauseKind::Fail { order: MemoryOrder::Release | MemoryOrder::AcqRel } => {
@@ -263,48 +277,29 @@ fn clause_error(directive: &Directive, clause: &Clause) -> Option<String> {
         {
             "`omp_all_memory` needs an `out` or `inout` dependence"
         }
+        ClauseKind::Affinity { items, .. }
+            if items.iter().any(|item| item.text == "omp_all_memory") =>
+        {
+            "only `depend` takes `omp_all_memory`"
+        }
         ClauseKind::Destroy { object: None } if has(&[Interop]) => "`destroy` needs an object",
         _ => return None,
     };
     Some(message.to_owned())
 }
 
-/// Whether the clause `name` has a literal value above the literal `bound`.
-fn exceeds(directive: &Directive, name: Name, bound: &Expr) -> bool {
-    let value = directive.clause(name).and_then(|clause| positive_values(clause).next()?.literal());
-    value.zip(bound.literal()).is_some_and(|(value, bound)| value > bound)
-}
-
-fn positive_values(clause: &Clause) -> impl Iterator<Item = &Expr> {
-    use ClauseKind::*;
-    match &clause.kind {
-        Collapse { depth: value }
-        | Ordered { depth: Some(value) }
-        | Safelen { length: value }
-        | Simdlen { length: value }
-        | NumThreads { count: value, .. }
-        | NumTeams { upper: value, .. }
-        | ThreadLimit { limit: value }
-        | Schedule { chunk: Some(value), .. }
-        | DistSchedule { chunk: Some(value) }
-        | Grainsize { size: value, .. }
-        | NumTasks { count: value, .. }
-        | Partial { factor: Some(value) }
-        | Align { alignment: value } => std::slice::from_ref(value).iter(),
-        Sizes { sizes: values } | Permutation { positions: values } => values.iter(),
-        _ => [].iter(),
-    }
-}
-
-fn is_negative(value: &Expr) -> bool {
-    value.text.strip_prefix('-').is_some_and(|rest| rest.parse::<u64>().is_ok())
-}
-
-fn not_positive(clause: &Clause, value: &Expr) -> Option<Diagnostic> {
-    (is_negative(value) || value.literal() == Some(0)).then(|| {
-        Diagnostic::error(format!("the value in `{}` must be positive", clause.name()))
-            .at(value.span)
-    })
+/// The objects of `interop` and the parameters of `adjust_args` may each be given once.
+fn repeated_objects(directive: &Directive) -> Vec<Diagnostic> {
+    let objects = directive.clauses.iter().flat_map(|clause| match &clause.kind {
+        ClauseKind::Init { object, .. }
+        | ClauseKind::Use { object }
+        | ClauseKind::Destroy { object: Some(object) } => std::slice::from_ref(object),
+        ClauseKind::AdjustArgs { parameters, .. } => parameters,
+        _ => &[],
+    });
+    let mut seen = HashSet::new();
+    let error = |it: &Expr| error_at!(it.span, "`{it}` is given twice");
+    objects.filter(|it| !seen.insert(&it.text)).map(error).collect()
 }
 
 fn is_variable(item: &ListItem) -> bool {
@@ -312,8 +307,7 @@ fn is_variable(item: &ListItem) -> bool {
 }
 
 fn not_whole(taker: &str, item: &ListItem) -> Diagnostic {
-    Diagnostic::error(format!("`{taker}` takes whole variables, and `{}` is not one", item.text))
-        .at(item.span)
+    error_at!(item.span, "`{taker}` takes whole variables, and `{}` is not one", item.text)
 }
 
 fn item_error(clause: &Clause, item: &ListItem) -> Option<Diagnostic> {
@@ -329,17 +323,7 @@ fn item_error(clause: &Clause, item: &ListItem) -> Option<Diagnostic> {
     let is_array_part =
         item.base_kind != BaseKind::Expression && item.steps().iter().all(Step::is_subscript);
 
-    let has = |test: fn(&Step) -> bool| item.path.iter().any(test);
-    let has_stride =
-        has(|it| matches!(it, Step::Section { stride: Some(it), .. } if it.literal() != Some(1)));
-    let has_negative_length =
-        has(|it| matches!(it, Step::Section { length: Some(it), .. } if is_negative(it)));
-    let is_empty = has(
-        |it| matches!(it, Step::Section { length: Some(length), .. } if length.literal() == Some(0)),
-    );
-    let goes_nowhere = has(
-        |it| matches!(it, Step::Section { stride: Some(it), .. } if is_negative(it) || it.literal() == Some(0)),
-    );
+    let has_stride = item.path.iter().any(Step::is_strided);
     let mut after_section = item.path.iter().skip_while(|it| !matches!(it, Step::Section { .. }));
     let message = if needs_variable && !is_variable(item) {
         return Some(not_whole(name.spelling(), item));
@@ -349,12 +333,6 @@ fn item_error(clause: &Clause, item: &ListItem) -> Option<Diagnostic> {
         && !matches!(name, Name::Depend | Name::Affinity)
     {
         "only subscripts may follow an array section".to_owned()
-    } else if is_empty && name == Name::Depend {
-        format!("`{}` has no elements to depend on", item.text)
-    } else if goes_nowhere {
-        format!("`{}` needs a positive stride", item.text)
-    } else if has_negative_length {
-        format!("`{}` has a negative length", item.text)
     } else if has_stride && !matches!(name, Name::To | Name::From) {
         "only `target update` takes an array section with a stride".to_owned()
     } else {
@@ -386,8 +364,7 @@ fn missing_clause(directive: &Directive) -> Option<Diagnostic> {
     };
     one_of.iter().all(|&name| directive.clause(name).is_none()).then(|| {
         let names = alternatives(one_of.iter().map(|name| name.spelling()));
-        let message = format!("this `{}` needs a clause: {names}", directive.name());
-        Diagnostic::error(message).at(directive.span)
+        error_at!(directive.span, "this `{}` needs a clause: {names}", directive.name())
     })
 }
 
@@ -396,8 +373,7 @@ fn unallocatable_items(directive: &Directive) -> Vec<Diagnostic> {
     let clauses = directive.clauses.iter().filter(|clause| clause.name() == Name::Allocate);
     let items = clauses.flat_map(|clause| clause.kind.items());
     let error = |item: &ListItem| {
-        let message = format!("`{}` is in `allocate` but no clause makes it private", item.text);
-        Diagnostic::error(message).at(item.span)
+        error_at!(item.span, "`{}` is in `allocate` but no clause makes it private", item.text)
     };
     items.filter(|item| !privatised.contains(item.root())).map(error).collect()
 }
@@ -423,6 +399,14 @@ fn directive_error(directive: &Directive) -> Option<&'static str> {
         (Depobj, ..) if directive.clauses.len() > 1 => "`depobj` takes exactly one clause",
         (Ordered, ..) if directive.clauses.len() > 1 && directive.clauses.iter().any(is_source) => {
             "a `source` dependence must be the only clause of its `ordered`"
+        }
+        (DeclareMapper, ..)
+            if let Argument::Mapper { variable, .. } = &directive.argument
+                && directive.items().all(|(_, it)| {
+                    it.base_kind != BaseKind::Expression && it.base.text != variable.text
+                }) =>
+        {
+            "a mapper must map its own variable, or a part of it"
         }
         (Requires, ..) if directive.clauses.is_empty() => "`requires` needs at least one clause",
         _ => return None,

@@ -23,12 +23,8 @@ impl<'a> Ending<'a> {
         opening: &'a Opening,
     ) -> Self {
         let start = source.offset(opening.tokens);
-        let mut edits: Vec<(Tokens, String)> = Vec::new();
-        edits.extend(blocks.elided.iter().map(|tokens| (tokens.clone(), String::new())));
-        edits.extend(
-            blocks.variants.iter().map(|(&at, variant)| (at..at + 1, variant.name.clone())),
-        );
-        edits.extend(sites.all.iter().map(|site| (site.tokens.clone(), stand_in(site))));
+        let mut edits: Vec<(Tokens, String)> = blocks.edits().collect();
+        edits.extend(sites.all.iter().map(|site| (site.tokens.clone(), stand_in(source, site))));
         edits.sort_by_key(|(tokens, _)| (tokens.start, std::cmp::Reverse(tokens.end)));
         let mut ending = Ending { text: String::new(), opening, replacements: Vec::new() };
         ending.replace(start..start, &source.place(start).marker());

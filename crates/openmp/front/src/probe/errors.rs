@@ -68,7 +68,7 @@ pub fn gather(
             (None, Some(site)) if message.kind == MessageKind::ExpectedExpression => {
                 let words = format!("`{}` must be followed by a statement", site.directive.name());
                 let error = Diagnostic::error(words).at(site.directive.span);
-                in_directives.push(error.label(source.span(token..token + 1), "found this"));
+                in_directives.push(error.label(source.span_at(token), "found this"));
                 is_derailed = true;
                 break;
             }

@@ -2,15 +2,16 @@
 
 use std::fmt::Write;
 
+use warpline_omp_syntax::lexer::words_of;
 use warpline_omp_syntax::{
-    Argument, Association, ClauseKind, ContextSelector, Directive, DirectiveKind, Doacross, Expr,
-    IteratorRange, ListItem, Step, TraitSet,
+    Argument, Association, ClauseKind, ContextSelector, Directive, DirectiveKind, Expr,
+    IteratorRange, ListItem, TraitSet,
 };
 
 use warpline_omp_plan::{constant_name, mapper_name, selector_of};
-use warpline_omp_syntax::text::Site;
+use warpline_omp_syntax::text::{Site, Source, Tokens};
 
-pub fn stand_in(site: &Site) -> String {
+pub fn stand_in(source: &Source, site: &Site) -> String {
     let directive = &site.directive;
     let mut mentions = Mentions::default();
     mentions.directive(directive);
@@ -19,11 +20,8 @@ pub fn stand_in(site: &Site) -> String {
         _ if directive.kind() == DirectiveKind::BeginMetadirective => format!("{{{code}}}"),
         // This binds to the next statement, and leaves no `else` dangling.
         _ if !site.body.is_empty() => format!("if (({{{code} 0;}})); else "),
-        Association::Declarative => declarative(site),
-        Association::Declaration | Association::Delimited => {
-            let mut scores = Mentions::default();
-            selector_of(directive).into_iter().for_each(|selector| scores.scores(selector));
-            scores.code
+        Association::Declarative | Association::Declaration | Association::Delimited => {
+            declarative(source, site)
         }
         _ if matches!(directive.kind(), DirectiveKind::Error | DirectiveKind::Nothing) => {
             String::new()
@@ -32,22 +30,40 @@ pub fn stand_in(site: &Site) -> String {
     }
 }
 
-/// Typedefs, which may stand in any scope.
-fn declarative(site: &Site) -> String {
-    let Directive { argument, clauses, .. } = &site.directive;
-    let number = site.tokens.start;
-    let listed = match argument {
+/// Typedefs and enumerations, which may stand in any scope.
+fn declarative(source: &Source, site: &Site) -> String {
+    let (directive, mut mentions) = (&site.directive, Mentions::default());
+    selector_of(directive).into_iter().for_each(|selector| mentions.scores(selector));
+    // A constant of `declare simd` may use what only its function, or the rest of its class, declares.
+    let end = |head: &Tokens| {
+        Some(source.block_end(head.start))
+            .filter(|&it| it < source.tokens.len())
+            .unwrap_or(head.end)
+    };
+    let later = site
+        .simd_declaration(source)
+        .map_or(Vec::new(), |head| source.words(head.start..end(&head)));
+    let is_visible = |value: &&Expr| !words_of(&value.text).iter().any(|word| later.contains(word));
+    let operands = directive.clauses.iter().flat_map(|clause| clause.kind.operands());
+    mentions.constants(operands.filter(|it| it.0.is_constant()).map(|it| it.1).filter(is_visible));
+    let (sign, items) = match &directive.argument {
         Argument::Mapper { type_name, .. } => {
             return format!("typedef __typeof__({type_name}) {};", mapper_name(site));
         }
-        Argument::List(items) => items.as_slice(),
-        _ => &[],
+        Argument::List(items) => ("", Vec::from_iter(items)),
+        // Only a variable or a function has an address.
+        _ if directive.kind() == DirectiveKind::DeclareTarget => {
+            ("&", directive.items().map(|it| it.1).collect())
+        }
+        _ => ("", Vec::new()),
     };
-    let items = listed.iter().chain(clauses.iter().flat_map(|clause| clause.kind.items()));
     let typedef = |(index, item): (usize, &ListItem)| {
-        format!("typedef __typeof__({}) __omp_listed_{number}_{index};", item.base)
+        format!(
+            "typedef __typeof__({sign}{}) __omp_listed_{}_{index};",
+            item.base, site.tokens.start
+        )
     };
-    items.enumerate().map(typedef).collect()
+    mentions.code + &items.into_iter().enumerate().map(typedef).collect::<String>()
 }
 
 #[derive(Default)]
@@ -76,23 +92,18 @@ impl Mentions {
 
     fn items(&mut self, iterators: &[IteratorRange], items: &[ListItem]) {
         self.code.push('{');
-        for IteratorRange { type_name, name, begin, end, step } in iterators {
-            self.expressions([begin, end].into_iter().chain(step));
+        // No range may use another iterator.
+        self.expressions(
+            iterators.iter().flat_map(|it| [&it.begin, &it.end].into_iter().chain(&it.step)),
+        );
+        for IteratorRange { type_name, name, .. } in iterators {
             let type_name = type_name.as_ref().map_or("int", |name| &name.text);
             let _ = write!(self.code, "{type_name} {name};");
         }
         for item in items.iter().filter(|item| item.text != "omp_all_memory") {
             self.text(&item.first());
-            for step in &item.path {
-                if let Step::Section { lower, length, stride } = step {
-                    // Reading a constant needs no capture by a lambda, but discarding it does.
-                    lower
-                        .iter()
-                        .chain(length)
-                        .chain(stride)
-                        .for_each(|each| self.text(&format!("+({each})")));
-                }
-            }
+            // Reading a constant needs no capture by a lambda, but discarding it does.
+            item.bounds().for_each(|each| self.text(&format!("+({each})")));
         }
         self.code.push('}');
     }
@@ -110,65 +121,11 @@ impl Mentions {
 
     fn clause(&mut self, clause: &ClauseKind) {
         use ClauseKind::*;
-        let iterators = match clause {
-            Map { modifiers, .. } | To { modifiers, .. } | From { modifiers, .. } => {
-                &modifiers.iterators[..]
-            }
-            Depend { iterators, .. } | Affinity { iterators, .. } => iterators,
-            _ => &[],
-        };
-        self.items(iterators, clause.items());
+        self.items(clause.iterators(), clause.items());
+        for (role, value) in clause.operands() {
+            if role.is_constant() { self.constants([value]) } else { self.text(&value.text) }
+        }
         match clause {
-            If { condition: value }
-            | Final { condition: value }
-            | Holds { condition: value }
-            | Novariants { condition: value }
-            | Nocontext { condition: value }
-            | Device { device: value, .. }
-            | ThreadLimit { limit: value }
-            | TeamMemory { bytes: value }
-            | Message { text: value }
-            | Filter { thread: value }
-            | Detach { event: value }
-            | Priority { priority: value }
-            | Safelen { length: value }
-            | Simdlen { length: value }
-            | Hint { hint: value }
-            | GraphId { id: value }
-            | Grainsize { size: value, .. }
-            | NumTasks { count: value, .. }
-            | Induction { step: value, .. }
-            | Init { object: value, .. }
-            | Use { object: value } => self.text(&value.text),
-            Linear { step: value, .. }
-            | Nowait { condition: value }
-            | Nogroup { condition: value }
-            | Schedule { chunk: value, .. }
-            | DistSchedule { chunk: value }
-            | Aligned { alignment: value, .. }
-            | Partial { factor: value }
-            | GraphReset { condition: value }
-            | Replayable { condition: value }
-            | Safesync { width: value }
-            | Destroy { object: value } => self.expressions(value),
-            Allocate { allocator, alignment, .. } => {
-                self.expressions(allocator.iter().chain(alignment))
-            }
-            NumThreads { count, nested, .. } => self.expressions([count].into_iter().chain(nested)),
-            NumTeams { lower, upper } => self.expressions(lower.iter().chain([upper])),
-            Sizes { sizes: values } | Interop { objects: values } => self.expressions(values),
-            Collapse { depth } => self.constants([depth]),
-            Ordered { depth } => self.constants(depth),
-            Permutation { positions } => self.constants(positions),
-            Looprange { first, count } => self.constants([first, count]),
-            UsesAllocators { allocators } => {
-                allocators.iter().for_each(|each| {
-                    self.expressions([&each.allocator].into_iter().chain(&each.traits))
-                });
-            }
-            Doacross { dependence: self::Doacross::Sink(terms) } => {
-                self.expressions(terms.iter().filter_map(|term| term.offset.as_ref()));
-            }
             Apply { directives, .. } => directives.iter().for_each(|each| self.directive(each)),
             Otherwise { variant } => self.directive(variant),
             When { selector, variant } => {

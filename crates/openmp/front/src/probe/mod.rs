@@ -51,8 +51,11 @@ fn question(source: &Source, sites: &Sites, opening: &Opening) -> Question {
         .take_while(|&at| at >= opening.tokens || !source.place_of(at).is_system);
     let has_static_union = source.is_cxx()
         && users.into_iter().any(|at| source.word(at) == "union" && source.word(at + 1) == "{");
+    let region = |site: &Site| {
+        site.tokens.start..site.simd_declaration(source).map_or(site.body.end, |it| it.end)
+    };
     Question {
-        regions: outermost(sites.all.iter().map(|site| site.whole())),
+        regions: outermost(sites.all.iter().map(region)),
         formulas: outermost(sites.all.iter().filter(may_be_atomic).map(|site| site.body.clone())),
         wants_globals: has(&[BeginDeclareTarget, Threadprivate]) || has_static_union,
         wants_functions: has(&[DeclareVariant, BeginDeclareVariant])

@@ -1,12 +1,13 @@
 //! The restrictions of OpenMP that need a directive's statement or its variables to be checked.
 
+mod declarations;
 mod items;
+mod operands;
 
 mod ordering;
 mod placement;
 mod types;
 
-use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::{Association, Directive, DirectiveKind};
 
 use crate::Planned;
@@ -21,6 +22,8 @@ impl<'a> Planner<'a, '_> {
             self.check_placement(directive).into_iter().collect(),
             self.check_items(directive),
             self.check_types(directive),
+            self.check_operands(directive),
+            self.check_counters(directive),
             self.check_ordering(directive),
         ];
         self.diagnostics.extend(found.into_iter().flatten());
@@ -32,11 +35,7 @@ impl<'a> Planner<'a, '_> {
     fn enclosing_sites(&self) -> impl Iterator<Item = &'a Site> + use<'a> {
         let function_start = self.unit.function_around(self.site).start;
         let is_known = move |site: &&Site| {
-            site.tokens.start >= function_start
-                && !matches!(
-                    site.directive.kind(),
-                    DirectiveKind::Metadirective | DirectiveKind::BeginMetadirective
-                )
+            site.tokens.start >= function_start && !site.directive.kind().is_metadirective()
         };
         let makes_region = |site: &&Site| {
             !site.transforms_loops() && site.directive.kind() != DirectiveKind::Assume
@@ -49,8 +48,7 @@ impl<'a> Planner<'a, '_> {
         let first = self.facts.jumps.partition_point(|jump| jump.token < body.start);
         let is_loop = directive.association() == Association::Loop;
         let depth = if is_loop { self.depths(directive)?.0 } else { 0 };
-        let divided: Vec<usize> =
-            body.clone().filter(|&at| self.source.word(at) == "for").take(depth).collect();
+        let divided = self.heads_in(body.clone(), depth);
         let stays_serial = matches!(
             directive.kind(),
             DirectiveKind::Unroll | DirectiveKind::Assume | DirectiveKind::Nothing
@@ -61,13 +59,12 @@ impl<'a> Planner<'a, '_> {
         {
             let word = self.source.word(jump.token);
             if !body.contains(&jump.target) || word == "break" && divided.contains(&jump.target) {
-                let message = format!(
+                let error = error_at!(
+                    self.source.span_at(jump.token),
                     "`{word}` cannot leave {}`{}`",
                     if is_loop { "a loop of " } else { "" },
                     directive.name()
                 );
-                let error =
-                    Diagnostic::error(message).at(self.source.span(jump.token..jump.token + 1));
                 return Err(error.label(directive.span, "the construct starts here"));
             }
         }

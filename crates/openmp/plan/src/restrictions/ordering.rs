@@ -12,8 +12,7 @@ use warpline_c_facts::VariableId;
 use warpline_omp_syntax::text::{Site, variant_of};
 
 fn dependence(clause: &Clause) -> Option<&Doacross> {
-    let ClauseKind::Doacross { dependence } = &clause.kind else { return None };
-    Some(dependence)
+    clause!([clause], Doacross.dependence)
 }
 
 fn may_be_source(directive: &Directive) -> bool {
@@ -50,10 +49,10 @@ impl Planner<'_, '_> {
                 self.error("this must stand in a loop with an `ordered(n)` clause")
             })?;
             if terms != Some(loops) {
-                return Err(Diagnostic::error(format!(
+                return Err(error_at!(
+                    clause.span,
                     "this must have a term for each of the {loops} loops"
-                ))
-                .at(clause.span));
+                ));
             }
         }
         Ok(())
@@ -64,10 +63,12 @@ impl Planner<'_, '_> {
         let sink = clauses.find(|clause| dependence(clause).is_some())?;
         let inner = self.sites.within(&self.site.body);
         (!inner.iter().any(|site| may_be_source(&site.directive))).then(|| {
-            Diagnostic::error("this waits for ever, since no iteration has a `source` dependence")
-                .at(sink.span)
-                .label(directive.span, "in this loop")
-                .help("add `#pragma omp ordered doacross(source:)` after the work that others wait for")
+            error_at!(
+                sink.span,
+                "this waits for ever, since no iteration has a `source` dependence"
+            )
+            .label(directive.span, "in this loop")
+            .help("add `#pragma omp ordered doacross(source:)` after the work that others wait for")
         })
     }
 
@@ -81,8 +82,7 @@ impl Planner<'_, '_> {
         let (term, counter) =
             terms.iter().zip(&counters).find(|(term, counter)| term.variable.text != **counter)?;
         (terms.len() == counters.len()).then(|| {
-            Diagnostic::error(format!("this term of `sink` must be for the counter `{counter}`"))
-                .at(term.variable.span)
+            error_at!(term.variable.span, "this term of `sink` must be for the counter `{counter}`")
                 .help(format!("follow the order of the loops: `{}`", counters.join(", ")))
         })
     }
@@ -108,24 +108,24 @@ impl Planner<'_, '_> {
         let lacks =
             |list: &[(VariableId, &ListItem)], id| !list.iter().any(|(other, _)| *other == id);
         let unscanned = reduced.iter().filter(|(id, _)| lacks(&scanned, *id)).map(|(_, item)| {
-            Diagnostic::error(format!(
+            error_at!(
+                item.span,
                 "`{}` is reduced with `inscan`, but `{}` lacks it",
                 item.text,
                 phase.name()
-            ))
-            .at(item.span)
+            )
             .label(phase.span, "add it here")
         });
         // Without any `inscan` reduction, the `scan` itself is the error.
         let unreduced =
             scanned.iter().filter(|(id, _)| !reduced.is_empty() && lacks(&reduced, *id));
         let unreduced = unreduced.map(|(_, item)| {
-            Diagnostic::error(format!(
+            error_at!(
+                item.span,
                 "`{}` is in `{}`, but in no `inscan` reduction",
                 item.text,
                 phase.name()
-            ))
-            .at(item.span)
+            )
             .label(directive.span, "of this loop")
         });
         unscanned.chain(unreduced).collect()

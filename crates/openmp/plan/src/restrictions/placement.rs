@@ -89,7 +89,7 @@ impl Planner<'_, '_> {
         };
         let warning =
             Diagnostic::warning("a `target` region with `teams` should hold nothing else")
-                .at(self.source.span(other..other + 1))
+                .at(self.source.span_at(other))
                 .label(directive.span, "the teams start here");
         Some(warning.note("each team may run this, where OpenMP allows no statement"))
     }

@@ -64,6 +64,13 @@ impl VariantBlocks {
         blocks
     }
 
+    /// What stands for some tokens, both for the facts and in the final text.
+    pub fn edits(&self) -> impl Iterator<Item = (Tokens, String)> {
+        let elided =
+            self.elided.iter().filter(|it| !it.is_empty()).map(|it| (it.clone(), String::new()));
+        elided.chain(self.variants.iter().map(|(&at, variant)| (at..at + 1, variant.name.clone())))
+    }
+
     pub fn is_elided(&self, token: usize) -> bool {
         self.elided.iter().any(|tokens| tokens.contains(&token))
     }

@@ -5,10 +5,9 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use warpline_c_facts::{Defaults, Function, FunctionDeclaration};
-use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::lexer::words_of;
 use warpline_omp_syntax::text::{Site, Tokens};
-use warpline_omp_syntax::{ClauseKind, ClauseName, DirectiveKind, Expr, Leaf, TraitSet};
+use warpline_omp_syntax::{ClauseName, DirectiveKind, Expr, Leaf, TraitSet};
 
 use super::choosers::{common_chooser, missing_chooser};
 use super::{Variant, Variants};
@@ -293,11 +292,12 @@ impl Planner<'_, '_> {
             body.clone().filter_map(|start| self.variants.source_call_at(start..body.end));
         let variants = calls.find(|call| call.end() == body.end - 1).map(|call| call.variants);
         let appended = variants.iter().flatten().map(|it| it.appended.len()).max().unwrap_or(0);
-        let given = clause!(leaf.clauses, ClauseKind::Interop { objects } => objects.clone())
-            .unwrap_or_default();
+        let given = clause!(leaf.clauses, Interop.objects).cloned().unwrap_or_default();
         if let Some(surplus) = given.get(appended) {
-            let message = "no variant of this function has that many objects in `append_args`";
-            return Err(Diagnostic::error(message).at(surplus.span));
+            return Err(error_at!(
+                surplus.span,
+                "no variant of this function has that many objects in `append_args`"
+            ));
         }
         let on_device = |names: &[ClauseName]| {
             let items = || {

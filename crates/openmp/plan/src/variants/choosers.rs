@@ -4,11 +4,11 @@
 //! lists the variants whose construct sets match at the call, as digits, with the best one lowest.
 //! The chooser tests the rest of each selector, and so every argument is evaluated once.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use warpline_c_facts::{FunctionDeclaration, Storage};
 use warpline_omp_syntax::lexer::words_of;
-use warpline_omp_syntax::text::Source;
+use warpline_omp_syntax::text::{Source, Tokens};
 use warpline_omp_syntax::{ContextSelector, Expr, TraitSet};
 
 use super::{Variant, Variants};
@@ -20,8 +20,50 @@ pub struct Chooser<'a> {
     pub base: &'a FunctionDeclaration,
     /// The token that it follows.
     pub last: usize,
+    /// The token before which it is also declared, if the base function's own body may call it.
+    pub first: Option<usize>,
+    /// The base function's declaration up to its body.
+    pub head: Tokens,
+    /// The tokens of that which it lacks, and those of its default arguments.
+    pub dropped: HashSet<usize>,
+    pub defaults: HashSet<usize>,
+    /// It is neither a member nor a template, and so can be `static`.
+    pub is_plain: bool,
     /// Each variant that can apply, with its digit and all of its condition but the construct set.
     pub cases: Vec<(&'a Variant<'a>, usize, Condition)>,
+}
+
+impl<'a> Chooser<'a> {
+    fn new(source: &Source, base: &'a FunctionDeclaration, last: usize) -> Self {
+        let (start, has_body) = (base.tokens.start, source.word(last) == "}");
+        let head = start..if has_body { source.partner(last) } else { base.tokens.end };
+        let is_plain = !base.function.is_member && base.template_parameters.is_empty();
+        let specifiers = source.outermost(head.clone()).flat_map(|at| match source.word(at) {
+            "__attribute__" | "asm" | "__asm" | "__asm__" => at..source.after(at + 1),
+            "[" if source.word(at + 1) == "[" => at..source.after(at),
+            "extern" => at..at + 1,
+            "static" | "inline" | "__inline" | "__inline__" if is_plain => at..at + 1,
+            _ => at..at,
+        });
+        let void = source.inside(base.token + 1).filter(|_| base.parameters.is_empty());
+        let parameters =
+            base.parameters.iter().chain(&base.template_parameters).map(|it| &it.tokens);
+        let defaults =
+            parameters.flat_map(|it| source.find(it.clone(), "=").unwrap_or(it.end)..it.end);
+        let has_linkage = source.word(start.wrapping_sub(2)) == "extern"
+            && source.word(start - 1).starts_with('"');
+        Chooser {
+            first: (has_body && !base.function.is_member)
+                .then(|| start - if has_linkage { 2 } else { 0 }),
+            dropped: specifiers.chain(void).chain([base.token, base.token + 1]).collect(),
+            defaults: defaults.collect(),
+            cases: Vec::new(),
+            base,
+            last,
+            head,
+            is_plain,
+        }
+    }
 }
 
 impl Variants<'_> {
@@ -30,8 +72,9 @@ impl Variants<'_> {
         for variant in self.by_name.values().flatten() {
             let Some((base, digit)) = variant.chooser else { continue };
             let Some(last) = last_token(self.unit.source, base) else { continue };
-            let chooser =
-                found.entry(base.token).or_insert(Chooser { base, last, cases: Vec::new() });
+            let chooser = found
+                .entry(base.token)
+                .or_insert_with(|| Chooser::new(self.unit.source, base, last));
             let (condition, _) = self.matches(variant, &[], |set| set != TraitSet::Construct);
             chooser
                 .cases

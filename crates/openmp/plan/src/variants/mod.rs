@@ -7,7 +7,6 @@ mod choosers;
 use std::collections::HashMap;
 
 use warpline_c_facts::{Facts, Function, FunctionDeclaration, ScopeKind};
-use warpline_diagnostics::Diagnostic;
 use warpline_omp_syntax::lexer::words_of;
 use warpline_omp_syntax::text::{Site, Tokens};
 use warpline_omp_syntax::{
@@ -151,7 +150,7 @@ impl<'a> Variant<'a> {
             it.function.name == plain && !it.template_parameters.is_empty()
         };
         let adjustments = adjustments(directive, base).into_iter();
-        let appended = clause!(directive.clauses, ClauseKind::AppendArgs { interops } => interops);
+        let appended = clause!(directive.clauses, AppendArgs.interops);
         Some(Variant {
             is_beside_base: qualified.is_none() && !name.contains("::"),
             name: qualified.unwrap_or(name.to_owned()) + arguments,
@@ -232,6 +231,13 @@ impl Planner<'_, '_> {
                 "a virtual function, a constructor, a destructor or an operator cannot have variants",
             ));
         }
+        if let Argument::Name(name) = &directive.argument
+            && let [word] = words_of(&name.text)[..]
+            && self.facts.functions.iter().all(|it| it.function.name != word)
+            && (0..self.source.tokens.len()).all(|at| self.source.word(at) != word)
+        {
+            return Err(error_at!(name.span, "no function named `{name}` is declared"));
+        }
         let selector = selector_of(directive);
         let mut variants =
             self.variants.by_name.get(self.source.word(base.token)).into_iter().flatten();
@@ -239,24 +245,26 @@ impl Planner<'_, '_> {
             && let Some(obstacle) =
                 variants.find(|it| it.replaces(&base.function)).and_then(|it| it.obstacle)
         {
-            let message = format!(
+            let error = error_at!(
+                expression.span,
                 "a selector that uses the function's parameters is not supported {obstacle}"
             );
-            let error = Diagnostic::error(message).at(expression.span);
             return Err(error.help("test it in the function, or around the call"));
         }
         let is_for_dispatch = directive.selectors().any(|each| each.name == "dispatch");
         for clause in directive.clauses.iter().filter(|_| !is_for_dispatch) {
             if matches!(clause.kind, ClauseKind::AdjustArgs { .. } | ClauseKind::AppendArgs { .. })
             {
-                let message = format!("`{}` needs `match(construct={{dispatch}})`", clause.name());
-                return Err(Diagnostic::error(message).at(clause.span));
+                return Err(error_at!(
+                    clause.span,
+                    "`{}` needs `match(construct={{dispatch}})`",
+                    clause.name()
+                ));
             }
         }
         match adjustments(directive, base).into_iter().find(|(_, position, _)| position.is_none()) {
             Some((item, ..)) => {
-                let message = format!("`{item}` is not a parameter of `{}`", base.function.name);
-                Err(Diagnostic::error(message).at(item.span))
+                Err(error_at!(item.span, "`{item}` is not a parameter of `{}`", base.function.name))
             }
             None => Ok(()),
         }

@@ -34,104 +34,42 @@ impl Parser {
             }
             None => (None, None),
         };
-        let kind = match (without_arguments(name, word), inside) {
-            (Some(kind), None) => kind,
-            (None, None) => {
-                return Err(
-                    word.error(format!("`{}` needs an argument in parentheses", word.text()))
-                );
+        let kind = match (name, inside) {
+            (ClauseName::MemoryOrder, None) => {
+                Some(ClauseKind::MemoryOrder { order: word.keyword()? })
             }
-            (_, Some(inside)) => self.with_arguments(directive.kind(), name, word, inside)?,
+            (ClauseName::Order | ClauseName::DistSchedule, None) => {
+                return Err(word.lacks_argument());
+            }
+            (ClauseName::MemoryOrder, Some(inside)) => return Err(takes_no_argument(word, inside)),
+            (ClauseName::Update, Some(inside)) if directive.kind() != DirectiveKind::Depobj => {
+                return Err(takes_no_argument(word, inside));
+            }
+            (_, Some(inside)) => self.with_modifiers(directive.kind(), name, inside)?,
+            (_, None) => None,
         };
+        let misfit =
+            || Err(inside.map_or_else(|| word.lacks_argument(), |it| takes_no_argument(word, it)));
+        let kind = kind
+            .map(Ok)
+            .or_else(|| name.parse_simple(self, word, inside))
+            .unwrap_or_else(misfit)?;
         Ok(Some(Clause { kind, span, only_on, implied: false }))
     }
 
-    fn with_arguments(
+    /// Reads a clause that has a grammar of its own.
+    fn with_modifiers(
         &mut self,
         directive: DirectiveKind,
         name: ClauseName,
-        word: Tokens,
         inside: Tokens,
-    ) -> Parsed<ClauseKind> {
+    ) -> Parsed<Option<ClauseKind>> {
         use {ClauseKind as K, ClauseName as N};
-        let expression = || inside.expression();
-        let some_expression = || inside.expression().map(Some);
-        let expressions = || inside.list(Tokens::expression);
-        let statement = || expression().or_else(|error| comma_expression(inside, error));
-        Ok(match name {
-            N::Private => K::Private { items: items(inside)? },
-            N::Firstprivate => K::Firstprivate { items: items(inside)? },
-            N::Shared => K::Shared { items: items(inside)? },
-            N::Inclusive => K::Inclusive { items: items(inside)? },
-            N::Exclusive => K::Exclusive { items: items(inside)? },
-            N::Copyin => K::Copyin { items: items(inside)? },
-            N::Copyprivate => K::Copyprivate { items: items(inside)? },
-            N::IsDevicePtr => K::IsDevicePtr { items: items(inside)? },
-            N::HasDeviceAddr => K::HasDeviceAddr { items: items(inside)? },
-            N::UseDevicePtr => K::UseDevicePtr { items: items(inside)? },
-            N::UseDeviceAddr => K::UseDeviceAddr { items: items(inside)? },
-            N::Link => K::Link { items: items(inside)? },
-            N::Local => K::Local { items: items(inside)? },
-            N::Nontemporal => K::Nontemporal { items: items(inside)? },
-            N::Uniform => K::Uniform { items: items(inside)? },
-
-            N::If => K::If { condition: expression()? },
-            N::Final => K::Final { condition: expression()? },
-            N::Novariants => K::Novariants { condition: expression()? },
-            N::Nocontext => K::Nocontext { condition: expression()? },
-            N::Holds => K::Holds { condition: expression()? },
-            N::ThreadLimit => K::ThreadLimit { limit: expression()? },
-            N::TeamMemory => K::TeamMemory { bytes: expression()? },
-            N::Filter => K::Filter { thread: expression()? },
-            N::Collapse => K::Collapse { depth: expression()? },
-            N::Safelen => K::Safelen { length: expression()? },
-            N::Simdlen => K::Simdlen { length: expression()? },
-            N::Detach => K::Detach { event: expression()? },
-            N::Priority => K::Priority { priority: expression()? },
-            N::GraphId => K::GraphId { id: expression()? },
-            N::Hint => K::Hint { hint: expression()? },
-            N::Allocator => K::Allocator { allocator: expression()? },
-            N::Align => K::Align { alignment: expression()? },
-            N::Use => K::Use { object: expression()? },
-            N::Message => K::Message { text: expression()? },
-            N::Combiner => K::Combiner { expression: statement()? },
-            N::Initializer => K::Initializer { expression: statement()? },
-            N::Inductor => K::Inductor { expression: statement()? },
-            N::Collector => K::Collector { expression: statement()? },
-
-            N::Nowait => K::Nowait { condition: some_expression()? },
-            N::Nogroup => K::Nogroup { condition: some_expression()? },
-            N::Indirect => K::Indirect { condition: some_expression()? },
-            N::Replayable => K::Replayable { condition: some_expression()? },
-            N::GraphReset => K::GraphReset { condition: some_expression()? },
-            N::NoOpenmp => K::NoOpenmp { condition: some_expression()? },
-            N::NoOpenmpConstructs => K::NoOpenmpConstructs { condition: some_expression()? },
-            N::NoOpenmpRoutines => K::NoOpenmpRoutines { condition: some_expression()? },
-            N::NoParallelism => K::NoParallelism { condition: some_expression()? },
-            N::Safesync => K::Safesync { width: some_expression()? },
-            N::Ordered => K::Ordered { depth: some_expression()? },
-            N::Partial => K::Partial { factor: some_expression()? },
-            N::Transparent => K::Transparent { impex: some_expression()? },
-            N::Destroy => K::Destroy { object: some_expression()? },
-
-            N::Sizes => K::Sizes { sizes: expressions()? },
-            N::Permutation => K::Permutation { positions: expressions()? },
-            N::Counts => K::Counts { counts: expressions()? },
-            N::Interop => K::Interop { objects: expressions()? },
-
-            N::DeviceType => K::DeviceType { device_type: inside.keyword()? },
-            N::ProcBind => K::ProcBind { policy: inside.keyword()? },
-            N::Bind => K::Bind { binding: inside.keyword()? },
-            N::Threadset => K::Threadset { set: inside.keyword()? },
-            N::Fail => K::Fail { order: inside.keyword()? },
-            N::Memscope => K::Memscope { scope: inside.keyword()? },
-            N::AtomicDefaultMemOrder => K::AtomicDefaultMemOrder { order: inside.keyword()? },
-            N::At => K::At { time: inside.keyword()? },
-            N::Severity => K::Severity { level: inside.keyword()? },
-            N::Update if directive == DirectiveKind::Depobj => {
-                K::Update { dependence: Some(inside.keyword()?) }
-            }
-
+        Ok(Some(match name {
+            N::Combiner => K::Combiner { expression: inside.statement()? },
+            N::Inductor => K::Inductor { expression: inside.statement()? },
+            N::Collector => K::Collector { expression: inside.statement()? },
+            N::Initializer => modifiers::initializer(inside)?,
             N::Map => modifiers::map(inside, directive)?,
             N::Reduction => modifiers::reduction(inside)?,
             N::Induction => modifiers::induction(inside)?,
@@ -139,20 +77,11 @@ impl Parser {
             N::Depend => modifiers::depend(inside)?,
             N::Affinity => modifiers::affinity(inside)?,
             N::Allocate => modifiers::allocate(inside)?,
-            N::Doacross => K::Doacross { dependence: modifiers::doacross(inside)? },
-            N::UsesAllocators => {
-                K::UsesAllocators { allocators: modifiers::uses_allocators(inside)? }
-            }
-            N::Match => K::Match { selector: context_selector(inside)? },
-            N::Absent => K::Absent { directives: inside.list(directive_name)? },
-            N::Contains => K::Contains { directives: inside.list(directive_name)? },
-
             N::When => {
                 let (selector, variant) = two_parts(inside, "a context selector")?;
                 let selector = context_selector(selector)?;
                 K::When { selector, variant: Box::new(self.nested_directive(variant)?) }
             }
-            N::Otherwise => K::Otherwise { variant: Box::new(self.nested_directive(inside)?) },
             N::Apply => {
                 let (loops, list) = match inside.split_once(":") {
                     Some((loops, list)) => (Some(loops.expression()?), list),
@@ -160,13 +89,13 @@ impl Parser {
                 };
                 K::Apply { loops, directives: list.list(|piece| self.nested_directive(piece))? }
             }
-            _ => return with_modifiers(name, word, inside),
-        })
+            _ => return with_one_modifier(name, inside),
+        }))
     }
 }
 
 /// The clauses that have one simple modifier.
-fn with_modifiers(name: ClauseName, word: Tokens, inside: Tokens) -> Parsed<ClauseKind> {
+fn with_one_modifier(name: ClauseName, inside: Tokens) -> Parsed<Option<ClauseKind>> {
     use {ClauseKind as K, ClauseName as N};
     let with_category = || match inside.split_once(":") {
         Some((first, category)) => category.keyword().map(|category| (first, category)),
@@ -176,7 +105,7 @@ fn with_modifiers(name: ClauseName, word: Tokens, inside: Tokens) -> Parsed<Clau
         let (operator, list) = two_parts(inside, "an operator")?;
         Ok((modifiers::reduction_operator(operator)?, items(list)?))
     };
-    Ok(match name {
+    Ok(Some(match name {
         N::Lastprivate => {
             let (conditional, list) = flag(inside, "conditional")?;
             K::Lastprivate { conditional, items: items(list)? }
@@ -265,62 +194,12 @@ fn with_modifiers(name: ClauseName, word: Tokens, inside: Tokens) -> Parsed<Clau
             let parameters = list.list(Tokens::expression)?;
             K::AdjustArgs { operation: operation.keyword()?, parameters }
         }
-        N::AppendArgs => {
-            let interop = |piece: Tokens| {
-                let form = || piece.expected("`interop(...)`");
-                modifiers::interop_type(piece.call("interop").ok_or_else(form)?)
-            };
-            K::AppendArgs { interops: inside.list(interop)? }
-        }
-        _ => return Err(inside.error(format!("`{}` takes no argument", word.text()))),
-    })
+        _ => return Ok(None),
+    }))
 }
 
-fn without_arguments(name: ClauseName, word: Tokens) -> Option<ClauseKind> {
-    use {ClauseKind as K, ClauseName as N};
-    Some(match name {
-        N::Nowait => K::Nowait { condition: None },
-        N::Nogroup => K::Nogroup { condition: None },
-        N::Indirect => K::Indirect { condition: None },
-        N::Replayable => K::Replayable { condition: None },
-        N::GraphReset => K::GraphReset { condition: None },
-        N::NoOpenmp => K::NoOpenmp { condition: None },
-        N::NoOpenmpConstructs => K::NoOpenmpConstructs { condition: None },
-        N::NoOpenmpRoutines => K::NoOpenmpRoutines { condition: None },
-        N::NoParallelism => K::NoParallelism { condition: None },
-        N::Safesync => K::Safesync { width: None },
-        N::Ordered => K::Ordered { depth: None },
-        N::Partial => K::Partial { factor: None },
-        N::Transparent => K::Transparent { impex: None },
-        N::Destroy => K::Destroy { object: None },
-        N::Update => K::Update { dependence: None },
-        N::MemoryOrder => K::MemoryOrder { order: word.keyword().ok()? },
-        N::Inbranch => K::Inbranch {},
-        N::Notinbranch => K::Notinbranch {},
-        N::Full => K::Full {},
-        N::InitComplete => K::InitComplete {},
-        N::Untied => K::Untied {},
-        N::Mergeable => K::Mergeable {},
-        N::Read => K::Read {},
-        N::Write => K::Write {},
-        N::Capture => K::Capture {},
-        N::Compare => K::Compare {},
-        N::Weak => K::Weak {},
-        N::Threads => K::Threads {},
-        N::Simd => K::Simd {},
-        N::UnifiedAddress => K::UnifiedAddress {},
-        N::UnifiedSharedMemory => K::UnifiedSharedMemory {},
-        N::ReverseOffload => K::ReverseOffload {},
-        N::DynamicAllocators => K::DynamicAllocators {},
-        N::SelfMaps => K::SelfMaps {},
-        N::DeviceSafesync => K::DeviceSafesync {},
-        _ => return None,
-    })
-}
-
-/// A combiner may be a comma expression, though other arguments may not.
-fn comma_expression(inside: Tokens, error: Diagnostic) -> Parsed<crate::Expr> {
-    inside.list(Tokens::expression).map(|_| inside.to_expr()).map_err(|_| error)
+fn takes_no_argument(word: Tokens, inside: Tokens) -> Diagnostic {
+    inside.error(format!("`{}` takes no argument", word.text()))
 }
 
 /// kind ("," expression)?
@@ -331,7 +210,7 @@ fn kind_and_chunk(tokens: Tokens) -> Parsed<(Tokens, Option<crate::Expr>)> {
     }
 }
 
-fn directive_name(tokens: Tokens) -> Parsed<DirectiveKind> {
+pub(super) fn directive_name(tokens: Tokens) -> Parsed<DirectiveKind> {
     let mut rest = tokens;
     let error = || tokens.suggest(tokens.expected("a directive"), DirectiveKind::spellings());
     simple_name(&mut rest).filter(|_| rest.is_empty()).ok_or_else(error)

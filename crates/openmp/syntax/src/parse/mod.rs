@@ -1,6 +1,7 @@
 //! Reads a directive: its name, its argument and its list of clauses.
 
 mod clause;
+mod field;
 mod item;
 mod modifiers;
 mod selector;
@@ -8,12 +9,13 @@ mod tokens;
 
 use warpline_diagnostics::{Diagnostic, Span};
 
-use self::tokens::{Line, Tokens};
+use self::tokens::Line;
+pub(crate) use self::tokens::Tokens;
 use crate::keyword::{Keyword, closest};
 use crate::validate::validate;
-use crate::{Argument, Clause, ClauseKind, Directive, DirectiveKind, Language};
+use crate::{Argument, Clause, ClauseKind, Directive, DirectiveKind, Expr, Language};
 
-type Parsed<T> = Result<T, Diagnostic>;
+pub(crate) type Parsed<T> = Result<T, Diagnostic>;
 
 /// Parses and validates `text`, the macro-expanded words after `#pragma omp`.
 ///
@@ -34,7 +36,7 @@ pub fn intended_kind(text: &str, language: Language) -> Option<DirectiveKind> {
     simple_name(&mut line.all()).or_else(|| DirectiveKind::from_spelling(misspelt()?))
 }
 
-struct Parser {
+pub(crate) struct Parser {
     diagnostics: Vec<Diagnostic>,
     /// How many directives enclose this one, through `when` or `apply`.
     depth: usize,
@@ -73,8 +75,7 @@ impl Parser {
     fn nested_directive(&mut self, tokens: Tokens) -> Parsed<Directive> {
         const MAXIMUM_DEPTH: usize = 16;
         if tokens.is_empty() {
-            let (leaves, span) = (vec![DirectiveKind::Nothing], tokens.span());
-            return Ok(Directive { leaves, argument: Argument::None, clauses: vec![], span });
+            return Ok(Directive::nothing(tokens.span()));
         }
         if self.depth == MAXIMUM_DEPTH {
             return Err(tokens.error(format!("directives nest more than {MAXIMUM_DEPTH} deep")));
@@ -167,7 +168,8 @@ fn argument(directive: &mut Directive, rest: &mut Tokens) -> Parsed<()> {
                 types = before;
             }
             let operator = modifiers::reduction_operator(operator)?;
-            Argument::Operator { operator, types: types.list(Tokens::expression)? }
+            let (types, steps) = types.list(type_and_step)?.into_iter().unzip();
+            Argument::Operator { operator, types, steps }
         }
         Critical if let Some(name) = rest.take_group("(") => Argument::Name(name.identifier()?),
         DeclareTarget if let Some(list) = rest.take_group("(") => {
@@ -195,6 +197,14 @@ fn argument(directive: &mut Directive, rest: &mut Tokens) -> Parsed<()> {
         _ => Argument::None,
     };
     Ok(())
+}
+
+/// type | "(" type "," type ")"
+fn type_and_step(tokens: Tokens) -> Parsed<(Expr, Expr)> {
+    let mut rest = tokens;
+    let pair = rest.take_group("(").and_then(|inside| inside.split_once(","));
+    let (variable, step) = pair.unwrap_or((tokens, tokens));
+    Ok((variable.expression()?, step.expression()?))
 }
 
 /// mapper = (identifier ":")? type identifier

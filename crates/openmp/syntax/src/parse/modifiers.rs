@@ -276,6 +276,24 @@ pub(super) fn uses_allocators(inside: Tokens) -> Parsed<Vec<AllocatorUse>> {
     Ok(allocators)
 }
 
+/// "omp_priv" ("=" expression | "="? "{" ... "}" | "(" ... ")") | call
+pub(super) fn initializer(inside: Tokens) -> Parsed<ClauseKind> {
+    let (expression, mut rest) = (inside.statement()?, inside);
+    let value = match (rest.take().text(), rest.eat("="), rest.peek()) {
+        ("omp_priv", _, "{") | ("omp_priv", false, "(") => Some(rest.to_expr()),
+        ("omp_priv", true, _) => {
+            Some(Expr { text: format!("({})", rest.text()), span: rest.span() })
+        }
+        _ => None,
+    };
+    Ok(ClauseKind::Initializer { expression, value })
+}
+
+/// "interop" "(" interop-type ")"
+pub(super) fn appended_interop(tokens: Tokens) -> Parsed<InteropType> {
+    interop_type(tokens.call("interop").ok_or_else(|| tokens.expected("`interop(...)`"))?)
+}
+
 /// ("target" | "targetsync" | "prefer_type" "(" expression,+ ")"),+
 pub(super) fn interop_type(tokens: Tokens) -> Parsed<InteropType> {
     let mut interop = InteropType::default();

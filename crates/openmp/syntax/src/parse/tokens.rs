@@ -120,7 +120,7 @@ fn tokens_with_plain_colons(text: &str, language: Language) -> Vec<Token> {
 
 /// A run of tokens in which all brackets are closed.
 #[derive(Clone, Copy)]
-pub(super) struct Tokens<'a> {
+pub(crate) struct Tokens<'a> {
     line: &'a Line<'a>,
     start: usize,
     end: usize,
@@ -253,6 +253,10 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    pub fn lacks_argument(self) -> Diagnostic {
+        self.error(format!("`{}` needs an argument in parentheses", self.text()))
+    }
+
     /// The error for a word that is none of `words`.
     pub fn expected_one_of(self, words: &[&str]) -> Diagnostic {
         self.suggest(self.expected(&alternatives(words.iter().copied())), words.iter().copied())
@@ -301,6 +305,11 @@ impl<'a> Tokens<'a> {
             }
         }
         Ok(self.to_expr())
+    }
+
+    /// Like [`Self::expression`], but it may have commas, as a combiner may.
+    pub fn statement(self) -> Parsed<Expr> {
+        self.list(Self::expression).map(|_| self.to_expr())
     }
 
     /// Like [`Self::expression`], but there may be none.

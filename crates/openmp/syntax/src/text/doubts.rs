@@ -13,13 +13,6 @@ use super::statement::follows_parameters;
 #[derive(Default)]
 pub struct Doubts(Vec<Range<usize>>);
 
-fn declares(kind: DirectiveKind) -> bool {
-    matches!(
-        kind.association(),
-        Association::Declarative | Association::Declaration | Association::Delimited
-    )
-}
-
 impl Doubts {
     /// Adds all that an invalid directive has a say in: its statement and the directives around it, or
     /// for a declaration the rest of the text.
@@ -31,7 +24,7 @@ impl Doubts {
         kind: DirectiveKind,
     ) {
         let end = match kind.association() {
-            _ if declares(kind) => source.tokens.len(),
+            _ if kind.is_declarative() => source.tokens.len(),
             Association::Standalone | Association::Separating => tokens.end,
             _ => sites.statement_end(source, tokens.end).unwrap_or(tokens.end),
         };
@@ -79,7 +72,7 @@ impl Doubts {
             self.0.iter().any(|range| range.start < bytes.end && bytes.start < range.end)
         };
         let loses_declaration = sites.all.iter().any(|site| {
-            site.parent.is_none() && declares(site.directive.kind()) && is_in_doubt(site)
+            site.parent.is_none() && site.directive.kind().is_declarative() && is_in_doubt(site)
         });
         sites.drop_constructs(is_in_doubt);
         !loses_declaration

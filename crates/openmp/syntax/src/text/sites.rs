@@ -31,6 +31,16 @@ impl Site {
         self.tokens.start..self.body.end
     }
 
+    /// The declaration that follows a `declare simd` of the user's, without its body.
+    pub fn simd_declaration(&self, source: &Source) -> Option<Tokens> {
+        let start = self.tokens.end;
+        (self.directive.kind() == DirectiveKind::DeclareSimd
+            && !source.place_of(self.tokens.start).is_system)
+            .then_some(())?;
+        let mut rest = source.outermost(start..source.tokens.len());
+        Some(start..rest.find(|&at| matches!(source.word(at), ";" | "{")).unwrap_or(start))
+    }
+
     pub fn transforms_loops(&self) -> bool {
         let kind = self.directive.kind();
         kind.is_loop_transformation() || kind == DirectiveKind::Nothing && !self.body.is_empty()
@@ -228,8 +238,7 @@ fn refuse_decl_attribute(source: &Source, index: usize) -> Option<Diagnostic> {
     (source.word(index) == "decl" && source.word(index + 1) == "(").then_some(())?;
     let before = [3, 2, 1].map(|back| source.word(index.wrapping_sub(back)));
     matches!(before, ["[" | ",", "omp", "::"] | ["using", "omp", ":"]).then(|| {
-        let error =
-            Diagnostic::error("`omp::decl` is not supported").at(source.span(index..index + 1));
+        let error = error_at!(source.span_at(index), "`omp::decl` is not supported");
         error.help("write the directive after the declaration, with the variable in its list")
     })
 }
@@ -333,7 +342,7 @@ fn find_parents(sites: &mut Sites) -> Option<Span> {
 /// A metadirective that gives nothing, whatever it selects, is `nothing`.
 fn without_empty_choices(directive: Directive) -> Directive {
     let mut variants = directive.clauses.iter().filter_map(variant_of);
-    let is_empty = directive.kind() == DirectiveKind::Metadirective
-        && variants.all(|each| each.kind() == DirectiveKind::Nothing && each.clauses.is_empty());
+    let is_empty =
+        directive.kind() == DirectiveKind::Metadirective && variants.all(Directive::is_nothing);
     if is_empty { Directive::nothing(directive.span) } else { directive }
 }

@@ -222,6 +222,10 @@ impl Source {
         Span::new(FileId(0), self.bytes(tokens))
     }
 
+    pub fn span_at(&self, token: usize) -> Span {
+        self.span(token..token + 1)
+    }
+
     fn line_index(&self, offset: usize) -> usize {
         self.line_starts.partition_point(|&start| start as usize <= offset) - 1
     }
