@@ -47,5 +47,15 @@ int main() {
   future.wait();
   bump();
   other.get();
-  return shared[0] != 5;
+
+  // The library sets this value, in its own code.
+  std::promise<int> last;
+  auto end = last.get_future();
+  std::thread([&] {
+    last.set_value_at_thread_exit(1);
+    bump();
+  }).detach();
+  end.get();
+  bump();
+  return shared[0] != 7;
 }

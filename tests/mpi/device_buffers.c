@@ -37,6 +37,15 @@ int main(int count, char **words) {
 #pragma omp target update to(early) // task-race early
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 
+    MPI_Isend(ON_DEVICE(early), 2, MPI_INT, 0, 0, SELF, &request);
+    MPI_Recv(plain + 4, 2, MPI_INT, 0, 0, SELF, MPI_STATUS_IGNORE);
+#pragma omp target
+    early[2] = early[1];
+    IF_FIXED(MPI_Wait(&request, MPI_STATUS_IGNORE));
+#pragma omp target
+    early[1] = 0; // task-race early
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+
     MPI_Bcast(ON_DEVICE(early), 4 IF_FAULTY(+1), MPI_INT, 0, SELF); // out-of-bounds early
   }
   MPI_Finalize();

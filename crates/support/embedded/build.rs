@@ -43,6 +43,7 @@ fn build() -> Result<()> {
     let object = out.join("warpline-cuda.o");
     reduce(&toolchain, &archive, &names, &cudas, &object)?;
     link_cuda_library(&toolchain, &object, &out)?;
+    build_driver_guard(&toolchain, &out)?;
     Ok(fs::remove_file(archive)?)
 }
 
@@ -126,6 +127,15 @@ fn reduce(
         .args(names.iter().map(|name| format!("--weaken-symbol={name}")))
         .arg(object))?;
     Ok(())
+}
+
+fn build_driver_guard(toolchain: &Toolchain, out: &Path) -> Result<()> {
+    const SOURCE: &str = "src/driver_guard.c";
+    println!("cargo::rerun-if-changed={SOURCE}");
+    let mut command = Command::new(toolchain.program("clang"));
+    command.args(["-shared", "-fPIC", "-O2", "-fuse-ld=lld", "-s", SOURCE, "-ldl"]);
+    command.arg(format!("-DSTAND_IN=\"{CUDA_LIBRARY_NAME}\"")).arg("-o").arg(out.join("guard.so"));
+    run(&mut command).map(drop)
 }
 
 fn link_cuda_library(toolchain: &Toolchain, object: &Path, out: &Path) -> Result<()> {

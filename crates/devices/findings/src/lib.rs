@@ -71,6 +71,8 @@ kinds! {
     DevicePointer = "device-pointer", true, "The host uses an address of the device.";
     FailedCall = "failed-call", true, "A call of the CUDA runtime, or a launch, is not valid.";
     NotSimulated = "not-simulated", true, "The program needs something that the simulator lacks.";
+    LostWrite = "lost-write", true, "A write to a firstprivate scalar has no effect, and the original is then used.";
+    PrivateWrite = "private-write", false, "A firstprivate scalar is written, and the original is then used.";
     ChecksMissing = "checks-missing", false, "The program was not built for all checks.";
 }
 

@@ -79,6 +79,11 @@ pub(crate) fn merge_repeats(mut found: Vec<(Finding, Option<u32>)>) -> Vec<Entry
     let stale = found.iter().filter(|it| it.0.kind == Kind::StaleOnDevice).map(|it| it.0.clone());
     let stale: Vec<_> = stale.collect();
     found.retain(|(it, _)| !stale.iter().any(|cause| fortran::follows_from(it, cause)));
+    // A read that comes too early is stale if the kernel happens to have run.
+    let access = |it: &Finding| (it.variable.clone(), it.places.first().map(anchor));
+    let races = found.iter().filter(|it| it.0.kind == Kind::TaskRace);
+    let early: BTreeSet<_> = races.map(|it| access(&it.0)).collect();
+    found.retain(|(it, _)| it.kind != Kind::StaleOnHost || !early.contains(&access(it)));
     let key = |finding: &Finding| {
         let anchors: BTreeSet<_> = at_fault(finding).iter().map(anchor).collect();
         let is_vague = anchors.iter().flatten().all(|&(_, line)| line == 0);
@@ -140,6 +145,8 @@ pub(crate) fn merge_causes(entries: Vec<Entry>) -> Vec<Entry> {
                     .chain(places.iter().skip(2).map(anchor))
                     .collect()
             }
+            // One copy loses many writes.
+            Kind::LostWrite | Kind::PrivateWrite => places.last().map(anchor).into_iter().collect(),
             // One directive maps many variables.
             Kind::NeverReleased | Kind::DroppedResult => {
                 variable = None;

@@ -16,6 +16,7 @@ mod execute;
 mod fault;
 mod limits;
 mod memory;
+mod pieces;
 mod program;
 mod ptx;
 mod random;

@@ -337,6 +337,7 @@ pub enum AnnotationKind {
     Lane,
     Variable,
     Scalar,
+    Lost,
     Lock,
     Moving,
     Task,

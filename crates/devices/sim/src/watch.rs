@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use crate::SourceLine;
 use crate::check::host::Sweep;
 use crate::lock;
+use crate::pieces::for_all_pieces;
 use crate::storage::{Bytes, Storage};
 
 /// The low three bits of a byte's state. The device may read the odd ones.
@@ -127,7 +128,10 @@ impl Watch {
     }
 
     pub fn set_states(&self, offset: u64, size: u64, state: u8) {
-        self.states().from(offset as usize).fill(size as usize, state);
+        for_all_pieces(offset as usize..(offset + size) as usize, |piece| {
+            self.states().from(piece.start).fill(piece.len(), state);
+            true
+        });
     }
 
     pub fn describe(&self, description: Description) {

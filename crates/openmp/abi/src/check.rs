@@ -28,6 +28,14 @@ functions! {
         /// Before the items of a Fortran variable of a derived type, with its name and the words of its
         /// element's shape, as the simulator's `Shape::parse` reads them.
         Type = "void" check_type "const char *name, const char *shape";
+        /// Before a local array or a block of the heap ends. A block's `size` is 0.
+        Destroys = "void" check_destroys "const void *address, unsigned long size, const void *site";
+        /// Before and after a call of a function that [`crate::libraries`] knows, with each argument's
+        /// bits in a word.
+        Library = "void" check_library "const char *name, const void *function, const unsigned long *arguments, int count, int has_returned, const void *site";
+        /// At a write to a firstprivate scalar whose original is read later. Device bitcode has it too. The
+        /// facts are those of `check.lost` in `docs/simulator.md`.
+        LostWrite = "void" check_lost_write "int has_changed, const char *facts";
         /// For a profile, and in all code: this thread's directives now run for a call at `site`, or for
         /// none if that is null. With `keeps`, an earlier site stays. Returns the earlier one.
         Caller = "void *" caller "const void *site, int keeps";
@@ -36,6 +44,9 @@ functions! {
 
 /// In a checked build, this and the words of its shape may follow the name of a Fortran local or global.
 pub const SHAPE_MARK: &str = "shape$";
+
+/// Stands between the facts of [`Hook::LostWrite`].
+pub const FACT_SEPARATOR: &str = "\x1f";
 
 /// Where an object of the host lies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

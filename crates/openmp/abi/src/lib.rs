@@ -11,6 +11,7 @@ pub mod device_code;
 pub mod formula;
 pub mod fortran;
 pub mod image;
+pub mod libraries;
 pub mod mailbox;
 pub mod markers;
 pub mod offload;

@@ -9,8 +9,17 @@ functions! {
         WrapThread = "void *" check_wrap_thread "void *main, void *argument";
         /// At the start of that thread. Frees the block.
         UnwrapThread = "void" check_unwrap_thread "void *wrapped";
+        /// Before a call of a function that may have been built without the flag. One of the system's
+        /// libraries counts as such only if it `may_wait`. Returns the kind of code that ran until now.
+        Calls = "int" check_calls "const void *function, int may_wait";
+        /// From now on this thread runs another kind of code: [`CHECKED_CODE`], or one that either of these
+        /// hooks has returned. Returns the kind that ran until now.
+        Runs = "int" check_runs "int code";
     }
 }
+
+/// The kind of code that is built with the flag.
+pub const CHECKED_CODE: u32 = 0;
 
 choices! {
     Event {
@@ -47,5 +56,9 @@ choices! {
         EndGroup = 19,
         /// Before `omp_fulfill_event`.
         Fulfil = 20,
+        /// From a constructor: the `detail` functions listed at `subject` are built with the flag.
+        Defines = 21,
+        /// Before a call that has a library order threads later, as they end.
+        Postpone = 22,
     }
 }

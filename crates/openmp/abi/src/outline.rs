@@ -44,6 +44,9 @@ functions! {
         Occupy = "void" occupy "int number, void *local, unsigned long alignment, unsigned long size";
         /// Gives a local its variable's name. Only Fortran needs it, since Flang names no value.
         Name = "void" name "void *local, const char *name";
+        /// A firstprivate scalar has just got its value. `size` is 0 if it is no scalar after all. A task
+        /// may name the `original` in its creator and the `copy` in its block, with null for the other.
+        FirstPrivate = "void" first_private "void *copy, void *original, const char *name, unsigned long size, int is_listed";
         /// Raises the alignment of a local or a global.
         Align = "void" align "void *variable, unsigned long alignment";
     }

@@ -1,13 +1,13 @@
 //! Stores the stand-in for CUDA's runtime where the dynamic loader can be sent for it.
 
 use std::os::unix::fs::symlink;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use object::{Import, Object};
-use warpline_embedded::{CUDA_ALIASES, CUDA_LIBRARY, CUDA_LIBRARY_NAME};
+use warpline_embedded::{CUDA_ALIASES, CUDA_LIBRARY, CUDA_LIBRARY_NAME, DRIVER_GUARD};
 use warpline_toolchain::Toolchain;
 
 use crate::files::{in_cache, keep};
@@ -26,6 +26,13 @@ pub fn cuda_folder() -> Result<PathBuf> {
         Ok(folder)
     };
     in_cache(fill).context("cannot store the simulator's CUDA runtime; set XDG_CACHE_HOME to a folder that you can write")
+}
+
+/// Stores the library that refuses any other CUDA runtime in that folder, and gives its name there.
+pub fn driver_guard(folder: &Path) -> Result<String> {
+    let name = format!("guard-{:016x}.so", xxhash_rust::xxh3::xxh3_64(DRIVER_GUARD));
+    keep(&folder.join(&name), DRIVER_GUARD)?;
+    Ok(name)
 }
 
 /// Whether a program asks for it of one of the libraries that the stand-in replaces.

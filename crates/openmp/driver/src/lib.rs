@@ -28,7 +28,7 @@ pub use warpline_embedded::CUDA_LIBRARY_NAME;
 pub use warpline_omp_syntax::Language;
 
 use crate::compile::{Unit, default_output};
-pub use crate::cuda_library::{cuda_folder, cuda_refusals, is_from_cuda};
+pub use crate::cuda_library::{cuda_folder, cuda_refusals, driver_guard, is_from_cuda};
 use crate::flags::{DeviceText, Invocation, LinkItem, SourceKind, Stage};
 use crate::fortran::Flang;
 use crate::session::{Reported, Session, add_input};

@@ -19,6 +19,7 @@ mod construct;
 mod copy;
 mod declare;
 mod dispatch;
+mod first_private;
 mod function_names;
 mod induction;
 mod kernel;

@@ -120,6 +120,9 @@ impl Generator<'_> {
                     plan.is_first.then_some(&**original),
                     plan.allocation.as_ref(),
                 );
+                if plan.is_first && !plan.is_last {
+                    self.note_copy(named, [Some(local), Some(original)], true);
+                }
             } else {
                 let holder = self.hold(original, plan.only, plan.is_first);
                 *local = self.declare_held(named, &holder);

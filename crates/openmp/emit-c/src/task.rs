@@ -157,6 +157,7 @@ impl Generator<'_> {
                 held.push((named, holder));
             }
         }
+        self.note_carried(task, false);
         let privates = self.find_originals(&task.sharing);
         let states = privates
             .variables
@@ -176,6 +177,7 @@ impl Generator<'_> {
     ) {
         data.held.iter().for_each(|(named, holder)| drop(self.declare_held(named, holder)));
         self.privatise(&task.placed);
+        self.note_carried(task, true);
         self.declare_copies(&mut data.privates);
         let end = self.fresh("end");
         self.frame().on_cancel = Some(format!("goto {end};"));

@@ -3,59 +3,20 @@
 use std::collections::HashMap;
 
 use warpline_abi::check::{Hook, Storage};
-use warpline_llvm::{AttributePlace, Builder, Linkage, Module, Opcode, Value};
+use warpline_abi::libraries::Known;
+use warpline_llvm::{
+    AttributePlace, Builder, IntPredicate, Linkage, Module, Opcode, TypeKind, Value,
+};
 
 use crate::fortran::host_accesses::{self, Access, EACH_RUN, REPORTERS};
-use crate::host_sites::{Sites, after_call, is_must_tail};
+use crate::host_effects::{Effect, effects_of};
+use crate::host_sites::{Sites, after_call, exits};
 
 /// Inlining gives an access inside a library template the line of the user's call, and leaves few
 /// locals in memory. Neither pass moves or merges the accesses that remain.
 const PREPARATION: &str = "function(sroa),cgscc(inline,function(sroa))";
 /// After the runtime's own constructor, and before the program's.
-const CONSTRUCTOR_PRIORITY: u32 = 60;
-
-/// What a library function does to memory. Numbers are those of its arguments.
-#[derive(Clone, Copy)]
-enum Effect {
-    /// Reads as many bytes as the product of some arguments.
-    Reads(usize, &'static [usize]),
-    Writes(usize, &'static [usize]),
-    /// Writes as many bytes as its result, times the product of some arguments.
-    WritesResultTimes(usize, &'static [usize]),
-    Allocates(&'static [usize]),
-    /// Stores the block's address through an argument, if its result is 0.
-    AllocatesThrough(usize, &'static [usize]),
-    Frees(usize),
-}
-
-fn effects_of(function: &str) -> &'static [Effect] {
-    use Effect::*;
-    // An intrinsic's name ends in its types, and that of `new` or `delete` in its further parameters.
-    let is = |prefixes: &[&str]| prefixes.iter().any(|prefix| function.starts_with(prefix));
-    let copies = is(&["llvm.memcpy.", "llvm.memmove."]);
-    match function.strip_prefix("__").and_then(|name| name.strip_suffix("_chk")).unwrap_or(function)
-    {
-        name if copies || name == "memcpy" || name == "memmove" => {
-            &[Reads(1, &[2]), Writes(0, &[2])]
-        }
-        name if is(&["llvm.memset."]) || name == "memset" => &[Writes(0, &[2])],
-        "memcmp" | "bcmp" => &[Reads(0, &[2]), Reads(1, &[2])],
-        "fwrite" => &[Reads(0, &[1, 2])],
-        "write" | "pwrite" | "pwrite64" => &[Reads(1, &[2])],
-        "fread" if function == "fread" => &[WritesResultTimes(0, &[1])],
-        "malloc" | "omp_alloc" => &[Allocates(&[0])],
-        "calloc" | "omp_calloc" => &[Allocates(&[0, 1])],
-        "aligned_alloc" | "memalign" | "omp_aligned_alloc" => &[Allocates(&[1])],
-        "posix_memalign" => &[AllocatesThrough(0, &[2])],
-        "realloc" => &[Frees(0), Allocates(&[1])],
-        "free" | "omp_free" => &[Frees(0)],
-        // The placement forms allocate nothing.
-        "_ZnwmPv" | "_ZnamPv" | "_ZdlPvS_" | "_ZdaPvS_" => &[],
-        _ if is(&["_Znwm", "_Znam"]) => &[Allocates(&[0])],
-        _ if is(&["_ZdlPv", "_ZdaPv"]) => &[Frees(0)],
-        _ => &[],
-    }
-}
+pub(crate) const CONSTRUCTOR_PRIORITY: u32 = 60;
 
 /// Instruments lowered, unoptimised host code that still has its line tables.
 pub fn instrument(module: &Module) -> Result<(), warpline_llvm::Error> {
@@ -116,8 +77,11 @@ fn escapes(pointer: Value) -> bool {
         Some(Opcode::Load) => false,
         Some(Opcode::Store) => user.operand(0) == pointer,
         Some(Opcode::GetElementPtr) => escapes(user),
-        _ => !called_name(user)
-            .is_some_and(|name| name.starts_with("llvm.lifetime.") || name.starts_with("llvm.mem")),
+        _ => !called_name(user).is_some_and(|name| {
+            ["llvm.lifetime.", "llvm.mem", Hook::Library.name()]
+                .iter()
+                .any(|it| name.starts_with(it))
+        }),
     })
 }
 
@@ -137,9 +101,7 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
                 && pointer.ty().address_space() == 0
                 && locals.get(&object) != Some(&false)
         };
-        // Nothing may come between a `musttail` call and its return.
-        let can_end = |it: &Value| it.is(Opcode::Ret) && !it.previous().is_some_and(is_must_tail);
-        let returns: Vec<_> = instructions.iter().copied().filter(can_end).collect();
+        let returns = exits(function);
         for instruction in instructions {
             match instruction.accessed_pointer() {
                 Some(pointer) if can_be_mapped(pointer) => self.access(instruction, pointer),
@@ -202,7 +164,12 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
         }
         for place in ends {
             let builder = Builder::before(self.module, place);
-            hook(&builder, Hook::Ends, &[local, product(&builder, [element, local.operand(0)])]);
+            let size = product(&builder, [element, local.operand(0)]);
+            // Scalars and objects are far too many.
+            if local.allocated_type().kind() == TypeKind::Array {
+                hook(&builder, Hook::Destroys, &[local, size, self.sites.of(place.location())]);
+            }
+            hook(&builder, Hook::Ends, &[local, size]);
         }
     }
 
@@ -248,6 +215,7 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
             ["llvm.", "__warpline", "__kmpc", "omp_"].iter().any(|it| name.starts_with(it));
         if is_ours
             || !effects_of(&name).is_empty()
+            || Known::named(&name).is_some()
             || !call.called_function().is_some_and(Value::is_declaration)
         {
             return;
@@ -267,13 +235,27 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
 
     /// Reports the elements of a Fortran array.
     fn array(&mut self, call: Value<'ctx>, descriptor: Value<'ctx>, access: Access) {
-        let (module, context) = (self.module, self.module.context());
+        let module = self.module;
         let (kind, builder) = match access {
             Access::Reads => (Hook::ReadBlock, Builder::before(module, call)),
             Access::Writes => (Hook::Wrote, Builder::after(module, call)),
             Access::Allocates => (Hook::Begins, Builder::after(module, call)),
-            Access::Frees => (Hook::Frees, Builder::before(module, call)),
+            Access::Frees => {
+                self.each_run(&Builder::before(module, call), Hook::Destroys, call, descriptor);
+                (Hook::Frees, Builder::before(module, call))
+            }
         };
+        self.each_run(&builder, kind, call, descriptor);
+    }
+
+    fn each_run(
+        &mut self,
+        builder: &Builder<'_, 'ctx>,
+        kind: Hook,
+        call: Value<'ctx>,
+        descriptor: Value<'ctx>,
+    ) {
+        let (module, context) = (self.module, self.module.context());
         let parameters = [context.pointer(), context.i64(), context.pointer(), context.i32()];
         let ty = context.void().function(&parameters[..kind.signature().1.split(',').count()]);
         let operands =
@@ -307,6 +289,16 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
             Effect::AllocatesThrough(index, size) if call.ty().is_integer() => {
                 (Hook::Begins, pointer(index)?, integers(size)?)
             }
+            Effect::Destroys(index) => {
+                let (size, site) =
+                    (self.module.context().const_i64(0), self.sites.of(call.location()));
+                hook(
+                    &Builder::before(self.module, call),
+                    Hook::Destroys,
+                    &[pointer(index)?, size, site],
+                );
+                return Some(());
+            }
             Effect::Frees(index) => {
                 hook(&Builder::before(self.module, call), Hook::Frees, &[pointer(index)?]);
                 return Some(());
@@ -324,7 +316,12 @@ impl<'m, 'ctx> Instrumenter<'m, 'ctx> {
             }
             _ => address,
         };
-        let mut operands = vec![address, product(&builder, factors)];
+        let mut size = product(&builder, factors);
+        if let Effect::WritesResultTimes(..) = effect {
+            let has_failed = builder.compare(IntPredicate::Slt, call, call.ty().zero());
+            size = builder.select(has_failed, size.ty().zero(), size);
+        }
+        let mut operands = vec![address, size];
         operands.push(self.sites.of(call.location()));
         operands.extend(
             (kind == Hook::Begins).then(|| self.module.context().const_i32(Storage::Heap as u32)),

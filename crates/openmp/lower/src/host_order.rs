@@ -86,6 +86,12 @@ fn reports_of(function: &str) -> [Report; 2] {
         "pthread_once" | "call_once" => [None, on(Acquire, ONCE)],
 
         "_ZNSt6thread4joinEv" | "_ZNSt3__16thread4joinEv" => [None, on(Acquire, Behind(0))],
+        _ if starts(&["_ZNSt13__future_base13_State_baseV211_Make_ready6_M_set"])
+            || name.contains("notify_all_at_thread_exit")
+            || starts(&["_ZNSt3__1"]) && name.contains("at_thread_exit") =>
+        {
+            [on(Postpone, NONE), None]
+        }
         _ if starts(&["_ZNSt6thread15_M_start_thread"]) => [on(Spawn, Behind(1)), None],
         _ if starts(&["_ZNSt18condition_variable4wait", "_ZNSt3__118condition_variable4wait"]) => {
             both(Behind(1))
@@ -97,6 +103,13 @@ fn reports_of(function: &str) -> [Report; 2] {
             [None, on(Acquire, Argument(0))]
         }
 
+        "flockfile" | "ftrylockfile" => [None, on(Acquire, Argument(0))],
+        "funlockfile" => [on(Release, Argument(0)), None],
+        // A stream may be a pipe's.
+        "fflush" | "fclose" => [on(Release, CHANNEL), None],
+        "fgets" | "fgetc" | "getc" | "getline" | "fread" | "fscanf" | "__isoc99_fscanf"
+        | "__isoc23_fscanf" => [None, on(Acquire, CHANNEL)],
+        "flock" | "semop" | "msgsnd" | "msgrcv" | "connect" | "accept" => both(CHANNEL),
         "read" | "write" | "readv" | "writev" | "poll" | "ppoll" | "select" | "pselect"
         | "syscall" | "sigwait" | "pthread_kill" | "__read_chk" => both(CHANNEL),
         _ if starts(&[

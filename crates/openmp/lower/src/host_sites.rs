@@ -4,8 +4,14 @@ use std::collections::HashMap;
 
 use warpline_llvm::{Builder, Location, Module, Opcode, Value};
 
-pub(crate) fn is_must_tail(instruction: Value) -> bool {
+fn is_must_tail(instruction: Value) -> bool {
     instruction.is_call() && instruction.to_string().contains("musttail")
+}
+
+/// The returns before which a hook can go. Nothing may come between a `musttail` call and its return.
+pub(crate) fn exits(function: Value) -> Vec<Value> {
+    let ends = function.blocks().into_iter().filter_map(|block| block.terminator());
+    ends.filter(|it| it.is(Opcode::Ret) && !it.previous().is_some_and(is_must_tail)).collect()
 }
 
 /// A builder for what is to follow a call that returns, if there is such a place.

@@ -6,7 +6,7 @@ use warpline_llvm::{Context, Linkage, Module, OptimisationLevel, TargetMachine};
 
 use crate::{
     Error, Lanes, closure_checks, code_addresses, contraction, cpu, host, host_callers,
-    host_checks, regions,
+    host_checks, lost_writes, regions,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,8 +40,13 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     };
     closure_checks::remove(&module);
     crate::fortran::call_routines_as_c_does(&module);
-    let (launches, mut declarations) = regions::normalise(&module, regions::fingerprint(bitcode))?;
     if !options.checked {
+        lost_writes::forget(&module);
+    }
+    let (launches, mut declarations) = regions::normalise(&module, regions::fingerprint(bitcode))?;
+    if options.checked {
+        lost_writes::instrument(&module, &launches);
+    } else {
         crate::fortran::scratch_scalars::privatise(&module);
     }
     code_addresses::declare(&module, &mut declarations);
@@ -60,6 +65,7 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     host_callers::announce(&module);
     if options.checked {
         crate::host_order::instrument(&module);
+        crate::host_libraries::instrument(&module);
         host_checks::instrument(&module)?;
     }
     // The checker names the lines of the host's calls.

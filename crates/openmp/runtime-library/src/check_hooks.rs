@@ -1,10 +1,11 @@
 //! What code built with `-fwarpline-check` calls at each access: see [`warpline_abi::check::Hook`].
 
-use crate::dynamic_section::{base_of, symbol};
+use crate::order_hooks;
 use crate::process::{fail, stop_for};
-use crate::{order_hooks, owner};
 use std::cell::Cell;
-use std::ffi::{CStr, c_char, c_void};
+use std::collections::BTreeSet;
+use std::ffi::{CStr, c_char, c_int, c_void};
+use std::sync::RwLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use warpline_abi::check::{Site, Storage};
 use warpline_runtime::{fortran_arrays, host_objects, stack_of};
@@ -18,6 +19,7 @@ pub extern "C" fn instrumented() {
     if std::env::var_os("WARPLINE_CHECK").is_some() && !IS_CHECKED.swap(true, Relaxed) {
         crate::unseen_frees::divert();
         order_hooks::start();
+        crate::foreign_code::start();
     }
 }
 
@@ -36,7 +38,7 @@ unsafe fn refuse_device_address(address: usize, verb: &str, site: *const Site) {
 
 /// Runs the slow part of a hook, which the program must not notice.
 #[inline]
-fn unnoticed(address: usize, size: usize, work: impl FnOnce(&Check, std::ops::Range<usize>)) {
+pub fn unnoticed(address: usize, size: usize, work: impl FnOnce(&Check, std::ops::Range<usize>)) {
     let Some(check) = warpline_runtime::active_check() else { return };
     if address == 0 || size == 0 || !check.may_be_mapped(address, size) {
         return;
@@ -78,7 +80,7 @@ unsafe fn examine(address: usize, size: usize, site: *const Site, is_one_value: 
             unsafe { stack_of(site) }
         });
         if has_found.get() {
-            warpline_runtime::save_findings().unwrap_or_else(|error| fail(&error));
+            save_findings();
         }
     });
 }
@@ -154,24 +156,34 @@ pub extern "C" fn frees(address: usize) {
     }
 }
 
-pub unsafe extern "C" fn lent(address: usize, site: *const Site, callee: *const c_char) {
+pub unsafe extern "C" fn destroys(address: usize, size: usize, site: *const Site) {
+    if !IS_CHECKED.load(Relaxed) || address == 0 {
+        return;
+    }
+    let size = if size > 0 { size } else { host_objects::block_size(address).unwrap_or(0) };
     // SAFETY: compiled code passes a static site.
-    let source = || unsafe { stack_of(site) };
-    unnoticed(address, 1, |check, _| {
-        check.lent(address, site.addr(), &source);
+    unsafe { order_hooks::accessed(address, size, site, true) };
+    // SAFETY: as above.
+    unnoticed(address, size, |check, range| check.destroyed(range, &|| unsafe { stack_of(site) }));
+}
+
+pub unsafe extern "C" fn lost_write(has_changed: c_int, facts: *const c_char) {
+    static REPORTED: RwLock<BTreeSet<usize>> = RwLock::new(BTreeSet::new());
+    let is_known = || REPORTED.read().is_ok_and(|all| all.contains(&facts.addr()));
+    if has_changed == 0 || !IS_CHECKED.load(Relaxed) || keeping_errno(is_known) {
+        return;
+    }
+    keeping_errno(|| {
+        // The program need not have used a device.
+        let check =
+            std::env::var_os("WARPLINE_CHECK").and_then(|it| journal::start(it.as_ref()).ok());
         // SAFETY: compiled code passes a static string.
-        let name = || Some(unsafe { CStr::from_ptr(callee) }).filter(|it| may_read_unseen(it));
-        if check.note_stale_argument(address, &|| Some(name()?.to_string_lossy().into()), &source) {
-            warpline_runtime::save_findings().unwrap_or_else(|error| fail(&error));
-        }
+        check.inspect(|it| it.lost_write(&unsafe { CStr::from_ptr(facts) }.to_string_lossy()));
+        save_findings();
+        REPORTED.write().map(|mut all| all.insert(facts.addr())).ok();
     });
 }
 
-/// Whether a function is that of a shared library of which the checker knows nothing.
-fn may_read_unseen(function: &CStr) -> bool {
-    let name = function.to_bytes().to_ascii_lowercase();
-    // The checker knows what MPI and CUDA read, and the rest only place or name memory.
-    let known = ["mpi_", "pmpi_", "cuda", "__cuda", "mun", "madvise", "mlock", "mprotect", "numa_"];
-    !known.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
-        && symbol(function).and_then(base_of).is_some_and(|base| !owner::has_runtime(base))
+pub fn save_findings() {
+    warpline_runtime::save_findings().unwrap_or_else(|error| fail(&error));
 }

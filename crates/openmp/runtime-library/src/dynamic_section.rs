@@ -124,6 +124,37 @@ impl DynamicSection<'_> {
     }
 }
 
+pub struct Diversion {
+    pub name: &'static CStr,
+    /// Gets the address of the function of that name.
+    pub real: &'static AtomicUsize,
+    pub replacement: usize,
+}
+
+/// Diverts the calls of all that is loaded.
+///
+/// # Safety
+/// Each replacement must be fit for all who call its function.
+pub unsafe fn divert(all: &[Diversion]) {
+    let executable = find_segment(|first| ControlFlow::Break(first.base));
+    let found = all.iter().filter_map(|it| {
+        let address = symbol(it.name)?;
+        it.real.store(address, SeqCst);
+        // An executable that takes a function's address stands for that function, and would call itself.
+        Some((it, base_of(address).filter(|&base| Some(base) == executable)))
+    });
+    let (found, mut slots): (Vec<_>, Vec<_>) = (found.collect(), Vec::new());
+    find::<()>(|section| {
+        for (name, slot) in section.imports() {
+            let wanted = found.iter().find(|it| it.0.name == name && it.1 != Some(section.base()));
+            slots.extend(wanted.map(|it| (slot, it.0.replacement)));
+        }
+        None
+    });
+    // SAFETY: each slot is that of a loaded object, and the caller vouches for the rest.
+    slots.into_iter().for_each(|(slot, function)| unsafe { overwrite(slot, function) });
+}
+
 /// Changes the function that an imported name leads to, unless its page cannot be written.
 ///
 /// # Safety

@@ -9,7 +9,8 @@ use crate::league::{self, Body};
 use crate::libomp::Task;
 use crate::tasks::{self, List};
 use crate::{
-    callers, check_hooks, device_routines, directives, memory_routines, order_hooks, owner,
+    callers, check_hooks, device_routines, directives, foreign_code, known_libraries,
+    lent_pointers, memory_routines, order_hooks, owner,
 };
 use directives::Directive;
 use std::ffi::{c_char, c_int, c_void};
@@ -185,7 +186,7 @@ table! {
     hidden: __warpline_check_ends(address: usize, size: usize) = check_hooks::ends;
     hidden: __warpline_check_frees(address: usize) = check_hooks::frees;
     hidden: __warpline_check_lent(address: usize, site: *const Site, callee: Text)
-        = check_hooks::lent;
+        = lent_pointers::lent;
     hidden: __warpline_caller(site: *const Site, keeps: c_int) -> *const Site = callers::announce;
 
     protected: omp_is_initial_device() -> c_int = device_routines::is_on_host;
@@ -201,6 +202,13 @@ table! {
         is_hint: c_int) -> i64 = directives::current_value;
     hidden: __warpline_is_value_settled(directive: *mut Directive, address: usize) -> c_int
         = directives::is_value_settled;
+    hidden: __warpline_check_destroys(address: usize, size: usize, site: *const Site)
+        = check_hooks::destroys;
+    hidden: __warpline_check_library(name: Text, function: usize, arguments: *const usize,
+        count: c_int, has_returned: c_int, site: *const Site) = known_libraries::called;
+    hidden: __warpline_check_lost_write(has_changed: c_int, facts: Text) = check_hooks::lost_write;
+    hidden: __warpline_check_calls(function: usize, may_wait: c_int) -> c_int = foreign_code::calls;
+    hidden: __warpline_check_runs(code: c_int) -> c_int = foreign_code::runs;
 }
 
 // These two tell the owner which binary is calling.

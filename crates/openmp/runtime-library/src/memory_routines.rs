@@ -66,7 +66,10 @@ pub unsafe extern "C" fn free(address: usize, device: c_int) {
     match Target::of(device, routine) {
         // SAFETY: the program got the address from `allocate`, for the host.
         Target::Host => unsafe { libc::free(address as *mut c_void) },
-        Target::Device(device) => device.free(address as u64).or_fail(routine),
+        Target::Device(device) => {
+            warpline_runtime::active_check().inspect(|check| check.freeing(address as u64));
+            device.free(address as u64).or_fail(routine)
+        }
         Target::Unknown => {}
     }
 }

@@ -1,8 +1,7 @@
 //! What code built with `-fwarpline-check` calls as it synchronises: see [`warpline_abi::order`].
 
-use crate::check_hooks::keeping_errno;
+use crate::check_hooks::{keeping_errno, save_findings};
 use crate::libomp::{self, Task, TaskEntry};
-use crate::process::fail;
 use crate::tasks::{self, List};
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -28,6 +27,12 @@ thread_local! {
 
 pub fn start() {
     CHECK.get_or_init(|| warpline_sim::enable_check(Language::OpenMp));
+}
+
+/// The checker, if the program runs under it.
+#[inline]
+pub fn check() -> Option<&'static Check> {
+    CHECK.get().copied()
 }
 
 /// The checker, if something can be unordered with what this thread does to these bytes.
@@ -63,7 +68,7 @@ pub fn report(event: Event) {
     keeping_errno(|| {
         check.host_event(event);
         if !matches!(event, Event::Acquire(_) | Event::Release(_)) {
-            warpline_runtime::save_findings().unwrap_or_else(|error| fail(&error));
+            save_findings();
         }
     });
 }
@@ -147,6 +152,11 @@ pub unsafe extern "C" fn event(event: c_int, subject: usize, detail: usize) {
         Hook::BeginGroup => report(Event::BeginGroup),
         Hook::EndGroup => report(Event::EndGroup),
         Hook::Fulfil => report(Event::Fulfil),
+        // SAFETY: compiled code passes its static list.
+        Hook::Defines => crate::foreign_code::defines(unsafe {
+            std::slice::from_raw_parts(subject as *const usize, detail)
+        }),
+        Hook::Postpone => report(Event::Postpone),
     }
 }
 

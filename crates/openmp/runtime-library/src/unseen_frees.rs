@@ -1,33 +1,26 @@
 //! Sees the blocks that code without instrumentation frees, as Flang's runtime does on an assignment.
 //! The checker would else hold the next block at that address to the old one's size.
 
-use crate::dynamic_section::{self, base_of, overwrite};
-use std::ffi::{CStr, c_void};
-use std::ops::ControlFlow;
+use crate::dynamic_section::{self, Diversion};
+use std::ffi::c_void;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use warpline_runtime::{find_segment, host_objects};
+use warpline_runtime::host_objects;
 
 static FREE: AtomicUsize = AtomicUsize::new(0);
 static REALLOCATE: AtomicUsize = AtomicUsize::new(0);
 
 /// Diverts the calls of all that is loaded.
 pub fn divert() {
-    divert_one(c"free", &FREE, free as *const () as usize);
-    divert_one(c"realloc", &REALLOCATE, reallocate as *const () as usize);
-}
-
-fn divert_one(name: &CStr, real: &AtomicUsize, replacement: usize) {
-    let Some(address) = dynamic_section::symbol(name) else { return };
-    real.store(address, Relaxed);
-    // An executable that takes a function's address stands for that function, and would call itself.
-    let executable = find_segment(|first| ControlFlow::Break(first.base));
-    let (skipped, mut slots) = (base_of(address).filter(|&it| Some(it) == executable), Vec::new());
-    dynamic_section::find::<()>(|section| {
-        slots.extend(section.slots(name).into_iter().filter(|_| Some(section.base()) != skipped));
-        None
-    });
-    // SAFETY: each slot is that of a loaded object, and the replacement ends by calling the real function.
-    slots.into_iter().for_each(|slot| unsafe { overwrite(slot, replacement) });
+    let all = [
+        Diversion { name: c"free", real: &FREE, replacement: free as *const () as usize },
+        Diversion {
+            name: c"realloc",
+            real: &REALLOCATE,
+            replacement: reallocate as *const () as usize,
+        },
+    ];
+    // SAFETY: each replacement ends by calling the real function.
+    unsafe { dynamic_section::divert(&all) };
 }
 
 /// The runtime's own frees come here too, perhaps under the checker's locks, so this takes none of those.

@@ -1,5 +1,6 @@
 //! Tells the simulator's checker what the runtime does, and saves its findings for `warpline check`.
 
+use crate::observer::Copying;
 use crate::{
     Device, Direction, Error, Item, Launch, Location, Mapping, Observer, Result, Transfer,
 };
@@ -131,24 +132,15 @@ impl Observer for Checker {
         self.0.unmapped(mapping.host.clone(), mapping.device, source_line(location));
     }
 
-    fn before_copy(
-        &self,
-        device: &Device,
-        _: &Stream,
-        transfer: &Transfer<'_>,
-        location: Location<'_>,
-    ) -> Result<()> {
+    fn before_copy(&self, copy: &Copying<'_>) -> Result<()> {
+        let &Copying { device, transfer, location, .. } = copy;
+        self.0.expect_copy();
         device.note_copy(transfer, location);
         Ok(())
     }
 
-    fn after_copy(
-        &self,
-        _: &Device,
-        _: &Stream,
-        transfer: &Transfer<'_>,
-        location: Location<'_>,
-    ) -> Result<()> {
+    fn after_copy(&self, copy: &Copying<'_>) -> Result<()> {
+        let &Copying { transfer, location, .. } = copy;
         self.copied_by_kernel(transfer, location)
     }
 

@@ -2,7 +2,7 @@
 
 use crate::check::source_line;
 use crate::data::Table;
-use crate::{Device, Direction, Item, Location, Transfer};
+use crate::{Device, Direction, Item, Location, Modifiers, Transfer};
 use std::cell::RefCell;
 use std::ops::Range;
 use warpline_cuda::Buffer;
@@ -37,6 +37,18 @@ impl Device {
         crate::active_check()
             .filter(|_| self.is_checked())
             .inspect(|it| it.set_aside(buffer.address()));
+    }
+
+    /// A directive is about to map these items, whose addresses an older mapping may still have.
+    pub(crate) fn note_clauses(&self, items: &[Item<'_>], location: Location<'_>) {
+        let Some(check) = crate::active_check().filter(|_| self.is_checked()) else { return };
+        for item in items.iter().filter(|it| it.size > 0 && !it.modifiers.implicit) {
+            let Modifiers { to, always, descriptor, .. } = item.modifiers;
+            let name = || item.name.to_string_lossy().into_owned();
+            check.mapping_again((&item.range(), &name), to && !always && !descriptor, &|| {
+                source_line(location)
+            });
+        }
     }
 
     /// A directive is about to enter, leave or update these items.

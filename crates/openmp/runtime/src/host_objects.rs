@@ -51,6 +51,12 @@ unsafe fn header(start: usize) -> usize {
 }
 
 impl Object {
+    /// For a block at an address that the program is about to free.
+    fn size_if_current(&self) -> Option<usize> {
+        // SAFETY: what starts there is still allocated.
+        (unsafe { header(self.range.start) } == self.header).then(|| self.range.len())
+    }
+
     fn is_intact(&self) -> bool {
         let start = self.range.start;
         // SAFETY: the first test shows that the page is readable.
@@ -109,11 +115,14 @@ pub fn end_locals(range: Range<usize>) {
     with_objects(Storage::Stack, |objects| objects.remove_overlapping(&range));
 }
 
+/// That of a block which is about to be freed, if it is known.
+pub fn block_size(start: usize) -> Option<usize> {
+    with_objects(Storage::Heap, |objects| objects.0.get(&start).cloned())??.size_if_current()
+}
+
 /// Gives the block's size, if that is known.
 pub fn end_block(start: usize) -> Option<usize> {
-    let ended = with_objects(Storage::Heap, |objects| objects.0.remove(&start))??;
-    // SAFETY: the program is about to free what starts there.
-    (unsafe { header(start) } == ended.header).then(|| ended.range.len())
+    with_objects(Storage::Heap, |objects| objects.0.remove(&start))??.size_if_current()
 }
 
 pub(crate) fn holding(address: usize) -> Option<Object> {

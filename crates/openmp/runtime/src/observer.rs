@@ -3,6 +3,14 @@
 use crate::{Device, Item, Launch, Location, Mapping, Result, Transfer};
 use warpline_cuda::Stream;
 
+/// A copy that a directive or a routine makes.
+pub struct Copying<'a> {
+    pub device: &'a Device,
+    pub stream: &'a Stream,
+    pub transfer: &'a Transfer<'a>,
+    pub location: Location<'a>,
+}
+
 /// While there is an observer, every copy and launch is waited for on its own: the stream is idle
 /// when a `before_` or an `after_` method is called.
 #[allow(unused_variables)]
@@ -20,23 +28,11 @@ pub trait Observer: Send + Sync {
     /// A mapping's storage is about to be released. The table is locked.
     fn unmapping(&self, device: &Device, mapping: &Mapping, location: Location<'_>) {}
 
-    fn before_copy(
-        &self,
-        device: &Device,
-        stream: &Stream,
-        transfer: &Transfer<'_>,
-        location: Location<'_>,
-    ) -> Result<()> {
+    fn before_copy(&self, copy: &Copying<'_>) -> Result<()> {
         Ok(())
     }
 
-    fn after_copy(
-        &self,
-        device: &Device,
-        stream: &Stream,
-        transfer: &Transfer<'_>,
-        location: Location<'_>,
-    ) -> Result<()> {
+    fn after_copy(&self, copy: &Copying<'_>) -> Result<()> {
         Ok(())
     }
 

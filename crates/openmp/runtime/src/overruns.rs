@@ -4,13 +4,11 @@
 
 use crate::check::{save_findings, source_line, stack_of};
 use crate::host_objects::{self, Object};
-use crate::{
-    Bytes, Device, Direction, Error, Item, Location, Mapping, Observer, Result, Transfer, lock,
-};
+use crate::observer::Copying;
+use crate::{Bytes, Device, Direction, Error, Item, Location, Mapping, Observer, Result, lock};
 use std::ops::Range;
 use std::sync::Mutex;
 use warpline_abi::check::Storage;
-use warpline_cuda::Stream;
 use warpline_findings::{Finding, Kind, Place, SourceLine};
 use warpline_sim::check::{Description, journal};
 
@@ -113,20 +111,24 @@ impl Observer for Overruns {
         lock(&self.0).retain(|known| !overlap(&known.range, &mapping.host));
     }
 
-    fn before_copy(
-        &self,
-        _: &Device,
-        _: &Stream,
-        transfer: &Transfer<'_>,
-        location: Location<'_>,
-    ) -> Result<()> {
+    fn before_copy(&self, copy: &Copying<'_>) -> Result<()> {
+        let &Copying { transfer, location, .. } = copy;
         let host = &transfer.host;
         let is_hit = |it: &&Overrun| overlap(&it.range, host) && is_outside(host, &it.object);
         let known = lock(&self.0).iter().find(is_hit).cloned();
         let overrun =
             known.or_else(|| Overrun::find(host.clone(), host.start, transfer.name, location));
-        let Some((overrun, check)) = overrun.zip(journal::active()) else { return Ok(()) };
-        check.report(overrun.finding(transfer.direction, source_line(location)));
+        let Some(check) = journal::active() else { return Ok(()) };
+        let is_back = transfer.direction == Direction::FromDevice;
+        let finding = match overrun {
+            Some(overrun) => Some(overrun.finding(transfer.direction, source_line(location))),
+            None if is_back && host_objects::holding(host.start).is_none() => {
+                check.copy_to_released(host, source_line(location))
+            }
+            None => None,
+        };
+        let Some(finding) = finding else { return Ok(()) };
+        check.report(finding);
         save_findings()?;
         match transfer.direction {
             Direction::ToDevice => Ok(()),

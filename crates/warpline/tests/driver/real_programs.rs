@@ -1,4 +1,5 @@
-//! `warpline check` and `warpline run` on programs that use MPI or CUDA, from `tests/mpi` and `tests/cuda`.
+//! `warpline check` and `warpline run` on programs that use MPI, CUDA or other libraries, from `tests/mpi`,
+//! `tests/cuda` and `tests/libraries`.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -125,6 +126,23 @@ fn a_job_that_one_rank_ends_still_gets_its_report() {
 }
 
 #[test]
+fn code_built_without_the_flag_causes_no_false_error() {
+    let project = project("libraries");
+    project.run(
+        "warpline-cc -fopenmp -fPIC -c library.c; cc -fopenmp -fPIC -shared library.c -o library.so
+         warpline-cc -fopenmp -fwarpline-check -O1 -c user.c",
+    );
+    for library in ["library.o", "$PWD/library.so"] {
+        let finished = project.attempt(&format!("KMP_BLOCKTIME=0 {CHECK} user.o {library}"));
+        assert_eq!((finished.status, &*finished.stdout), (Some(3), "14\n"), "{finished}");
+        let (errors, entries) = reported(&project);
+        assert_eq!(errors, marked(&project, "user.c", ""), "{library}");
+        let has = |kind| entries.iter().any(|it| it["kind"] == kind);
+        assert!(has("stale-argument") && has("checks-missing"), "{entries:?}");
+    }
+}
+
+#[test]
 fn a_plain_cuda_program_is_checked() {
     let project = project("cuda");
     // PyPI's toolkit has no `libcudart.so` to link with.
@@ -149,6 +167,11 @@ fn a_plain_cuda_program_is_checked() {
     let race = project.attempt("warpline check -- ./a.out race").stderr;
     assert_holds(&race, &["block 0, thread", "__syncthreads()"]);
     project.fails("warpline check -- ./static", &["static CUDA runtime", "-cudart shared"]);
+    for command in ["check", "run --device sim"] {
+        let finished = project.attempt(&format!("warpline {command} -- sh -c 'cd . && ./static'"));
+        assert!(!finished.succeeded(), "{finished}");
+        assert_holds(&finished.stderr, &["./static holds the static CUDA runtime"]);
+    }
 }
 
 #[test]

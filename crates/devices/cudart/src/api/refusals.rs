@@ -3,7 +3,7 @@
 //! Listed are those with which a use of each feature begins. `warpline` sends any other that a program
 //! imports to [`__cudaWarplineRefuse`], and failing that, the loader names it.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_int};
 
 use crate::status::refuse;
 
@@ -12,6 +12,23 @@ unsafe extern "C" fn __cudaWarplineRefuse(function: *const c_char) -> ! {
     // SAFETY: the name is a string literal.
     let function = unsafe { CStr::from_ptr(function) }.to_string_lossy();
     refuse(format_args!("`{function}` cannot be simulated"))
+}
+
+/// NVIDIA's own runtime, in or at `file`, is about to load the driver.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __cudaWarplineRefuseRuntime(file: *const c_char, is_static: c_int) -> ! {
+    // SAFETY: the name is the loader's.
+    let file = unsafe { CStr::from_ptr(file) }.to_string_lossy();
+    match is_static {
+        0 => refuse(format_args!(
+            "the program has loaded NVIDIA's {file}, which cannot be simulated\n  \
+             help: keep the start of LD_LIBRARY_PATH, or put `warpline` just before the program"
+        )),
+        _ => refuse(format_args!(
+            "{file} holds the static CUDA runtime, which cannot be simulated\n  \
+             help: link it with `nvcc -cudart shared`, or in CMake set CMAKE_CUDA_RUNTIME_LIBRARY to Shared"
+        )),
+    }
 }
 
 macro_rules! refusals {

@@ -7,7 +7,7 @@
 //! | `launch` | What the executor calls while a kernel runs |
 //! | `tasks`, `cells` | Races between kernels, copies, tasks and the host |
 //! | `host` | The host's side of mapped data |
-//! | `wording`, `faults` | Findings, in the user's terms |
+//! | `wording`, `faults`, `lost_writes` | Findings, in the user's terms |
 //! | `log`, `callers` | The findings so far, each once, and the host's calls that led to them |
 //! | `journal`, `signals` | Saving findings for `warpline check`, also as the program crashes |
 //!
@@ -21,6 +21,7 @@ mod indices;
 pub mod journal;
 pub(crate) mod launch;
 mod log;
+mod lost_writes;
 mod order;
 mod shadow;
 mod signals;

@@ -125,11 +125,16 @@ pub struct Viewpoint {
 }
 
 impl Viewpoint {
+    #[inline(always)]
+    pub fn has_one_owner(&self, old: Record, new: Record) -> bool {
+        (old ^ new) & self.owner_mask == 0
+    }
+
     /// Whether `old` is no record, is by the same thread as `new`, or precedes a barrier.
     #[inline(always)]
     fn is_past(&self, old: Record, new: Record) -> bool {
         (old == 0)
-            | ((old ^ new) & self.owner_mask == 0)
+            | self.has_one_owner(old, new)
             | (old.wrapping_sub(self.team_start) < self.before_barrier)
             | ((old ^ new) & self.leftover_mask != 0)
     }

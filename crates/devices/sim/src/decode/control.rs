@@ -214,7 +214,7 @@ impl FunctionDecoder<'_, '_> {
         }
         let kinds = [
             "bounds", "buffer", "lane", "variable", "scalar", "lock", "moving", "task", "local",
-            "barrier",
+            "lost", "barrier",
         ];
         let kind = match self.take_one_of(&kinds)? {
             "bounds" => AnnotationKind::Bounds,
@@ -222,6 +222,7 @@ impl FunctionDecoder<'_, '_> {
             "lane" => AnnotationKind::Lane,
             "variable" => AnnotationKind::Variable,
             "scalar" => AnnotationKind::Scalar,
+            "lost" => AnnotationKind::Lost,
             "lock" => AnnotationKind::Lock,
             "moving" => AnnotationKind::Moving,
             "task" => AnnotationKind::Task,

@@ -1,12 +1,14 @@
 //! Private copies, made by Flang's privatisers.
 
 use warpline_abi::markers::Marker;
+use warpline_abi::outline::Outline;
 
 use super::builder::{Callee, Is};
 use super::clauses::Clause;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, BYTE, POINTER};
 use crate::mlir::{self, Operation, Region, Value};
+use crate::source::mentions;
 use crate::variables::{Holding, Variable};
 
 const MALLOC: Callee = Callee { name: "malloc", signature: ("void *", "long size") };
@@ -119,6 +121,13 @@ impl Translator<'_> {
         cleanups: &mut Vec<Cleanup>,
     ) -> Translated<Value> {
         let Privatiser { name, variable, ty, initialise, copy: assign, release, .. } = privatiser;
+        // Only a task makes copies that no clause asks for.
+        let lists = |text: String| {
+            let text = text.replace(' ', "");
+            let mut lists = text.split("firstprivate(").skip(1).flat_map(|it| it.split(')').next());
+            text.contains("default(firstprivate") || lists.any(|list| mentions(list, name))
+        };
+        let is_listed = storage.is_none() || self.directive().is_none_or(lists);
         let mut copy = match storage {
             _ if &*self.type_of(original) != POINTER => self.zero(ty),
             Some(storage) => storage,
@@ -143,6 +152,13 @@ impl Translator<'_> {
             copy = self.zero_unless(is_present, copy);
         } else if let [yielded] = self.instantiate(assign, &[original, copy])?[..] {
             copy = yielded;
+        }
+        let is_in_memory =
+            &*self.type_of(original) == POINTER && !self.variables.may_be_absent(name);
+        if privatiser.is_first && privatiser.is_scalar() && is_in_memory {
+            let (name, size) = (self.string(name), self.bytes(types::size(ty)));
+            let is_listed = self.int(is_listed.into());
+            self.call(Outline::FirstPrivate, &[copy, original, name, size, is_listed]);
         }
         cleanups.extend(cleanup.unwrap_or_else(|| Some(Cleanup::Run(release.clone(), copy))));
         self.originals.insert(self.resolve(copy), original);

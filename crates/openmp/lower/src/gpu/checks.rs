@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 
+use warpline_abi::check::Hook;
 use warpline_abi::markers::{FLAGS_ATTRIBUTE, LOCK_PREFIX, Marker};
 use warpline_abi::offload::{Passing, flags};
 use warpline_llvm::AttributePlace::{Function, Parameter};
@@ -102,6 +103,18 @@ pub fn pin_locals(program: &Program) {
                 pin(store, store.operand(1), index as u64);
             }
         }
+    }
+}
+
+/// Makes each report of a lost write a check like the others, or drops it if the link is not checked.
+pub fn adopt_lost_writes(program: &Program) {
+    for call in program.module.calls_of(Hook::LostWrite.name()) {
+        if program.options.checked {
+            let builder = program.before(call);
+            let has_changed = builder.resize(call.operand(0), program.context().i64(), false);
+            check(program, &builder, "lost", &[has_changed, call.operand(1)]);
+        }
+        call.erase();
     }
 }
 
@@ -357,7 +370,7 @@ pub fn write_comments(program: &Program) {
             check(program, &builder, "lock", &[lock, builder.resize(team, context.i64(), false)]);
         }
     }
-    for kind in ["bounds", "scalar", "variable", "barrier", "lock"] {
+    for kind in ["bounds", "scalar", "lost", "variable", "barrier", "lock"] {
         for call in program.module.calls_of(&format!("{PREFIX}{kind}")) {
             let (values, name): (Vec<_>, Vec<_>) =
                 call.arguments().into_iter().partition(|it| it.ty().is_integer());

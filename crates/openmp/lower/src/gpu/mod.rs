@@ -114,6 +114,7 @@ fn prepare(program: &Program) -> Result<(Declarations, Vec<UnwrittenVariable>), 
     if program.options.checked {
         checks::pin_locals(program);
     }
+    checks::adopt_lost_writes(program);
     checks::keep_accesses(program);
     retarget::retarget(program)?;
     listening::mark_kernels(program);

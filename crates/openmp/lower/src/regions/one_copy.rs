@@ -10,6 +10,7 @@
 use std::collections::HashSet;
 
 use warpline_abi::markers::{LOCK_PREFIX, Marker, REGION_ATTRIBUTE};
+use warpline_abi::outline::Outline;
 use warpline_llvm::{AttributePlace, Opcode, Ordering, Value};
 
 /// What may be done through an address. Each allows for those before it.
@@ -48,7 +49,8 @@ fn is_of_library(function: Value) -> bool {
     // The C library's headers promise that its functions do not throw, but for those that print.
     let is_of_c = !starts(&["_Z"]) && function.has_attribute(AttributePlace::Function, "nounwind")
         || name.ends_with("printf")
-        || name == "puts";
+        || name == "puts"
+        || name == Outline::FirstPrivate.name();
     !orders
         && (is_of_c
             || function.is_intrinsic()
@@ -173,7 +175,9 @@ fn passed<'ctx>(call: Value<'ctx>, address: Value<'ctx>, pending: &mut Vec<Value
         _ if name.starts_with("llvm.mem") => {
             return if arguments[0] == address { Access::Written } else { Access::Read };
         }
-        _ if super::is_lifetime_marker(call) => return Access::Read,
+        _ if super::is_lifetime_marker(call) || name == Outline::FirstPrivate.name() => {
+            return Access::Read;
+        }
         _ if callee.is_declaration() => return Access::Any,
         _ => callee,
     };

@@ -109,8 +109,9 @@ fn is_lost_from_sight(watch: Value) -> bool {
                 {
                     user.operand(0)
                 }
-                _ if callee
-                    .is_some_and(|it| it.is_intrinsic() || it.name() == Outline::Watch.name()) =>
+                _ if callee.is_some_and(|it| {
+                    it.is_intrinsic() || Outline::from_name(&it.name()).is_some()
+                }) =>
                 {
                     continue;
                 }

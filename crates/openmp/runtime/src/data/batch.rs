@@ -85,11 +85,12 @@ impl<'a> Batch<'a> {
         }
         for transfer in transfers {
             let observers = || device.observers().iter();
-            observers().try_for_each(|it| it.before_copy(device, stream, &transfer, location))?;
+            let copy = crate::observer::Copying { device, stream, transfer: &transfer, location };
+            observers().try_for_each(|it| it.before_copy(&copy))?;
             // SAFETY: the caller vouches for the host range.
             unsafe { self.queue_unobserved(stream, vec![transfer.clone()]) }?;
             self.finish(stream)?;
-            observers().try_for_each(|it| it.after_copy(device, stream, &transfer, location))?;
+            observers().try_for_each(|it| it.after_copy(&copy))?;
         }
         Ok(())
     }

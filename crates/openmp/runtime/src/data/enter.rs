@@ -72,6 +72,7 @@ impl Device {
         scope: Scope,
         location: Location<'_>,
     ) -> Result<Entered<'a>> {
+        self.note_clauses(items, location);
         self.note_occasion(table, Occasion::Entry, items, false);
         let ticket = table.issue_ticket();
         if table.has_had_gaps {

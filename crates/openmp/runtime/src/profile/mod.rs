@@ -6,8 +6,9 @@ mod record;
 mod redundancy;
 mod table;
 
+use crate::observer::Copying;
 use crate::settings::ProfileSettings;
-use crate::{Device, Error, Item, Launch, Location, Mapping, Observer, Result, Transfer, lock};
+use crate::{Device, Error, Item, Launch, Location, Mapping, Observer, Result, lock};
 use record::{Activity, Record, Span};
 use redundancy::{Fingerprint, Redundancy};
 use std::collections::HashMap;
@@ -70,25 +71,15 @@ impl Observer for Profiler {
         self.redundancy.unmapping(device, mapping);
     }
 
-    fn before_copy(
-        &self,
-        device: &Device,
-        stream: &Stream,
-        transfer: &Transfer<'_>,
-        _: Location<'_>,
-    ) -> Result<()> {
+    fn before_copy(&self, copy: &Copying<'_>) -> Result<()> {
+        let &Copying { device, stream, transfer, .. } = copy;
         let overwritten = self.redundancy.before(device, stream, transfer)?;
         self.begin(lane(device, stream), overwritten, Vec::new());
         Ok(())
     }
 
-    fn after_copy(
-        &self,
-        device: &Device,
-        stream: &Stream,
-        transfer: &Transfer<'_>,
-        location: Location<'_>,
-    ) -> Result<()> {
+    fn after_copy(&self, copy: &Copying<'_>) -> Result<()> {
+        let &Copying { device, stream, transfer, location } = copy;
         let lane = lane(device, stream);
         let Some(copy) = lock(&self.under_way).remove(&lane) else { return Ok(()) };
         let duration = copy.began.elapsed();

@@ -11,7 +11,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use object::{Object, ReadCache};
 use tempfile::TempDir;
-use warpline_driver::{CUDA_LIBRARY_NAME, cuda_folder, cuda_refusals, is_from_cuda};
+use warpline_driver::{CUDA_LIBRARY_NAME, cuda_folder, cuda_refusals, driver_guard, is_from_cuda};
 
 /// The flags that are also for nvcc, and take a value that may be the next argument.
 const SHARED_FLAGS: [&str; 5] = ["-I", "-D", "-U", "-isystem", "-include"];
@@ -51,8 +51,8 @@ pub fn compile(arguments: &mut Vec<OsString>) -> Result<Option<TempDir>> {
     Ok(Some(folder))
 }
 
-/// Makes a command, and all that it starts, use the stand-in.
-pub fn simulate(command: &mut Command) -> Result<()> {
+/// Makes a command, and all that it starts, use the stand-in. One that `is_prebuilt` may start anything.
+pub fn simulate(command: &mut Command, is_prebuilt: bool) -> Result<()> {
     let mut preloaded = Vec::new();
     // The program may be an argument, as it is of `mpirun`.
     let program = command.get_program();
@@ -68,7 +68,16 @@ pub fn simulate(command: &mut Command) -> Result<()> {
         }
         command.env(variable, list);
     };
-    prepend("LD_LIBRARY_PATH", cuda_folder()?.as_os_str());
+    let folder = cuda_folder()?;
+    prepend("LD_LIBRARY_PATH", folder.as_os_str());
+    if is_prebuilt {
+        // A script may change the search path, but the list to preload cannot hold every folder's name.
+        let name = driver_guard(&folder)?;
+        let whole =
+            folder.join(&name).to_str().filter(|it| !it.contains([' ', ':'])).map(Into::into);
+        preloaded.push(whole.unwrap_or(name));
+        prepend("ASAN_OPTIONS", "verify_asan_link_order=0".as_ref());
+    }
     if !preloaded.is_empty() {
         prepend("LD_PRELOAD", preloaded.join(":").as_ref());
     }

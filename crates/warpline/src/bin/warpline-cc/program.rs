@@ -97,7 +97,7 @@ impl Program {
             .env(DEVICE_VARIABLE, &self.device)
             .envs(self.variables);
         if self.device == "sim" {
-            cuda::simulate(&mut command)?;
+            cuda::simulate(&mut command, executable.is_none())?;
         }
         Ok((command, executable))
     }

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use crate::address::{Window, start_of_slot, window_of};
+use crate::check::cells::Cells;
 use crate::check::wording::{self, Subject, actor, bytes, source_place};
 use crate::check::{Check, Finding, Kind};
 use crate::driver::SIMULATOR;
@@ -191,6 +192,28 @@ impl Check {
             offsets.zip(&mut earlier).for_each(|(at, old)| watch.states().write(at, old));
         });
         super::quiet::forget();
+    }
+
+    pub(in crate::check) fn has_loans_on_device(&self) -> bool {
+        let pending = lock(&self.mappings.loans.pending);
+        pending.values().flat_map(|it| it.ranges.first()).any(|it| is_in_device_window(it.start))
+    }
+
+    /// Reports a kernel's write, at these addresses, to a buffer which a library is still using.
+    pub(in crate::check) fn check_write_against_loans(&self, cells: &Cells, writer: &[SourceLine]) {
+        for Pending { ranges, stack, .. } in lock(&self.mappings.loans.pending).values() {
+            let mut hits =
+                ranges.iter().filter_map(|it| cells.next(it.start).filter(|&at| at < it.end));
+            if let Some(address) = hits.next() {
+                let place =
+                    source_place(writer.to_vec(), "the device writes it here").unwrap_or_default();
+                self.report(wording::still_in_use(
+                    &Subject::global(self, address),
+                    place,
+                    stack.clone(),
+                ));
+            }
+        }
     }
 
     /// Reports a directive's copy that touches a buffer which a library is still using.

@@ -11,6 +11,7 @@ mod index;
 mod loans;
 mod mirror;
 pub(super) mod quiet;
+mod released;
 mod unseen;
 
 use std::cell::RefCell;
@@ -28,7 +29,8 @@ use index::Index;
 pub(super) use loans::unfinished;
 pub use loans::{Loan, is_in_device_window};
 use mirror::Mirror;
-pub use quiet::is_quiet;
+pub use quiet::{epoch, is_quiet};
+pub use unseen::Borrower;
 pub(crate) use unseen::Sweep;
 
 /// How many ended mappings are remembered, to explain a later use of their host addresses.
@@ -196,6 +198,7 @@ impl Check {
         to_device: bool,
         directive: Option<SourceLine>,
     ) {
+        unseen::IS_COPYING_MAPPING.set(false);
         let sides = (host.start as u64..host.end as u64, device..device + host.len() as u64);
         let (from, to) = if to_device { sides } else { (sides.1, sides.0) };
         self.check_copy_against_loans(from, to, &directive);

@@ -30,6 +30,12 @@ pub fn is_quiet(address: usize, size: usize, is_write: bool) -> bool {
     entry.load(Relaxed) == expected && size <= PAGE_BYTES - address % PAGE_BYTES
 }
 
+/// A number that changes with each launch, copy and mapping.
+#[inline]
+pub fn epoch() -> u64 {
+    EPOCH.load(Relaxed)
+}
+
 /// Follows a change to a mapping or its states, or the start of anything concurrent.
 pub(in crate::check) fn forget() {
     EPOCH.fetch_add(NEXT_EPOCH, SeqCst);

@@ -3,17 +3,31 @@
 //! The host's bytes are compared with a mirror's snapshot just before a kernel first touches their block
 //! on the device. A launch thus pays for what it touches, and not for all that is mapped.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::mirror::Mirror;
-use crate::check::wording::source_place;
+use crate::check::wording::{bytes, source_place};
 use crate::check::{Check, Kind};
 use crate::{SourceLine, lock};
 
 const BLOCK_BITS: u32 = 14;
+
+thread_local! {
+    /// Whether this thread is making a directive's copy, after which the host's bytes are looked at anyway.
+    pub(super) static IS_COPYING_MAPPING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// A function whose accesses are not seen.
+pub struct Borrower<'a> {
+    pub name: &'a str,
+    pub may_write: bool,
+    /// How many bytes it may use from a pointer on.
+    pub reach: usize,
+}
 
 /// The part of an allocation's record that leads back to the host.
 pub struct Sweep {
@@ -49,7 +63,9 @@ impl Sweep {
 
     /// A copy is about to replace the device's bytes, which makes earlier writes to the host's moot.
     pub fn overwriting(&self, offsets: Range<usize>) {
-        for_each_mirror(&lock(&self.mirrors), offsets, Mirror::accept_unseen_writes);
+        if !IS_COPYING_MAPPING.get() {
+            for_each_mirror(&lock(&self.mirrors), offsets, Mirror::accept_unseen_writes);
+        }
     }
 }
 
@@ -73,6 +89,11 @@ impl Check {
         self.mappings.launches.fetch_max(1, Ordering::Relaxed);
     }
 
+    /// This thread is about to make a copy, of which it will tell [`Check::copied`].
+    pub fn expect_copy(&self) {
+        IS_COPYING_MAPPING.set(true);
+    }
+
     /// Brings the states of these bytes up to date, before a kernel uses them.
     #[inline(always)]
     pub(crate) fn catch_up(&self, sweep: &Sweep, offset: usize, size: usize) {
@@ -84,23 +105,36 @@ impl Check {
         }
     }
 
-    /// Notes it if the bytes there are stale and the function has left them so, since it has then probably
-    /// read them. `callee` names the function, unless its reads are seen. Returns whether it made a note.
+    /// Notes it if bytes at or after an address are stale and the function has left them so, since it may
+    /// then have read them. Returns whether it made a note.
     pub fn note_stale_argument(
         &self,
         address: usize,
-        callee: &dyn Fn() -> Option<String>,
+        borrower: &Borrower,
         source: &dyn Fn() -> Vec<SourceLine>,
     ) -> bool {
-        let has_noted = std::cell::Cell::new(false);
+        let has_noted = Cell::new(false);
         self.mappings.index.visit(&(address..address + 1), |mirror| {
-            if let Some((subject, writer, callee)) = mirror.stale_argument(address, callee) {
-                let message = format!("`{callee}` is given {}, which was last written on the device", subject.title());
-                let help = format!("if it reads that, copy it back first, as with `#pragma omp target update from({})`", subject.item());
-                let places = [source_place(source(), "it is given here"), source_place(writer, "the device wrote it here")];
-                self.report(subject.finding(Kind::StaleArgument, message, places, help));
-                has_noted.set(true);
-            }
+            let Some((subject, writer, distance)) = mirror.stale_argument(address, borrower) else {
+                return;
+            };
+            let (callee, title, item) = (borrower.name, subject.title(), subject.item());
+            let message = match distance {
+                0..64 => format!("`{callee}` is given {title}, which was last written on the device"),
+                _ => format!(
+                    "`{callee}` is given {title}, of which a part {} further on was last written on the device",
+                    bytes(distance as u64)
+                ),
+            };
+            let help = format!(
+                "if it reads that, copy it back first, as with `#pragma omp target update from({item})`"
+            );
+            let places = [
+                source_place(source(), "it is given here"),
+                source_place(writer, "the device wrote it here"),
+            ];
+            self.report(subject.finding(Kind::StaleArgument, message, places, help));
+            has_noted.set(true);
         });
         has_noted.get()
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Checker, Context, check_of};
 use crate::check::host::Arguments;
-use crate::check::wording;
 use crate::check::{Description, Finding, Kind, Place};
+use crate::check::{lost_writes, wording};
 use crate::execute::{Direction, Launch, Path, Result, TeamState, Warp};
 use crate::fault::{FaultKind, fault};
 use crate::program::{Annotation, AnnotationKind, Operation};
@@ -181,6 +181,15 @@ impl Checker {
                 (AnnotationKind::Scalar, [value, argument, _]) => {
                     let writer = (context.team.number, context.warp.thread(lane));
                     self.note_scalar(argument as usize, ScalarWrite { writer, value, origin });
+                }
+                (AnnotationKind::Lost, [has_changed, ..]) if has_changed != 0 => {
+                    let problem = self.new_problem(Kind::LostWrite, [origin; 2], 0);
+                    if let Some((problem, finding)) =
+                        problem.and_then(|it| Some((it, lost_writes::finding(name)?)))
+                    {
+                        self.add(context.team, problem, finding);
+                    }
+                    break;
                 }
                 (AnnotationKind::Lock, [lock, team, _])
                     if check_of(context.launch).is_for_all_teams(lock) =>

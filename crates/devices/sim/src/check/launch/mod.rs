@@ -2,6 +2,7 @@
 
 mod annotations;
 mod conclusion;
+mod lists;
 mod races;
 mod states;
 mod summary;
@@ -32,7 +33,6 @@ struct Site {
     origin: usize,
     direction: Direction,
     scope: Option<Scope>,
-    size: u64,
     class: Option<Class>,
     /// The global memory that it last touched: its address in the shadow, and its number in `usages`.
     usage: (u64, usize),
@@ -209,16 +209,8 @@ impl Checker {
         let origin = event.context.origin();
         if self.site_numbers[origin] == 0 {
             let (direction, scope) = (event.direction, event.access.ordering.scope);
-            let (size, usage) = (event.access.size().into(), (u64::MAX, 0));
-            self.sites.push(Site {
-                origin,
-                direction,
-                scope,
-                size,
-                class: None,
-                usage,
-                writer: (0, 0),
-            });
+            let usage = (u64::MAX, 0);
+            self.sites.push(Site { origin, direction, scope, class: None, usage, writer: (0, 0) });
             self.site_numbers[origin] = self.sites.len() as u32;
         }
         self.site_numbers[origin] as usize - 1

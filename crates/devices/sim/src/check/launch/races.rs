@@ -1,6 +1,5 @@
 //! Compares each access with the earlier accesses of its words.
 
-use super::teams::ListedRead;
 use super::{Checker, Event};
 use crate::check::Kind;
 use crate::check::shadow::{
@@ -13,24 +12,24 @@ use crate::registers::{
     ALL_LANES, Lanes, PerLane, WARP_SIZE, each_lane, first_lane, lanes_where, per_lane,
 };
 
-const WHOLE_WORD: Record = (1 << BYTE_BITS) - 1;
+pub const WHOLE_WORD: Record = (1 << BYTE_BITS) - 1;
 
 /// One access of a warp, as the shadow sees it.
-struct Visit {
-    layout: Layout,
-    view: Viewpoint,
+pub struct Visit {
+    pub layout: Layout,
+    pub view: Viewpoint,
     /// What to add to an offset to get its address in the shadow.
     base: u64,
     /// The record of lane 0, with no bytes.
     first: Record,
     site: usize,
-    effect: Effect,
+    pub effect: Effect,
     is_private: bool,
 }
 
 impl Visit {
     #[inline(always)]
-    fn record(&self, lane: usize) -> Record {
+    pub fn record(&self, lane: usize) -> Record {
         self.first + lane as u64 * self.view.next_thread
     }
 }
@@ -67,19 +66,21 @@ impl Checker {
                 (_, Some(_)) => Effect::StrongWrite,
             },
         };
-        if let Some(usage) = usage.filter(|&it| !self.usages[it].is_shadowed) {
-            if visit.effect == Effect::Read && ordering.scope.is_none() {
-                return self.list_reads(event, &visit, usage);
-            }
-            self.shadow_reads(layout, usage);
-        }
         let has_values =
             event.direction == Direction::Write && !is_private && event.context.launch.teams() > 1;
         if has_values {
             self.marker.prefetch_values(base + part.offsets[first_lane(part.lanes)]);
         }
+        let mut is_listed = false;
+        if let Some(usage) = usage.filter(|&it| !self.usages[it].is_shadowed) {
+            is_listed = ordering.scope.is_none() && self.list(event, &visit, usage);
+            if !is_listed {
+                self.shadow_lists(layout, usage);
+            }
+        }
         match ordering.scope {
             Some(_) => self.visit_strongly(event, &visit),
+            None if is_listed => {}
             None => self.visit_weakly(event, &visit),
         }
         if has_values {
@@ -113,55 +114,6 @@ impl Checker {
         match is_private {
             true => &mut self.shared,
             false => self.global.as_mut().expect("it is taken only to be summarised"),
-        }
-    }
-
-    #[inline(always)]
-    fn list_reads(&mut self, event: &Event, visit: &Visit, usage: usize) {
-        let (part, reads) = (event.part, &mut self.usages[usage].reads);
-        let read =
-            |lane| ListedRead { record: visit.record(lane), offset: part.offsets[lane] << 1 };
-        match part.pattern {
-            Pattern::Adjacent => reads.push(ListedRead { offset: read(0).offset | 1, ..read(0) }),
-            Pattern::Uniform(_) => reads
-                .extend(each_lane(1 << first_lane(part.lanes) | 1 << part.lanes.ilog2()).map(read)),
-            Pattern::Scattered => {
-                reads.extend(each_lane(first_and_last_readers(part.offsets, part.lanes)).map(read))
-            }
-        }
-        self.limit_reads(event, visit.layout, usage);
-    }
-
-    /// Moves the listed reads of an allocation to the shadow, where nothing can conflict with them yet.
-    #[inline(always)]
-    pub(super) fn shadow_reads(&mut self, layout: Layout, usage: usize) {
-        let usage = &mut self.usages[usage];
-        usage.is_shadowed = true;
-        let Some(shadow) = &mut self.global else { return };
-        for read in usage.reads.drain(..) {
-            let Fields { team, site, .. } = layout.unpack(read.record);
-            let resident = self.residents.iter().find(|it| it.order.number == team);
-            let view = layout.viewpoint(team, resident.map_or(0, |it| it.order.barrier), false);
-            let (start, size) = (usage.base + (read.offset >> 1), self.sites[site].size);
-            if read.lanes() > 1 && size >= WORD_SIZE {
-                let (shift, step) = ((size / WORD_SIZE).ilog2(), view.next_thread.ilog2());
-                for first in (0..(WARP_SIZE as u64) << shift).step_by(WARP_SIZE) {
-                    let records = per_lane(|word| {
-                        (read.record | WHOLE_WORD) + ((first + word as u64) >> shift << step)
-                    });
-                    shadow.try_access_run(start + first * WORD_SIZE, &records, Effect::Read, &view);
-                }
-                continue;
-            }
-            for lane in 0..read.lanes() {
-                let address = start + lane * size;
-                let record =
-                    (read.record + lane * view.next_thread) | bytes_of(address, size, WHOLE_WORD);
-                let (page, first) = shadow.page(address);
-                for word in first..PAGE_WORDS.min(first + size.div_ceil(WORD_SIZE) as usize) {
-                    page.access(word, record, Effect::Read, &view, |_| ());
-                }
-            }
         }
     }
 
@@ -345,7 +297,7 @@ impl Checker {
 
 /// The bytes of a word that an access touches. One of whole words touches those that are `wanted`.
 #[inline(always)]
-fn bytes_of(address: u64, size: u64, wanted: Record) -> Record {
+pub fn bytes_of(address: u64, size: u64, wanted: Record) -> Record {
     if size >= WORD_SIZE { wanted } else { ((1 << size) - 1) << (address % WORD_SIZE) }
 }
 
@@ -377,7 +329,7 @@ fn writes_same_value(event: &Event, lane: usize, old: &Fields) -> bool {
 
 /// Leaves out each lane that reads the same as both its neighbours.
 #[inline(always)]
-fn first_and_last_readers(offsets: &PerLane<u64>, lanes: Lanes) -> Lanes {
+pub fn first_and_last_readers(offsets: &PerLane<u64>, lanes: Lanes) -> Lanes {
     let mut next = *offsets;
     next[..WARP_SIZE - 1].copy_from_slice(&offsets[1..]);
     let differences = per_lane(|lane| u32::from(offsets[lane] != next[lane]));

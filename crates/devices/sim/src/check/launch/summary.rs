@@ -252,15 +252,15 @@ impl Marker {
         }
     }
 
-    /// Marks a read of adjacent elements of `size` bytes.
+    /// Marks adjacent elements of `size` bytes.
     #[inline(always)]
-    pub fn mark_read(&mut self, class: Class, mut address: u64, size: u64, count: u64) {
+    pub fn mark_run(&mut self, class: Class, mut address: u64, size: u64, count: u64) {
         let class = if size < WORD_SIZE { class | flag::BYTES } else { class };
         let (shift, end) = (shift_of(class), address + size * count);
         while address < end {
             let first = (address >> shift) % 64;
             let length = ((end - address) >> shift).min(64 - first);
-            self.set(class, address, u64::MAX >> (64 - length) << first);
+            self.mark(class, address, u64::MAX >> (64 - length) << first);
             address += length << shift;
         }
     }

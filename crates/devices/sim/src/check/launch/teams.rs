@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::Duration;
 
+use super::lists::{Lists, Run};
 use super::summary::{Class, Line, Summary, flag};
 use super::{Checker, Event, check_of};
 use crate::check::order::{GridOrder, Stamp};
@@ -44,7 +45,8 @@ impl Crew {
         Arc::new(Crew {
             summary: Arc::default(),
             arguments: host::launch_arguments(),
-            is_concurrent: check_of(launch).is_concurrent(),
+            is_concurrent: check_of(launch).is_concurrent()
+                || check_of(launch).has_loans_on_device(),
             floors: (0..threads).map(|_| AtomicU64::new(u64::MAX)).collect(),
             takes_no_turns: false.into(),
         })
@@ -91,26 +93,12 @@ pub struct Usage {
     pub start: u64,
     /// The team of the last access, and whether that wrote.
     pub last: (u64, bool),
-    /// Reads need no shadow until something writes, so they are only listed until then.
+    /// Until then, accesses are only [listed](super::lists).
     pub is_shadowed: bool,
-    pub reads: Vec<ListedRead>,
+    pub lists: Lists,
     /// Some reads have gone to the summary early.
-    has_spilled: bool,
+    pub has_spilled: bool,
     is_in_use: bool,
-}
-
-#[derive(Clone, Copy)]
-pub struct ListedRead {
-    /// That of the first lane, with no bytes.
-    pub record: Record,
-    /// Shifted left by 1, with the low bit set for a whole warp of adjacent elements.
-    pub offset: u64,
-}
-
-impl ListedRead {
-    pub fn lanes(self) -> u64 {
-        if self.offset & 1 != 0 { 32 } else { 1 }
-    }
 }
 
 impl Checker {
@@ -129,7 +117,7 @@ impl Checker {
                     start: region.start,
                     last: (0, false),
                     is_shadowed: false,
-                    reads: Vec::new(),
+                    lists: Lists::default(),
                     has_spilled: false,
                     is_in_use: false,
                 });
@@ -150,18 +138,22 @@ impl Checker {
     /// Keeps a list of reads short.
     #[inline(always)]
     pub(super) fn limit_reads(&mut self, event: &Event, layout: Layout, usage: usize) {
-        if self.usages[usage].reads.len() >= MOST_LISTED_READS {
+        if self.usages[usage].lists.reads.len() >= MOST_LISTED_READS {
             self.empty_reads(event, layout, usage);
         }
     }
 
     #[cold]
     fn empty_reads(&mut self, event: &Event, layout: Layout, usage: usize) {
-        if event.part.region.size <= MOST_SHADOWED_BYTES {
-            self.shadow_reads(layout, usage);
+        if event.part.region.size <= MOST_SHADOWED_BYTES
+            || !self.usages[usage].lists.writes.is_empty()
+        {
+            self.shadow_lists(layout, usage);
         } else {
             self.usages[usage].has_spilled = true;
-            self.summarise_reads(event.context.launch, layout, usage, flag::RELEASED);
+            let reads = std::mem::take(&mut self.usages[usage].lists.reads);
+            self.usages[usage].lists.reads =
+                self.summarise_runs(event.context.launch, layout, (usage, reads), flag::RELEASED);
         }
     }
 
@@ -258,16 +250,21 @@ impl Checker {
         self.ties.get(&fields.team).map_or(0, |it| it.flags(layout, fields.stamp))
     }
 
-    fn summarise_reads(&mut self, launch: &Launch, layout: Layout, usage: usize, extra: u32) {
-        let (base, mut reads) =
-            (self.usages[usage].base, std::mem::take(&mut self.usages[usage].reads));
-        for read in reads.drain(..) {
-            let site = layout.unpack(read.record).site;
-            let class = self.class(launch, site) | self.flags(layout, read.record) | extra;
-            let size = self.sites[site].size;
-            self.marker.mark_read(class, base + (read.offset >> 1), size, read.lanes());
+    /// Empties a list of some usage into the summary, and returns its storage.
+    fn summarise_runs(
+        &mut self,
+        launch: &Launch,
+        layout: Layout,
+        (usage, mut runs): (usize, Vec<Run>),
+        extra: u32,
+    ) -> Vec<Run> {
+        let base = self.usages[usage].base;
+        for run in runs.drain(..) {
+            let site = layout.unpack(run.record).site;
+            let class = self.class(launch, site) | self.flags(layout, run.record) | extra;
+            self.marker.mark_run(class, base + run.offset(), run.size(), run.lanes());
         }
-        self.usages[usage].reads = reads;
+        runs
     }
 
     /// Moves all that this thread's teams have done in global memory to the summary.
@@ -275,8 +272,13 @@ impl Checker {
         let Some(layout) = self.layout else { return };
         let mut spilled = Vec::new();
         while let Some(number) = self.used.pop() {
-            self.summarise_reads(launch, layout, number, 0);
             let usage = &mut self.usages[number];
+            let [reads, writes] =
+                [&mut usage.lists.reads, &mut usage.lists.writes].map(std::mem::take);
+            let reads = self.summarise_runs(launch, layout, (number, reads), 0);
+            let writes = self.summarise_runs(launch, layout, (number, writes), flag::SOLE);
+            let usage = &mut self.usages[number];
+            (usage.lists.reads, usage.lists.writes) = (reads, writes);
             spilled.extend(usage.has_spilled.then_some(usage.base));
             (usage.is_shadowed, usage.has_spilled, usage.is_in_use) = (false, false, false);
         }

@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::operations::{Actor, Occasion, Operation, Source, Touch, is_on_host, mapped_address};
+use super::operations::{
+    Actor, Occasion, Operation, Source, Touch, host_address, is_on_host, mapped_address,
+};
 use super::{Id, Past, Step};
 use crate::SourceLine;
 use crate::check::cells::Cells;
@@ -25,14 +27,41 @@ pub(super) struct Mapped {
 }
 
 fn source(stack: &[SourceLine], direction: Direction) -> Arc<Source> {
-    Arc::new(Source { stack: stack.to_vec(), direction, is_atomic: false })
+    Arc::new(Source { stack: stack.to_vec(), direction, is_atomic: false, is_counterpart: false })
 }
 
 fn mapped_range(device: usize, host: &Range<usize>) -> Range<u64> {
     mapped_address(device, host.start)..mapped_address(device, host.end)
 }
 
+/// A kernel's plain writes to mapped data, at the host's addresses.
+fn counterparts(touches: &[Touch]) -> Vec<Touch> {
+    let mut sources = HashMap::new();
+    let counterpart = |Touch { cells, source, to_device }: &Touch| {
+        let start = cells.range.start;
+        let host = host_address(start).filter(|&it| it != start)?;
+        (source.direction == Direction::Write && !source.is_atomic).then_some(())?;
+        let source = sources.entry(Arc::as_ptr(source)).or_insert_with(|| {
+            Arc::new(Source { stack: source.stack.clone(), is_counterpart: true, ..**source })
+        });
+        Some(Touch {
+            cells: cells.moved(&cells.range, host.wrapping_sub(start))?,
+            source: source.clone(),
+            to_device: to_device.wrapping_add(start - host),
+        })
+    };
+    touches.iter().filter_map(counterpart).collect()
+}
+
 impl Check {
+    /// `omp_target_free` is about to end the allocation at this address, and waits for nothing.
+    pub fn freeing(&self, address: u64) {
+        let Some(size) = self.addresses.holding(address, 0).map(|it| it.size) else { return };
+        let stack = || vec![SourceLine::of_routine("`omp_target_free`"), crate::check::callers()];
+        let mut all = std::iter::once(address..address + size);
+        self.transferred(Language::OpenMp, [&mut std::iter::empty(), &mut all], &stack);
+    }
+
     /// Runs what a stream is given, at once. `stream` is what it follows, and then includes this work.
     pub fn queued<T>(&self, stream: &mut Past, work: impl FnOnce() -> T) -> T {
         let outer = self.step(|step| {
@@ -196,12 +225,20 @@ impl Check {
                         stack,
                         direction: line.direction,
                         is_atomic: line.scope.is_some(),
+                        is_counterpart: false,
                     })
                 });
                 let distance = on_device(cells.range.start).wrapping_sub(cells.range.start);
                 if let Some(cells) = cells.moved(&cells.range, distance) {
+                    if line.direction != Direction::Read && !is_on_host(cells.range.start) {
+                        self.check_write_against_loans(&cells, &source.stack);
+                    }
                     step.locate(&cells, source, &mut touches);
                 }
+            }
+            // A kernel that waits for the host hands over its results as it runs.
+            if !has_waited {
+                touches.extend(counterparts(&touches));
             }
             step.operate(
                 Actor::Kernel { can_order, has_waited },

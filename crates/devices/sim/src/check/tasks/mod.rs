@@ -8,11 +8,13 @@
 //! |---|---|
 //! | `past`, `graph` | Sets of events, and how tasks pass them on |
 //! | `threads` | What the host reports of its threads, tasks, locks and accesses |
+//! | `foreign` | The waits of code that reports nothing |
 //! | `stretch` | A thread's accesses between two synchronisations |
 //! | `device` | What the runtimes report of mappings, copies, kernels and streams |
 //! | `operations`, `wording` | Which of them conflict, and the findings |
 
 mod device;
+mod foreign;
 pub(super) mod graph;
 mod operations;
 mod past;
@@ -25,6 +27,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex};
 
+pub use foreign::Code;
 pub use graph::Dependence;
 use graph::{Gate, Task};
 pub use operations::Occasion;
@@ -64,8 +67,11 @@ struct State {
     /// One of those has used a device, and nothing is known of how it was told to. So from then on each
     /// operation is taken to follow all that any thread does.
     trusts_threads: bool,
-    /// What the threads that have ended follow.
+    /// Foreign code has made a task, so no more races are looked for.
+    trusts_everything: bool,
+    /// What the threads and the tasks that have ended follow.
     departed: Past,
+    ended_tasks: Past,
     history: History,
     meetings: threads::Meetings,
     /// By their first addresses on the device.
@@ -164,7 +170,7 @@ impl Check {
         let state = &mut *lock(&self.tasks.state);
         let mut step = Step { check: self, state, thread };
         step.end_stretch();
-        let result = work(&mut step);
+        let result = step.allowing_for_foreign_code(work);
         let is_alone = state.members.len() <= 1;
         if is_alone {
             state.close();
@@ -238,7 +244,10 @@ impl Step<'_> {
 
     /// Makes up for the order that cannot be seen, before the thread uses a device or starts a task.
     fn allow_for_strangers(&mut self) {
-        self.state.trusts_threads |= self.is_stranger();
+        if self.is_stranger() {
+            self.state.trusts_threads = true;
+            self.follow_ended_tasks();
+        }
         if self.state.trusts_threads {
             let all = self.state.past_of_threads();
             self.past().join(&all);
@@ -257,6 +266,9 @@ impl Step<'_> {
 
     /// Reports what an operation races with, and keeps it.
     fn perform(&mut self, operation: Operation) {
+        if self.state.trusts_everything {
+            return;
+        }
         self.allow_for_strangers();
         let (check, mut past) = (self.check, std::mem::take(self.past()));
         self.state.history.compare(&operation, &past, |conflicts| {

@@ -28,7 +28,7 @@ pub fn is_on_host(address: u64) -> bool {
 }
 
 /// The host's address of host memory or of mapped memory.
-fn host_address(address: u64) -> Option<u64> {
+pub fn host_address(address: u64) -> Option<u64> {
     (address >> 62 == 0).then_some(address & ((1 << HOST_BITS) - 1))
 }
 
@@ -37,6 +37,8 @@ pub struct Source {
     pub stack: Vec<SourceLine>,
     pub direction: Direction,
     pub is_atomic: bool,
+    /// It stands for a kernel's write to mapped data, at the host's address of that.
+    pub is_counterpart: bool,
 }
 
 pub struct Touch {
@@ -135,6 +137,17 @@ impl Operation {
             }
             _ => false,
         }
+    }
+
+    /// Whether it is the host's, and reads a value that it has not made itself. A kernel that writes
+    /// the same variable on a device races with that, since the value is stale if the kernel comes first.
+    fn reads_unwritten(&self, touch: &Touch, address: u64) -> bool {
+        let writes = |it: &Touch| {
+            it.source.direction != Direction::Read && it.cells.next(address) == Some(address)
+        };
+        self.actor == Actor::Host
+            && touch.source.direction == Direction::Read
+            && !self.touches.iter().any(writes)
     }
 
     fn for_each_common<'a>(&'a self, other: &'a Self, visit: impl FnMut(&'a Touch, &'a Touch)) {
@@ -314,6 +327,8 @@ impl History {
                     && !sources.iter().all(|it| it.is_atomic)
                     && !found.contains_key(&key)
                     && let Some(address) = first.cells.next_common(&second.cells, 0)
+                    && (!first.source.is_counterpart || later.reads_unwritten(second, address))
+                    && (!second.source.is_counterpart || earlier.reads_unwritten(first, address))
                     && !self.is_excused(earlier, later, address)
                     && !self.is_renewed(address, earlier.began.min(later.began))
                 {

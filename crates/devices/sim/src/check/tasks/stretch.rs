@@ -59,7 +59,12 @@ impl Stretch {
         if known != key {
             self.sources.entry(key).or_insert_with(|| {
                 let direction = if key & 1 != 0 { Direction::Write } else { Direction::Read };
-                Arc::new(Source { stack: source(), direction, is_atomic: false })
+                Arc::new(Source {
+                    stack: source(),
+                    direction,
+                    is_atomic: false,
+                    is_counterpart: false,
+                })
             });
         }
         self.keep(known, run);

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::graph::{Dependence, Gate, Task};
-use super::{Id, MAIN, Member, Past, Step, with_thread};
+use super::{Code, Id, MAIN, Member, Past, Step, with_thread};
 use crate::check::Check;
 use crate::{SourceLine, lock};
 
@@ -25,6 +25,13 @@ pub enum Event<'a> {
     /// After a lock is taken or a flag is read, and before one is given back or written.
     Acquire(u64),
     Release(u64),
+    /// The same for every address.
+    AcquireAll,
+    ReleaseAll,
+    /// A library is to release something as this thread ends.
+    Postpone,
+    /// Code that reports nothing is making a task.
+    UnseenTask,
     /// In the thread that makes a team, before and after the region.
     Fork {
         key: u64,
@@ -99,7 +106,10 @@ pub(super) struct Pace {
 
 impl Check {
     pub fn host_event(&self, event: Event) {
-        let is_locking = matches!(event, Event::Acquire(_) | Event::Release(_));
+        let is_locking = matches!(
+            event,
+            Event::Acquire(_) | Event::Release(_) | Event::AcquireAll | Event::ReleaseAll
+        );
         if is_locking && !self.has_company() {
             return;
         }
@@ -108,9 +118,9 @@ impl Check {
             pace.in_a_row = if is_locking { pace.in_a_row.saturating_add(1) } else { 0 };
             let is_hurried = pace.in_a_row > MOST_IN_A_ROW;
             match event {
-                Event::Acquire(_)
+                Event::Acquire(_) | Event::AcquireAll
                     if is_hurried && pace.acquired == Some(self.tasks.releases.load(Relaxed)) => {}
-                Event::Release(_) if is_hurried && pace.is_released => {}
+                Event::Release(_) | Event::ReleaseAll if is_hurried && pace.is_released => {}
                 _ => self.step_in(thread, |step| step.handle(event, is_hurried)),
             }
         });
@@ -126,7 +136,8 @@ impl Check {
     ) {
         with_thread(|thread| {
             // Its releases no longer end a stretch, so this one could not be put in order.
-            if thread.pace.in_a_row > MOST_IN_A_ROW || site == 0 {
+            if thread.pace.in_a_row > MOST_IN_A_ROW || site == 0 || Code::running() != Code::Checked
+            {
                 return;
             }
             let key = (site as u64) << 1 | u64::from(is_write);
@@ -183,11 +194,17 @@ impl Step<'_> {
         self.thread.pace.is_released = false;
         self.thread.pace.acquired.take_if(|_| !is_hurried);
         match event {
-            Event::Acquire(_) if is_hurried => {
+            Event::Acquire(_) | Event::AcquireAll if is_hurried => {
                 self.thread.pace.acquired = Some(self.check.tasks.releases.load(Relaxed));
-                let all = self.state.meetings.released.clone();
-                self.past().join(&all);
+                self.acquire_all();
             }
+            Event::AcquireAll => self.acquire_all(),
+            Event::ReleaseAll => {
+                self.release(None);
+                self.thread.pace.is_released = is_hurried;
+            }
+            Event::Postpone => self.state.trusts_threads = true,
+            Event::UnseenTask => self.give_up(),
             Event::Acquire(address) => {
                 let meetings = &self.state.meetings;
                 let mut found = meetings.locks.get(&address).cloned().unwrap_or_default();
@@ -259,6 +276,7 @@ impl Step<'_> {
                     return;
                 };
                 let past = task.end(!is_detached);
+                self.state.ended_tasks.join(&past);
                 if parent.is_some() {
                     self.past().join(&past);
                 }
@@ -293,7 +311,12 @@ impl Step<'_> {
         self.past().join(&fulfilled);
     }
 
-    fn release(&mut self, address: Option<u64>) {
+    pub(super) fn acquire_all(&mut self) {
+        let all = self.state.meetings.released.clone();
+        self.past().join(&all);
+    }
+
+    pub(super) fn release(&mut self, address: Option<u64>) {
         let (past, meetings) = (self.past().clone(), &mut self.state.meetings);
         let has_room =
             |it: &u64| meetings.locks.len() < MOST_LOCKS || meetings.locks.contains_key(it);
