@@ -36,6 +36,7 @@ pub unsafe extern "C" fn register_binary(images: *const u8, size: usize) {
         PROGRAM.register(Binary { address: images.as_ptr().addr(), images }, Vec::new());
     }
     mpi::divert_calls();
+    crate::thread_exit::divert();
     let has_device_code = size > 1;
     if has_device_code && let Ok(settings) = Settings::from_environment() {
         driver_exit::load_driver(&settings);
@@ -217,6 +218,7 @@ pub unsafe extern "C" fn self_contained(directive: *mut Directive) {
 }
 
 pub unsafe extern "C" fn defer(directive: *mut Directive, list: *mut List) {
+    crate::thread_exit::expect_helpers();
     // SAFETY: the request is open, and compiled code keeps the list for its task.
     let (directive, dependences) = unsafe { (&mut *directive, tasks::dependences(list)) };
     // Outside a parallel region a plain task runs at once. A helper would only compete for the same cores.

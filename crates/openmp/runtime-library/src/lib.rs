@@ -28,6 +28,7 @@ mod root_threads;
 mod sanitizer;
 mod task_settings;
 mod tasks;
+mod thread_exit;
 mod unseen_frees;
 
 // Only the stand-in for CUDA's runtime keeps these entry points; see `support/embedded`.

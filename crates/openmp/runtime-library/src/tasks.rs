@@ -107,6 +107,7 @@ fn submit_work<F: FnOnce() + Send + 'static>(work: F, mut all: Vec<Dependence>) 
         0
     }
 
+    crate::thread_exit::expect_helpers();
     let (thread, size) = (libomp::this_thread(), size_of::<Box<F>>());
     // SAFETY: the task is made here, with room for the box.
     unsafe {
