@@ -182,6 +182,21 @@ static void unwritten_locations() {
   }
 }
 
+static int cell;
+template <int, int> static int ignored() { return 0; }
+static bool on_device(int, int *kept, int *moved) { return kept == &cell && (kept != moved) == wants_device(); }
+#pragma omp declare variant(on_device) match(construct = {dispatch}) adjust_args(need_device_ptr : moved)
+static bool dispatched(int, int *kept, int *moved) { return false; }
+
+static void commas_in_arguments() {
+  int *same = &cell;
+  bool is_right;
+#pragma omp target data map(alloc : cell)
+#pragma omp dispatch
+  is_right = dispatched(ignored<1, 2>(), same, &cell);
+  CHECK(is_right);
+}
+
 struct Five {
   operator int() const { return 5; }
 };
@@ -221,6 +236,7 @@ static void unusual_heads() {
 int main() {
   unwritten_locations();
   unusual_heads();
+  commas_in_arguments();
   declared_types();
   CHECK_EQUAL(constants<short>(), 18);
   locations();

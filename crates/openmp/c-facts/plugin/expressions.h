@@ -128,6 +128,11 @@ private:
       return {unary->isPostfix() ? "Postfix" : "Prefix", symbol, {unary->getSubExpr()}};
     }
     if (const auto *call = dyn_cast<CXXOperatorCallExpr>(expression)) return overloaded(call);
+    if (const auto *call = dyn_cast<CallExpr>(expression)) {
+      const auto given = llvm::make_filter_range(
+          call->arguments(), [](const Expr *each) { return !isa<CXXDefaultArgExpr>(each); });
+      return {"Call", "", {given.begin(), given.end()}};
+    }
     if (const auto *choice = dyn_cast<ConditionalOperator>(expression)) {
       return {
           "Conditional", "", {choice->getCond(), choice->getTrueExpr(), choice->getFalseExpr()}};

@@ -526,7 +526,8 @@ private:
                (isa<SourceLocExpr>(expression) && namesItsFunction(expression))) {
       const SourceRange range = expression->getSourceRange();
       note("function_names",
-           Array{text.range(range), string(text.spelling(range, context.getLangOpts()))});
+           Array{text.range(range), string(text.spelling(range, context.getLangOpts())),
+                 isa<PredefinedExpr>(expression)});
     } else if (isa<InitListExpr>(expression) && hidesFunctionName(expression)) {
       aggregate(cast<InitListExpr>(expression));
     } else if (const auto *made = dyn_cast<CXXNewExpr>(expression); made && !made->isArray()) {

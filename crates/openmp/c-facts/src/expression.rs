@@ -23,7 +23,9 @@ pub enum ExpressionKind {
     Cast,
     /// A member that lies inside its one operand.
     Member,
-    /// A call, a subscript or anything else. Its operands are not given.
+    /// Its operands are the arguments that it gives.
+    Call,
+    /// A subscript or anything else. Its operands are not given.
     Other,
 }
 

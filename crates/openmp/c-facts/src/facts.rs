@@ -145,8 +145,8 @@ pub struct Facts {
     pub callees: Vec<Callee>,
     /// Of all calls if functions are wanted, and else of those with one that names its function.
     pub defaults: Vec<Defaults>,
-    /// The expressions such as `__func__`.
-    pub function_names: Vec<(Tokens, String)>,
+    /// The expressions such as `__func__`, each with its spelling and whether it is an array.
+    pub function_names: Vec<(Tokens, String, bool)>,
     /// Where such an expression is evaluated with no place in the text at which it could be written.
     pub hidden_function_names: Vec<usize>,
     expressions: Vec<Expression>,

@@ -181,10 +181,12 @@ impl Generator<'_> {
     /// for which a local stands. It would not have copied those, so it captures the local by reference.
     fn more_captures(&self, bracket: usize) -> Option<String> {
         let start = Some(self.source.partner(bracket)).filter(|&start| start < bracket)?;
-        let lambda =
-            self.facts.lambdas.iter().map(|it| &it.tokens).find(|lambda| lambda.start == start)?;
-        let given = self.source.split(self.source.inside(lambda.start), ",");
-        let uses = self.facts.references_in(&(bracket..lambda.end)).iter();
+        let lambda = self
+            .facts
+            .lambdas
+            .iter()
+            .find(|it| it.tokens.start == start && !it.refers_by_default)?;
+        let uses = self.facts.references_in(&(bracket..lambda.tokens.end)).iter();
         let uses =
             uses.filter(|used| self.facts.variable(used.variable).storage != Storage::Automatic);
         let is_evaluated = |used: &&Reference| used.usage != Usage::Unevaluated;
@@ -195,10 +197,8 @@ impl Generator<'_> {
             .filter_map(local)
             .map(|it| format!("&{}", it.replacement))
             .collect();
-        let has_all = given.first().is_some_and(|first| self.source.words(first.clone()) == ["&"]);
-        let comma = if bracket > lambda.start + 1 { "," } else { "" };
-        (!captures.is_empty() && !has_all)
-            .then(|| format!("{comma} {} ]", Vec::from_iter(captures).join(", ")))
+        let comma = if bracket > start + 1 { "," } else { "" };
+        (!captures.is_empty()).then(|| format!("{comma} {} ]", Vec::from_iter(captures).join(", ")))
     }
 
     fn copy_call(&mut self, call: &Call, offset: usize) {

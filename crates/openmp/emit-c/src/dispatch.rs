@@ -73,8 +73,7 @@ impl<'a> Generator<'a> {
         call: &Call,
         variant: &Variant,
     ) -> Vec<Piece> {
-        let written = self.source.split(call.arguments.clone(), ",");
-        let written = written.into_iter().filter(|argument| !argument.is_empty()).enumerate();
+        let written = dispatch.plan.arguments.iter().cloned().enumerate();
         let adjusted = |(position, argument): (usize, Tokens)| {
             let operation = variant.adjustments.iter().find(|(at, _)| *at == position);
             let code = operation.and_then(|&(_, how)| self.adjusted(dispatch, &argument, how));

@@ -51,8 +51,10 @@ impl Generator<'_> {
         self.kept_names.defaults.retain(|&token, _| !is_own(token));
         self.kept_names.in_clauses.retain(|it| !is_own(it.0));
         self.kept_names.lost.extend(facts.hidden_function_names.iter().filter(|&&it| is_own(it)));
-        for (tokens, spelling) in facts.function_names.iter().filter(|it| is_own(it.0.start)) {
-            let kept = self.keep_at(tokens.start, !spelling.ends_with(')'), &spaced(spelling));
+        for (tokens, spelling, is_array) in
+            facts.function_names.iter().filter(|it| is_own(it.0.start))
+        {
+            let kept = self.keep_at(tokens.start, *is_array, &spaced(spelling));
             self.surround(
                 tokens.start,
                 tokens.end - 1,

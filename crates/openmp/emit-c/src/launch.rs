@@ -108,11 +108,7 @@ impl<'a> Generator<'a> {
                 these => format!("({} ? *(void **){own} : {own})", is_of(code, these)),
             };
             let first = self.code_for(&item.first());
-            let begin = if item.text == subject.spelling {
-                object.clone()
-            } else {
-                self.raw_address(&first)
-            };
+            let begin = if item.is_part() { self.raw_address(&first) } else { object.clone() };
             let address = self.define(
                 "void *",
                 "address",

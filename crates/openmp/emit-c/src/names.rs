@@ -35,7 +35,7 @@ pub fn without_this(spelling: &str) -> &str {
 
 impl Generator<'_> {
     pub(crate) fn named(&self, Subject { spelling, id, variable }: &Subject) -> Named {
-        let outside = self.full_name(variable, spelling);
+        let outside = self.unit.full_name(self.site, variable, spelling);
         let code = self.code_of(*id, outside.as_ref().unwrap_or(spelling));
         let is_bit_field = variable.is_bit_field && !id.is_some_and(|id| self.is_shadowed(id));
         Named {
@@ -81,12 +81,6 @@ impl Generator<'_> {
     /// Whether a local of an enclosing construct stands for the variable.
     pub(crate) fn is_shadowed(&self, id: VariableId) -> bool {
         self.renames.iter().any(|rename| rename.variable == Some(id))
-    }
-
-    /// The name of a global that serves at the directive, if its spelling may not.
-    fn full_name(&self, variable: &Variable, spelling: &str) -> Option<String> {
-        let name = variable.qualified_name.as_ref().filter(|_| !spelling.ends_with('>'))?;
-        self.unit.declares_word_of(&self.site.body, spelling).then(|| format!("::{name}"))
     }
 
     /// Makes every spelling of a variable in this construct mean one local, and returns the name

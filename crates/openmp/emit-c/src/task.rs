@@ -26,7 +26,7 @@ pub struct Scheduling {
 struct TaskData {
     /// What is copied into the task's storage.
     copied: Vec<Named>,
-    /// The variables that only some instances copy, each with the holder that is copied for it.
+    /// The packs, and the variables that only some instances copy, each with the holder that is copied for it.
     held: Vec<(Named, String)>,
     /// The private variables that the task is still to declare.
     privates: Privates,
@@ -66,7 +66,7 @@ impl Generator<'_> {
             DependenceType::Depobj => {
                 call!(Marker::DependOnObject, list, format!("(void *){first}"))
             }
-            _ if item.text == "omp_all_memory" => {
+            _ if item.is_all_memory() => {
                 call!(Marker::Depend, list, Dependence::AllMemory as u32, 0, 0)
             }
             // libomp compares only the addresses, so the length of an array need not be known.
@@ -148,7 +148,9 @@ impl Generator<'_> {
         for (subject, only) in &task.carried {
             let named = self.reachable(subject);
             if named.variable.is_pack {
-                copied.push(self.hold_pack(&named));
+                let holder = self.hold_pack(&named.code);
+                copied.push(Named::generated(&holder));
+                held.push((named, holder));
             } else if *only == Categories::ALL {
                 copied.push(named);
             } else {
@@ -175,7 +177,13 @@ impl Generator<'_> {
         data: &mut TaskData,
         inside: impl FnOnce(&mut Self, &Privates),
     ) {
-        data.held.iter().for_each(|(named, holder)| drop(self.declare_held(named, holder)));
+        for (named, holder) in &data.held {
+            if named.variable.is_pack {
+                self.open(&format!("{holder}([&](auto &...{}) {{", named.code), "});");
+            } else {
+                self.declare_held(named, holder);
+            }
+        }
         self.privatise(&task.placed);
         self.note_carried(task, true);
         self.declare_copies(&mut data.privates);

@@ -11,8 +11,6 @@ use crate::types::{alignment_of, declaration_like};
 
 /// The alignment of a task's storage, and the least of each copy in it.
 const SLOT_ALIGNMENT: u32 = 16;
-/// Starts the name of a closure that holds a parameter pack. A number, `_` and the pack's name follow.
-const PACK_PREFIX: &str = "__omp_pack";
 
 /// Code for the address of the copy at an offset. One that needs more alignment has room to move.
 fn slot(storage: &str, offset: &str, named: &Named) -> String {
@@ -24,13 +22,13 @@ fn slot(storage: &str, offset: &str, named: &Named) -> String {
 
 impl Generator<'_> {
     /// Copies a parameter pack to one variable, which a task can copy in its turn.
-    pub(crate) fn hold_pack(&mut self, pack: &Named) -> Named {
-        let (holder, name) = (format!("{PACK_PREFIX}{}_{}", self.number(), pack.code), &pack.code);
+    pub(crate) fn hold_pack(&mut self, name: &str) -> String {
+        let holder = self.fresh("pack");
         code!(
             self,
             "auto {holder} = [{name}...](auto &&__omp_use) mutable {{ __omp_use({name}...); }};"
         );
-        Named::generated(&holder)
+        holder
     }
 
     /// Creates a task in the current frame. It gets its own copy of each of `copied`, made now.
@@ -96,13 +94,6 @@ impl Generator<'_> {
                 code!(self, "{} = *(__typeof__({code}) *){slot};", declaration_like(named, &local));
             } else {
                 self.declare_at(&local, code, &named.variable, slot);
-            }
-        }
-        for Named { code, .. } in copied {
-            if let Some((_, pack)) =
-                code.strip_prefix(PACK_PREFIX).and_then(|it| it.split_once('_'))
-            {
-                self.open(&format!("{code}([&](auto &...{pack}) {{"), "});");
             }
         }
     }

@@ -225,7 +225,7 @@ impl<'a> Planner<'a, '_> {
                     operator.ends_with('=') && !matches!(operator, "==" | "!=" | "<=" | ">=");
                 !assigns && !matches!(operator, ".*" | "->*")
             }
-            (ExpressionKind::Postfix | ExpressionKind::Other, _) => false,
+            (ExpressionKind::Postfix | ExpressionKind::Call | ExpressionKind::Other, _) => false,
         };
         is_plain && operands.all(|operand| self.is_arithmetic(operand, is_known, may_fail))
     }

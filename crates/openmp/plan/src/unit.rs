@@ -175,6 +175,12 @@ impl<'a> Unit<'a> {
         self.source.is_cxx() && variable.storage == Storage::Automatic && is_readable
     }
 
+    /// The name of a global that serves at a directive, if its spelling in the statement may not.
+    pub fn full_name(self, site: &Site, variable: &Variable, spelling: &str) -> Option<String> {
+        let name = variable.qualified_name.as_ref().filter(|_| !spelling.ends_with('>'))?;
+        self.declares_word_of(&site.body, spelling).then(|| format!("::{name}"))
+    }
+
     /// Whether the local that stands for a variable in a construct can have its plain name, since that means
     /// nothing else there.
     pub fn leaves_name_to_local(self, site: &Site, subject: &Subject) -> bool {

@@ -137,6 +137,10 @@ impl ListItem {
         &self.path[self.root_steps()..]
     }
 
+    pub fn is_all_memory(&self) -> bool {
+        self.text == "omp_all_memory"
+    }
+
     pub fn is_part(&self) -> bool {
         !self.steps().is_empty()
     }

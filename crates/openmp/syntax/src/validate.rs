@@ -273,13 +273,11 @@ fn clause_error(directive: &Directive, clause: &Clause) -> Option<String> {
         }
         ClauseKind::Depend { dependence, items, .. }
             if !matches!(dependence, DependenceType::Out | DependenceType::Inout)
-                && items.iter().any(|item| item.text == "omp_all_memory") =>
+                && items.iter().any(ListItem::is_all_memory) =>
         {
             "`omp_all_memory` needs an `out` or `inout` dependence"
         }
-        ClauseKind::Affinity { items, .. }
-            if items.iter().any(|item| item.text == "omp_all_memory") =>
-        {
+        ClauseKind::Affinity { items, .. } if items.iter().any(ListItem::is_all_memory) => {
             "only `depend` takes `omp_all_memory`"
         }
         ClauseKind::Destroy { object: None } if has(&[Interop]) => "`destroy` needs an object",

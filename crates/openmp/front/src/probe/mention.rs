@@ -100,7 +100,7 @@ impl Mentions {
             let type_name = type_name.as_ref().map_or("int", |name| &name.text);
             let _ = write!(self.code, "{type_name} {name};");
         }
-        for item in items.iter().filter(|item| item.text != "omp_all_memory") {
+        for item in items.iter().filter(|item| !item.is_all_memory()) {
             self.text(&item.first());
             // Reading a constant needs no capture by a lambda, but discarding it does.
             item.bounds().for_each(|each| self.text(&format!("+({each})")));

@@ -33,17 +33,17 @@ pub fn run(
 
 fn question(source: &Source, sites: &Sites, opening: &Opening) -> Question {
     use DirectiveKind::{
-        Atomic, BeginDeclareTarget, BeginDeclareVariant, DeclareVariant, Threadprivate,
+        Atomic, BeginDeclareTarget, BeginDeclareVariant, DeclareVariant, Dispatch, Threadprivate,
     };
     let directives = || sites.all.iter().map(|site| &site.directive);
     let has = |kinds: &[DirectiveKind]| directives().any(|each| kinds.contains(&each.kind()));
-    let may_be_atomic = |site: &&Site| {
+    let has_formulas = |site: &&Site| {
         site.directive
             .clauses
             .iter()
             .filter_map(variant_of)
             .chain([&site.directive])
-            .any(|it| it.kind() == Atomic)
+            .any(|it| matches!(it.kind(), Atomic | Dispatch))
     };
     // Every use of an anonymous union must be known, if it is to get a name.
     let users = (0..source.tokens.len())
@@ -56,7 +56,7 @@ fn question(source: &Source, sites: &Sites, opening: &Opening) -> Question {
     };
     Question {
         regions: outermost(sites.all.iter().map(region)),
-        formulas: outermost(sites.all.iter().filter(may_be_atomic).map(|site| site.body.clone())),
+        formulas: outermost(sites.all.iter().filter(has_formulas).map(|site| site.body.clone())),
         wants_globals: has(&[BeginDeclareTarget, Threadprivate]) || has_static_union,
         wants_functions: has(&[DeclareVariant, BeginDeclareVariant])
             || directives().any(|it| it.clause(ClauseName::Indirect).is_some()),

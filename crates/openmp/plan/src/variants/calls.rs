@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use warpline_c_facts::{Defaults, Function, FunctionDeclaration};
+use warpline_c_facts::{Defaults, Expression, ExpressionKind, Function, FunctionDeclaration};
 use warpline_omp_syntax::lexer::words_of;
 use warpline_omp_syntax::text::{Site, Tokens};
 use warpline_omp_syntax::{ClauseName, DirectiveKind, Expr, Leaf, TraitSet};
@@ -103,6 +103,8 @@ pub struct Dispatch {
     pub given: Vec<Expr>,
     /// How many more a variant may need.
     pub made: usize,
+    /// Those that the call gives.
+    pub arguments: Vec<Tokens>,
     /// The arguments that `need_device_ptr` leaves alone, and those that `need_device_addr` does.
     pub device_pointers: Vec<Tokens>,
     pub device_addresses: Vec<Tokens>,
@@ -299,6 +301,7 @@ impl Planner<'_, '_> {
                 "no variant of this function has that many objects in `append_args`"
             ));
         }
+        let arguments = self.given_arguments(body.end - 2);
         let on_device = |names: &[ClauseName]| {
             let items = || {
                 leaf.clauses
@@ -306,7 +309,7 @@ impl Planner<'_, '_> {
                     .filter(|it| names.contains(&it.name()))
                     .flat_map(|it| it.kind.items())
             };
-            let mut arguments = source.split(source.inside(source.partner(body.end - 2)), ",");
+            let mut arguments = arguments.clone();
             arguments.retain(|argument| {
                 let words = source.words(argument.clone());
                 matches!(words[..], ["0" | "nullptr" | "__null"])
@@ -320,6 +323,25 @@ impl Planner<'_, '_> {
             given,
             device_pointers: on_device(&[ClauseName::IsDevicePtr, ClauseName::HasDeviceAddr]),
             device_addresses: on_device(&[ClauseName::HasDeviceAddr]),
+            arguments,
         }))
+    }
+
+    /// Those of the call that ends the current statement with this bracket.
+    fn given_arguments(&self, close: usize) -> Vec<Tokens> {
+        let last = |it: &&Expression| it.operands.last().map(|&id| self.facts.expression(id));
+        let mut ending = std::iter::successors(self.facts.formula_at(self.site.body.start), last);
+        let call = ending.find(|it| it.kind == ExpressionKind::Call);
+        let mut parts = self.source.split(self.source.inside(self.source.partner(close)), ",");
+        // A comma may also stand between a template's arguments.
+        parts.dedup_by(|next, part| {
+            let mut operands = call.iter().flat_map(|it| &it.operands);
+            let is_one =
+                operands.any(|&id| self.facts.expression(id).tokens.contains(&(next.start - 1)));
+            part.end = if is_one { next.end } else { part.end };
+            is_one
+        });
+        parts.retain(|part| !part.is_empty());
+        parts
     }
 }
