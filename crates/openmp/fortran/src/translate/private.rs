@@ -8,7 +8,6 @@ use super::clauses::Clause;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, BYTE, POINTER};
 use crate::mlir::{self, Operation, Region, Value};
-use crate::source::mentions;
 use crate::variables::{Holding, Variable};
 
 const MALLOC: Callee = Callee { name: "malloc", signature: ("void *", "long size") };
@@ -122,12 +121,7 @@ impl Translator<'_> {
     ) -> Translated<Value> {
         let Privatiser { name, variable, ty, initialise, copy: assign, release, .. } = privatiser;
         // Only a task makes copies that no clause asks for.
-        let lists = |text: String| {
-            let text = text.replace(' ', "");
-            let mut lists = text.split("firstprivate(").skip(1).flat_map(|it| it.split(')').next());
-            text.contains("default(firstprivate") || lists.any(|list| mentions(list, name))
-        };
-        let is_listed = storage.is_none() || self.directive().is_none_or(lists);
+        let is_listed = storage.is_none() || self.directive().makes_firstprivate(name);
         let mut copy = match storage {
             _ if &*self.type_of(original) != POINTER => self.zero(ty),
             Some(storage) => storage,
