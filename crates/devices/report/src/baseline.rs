@@ -39,8 +39,13 @@ pub struct Baseline(pub(crate) Vec<Record>);
 fn essence(text: &str, file: &str) -> String {
     let is_fortran =
         Path::new(file).extension().is_some_and(|it| it.to_string_lossy().starts_with(['f', 'F']));
-    let comment = if is_fortran && !text.starts_with("!$") { "!" } else { "//" };
-    text.split(comment).next().unwrap_or_default().split_whitespace().collect()
+    let code = match is_fortran {
+        // A directive's own mark is no comment.
+        true => text.trim_start_matches("!$").split('!').next().unwrap_or_default(),
+        false => text.split("//").next().unwrap_or_default().trim_end(),
+    };
+    let comment = code.strip_suffix("*/").and_then(|it| it.rfind("/*"));
+    code[..comment.unwrap_or(code.len())].split_whitespace().collect()
 }
 
 impl Record {
@@ -183,5 +188,23 @@ impl Baseline {
             }
         }
         (known, unused.len())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::essence;
+
+    #[test]
+    fn a_comment_at_the_end_changes_nothing() {
+        let cases = [
+            ("a.c", "x = *p / 2;", "x=*p/2; /* half */ // of it"),
+            ("a.f90", "x = a // b", "x=a//b ! joined"),
+            ("a.F90", "!$omp target map(a)", "!$omp  target map(a) ! all of it"),
+        ];
+        for (file, plain, commented) in cases {
+            assert_eq!(essence(plain, file), essence(commented, file));
+            assert_ne!(essence(plain, file), essence(&plain.replacen(' ', "+", 1), file));
+        }
     }
 }
