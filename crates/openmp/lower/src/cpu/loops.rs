@@ -5,6 +5,7 @@ use warpline_abi::markers::{Counter, Schedule, loop_flags};
 use warpline_llvm::{Builder, IntPredicate, Module, Value};
 
 use super::constructs::{Lanes, inline};
+use super::lanes::FULL_VECTORS;
 use super::lanes::operations::{hide_truncation, is_hint, widened_intrinsic};
 use super::survey::{flags_of, schedule_of};
 use crate::Error;
@@ -22,6 +23,12 @@ pub fn lower<'ctx>(
     lanes: Option<Lanes<'ctx>>,
 ) -> Result<(), Error> {
     let (context, body) = (module.context(), marker.operand(0));
+    let mut hints = Vec::new();
+    if lanes.is_some() && fills_vectors(marker)? {
+        // Unrolled, it would hide from the estimate how well it does without lanes.
+        hints
+            .extend([FULL_VECTORS, "llvm.loop.unroll.disable"].map(|it| context.property(it, &[])));
+    }
     let lanes = lanes.filter(|lanes| lanes.level.divides(marker));
     // Nothing is gained by handing out chunks within a core, and any order will do.
     let has_chunks = match schedule_of(marker) {
@@ -35,9 +42,15 @@ pub fn lower<'ctx>(
     }
     match lanes {
         Some(lanes) => lower_in_lanes(module, marker, lanes)?,
-        None => loops::lower(module, marker)?,
+        None => loops::lower(module, marker, &hints)?,
     }
     body.calls().into_iter().try_for_each(inline)
+}
+
+/// Whether a loop is a `simd` whose rows are known to be two vectors long.
+fn fills_vectors(marker: Value) -> Result<bool, Error> {
+    let count = Nest::of(marker)?.innermost().count.as_u64();
+    Ok(flags_of(marker).unwrap_or(0) & loop_flags::SIMD != 0 && count.is_some_and(|it| it >= 16))
 }
 
 fn lower_in_lanes<'ctx>(

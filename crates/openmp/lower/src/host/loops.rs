@@ -29,13 +29,18 @@ pub struct Nest<'ctx> {
     pub captures: Vec<Value<'ctx>>,
 }
 
-pub fn lower<'ctx>(module: &Module<'ctx>, call: Value<'ctx>) -> Result<(), Error> {
+/// `hints` are properties for the loop over a row.
+pub fn lower<'ctx>(
+    module: &Module<'ctx>,
+    call: Value<'ctx>,
+    hints: &[Metadata<'ctx>],
+) -> Result<(), Error> {
     let (nest, builder) = (Nest::of(call)?, Builder::before(module, call));
     call.replace_and_erase(nest.for_each_row(&builder, true, |first, length| {
         let latch = nest.run_row(&builder, first, length);
         if !nest.body.has_attribute(AttributePlace::Function, "noinline") {
             nest.body.add_attribute(AttributePlace::Function, "alwaysinline");
-            hint_vectoriser(module, nest.body, latch, nest.flags);
+            hint_vectoriser(module, nest.body, latch, nest.flags, hints.to_vec());
         }
     }));
     Ok(())
@@ -185,9 +190,14 @@ fn group_accesses<'ctx>(module: &Module<'ctx>, body: Value<'ctx>) -> Metadata<'c
     group
 }
 
-fn hint_vectoriser<'ctx>(module: &Module<'ctx>, body: Value<'ctx>, latch: Value<'ctx>, flags: u32) {
+fn hint_vectoriser<'ctx>(
+    module: &Module<'ctx>,
+    body: Value<'ctx>,
+    latch: Value<'ctx>,
+    flags: u32,
+    mut hints: Vec<Metadata<'ctx>>,
+) {
     let context = module.context();
-    let mut hints: Vec<Metadata> = Vec::new();
     if flags & loop_flags::SIMD != 0 {
         hints.push(
             context

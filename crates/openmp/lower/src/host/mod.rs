@@ -36,7 +36,7 @@ pub fn lower<'ctx>(
     let notes = cpu::lower(module, launches, &team_variables, machine, lanes)?;
     outlined::lower(module);
     calls(Marker::Lanes).into_iter().for_each(|call| run_alone(module, call));
-    calls(Marker::Loop).into_iter().try_for_each(|call| loops::lower(module, call))?;
+    calls(Marker::Loop).into_iter().try_for_each(|call| loops::lower(module, call, &[]))?;
     calls(Marker::Reduce).into_iter().for_each(|call| reduce(module, call));
     registration::describe(module, launches, declarations);
 

@@ -22,9 +22,7 @@ const REPEATS: f64 = 12.0;
 const OCCUPANCY: f64 = 0.7;
 /// The share of the gangs that is taken to run code for one lane.
 const SOLO: f64 = 0.25;
-/// What LLVM's own vectoriser gains on an inner loop that suits it.
-const INNER_GAIN: f64 = 5.0;
-/// And on straight code.
+/// What LLVM's own vectoriser gains on straight code.
 const STRAIGHT_GAIN: f64 = 3.0;
 const REGISTER_BITS: f64 = 256.0;
 /// The least that an iteration takes which adds to a floating-point number.
@@ -83,10 +81,9 @@ pub fn estimate<'ctx>(gang: &Gang<'_, 'ctx>) -> Estimate {
     let is_innermost: Vec<_> =
         structure.loops.iter().map(|it| it.is_innermost(&structure.loops)).collect();
     let enter = |outer: Frequency, level: usize| {
-        let is_llvms =
-            is_innermost[level] && inner_loops::suits_llvm(module, &structure.loops[level]);
+        let llvms = || inner_loops::gain(module, &structure.loops[level], shapes.width);
         Frequency {
-            thread: outer.thread * REPEATS / if is_llvms { INNER_GAIN } else { 1.0 },
+            thread: outer.thread * REPEATS / if is_innermost[level] { llvms() } else { 1.0 },
             gang: outer.gang * REPEATS
                 / if structure.is_divergent(level) { OCCUPANCY } else { 1.0 },
         }

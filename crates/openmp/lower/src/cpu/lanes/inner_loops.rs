@@ -7,6 +7,21 @@ use super::operations;
 use crate::gpu::analysis::memory::offset_terms;
 use crate::gpu::analysis::natural_loops::Loop;
 
+/// The property of a `simd` loop that is known to be long enough to fill the vectors.
+pub const FULL_VECTORS: &str = "warpline.loop.full_vectors";
+/// What LLVM's vectoriser gains on a loop that suits it, and on such a one.
+const USUAL_GAIN: f64 = 5.0;
+const FULL_GAIN: f64 = 8.0;
+
+/// How many times as fast LLVM makes an innermost loop. Its function's locals are for `width` lanes.
+pub fn gain<'ctx>(module: &Module<'ctx>, each: &Loop<'ctx>, width: u32) -> f64 {
+    match has_property(module, each, FULL_VECTORS) {
+        true if suits_llvm(module, each, width.into()) => FULL_GAIN,
+        false if suits_llvm(module, each, 1) => USUAL_GAIN,
+        _ => 1.0,
+    }
+}
+
 /// By how much an integer or an address grows in each iteration of a loop, if that is constant.
 fn growth<'ctx>(
     module: &Module<'ctx>,
@@ -44,22 +59,27 @@ fn growth<'ctx>(
 
 /// Whether the source lets LLVM reorder a loop's sums.
 pub fn is_simd<'ctx>(module: &Module<'ctx>, each: &Loop<'ctx>) -> bool {
+    has_property(module, each, "llvm.loop.vectorize.enable")
+}
+
+fn has_property<'ctx>(module: &Module<'ctx>, each: &Loop<'ctx>, name: &str) -> bool {
     let context = module.context();
     let hints = each.latches[0].terminator().and_then(|it| it.metadata("llvm.loop"));
     let hints =
         hints.map(|it| it.operands(context)).unwrap_or_default().into_iter().skip(1).flatten();
-    hints
-        .filter_map(|it| *it.operands(context).first()?)
-        .any(|it| it.text(context) == "llvm.loop.vectorize.enable")
+    hints.filter_map(|it| *it.operands(context).first()?).any(|it| it.text(context) == name)
 }
 
 /// Whether a thread's loop walks along arrays, and carries nothing that must be summed in order.
-pub fn suits_llvm<'ctx>(module: &Module<'ctx>, each: &Loop<'ctx>) -> bool {
+/// Those whose elements are `apart` by so many count too, as interleaved ones are.
+fn suits_llvm<'ctx>(module: &Module<'ctx>, each: &Loop<'ctx>, apart: i64) -> bool {
     let is_fine = |instruction: Value<'ctx>| match instruction.opcode() {
         Some(Opcode::Load | Opcode::Store) => {
             let size = module.size_of(accessed_value(instruction).ty()) as i64;
             let growth = instruction.accessed_pointer().and_then(|it| growth(module, each, it, 8));
-            growth == Some(size) || growth == Some(0) && instruction.is(Opcode::Load)
+            growth == Some(size)
+                || growth == Some(size * apart)
+                || growth == Some(0) && instruction.is(Opcode::Load)
         }
         Some(Opcode::Phi) if instruction.block() == each.header => {
             let is_sum = |next: Value<'ctx>| {

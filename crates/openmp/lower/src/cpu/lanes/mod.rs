@@ -28,6 +28,7 @@ use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::{Block, Builder, Context, Module, Opcode, Type, TypeKind, Value};
 
 pub use self::cost::Estimate;
+pub use self::inner_loops::FULL_VECTORS;
 use self::operations::{fits_lanes, fits_memory};
 use self::shapes::Shapes;
 use self::structure::Company;
