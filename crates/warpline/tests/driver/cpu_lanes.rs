@@ -125,3 +125,22 @@ fn the_counter_of_an_inner_simd_loop_is_the_same_in_all_lanes() {
     let code = project.run(&format!("warpline cc {flags} sums.c -o -"));
     assert!(code.contains("store <16 x float>") && !code.contains("masked.scatter"), "{code}");
 }
+
+#[test]
+fn a_simd_loop_that_fills_the_vectors_is_left_to_llvm() {
+    let project = Project::new();
+    let source = r#"void sums(int n, int m, float *weights, float (*out)[32]) {
+#pragma omp target teams distribute parallel for map(weights[:m], out[:n])
+  for (int i = 0; i < n; i++) {
+    float parts[32];
+    __builtin_memcpy(parts, out[i], sizeof parts);
+    for (int j = 0; j < m; j++)
+#pragma omp simd
+      for (int k = 0; k < 32; k++) parts[k] = parts[k] * parts[k] + weights[j];
+    __builtin_memcpy(out[i], parts, sizeof parts);
+  }
+}
+"#;
+    project.write("sums.c", source);
+    assert_holds(&project.run("warpline explain -O2 sums.c"), &["estimated to be no faster"]);
+}

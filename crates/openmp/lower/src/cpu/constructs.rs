@@ -9,6 +9,7 @@ use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::{Builder, Value};
 
 use super::anonymity::Level;
+use super::region::Share;
 use super::survey::{Question, question_of};
 use super::{Workshop, loops, reductions};
 use crate::gpu::program::{is_fixed_local, marker_of};
@@ -32,19 +33,16 @@ pub struct Lanes<'ctx> {
     pub width: Value<'ctx>,
 }
 
-/// Who runs a function. All but the team are `int`s.
+/// Who runs a function. The numbers are `int`s.
 #[derive(Clone, Copy)]
 pub struct Thread<'ctx> {
-    /// The address of the [`TeamFacts`].
-    pub team: Value<'ctx>,
+    /// Its `threads` are as many as the program sees.
+    pub share: Share<'ctx>,
     pub number: Value<'ctx>,
-    pub count: Value<'ctx>,
+    pub lanes: Option<Lanes<'ctx>>,
     /// The threads in one set of lanes are a *gang*, which gets a block of each loop.
     pub gang: Value<'ctx>,
     pub gangs: Value<'ctx>,
-    /// Those that run the region.
-    pub cores: Value<'ctx>,
-    pub lanes: Option<Lanes<'ctx>>,
 }
 
 /// A builder at the start of a function, after the locals of fixed size.
@@ -113,7 +111,8 @@ impl<'ctx> Thread<'ctx> {
     /// The only thread of a team.
     pub fn alone(builder: &Builder<'_, 'ctx>, team: Value<'ctx>) -> Self {
         let [zero, one] = [0, 1].map(|it| builder.context().const_i32(it));
-        Thread { team, number: zero, count: one, gang: zero, gangs: one, cores: one, lanes: None }
+        let share = Share::whole(builder, team, one);
+        Thread { share, number: zero, lanes: None, gang: zero, gangs: one }
     }
 
     /// If the thread `is_nested` in a parallel region, it runs any other by itself.
@@ -159,11 +158,12 @@ impl<'ctx> Thread<'ctx> {
         self.answer(workshop, function);
         inline_all(function, &ROUTINES)?;
         // A core then has many gangs, and mostly their number is constant.
-        if self.gangs != self.cores {
+        if self.gangs != self.share.cores {
             inline_all(function, &[SHARE])?;
         }
         // The routines divide a loop among the gangs.
-        Thread { number: self.gang, count: self.gangs, ..self }.answer(workshop, function);
+        let share = Share { threads: self.gangs, ..self.share };
+        Thread { share, number: self.gang, ..self }.answer(workshop, function);
         Ok(())
     }
 
@@ -171,10 +171,10 @@ impl<'ctx> Thread<'ctx> {
         for call in function.instructions() {
             let Some(question) = question_of(call) else { continue };
             let builder = Builder::before(workshop.module, call);
-            let fact = |offset| team_fact(&builder, self.team, offset);
+            let fact = |offset| team_fact(&builder, self.share.team, offset);
             let answer = match question {
                 Question::ThreadNumber => self.number,
-                Question::ThreadCount => self.count,
+                Question::ThreadCount => self.share.threads,
                 Question::TeamNumber => fact(offset_of!(TeamFacts, number)),
                 Question::TeamCount => fact(offset_of!(TeamFacts, count)),
                 Question::ThreadLimit => fact(offset_of!(TeamFacts, thread_limit)),

@@ -128,10 +128,10 @@ pub fn lower<'ctx>(
     let several = |count| builder.compare(IntPredicate::Ugt, count, context.const_i32(1));
     let is_contended = match scope {
         Some(ReductionScope::Thread) => context.const_bool(false),
-        Some(ReductionScope::Team) => several(thread.cores),
+        Some(ReductionScope::Team) => several(thread.share.cores),
         Some(ReductionScope::League | ReductionScope::LeagueThreads) => builder.or(
-            several(thread.cores),
-            several(team_fact(&builder, thread.team, offset_of!(TeamFacts, count))),
+            several(thread.share.cores),
+            several(team_fact(&builder, thread.share.team, offset_of!(TeamFacts, count))),
         ),
         _ => context.const_bool(true),
     };

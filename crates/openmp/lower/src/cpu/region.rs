@@ -41,6 +41,7 @@ pub struct Region<'ctx> {
 /// What a variant's caller says of its work: which of the `cores` it is, and of what team.
 #[derive(Clone, Copy)]
 pub struct Share<'ctx> {
+    /// The address of the [`TeamFacts`].
     pub team: Value<'ctx>,
     pub threads: Value<'ctx>,
     pub core: Value<'ctx>,
@@ -126,24 +127,17 @@ impl<'ctx> Region<'ctx> {
         let lanes = has_lanes.then_some(Lanes { level, lane, width });
         let thread = match self.members {
             Members::Teams => Thread { lanes, ..alone },
-            Members::AnyThreads => Thread { gang: core, gangs: cores, cores, lanes, ..alone },
+            Members::AnyThreads => {
+                let share = Share { threads: alone.share.threads, ..share };
+                Thread { share, lanes, gang: core, gangs: cores, ..alone }
+            }
             Members::Threads(_) if has_lanes => {
                 let number = builder
                     .add(builder.mul(gang, width).no_wrap(true, true), lane)
                     .no_wrap(true, true);
-                Thread {
-                    team,
-                    number,
-                    count: threads,
-                    gang,
-                    gangs: builder.udiv(threads, width),
-                    cores,
-                    lanes,
-                }
+                Thread { share, number, lanes, gang, gangs: builder.udiv(threads, width) }
             }
-            Members::Threads(_) => {
-                Thread { team, number: gang, count: threads, gang, gangs: threads, cores, lanes }
-            }
+            Members::Threads(_) => Thread { share, number: gang, lanes, gang, gangs: threads },
         };
         thread.lower(workshop, function, true)?;
         if let (Members::Threads(Some(count)), true) = (self.members, has_lanes) {

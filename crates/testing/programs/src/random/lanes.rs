@@ -240,6 +240,7 @@ int i = team * {size} + own;
     fn rare_statement(&mut self, value: &str) -> String {
         let (condition, index, one, other) =
             (self.condition(), self.index(), self.small(), self.small());
+        let end = self.dice.pick(&["count", "4", "16"]);
         match self.dice.below(8) {
             0 => format!("{{ unsigned *p = {condition} ? &a : &row[{one}]; *p += {value}; }}\n"),
             1 => format!(
@@ -256,7 +257,7 @@ int i = team * {size} + own;
                  {{ old = out[i * 4 + 2]; out[i * 4 + 2] += added; }}\nb ^= old; }}\n"
             ),
             _ => format!(
-                "{{ int count = {one} * 3;\n#pragma omp simd reduction(+: b)\nfor (int m = 0; m < count; m++) {{ \
+                "{{ int count = {one} * 3 + 1;\n#pragma omp simd reduction(+: b)\nfor (int m = 0; m < {end}; m++) {{ \
                  struct {{ unsigned sides[2]; }} pair = {{{{m, numbers[i + m]}}}}; b += pair.sides[bytes[m] & 1]; }} }}\n"
             ),
         }
