@@ -112,9 +112,10 @@ contains
     CHECK(all(grid%plane(:, ::2) == 1))
   end subroutine
 
-  subroutine pointers(absent, gone)
+  subroutine pointers(absent, gone, missing)
     real, optional, pointer :: absent(:)
     real, optional, allocatable :: gone(:)
+    class(base), optional :: missing
     type(grid_t) :: grid, pair(2)
     type(c_ptr) :: memory
     real :: total
@@ -123,6 +124,7 @@ contains
     !$omp target map(from: total) map(absent)
     grid%p(:) = 3
     total = grid%p(2) + count([present(absent), present(gone)])
+    if (present(missing)) total = missing%u(1)
     !$omp end target
     call omp_target_free(memory, omp_get_default_device())
     CHECK(total == 3)

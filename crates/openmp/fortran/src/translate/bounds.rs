@@ -14,7 +14,7 @@ use super::mapping::Request;
 use super::usage::Flow;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, descriptor};
-use crate::mlir::{self, Operation, Region, Value};
+use crate::mlir::{Operation, Value};
 
 impl Translator<'_> {
     /// The address that a value is loaded from, if the directive loads it from the data of a mapped variable.
@@ -49,7 +49,7 @@ impl Translator<'_> {
         let Some(mut operation) = self.expressions.get(&value).filter(|_| depends).cloned() else {
             return value;
         };
-        self.superseded.insert(value);
+        self.supersede(value);
         for operand in &mut operation.operands {
             *operand = self.current(*operand, request, used, is_hint);
         }
@@ -80,6 +80,7 @@ impl Translator<'_> {
         let mut bounds = target.bindings(Clause::HostValues);
         let is_bound = |inside| flow.users(inside).iter().any(|it| it.is("omp.loop_nest"));
         bounds.retain(|it| is_bound(it.1));
+        bounds.iter().for_each(|it| self.supersede(it.0));
         let dependences = target.clause(Clause::Depend);
         let mut pending: Vec<_> = bounds.iter().map(|it| it.0).collect();
         let mut seen = HashSet::new();
@@ -89,7 +90,6 @@ impl Translator<'_> {
                 continue;
             };
             pending.extend(&operation.operands);
-            self.superseded.insert(value);
             let may_be_early = target.has("nowait") && !dependences.is_empty();
             if let Some(address) = self.mapped_load(value, used, false).filter(|_| may_be_early) {
                 let is_settled = self.test(Entry::IsValueSettled, &[request.handle, address]);
@@ -109,18 +109,5 @@ impl Translator<'_> {
             }
         }
         Ok(operands)
-    }
-
-    /// The checker would take the host's own reading of a bound for a use of stale data.
-    pub(super) fn drop_superseded(&self, blocks: &mut Region) {
-        let mut has_changed = !self.superseded.is_empty();
-        while std::mem::take(&mut has_changed) {
-            let operands = mlir::operations(blocks).flat_map(|it| &it.operands);
-            let used: HashSet<_> = operands.map(|&it| self.resolve(it)).collect();
-            let is_dead = |it: &Operation| matches!(&it.results[..], [it] if self.superseded.contains(it) && !used.contains(it));
-            for block in blocks.iter_mut() {
-                has_changed |= block.operations.extract_if(.., |it| is_dead(it)).count() > 0;
-            }
-        }
     }
 }

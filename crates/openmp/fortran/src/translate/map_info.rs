@@ -107,6 +107,7 @@ impl MapInfo {
 
 impl Translator<'_> {
     pub(super) fn note_bounds(&mut self, operation: &Operation) {
+        operation.operands.iter().for_each(|&it| self.supersede(it));
         let zero = self.long(0);
         let [first, last, extent, stride, lower] =
             [0, 1, 2, 3, 4].map(|index| operation.segment(index).first().copied().unwrap_or(zero));
@@ -116,6 +117,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn note_map(&mut self, operation: &Operation) {
+        operation.operands.iter().for_each(|&it| self.supersede(it));
         let words = text::inside(operation.property("map_type").unwrap_or_default(), "#omp");
         let words: Vec<_> = words.unwrap_or_default().split([' ', '|']).collect();
         let flag = |word: &&str| match *word {

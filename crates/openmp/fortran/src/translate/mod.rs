@@ -16,6 +16,7 @@ mod expressions;
 mod function;
 mod iteration;
 mod launch;
+mod leftovers;
 mod loops;
 mod map_info;
 mod mappers;
@@ -81,7 +82,7 @@ struct Translator<'t> {
     movable: HashSet<Value>,
     /// How integers and addresses were computed.
     expressions: HashMap<Value, Operation>,
-    /// The results of those that are left out if nothing uses them, since they have been computed again.
+    /// The results of those, and the temporaries, that are left out if nothing uses them.
     superseded: HashSet<Value>,
     /// The loads since which the program can have changed no variable.
     recent_loads: HashSet<Value>,
