@@ -46,6 +46,19 @@ pub fn symbol(name: &CStr) -> Option<usize> {
     (!address.is_null()).then(|| address.addr())
 }
 
+/// In an executable at a fixed address, an imported function's address is that of a stub. This gives
+/// the function's own.
+pub fn behind_stub(address: usize) -> Option<usize> {
+    // SAFETY: `Dl_info` is plain pointers, which `dladdr` fills, and its name is a loaded string.
+    let found = unsafe {
+        let mut symbol: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(address as *const _, &mut symbol);
+        (base_of(address) == Some(0) && symbol.dli_saddr.addr() == address).then_some(())?;
+        (libc::dlsym(libc::RTLD_NEXT, symbol.dli_sname), libc::dlerror()).0
+    };
+    (!found.is_null()).then(|| found.addr())
+}
+
 /// The first answer of `visit`. No object is unloaded while it runs.
 pub fn find<T>(mut visit: impl FnMut(DynamicSection<'_>) -> Option<T>) -> Option<T> {
     find_segment(|Segment { kind, addresses, base, .. }| {

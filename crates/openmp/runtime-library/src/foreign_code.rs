@@ -81,6 +81,7 @@ fn look_up(function: usize) -> Origin {
     if lock(&CHECKED_FUNCTIONS).contains(&function) {
         return Origin::Checked;
     }
+    let function = dynamic_section::behind_stub(function).unwrap_or(function);
     let is_system = find_segment(|segment| match segment.addresses.contains(&function) {
         true => {
             let file = segment.name.to_bytes().rsplit(|&it| it == b'/').next().unwrap_or_default();

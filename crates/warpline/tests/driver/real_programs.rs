@@ -130,10 +130,11 @@ fn code_built_without_the_flag_causes_no_false_error() {
     let project = project("libraries");
     project.run(
         "warpline-cc -fopenmp -fPIC -c library.c; cc -fopenmp -fPIC -shared library.c -o library.so
-         warpline-cc -fopenmp -fwarpline-check -O1 -c user.c",
+         warpline-cc -fopenmp -fwarpline-check -O1 -fno-pic -c user.c",
     );
     for library in ["library.o", "$PWD/library.so"] {
-        let finished = project.attempt(&format!("KMP_BLOCKTIME=0 {CHECK} user.o {library}"));
+        let finished =
+            project.attempt(&format!("KMP_BLOCKTIME=0 {CHECK} -no-pie user.o {library}"));
         assert_eq!((finished.status, &*finished.stdout), (Some(3), "14\n"), "{finished}");
         let (errors, entries) = reported(&project);
         assert_eq!(errors, marked(&project, "user.c", ""), "{library}");
