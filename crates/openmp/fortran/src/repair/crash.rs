@@ -36,7 +36,10 @@ fn up_to(listing: &Listing, end: usize) -> Listing {
 /// Gives nothing if no directive is to blame.
 pub fn locate(flang: &mut Flang, sources: &Sources) -> io::Result<Option<Refusal>> {
     let Some(listing) = flang.listing()? else { return Ok(None) };
-    let starts = |line: &Line| line.directive().is_some_and(|it| !it.text.starts_with("end"));
+    // Without one of these, the construct that it belongs to is an error, which would hide the crash.
+    let is_part =
+        |text: &str| text.starts_with("end") || text.starts_with("scan") || text == "section";
+    let starts = |line: &Line| line.directive().is_some_and(|it| !is_part(&it.text));
     let suspects: Vec<_> =
         (0..listing.lines.len()).filter(|&it| starts(&listing.lines[it])).collect();
     let is_fine_before = |&end: &usize| {
