@@ -85,3 +85,14 @@ void typed(int *p, int x) {
 #pragma omp target uses_allocators(x) // error: must be an `omp_allocator_handle_t`
   ;
 }
+
+struct Rows {
+  int own[4], *borrowed;
+};
+
+void starts(struct Rows rows) {
+#pragma omp target map(rows.borrowed[-1 : 2])
+  ;
+#pragma omp target map(rows.own[-1 : 2]) // error: starts before its array
+  ;
+}

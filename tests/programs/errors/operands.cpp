@@ -4,7 +4,7 @@
 enum Sizes { one = 1 };
 
 void values(int *p, int n, float real, const omp_depend_t fixed) {
-#pragma omp simd aligned(p : 3) // error: must be a power of two
+#pragma omp parallel for private(n) allocate(align(3) : n) // error: must be a power of two
   for (int i = 0; i < 4; i++);
 #pragma omp simd safelen(one - 1) // error: must be positive
   for (int i = 0; i < 4; i++);
@@ -30,8 +30,8 @@ void values(int *p, int n, float real, const omp_depend_t fixed) {
 
 template <class T, int Alignment> void in_one_instance(T count, int *p) {
 #pragma omp parallel num_threads(count) // error: `count` must be an integer
-#pragma omp simd aligned(p : Alignment) // error: must be a power of two
+#pragma omp simd aligned(p : Alignment) // error: must be positive
   for (int i = 0; i < 4; i++);
 }
 template void in_one_instance<int, 16>(int, int *);
-template void in_one_instance<float, 24>(float, int *);
+template void in_one_instance<float, 0>(float, int *);

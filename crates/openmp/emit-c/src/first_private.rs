@@ -16,6 +16,7 @@ impl Generator<'_> {
         let size = match shape {
             _ if named.variable.is_const
                 || named.variable.is_constant
+                || named.variable.is_bit_field
                 || named.variable.is_pack =>
             {
                 return;

@@ -119,6 +119,15 @@ impl<'a> Unit<'a> {
         self.mentions_at(item.span, format!("({})", item.first()))
     }
 
+    /// The same for what one of an item's sections with a computed start is taken from.
+    pub fn mentions_of_whole(
+        self,
+        item: &ListItem,
+        section: usize,
+    ) -> impl Iterator<Item = &'a Expression> + use<'a> {
+        self.mentions_at(item.span, format!("({})", item.prefix(section)))
+    }
+
     /// The value of an integer in a clause, if it is the same in every run and every instance.
     pub fn value(self, value: &Expr) -> Option<i64> {
         let literal = value.literal().map(|number| i64::try_from(number).unwrap_or(i64::MAX));

@@ -77,12 +77,11 @@ impl ClauseKind {
             | Ordered { depth: Some(value) }
             | Safelen { length: value }
             | Simdlen { length: value }
+            | Aligned { alignment: Some(value), .. }
             | Partial { factor: Some(value) } => all(Role::PositiveConstant, [value]),
             Permutation { positions } => all(Role::PositiveConstant, positions),
             Looprange { first, count } => all(Role::PositiveConstant, [first, count]),
-            Aligned { alignment: Some(alignment), .. } | Align { alignment } => {
-                all(Role::Alignment, [alignment])
-            }
+            Align { alignment } => all(Role::Alignment, [alignment]),
             Allocate { allocator, alignment, .. } => {
                 [all(Role::Allocator, allocator), all(Role::Alignment, alignment)].concat()
             }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use warpline_omp_syntax::lexer::words_of;
 use warpline_omp_syntax::{
     Argument, Association, ClauseKind, ContextSelector, Directive, DirectiveKind, Expr,
-    IteratorRange, ListItem, TraitSet,
+    IteratorRange, ListItem, Step, TraitSet,
 };
 
 use warpline_omp_plan::{constant_name, mapper_name, selector_of};
@@ -102,6 +102,12 @@ impl Mentions {
         }
         for item in items.iter().filter(|item| !item.is_all_memory()) {
             self.text(&item.first());
+            // A negative start is wrong in an array, and right behind a pointer.
+            for (index, step) in item.path.iter().enumerate().skip(1) {
+                if matches!(step, Step::Section { lower: Some(it), .. } if it.literal().is_none()) {
+                    self.text(&item.prefix(index));
+                }
+            }
             // Reading a constant needs no capture by a lambda, but discarding it does.
             item.bounds().for_each(|each| self.text(&format!("+({each})")));
         }

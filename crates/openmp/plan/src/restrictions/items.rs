@@ -204,10 +204,11 @@ impl Planner<'_, '_> {
         let fault = steps.iter().enumerate().find_map(|(index, step)| {
             let Step::Section { lower, length, stride } = step else { return None };
             let whole = shapes.get(index).filter(|_| steps[..index].iter().all(Step::is_subscript));
+            let mut parts =
+                self.unit.mentions_of_whole(item, item.path.len() - steps.len() + index);
+            let is_array = whole == Some(&Shape::Array) || parts.any(|it| it.shape == Shape::Array);
             Some(match (clause.name(), value(length)) {
-                _ if whole == Some(&Shape::Array) && value(lower).is_some_and(|it| it < 0) => {
-                    "starts before its array"
-                }
+                _ if is_array && value(lower).is_some_and(|it| it < 0) => "starts before its array",
                 _ if value(stride).is_some_and(|it| it <= 0) => "needs a positive stride",
                 (_, Some(..0)) => "has a negative length",
                 (Depend | Reduction | InReduction | TaskReduction, Some(0)) => "has no elements",
