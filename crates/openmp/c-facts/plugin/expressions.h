@@ -129,9 +129,10 @@ private:
     }
     if (const auto *call = dyn_cast<CXXOperatorCallExpr>(expression)) return overloaded(call);
     if (const auto *call = dyn_cast<CallExpr>(expression)) {
-      const auto given = llvm::make_filter_range(
-          call->arguments(), [](const Expr *each) { return !isa<CXXDefaultArgExpr>(each); });
-      return {"Call", "", {given.begin(), given.end()}};
+      Node node{"Call", "", {}};
+      for (const Expr *argument : call->arguments())
+        if (!isa<CXXDefaultArgExpr>(argument)) node.operands.push_back(argument);
+      return node;
     }
     if (const auto *choice = dyn_cast<ConditionalOperator>(expression)) {
       return {
