@@ -67,6 +67,9 @@ functions! {
         /// The value that the request's device has for the host's integer of `size` bytes, or the host's if
         /// it has none. With `is_hint` that is so too if it would cost a copy. The higher bytes are 0.
         CurrentValue = "long" current_value "void *request, const void *address, int size, int is_hint";
+        /// Where the host can read what the request's device has for the data at `address`, until the request
+        /// is executed. With `is_descriptor` both are Fortran descriptors; one of a derived type is unchanged.
+        CurrentData = "void *" current_data "void *request, const void *address, int is_descriptor";
         /// Whether [`Entry::CurrentValue`] gives what it would once all deferred directives have ended.
         IsValueSettled = "int" is_value_settled "void *request, const void *address";
         /// Ends a `Data` request and frees it.

@@ -11,7 +11,7 @@ use warpline_abi::markers::Declaration;
 use warpline_abi::offload::{self, Action, CpuDevice, Kernel, Unit, requirements};
 use warpline_runtime::{
     Argument, Binary, Device, Error, GlobalVariable, Item, Job, KernelName, Location, Modifiers,
-    Request, Settings,
+    Request, Settings, Views,
 };
 
 /// A request, with what the host must know to run it.
@@ -27,6 +27,7 @@ pub struct Directive {
     lacks_device: bool,
     /// See [`offload::Entry::SelfContained`]. A directive with no kernel is such.
     is_self_contained: bool,
+    views: Views,
 }
 
 pub unsafe extern "C" fn register_binary(images: *const u8, size: usize) {
@@ -119,6 +120,7 @@ pub unsafe extern "C" fn request(
         job: None,
         lacks_device,
         is_self_contained,
+        views: Views::default(),
     }))
 }
 
@@ -310,6 +312,25 @@ pub unsafe extern "C" fn current_value(
         device.read_current(address.addr(), bytes, is_hint == 0).or_fail(request.location);
     }
     i64::from_le_bytes(value)
+}
+
+pub unsafe extern "C" fn current_data(
+    directive: *mut Directive,
+    address: usize,
+    is_descriptor: c_int,
+) -> usize {
+    // SAFETY: the request is open.
+    let Directive { request, device, views, .. } = unsafe { &mut *directive };
+    let Some(device) = device else { return address };
+    // SAFETY: compiled code passes a live variable, or null for an absent one.
+    unsafe {
+        if is_descriptor == 0 {
+            views.of_data(device, address)
+        } else {
+            views.of_array(device, address)
+        }
+    }
+    .or_fail(request.location)
 }
 
 pub unsafe extern "C" fn is_value_settled(directive: *mut Directive, address: usize) -> c_int {

@@ -209,6 +209,8 @@ table! {
     hidden: __warpline_check_lost_write(has_changed: c_int, facts: Text) = check_hooks::lost_write;
     hidden: __warpline_check_calls(function: usize, may_wait: c_int) -> c_int = foreign_code::calls;
     hidden: __warpline_check_runs(code: c_int) -> c_int = foreign_code::runs;
+    hidden: __warpline_current_data(directive: *mut Directive, address: usize, is_descriptor: c_int)
+        -> usize = directives::current_data;
 }
 
 // These two tell the owner which binary is calling.

@@ -20,6 +20,17 @@ pub struct Descriptor {
     element_size: i64,
     version: i32,
     rank: u8,
+    _type_and_attribute: [u8; 2],
+    /// The lowest bit says that a derived type's description follows the dimensions.
+    flags: u8,
+}
+
+impl Descriptor {
+    /// The address of the data and the descriptor's own length, if it is of an intrinsic type.
+    pub(crate) fn of_plain_data(&self) -> Option<(usize, usize)> {
+        let length = size_of::<Self>() + usize::from(self.rank) * size_of::<Dimension>();
+        (self.flags & 1 == 0).then_some((self.base, length))
+    }
 }
 
 struct Array {

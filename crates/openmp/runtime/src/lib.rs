@@ -30,6 +30,7 @@ mod reverse;
 mod runtime;
 mod settings;
 mod variables;
+mod views;
 
 pub use check::{active_check, note_instrumented_code, save_findings, stack_of};
 pub use check_order::from_this_call;
@@ -48,6 +49,7 @@ pub use program::{Binary, GlobalVariable, Program};
 pub use request::Request;
 pub use runtime::{INVALID_DEVICE, Runtime};
 pub use settings::{DeviceKind, OffloadPolicy, ProfileSettings, Settings};
+pub use views::Views;
 pub use warpline_sim::ESTIMATED_MULTIPROCESSORS;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

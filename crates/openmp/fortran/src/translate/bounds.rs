@@ -2,14 +2,16 @@
 //!
 //! Flang evaluates them on the host, but an earlier kernel may have changed an element or a component that they read.
 //! The runtime knows most such values without a copy. A plain scalar is read by the kernel itself: see `launch.rs`.
+//! `bound_functions.rs` has the bounds that are more than arithmetic.
 
 use std::collections::HashSet;
 
 use warpline_abi::markers::Marker;
-use warpline_abi::offload::Entry;
+use warpline_abi::offload::{Entry, flags};
 
 use super::clauses::Clause;
 use super::launch::{Sharing, Used};
+use super::map_info::MapInfo;
 use super::mapping::Request;
 use super::usage::Flow;
 use super::{Translated, Translator};
@@ -23,16 +25,28 @@ impl Translator<'_> {
         let load = self.expressions.get(&value).filter(|it| it.is("llvm.load"))?;
         types::integer_bits(&self.type_of(value)).filter(|&bits| bits <= 64)?;
         let address = self.resolve(load.operands[0]);
-        let within = self.expressions.get(&address).and_then(|it| it.property("elem_type"));
-        let is_mapped = |it: &Used| {
-            matches!(&it.sharing, Sharing::Mapped(info) if !info.is_by_value)
-                && self.root(it.address) == self.root(address)
-                && (is_hint || !it.differs_inside(self))
-        };
+        let variable = self.mapped_variable(address, used)?;
         (self.recent_loads.contains(&value)
-            && within.and_then(descriptor::rank).is_none()
-            && used.iter().any(is_mapped))
+            && !self.is_in_descriptor(address)
+            && (is_hint || !variable.differs_inside(self)))
         .then_some(address)
+    }
+
+    pub(super) fn is_in_descriptor(&self, address: Value) -> bool {
+        let within = self.expressions.get(&address).and_then(|it| it.property("elem_type"));
+        within.and_then(descriptor::rank).is_some()
+    }
+
+    /// The variable that an address leads into, if the region will see the values that the device has now.
+    pub(super) fn mapped_variable<'u>(&self, address: Value, used: &'u [Used]) -> Option<&'u Used> {
+        let is_kept = |info: &MapInfo| {
+            let sent = flags::ALWAYS | flags::TO;
+            !info.is_by_value && info.data().unwrap_or(info).flags & sent != sent
+        };
+        used.iter().find(|it| {
+            matches!(&it.sharing, Sharing::Mapped(info) if is_kept(info))
+                && self.root(it.address) == self.root(address)
+        })
     }
 
     /// Computes an integer again from the device's values. With `is_hint`, only from those that cost no copy.
@@ -77,12 +91,47 @@ impl Translator<'_> {
         used: &[Used],
         request: Request,
     ) -> Translated<Vec<Value>> {
-        let mut bounds = target.bindings(Clause::HostValues);
         let is_bound = |inside| flow.users(inside).iter().any(|it| it.is("omp.loop_nest"));
-        bounds.retain(|it| is_bound(it.1));
-        bounds.iter().for_each(|it| self.supersede(it.0));
-        let dependences = target.clause(Clause::Depend);
-        let mut pending: Vec<_> = bounds.iter().map(|it| it.0).collect();
+        let given = target
+            .bindings(Clause::HostValues)
+            .into_iter()
+            .zip(target.start_of(Clause::HostValues)..);
+        let (bounds, places): (Vec<_>, Vec<_>) = given
+            .filter(|it| is_bound(it.0.1))
+            .map(|((outer, _), place)| (self.resolve(outer), place))
+            .unzip();
+        let evaluation = self.evaluation(&bounds, used);
+        bounds.iter().for_each(|&it| self.supersede(it));
+        let may_be_early = target.has("nowait") && !target.clause(Clause::Depend).is_empty();
+        let current = if self.needs_evaluation(&evaluation, &bounds, used) {
+            if may_be_early {
+                self.await_dependences(target);
+            }
+            self.evaluate_again(evaluation, &bounds, used, request)?
+        } else {
+            if may_be_early {
+                self.await_unsettled(target, bounds.clone(), used, request)?;
+            }
+            bounds.iter().map(|&it| self.current(it, request, used, false)).collect()
+        };
+        let mut operands = target.operands.clone();
+        places.into_iter().zip(current).for_each(|(place, value)| operands[place] = value);
+        Ok(operands)
+    }
+
+    fn await_dependences(&mut self, target: &Operation) {
+        let operands = [self.dependences(target, target.clause(Clause::Depend)), self.int(0)];
+        self.call(Marker::TaskWait, &operands);
+    }
+
+    /// Waits for a deferred directive's dependences if they may change what these values read.
+    fn await_unsettled(
+        &mut self,
+        target: &Operation,
+        mut pending: Vec<Value>,
+        used: &[Used],
+        request: Request,
+    ) -> Translated {
         let mut seen = HashSet::new();
         while let Some(value) = pending.pop().map(|it| self.resolve(it)) {
             let Some(operation) = self.expressions.get(&value).filter(|_| seen.insert(value))
@@ -90,24 +139,15 @@ impl Translator<'_> {
                 continue;
             };
             pending.extend(&operation.operands);
-            let may_be_early = target.has("nowait") && !dependences.is_empty();
-            if let Some(address) = self.mapped_load(value, used, false).filter(|_| may_be_early) {
+            if let Some(address) = self.mapped_load(value, used, false) {
                 let is_settled = self.test(Entry::IsValueSettled, &[request.handle, address]);
                 let must_wait = self.not(is_settled);
                 self.when(must_wait, |this| {
-                    let operands = [this.dependences(target, dependences), this.int(0)];
-                    Ok(_ = this.call(Marker::TaskWait, &operands))
+                    this.await_dependences(target);
+                    Ok(())
                 })?;
             }
         }
-        let (mut operands, start) = (target.operands.clone(), target.start_of(Clause::HostValues));
-        for (operand, (outer, inside)) in
-            operands[start..].iter_mut().zip(target.bindings(Clause::HostValues))
-        {
-            if is_bound(inside) {
-                *operand = self.current(outer, request, used, false);
-            }
-        }
-        Ok(operands)
+        Ok(())
     }
 }

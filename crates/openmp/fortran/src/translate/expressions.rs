@@ -33,6 +33,11 @@ const PURE: &[&str] = &[
 /// How the names start of the runtime's routines that only ask about a descriptor.
 const INQUIRIES: [&str; 3] = ["_FortranASize", "_FortranALbound", "_FortranAIsContiguous"];
 
+pub fn is_inquiry(operation: &Operation) -> bool {
+    let callee = operation.string("callee");
+    callee.is_some_and(|it| INQUIRIES.iter().any(|start| it.starts_with(start)))
+}
+
 pub fn is_pure(operation: &Operation) -> bool {
     operation.name.strip_prefix("llvm.").is_some_and(|name| PURE.contains(&name))
 }
@@ -45,9 +50,7 @@ impl Translator<'_> {
         let is_own = |address: &Value| self.temporaries.contains_key(&self.resolve(*address));
         let may_write = match operation.name.trim_start_matches("llvm.") {
             "store" => !is_own(&operation.operands[1]),
-            "call" => !operation
-                .string("callee")
-                .is_some_and(|it| INQUIRIES.iter().any(|start| it.starts_with(start))),
+            "call" => !is_inquiry(operation),
             name => name.starts_with("intr.mem") && !is_own(&operation.operands[0]),
         };
         if may_write {

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod atomic;
+mod bound_functions;
 mod bounds;
 mod builder;
 mod clauses;
@@ -12,6 +13,7 @@ mod concurrent;
 mod corrections;
 mod data;
 mod deferral;
+mod evaluation;
 mod expressions;
 mod function;
 mod iteration;

@@ -11,7 +11,7 @@ use crate::mlir::{self, Operation, Region, Value};
 use crate::variables::{Holding, Variable};
 
 const MALLOC: Callee = Callee { name: "malloc", signature: ("void *", "long size") };
-const FREE: Callee = Callee { name: "free", signature: ("void", "void *memory") };
+pub const FREE: Callee = Callee { name: "free", signature: ("void", "void *memory") };
 
 /// A host thread's larger arrays are on the heap. A device has stacks that grow.
 const MOST_STACK_BYTES: u64 = 32 << 10;
