@@ -1,6 +1,7 @@
 //! Tells code built with `-fwarpline-check` from the rest, and sees that wait for OpenMP's tasks.
 //! [`warpline_sim::check::tasks::Code`] says what the checker makes of it.
 
+use crate::entry_rows::{ENTRY_BYTES, entry_row};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::ffi::{CStr, c_int};
@@ -148,7 +149,6 @@ const FUNCTIONS: [&CStr; 24] = [
     c"GOMP_parallel",
     c"GOMP_parallel_sections",
 ];
-const ENTRY_BYTES: usize = 11;
 
 static REAL: [AtomicUsize; FUNCTIONS.len()] = [const { AtomicUsize::new(0) }; FUNCTIONS.len()];
 
@@ -171,33 +171,21 @@ fn divert_libomp() {
 /// None of [`FUNCTIONS`] takes a floating-point argument.
 #[unsafe(naked)]
 unsafe extern "C" fn entries() {
-    std::arch::naked_asm!(
-        ".cfi_startproc",
-        "3:",
-        ".rept {entries}",
-        // `mov r11d, NUMBER` and `jmp 2f`, spelled out so that all entries have one size.
-        ".byte 0x41, 0xbb",
-        ".long (. - 3b) / {entry_bytes}",
-        ".byte 0xe9",
-        ".long 2f - . - 4",
-        ".endr",
-        "2:",
+    entry_row!(
+        FUNCTIONS.len(),
+        notice,
         ".irp saved, rax, r9, r8, rcx, rdx, rsi, rdi",
         "push \\saved",
         ".cfi_adjust_cfa_offset 8",
         ".endr",
         "mov rdi, r11",
-        "call {notice}",
+        "call {handler}",
         "mov r11, rax",
         ".irp saved, rdi, rsi, rdx, rcx, r8, r9, rax",
         "pop \\saved",
         ".cfi_adjust_cfa_offset -8",
         ".endr",
         "jmp r11",
-        ".cfi_endproc",
-        entries = const FUNCTIONS.len(),
-        entry_bytes = const ENTRY_BYTES,
-        notice = sym notice,
     )
 }
 

@@ -11,6 +11,7 @@ mod device_routines;
 mod directives;
 mod driver_exit;
 mod dynamic_section;
+mod entry_rows;
 mod exports;
 mod foreign_code;
 mod host_teams;

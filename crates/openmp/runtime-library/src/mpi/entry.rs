@@ -1,5 +1,6 @@
 //! Diverts the imports of MPI's functions, and makes the real calls.
 
+use crate::entry_rows::{ENTRY_BYTES, entry_row};
 use std::cell::Cell;
 use std::ffi::{CStr, CString, c_int};
 use std::sync::Mutex;
@@ -14,7 +15,6 @@ const IN_REGISTERS: usize = 6;
 /// No function that is diverted has more arguments, and each is an integer or a pointer.
 const MOST_ARGUMENTS: usize = 12;
 const ENTRIES: usize = 384;
-const ENTRY_BYTES: usize = 11;
 
 #[derive(Clone, Copy)]
 struct Diverted {
@@ -89,30 +89,18 @@ struct Frame {
 /// A row of functions, each of which calls [`serve`] with its own number.
 #[unsafe(naked)]
 unsafe extern "C" fn entries() {
-    std::arch::naked_asm!(
-        ".cfi_startproc",
-        "3:",
-        ".rept {entries}",
-        // `mov r11d, NUMBER` and `jmp 2f`, spelled out so that all entries have one size.
-        ".byte 0x41, 0xbb",
-        ".long (. - 3b) / {entry_bytes}",
-        ".byte 0xe9",
-        ".long 2f - . - 4",
-        ".endr",
-        "2:",
+    entry_row!(
+        ENTRIES,
+        serve,
         ".irp saved, r9, r8, rcx, rdx, rsi, rdi, r11",
         "push \\saved",
         ".cfi_adjust_cfa_offset 8",
         ".endr",
         "mov rdi, rsp",
-        "call {serve}",
+        "call {handler}",
         "add rsp, 56",
         ".cfi_adjust_cfa_offset -56",
         "ret",
-        ".cfi_endproc",
-        entries = const ENTRIES,
-        entry_bytes = const ENTRY_BYTES,
-        serve = sym serve,
     )
 }
 
