@@ -133,14 +133,23 @@ impl Translator<'_> {
         };
         let is_array = variable.holding == Holding::Array && types::descriptor::rank(ty).is_some();
         let mut cleanup = None;
+        // An absent array's copy has no elements, and is absent too.
+        let (given, is_array_present) = match is_array {
+            true => self.readable(name, original, ty),
+            false => (original, None),
+        };
         if storage.is_none() && is_array && is_one_allocation(initialise, release) {
             let (yielded, allocated) =
-                self.instantiate_on_stack(initialise, [original, copy], name)?;
+                self.instantiate_on_stack(initialise, [given, copy], name)?;
             (copy, cleanup) = (yielded, Some(allocated.cleanup));
-        } else if let [yielded] = self.instantiate(initialise, &[original, copy])?[..] {
+        } else if let [yielded] = self.instantiate(initialise, &[given, copy])?[..] {
             copy = yielded;
         }
-        if self.variables.may_be_absent(name) && initialise.is_empty() {
+        if let Some(is_present) = is_array_present {
+            self.when(is_present, |this| this.instantiate(assign, &[original, copy]).map(drop))?;
+            cleanup = cleanup.or_else(|| Some(Some(Cleanup::Run(release.clone(), copy))));
+            copy = self.zero_unless(is_present, copy);
+        } else if self.variables.may_be_absent(name) && initialise.is_empty() {
             let is_present = self.is_not_zero(original);
             self.when(is_present, |this| this.instantiate(assign, &[original, copy]).map(drop))?;
             copy = self.zero_unless(is_present, copy);
