@@ -1,4 +1,4 @@
-! A function in a kernel's bounds is given the values that the device has.
+! An intrinsic in a kernel's bounds, or a function with plain arguments, is given the values that the device has.
 module sizes
   implicit none
   type grid

@@ -4,6 +4,7 @@
 //! operations. `translate` replaces those with outlined functions and calls of
 //! [`warpline_abi::markers`], and Flang turns the result into LLVM IR.
 
+mod bound_statements;
 mod do_concurrent;
 mod flang;
 mod mlir;
@@ -24,6 +25,7 @@ use warpline_diagnostics::Cause;
 pub use self::flang::corrected_expansion;
 use self::flang::{Flang, Reading};
 use self::source::Sources;
+use self::translate::Translation;
 
 /// Flang's warnings about its own translation, which does not run.
 const REMARKS: [&str; 1] = ["Detected standalone OpenMP `loop`"];
@@ -82,11 +84,15 @@ fn convert_concurrent_loops(job: &Job, flang: &mut Flang) -> io::Result<()> {
 pub fn compile(job: &Job) -> io::Result<Compiled> {
     let mut flang = Flang::new(job);
     convert_concurrent_loops(job, &mut flang)?;
-    let (mut reading, mut messages) = repair::read_source(&mut flang)?;
+    compile_input(job, &mut flang, true)
+}
+
+fn compile_input(job: &Job, flang: &mut Flang, may_move_bounds: bool) -> io::Result<Compiled> {
+    let (mut reading, mut messages) = repair::read_source(flang)?;
     let names = Sources::new(job.source, None);
     let failed = |messages, error| Ok(Compiled { bitcode: None, messages, errors: vec![error] });
     if repair::crash::has_crashed((&reading, &messages))
-        && let Some(refusal) = repair::crash::locate(&mut flang, &names)?
+        && let Some(refusal) = repair::crash::locate(flang, &names)?
     {
         return failed(Vec::new(), refusal);
     }
@@ -120,7 +126,15 @@ pub fn compile(job: &Job) -> io::Result<Compiled> {
             job,
         ) {
             Err(errors) => (None, errors),
-            Ok(marked) => match flang.finish(&marked)? {
+            Ok(Translation::Postponed(all)) => {
+                let Some(mut listing) = flang.listing()?.filter(|_| may_move_bounds) else {
+                    return failed(messages, all[0].refusal());
+                };
+                all.iter().for_each(|loops| bound_statements::rewrite(&mut listing, loops));
+                flang.substitute(listing)?;
+                return compile_input(job, flang, false);
+            }
+            Ok(Translation::Marked(marked)) => match flang.finish(&marked)? {
                 Ok(text) => (Some(text), Vec::new()),
                 Err(printed) => return failed(messages, Refusal::bug(job.source, printed)),
             },

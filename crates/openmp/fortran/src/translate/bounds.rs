@@ -2,21 +2,23 @@
 //!
 //! Flang evaluates them on the host, but an earlier kernel may have changed an element or a component that they read.
 //! The runtime knows most such values without a copy. A plain scalar is read by the kernel itself: see `launch.rs`.
-//! `bound_functions.rs` has the bounds that are more than arithmetic.
+//! `bound_intrinsics.rs` and `region_bounds.rs` have the bounds that are more than arithmetic.
 
 use std::collections::HashSet;
 
 use warpline_abi::markers::Marker;
 use warpline_abi::offload::{Entry, flags};
 
+use super::bound_intrinsics::kept_memory;
 use super::clauses::Clause;
 use super::launch::{Sharing, Used};
 use super::map_info::MapInfo;
 use super::mapping::Request;
+use super::region_bounds::is_users_call;
 use super::usage::Flow;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, descriptor};
-use crate::mlir::{Operation, Value};
+use crate::mlir::{self, Operation, Value};
 
 impl Translator<'_> {
     /// The address that a value is loaded from, if the directive loads it from the data of a mapped variable.
@@ -103,7 +105,18 @@ impl Translator<'_> {
         let evaluation = self.evaluation(&bounds, used);
         bounds.iter().for_each(|&it| self.supersede(it));
         let may_be_early = target.has("nowait") && !target.clause(Clause::Depend).is_empty();
-        let current = if self.needs_evaluation(&evaluation, &bounds, used) {
+        let is_opaque = bounds.iter().any(|&it| self.is_opaque(it, &evaluation, used));
+        let calls_function = is_opaque && mlir::operations(&evaluation).any(is_users_call)
+            || self.come_from_function(&bounds, used);
+        let needs_evaluation = is_opaque && self.reads_mapped(&evaluation, used);
+        // Fortran evaluates the head of a `do concurrent` once, and a function there may have effects.
+        if (calls_function || needs_evaluation && kept_memory(&evaluation).is_none())
+            && !self.directive().is_concurrent
+        {
+            self.ask_for_statements(&bounds);
+            return Ok(target.operands.clone());
+        }
+        let current = if needs_evaluation && !calls_function {
             if may_be_early {
                 self.await_dependences(target);
             }

@@ -22,6 +22,12 @@ pub enum Is {
     Greater = 4,
 }
 
+impl Is {
+    pub fn property(self) -> String {
+        format!("predicate = {} : i64", self as u8)
+    }
+}
+
 /// A C function, as `warpline_abi` spells them.
 #[derive(Clone, Copy)]
 pub struct Callee {
@@ -151,7 +157,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn compare(&mut self, left: Value, is: Is, right: Value) -> Value {
-        self.compute("icmp", &[left, right], &format!("predicate = {} : i64", is as u8), TRUTH)
+        self.compute("icmp", &[left, right], &is.property(), TRUTH)
     }
 
     pub(super) fn is_not_zero(&mut self, value: Value) -> Value {

@@ -5,7 +5,7 @@
 
 mod arguments;
 mod atomic;
-mod bound_functions;
+mod bound_intrinsics;
 mod bounds;
 mod builder;
 mod clauses;
@@ -26,6 +26,7 @@ mod mapping;
 mod nest;
 mod private;
 mod reduction;
+mod region_bounds;
 mod sections;
 mod shape;
 mod siblings;
@@ -47,6 +48,7 @@ use self::function::{Function, Owner};
 use self::map_info::{Bounds, MapInfo};
 use self::symbols::Symbols;
 use self::temporaries::{is_temporary, is_temporary_descriptor};
+use crate::bound_statements::Loops;
 use crate::mlir::{self, Module, Names, Operation, Region, Text, Value, text};
 use crate::shapes::Shapes;
 use crate::source::{Directive, Place, Sources};
@@ -111,6 +113,13 @@ struct Translator<'t> {
     sole_results: HashMap<Value, Value>,
     /// The size of the tiles into which a loop's handle is to be cut.
     tiles: HashMap<Value, Value>,
+    bounds_to_move: Vec<Loops>,
+}
+
+pub enum Translation {
+    Marked(String),
+    /// The source must be read again, with the bounds of these in statements.
+    Postponed(Vec<Loops>),
 }
 
 /// `llvm_dialect` and `fir` are two forms of the job's source.
@@ -119,7 +128,7 @@ pub fn module(
     fir: &str,
     sources: Sources,
     job: &Job,
-) -> Result<String, Vec<Refusal>> {
+) -> Result<Translation, Vec<Refusal>> {
     let source = job.source;
     let unreadable =
         |what: &str| vec![Refusal::bug(source, format!("cannot read Flang's output: {what:.200}"))];
@@ -154,6 +163,7 @@ pub fn module(
         windows: HashMap::new(),
         sole_results: HashMap::new(),
         tiles: HashMap::new(),
+        bounds_to_move: Vec::new(),
     };
     let mut functions = Vec::new();
     for &definition in &module.definitions {
@@ -179,7 +189,14 @@ pub fn module(
     })?;
     let errors = functions.into_iter().filter_map(|it| translator.rewrite_function(it).err());
     let errors: Vec<_> = errors.collect();
-    if errors.is_empty() { Ok(translator.into_text(source)) } else { Err(errors) }
+    if !translator.bounds_to_move.is_empty() {
+        return Ok(Translation::Postponed(translator.bounds_to_move));
+    }
+    if errors.is_empty() {
+        Ok(Translation::Marked(translator.into_text(source)))
+    } else {
+        Err(errors)
+    }
 }
 
 impl Translator<'_> {

@@ -77,6 +77,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn nest(&mut self, mut nest: Operation) -> Translated<Nest> {
+        self.evaluate_bounds(&mut nest)?;
         let (bounds, body) = (bounds_of(&nest), nest.take_body());
         if bounds.iter().any(|it| types::integer_bits(&self.type_of(it[0])) > Some(64)) {
             return self.unsupported("the counter of a divided loop must have at most 64 bits");

@@ -7,6 +7,7 @@ use super::expressions::is_pure;
 use super::launch::{Sharing, Used};
 use super::mapping::Request;
 use super::nest::bounds_of;
+use super::region_bounds::has_bounds_inside;
 use super::usage::Flow;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, LONG};
@@ -91,7 +92,9 @@ impl Translator<'_> {
         let given = target.bindings(Clause::HostValues);
         let outer = |value| given.iter().find(|it| it.1 == value).map(|it| it.0);
         let nest = inside.iter().find(|it| it.is("omp.loop_nest") && !it.has("tile_sizes"));
-        for bounds in nest.map_or(Vec::new(), |it| bounds_of(it)) {
+        for bounds in
+            nest.filter(|_| !has_bounds_inside(target)).map_or(Vec::new(), |it| bounds_of(it))
+        {
             let [Some(first), Some(last), Some(step)] = bounds.map(outer) else { break };
             let bounds = [first, last, step].map(|it| self.current(it, request, used, true));
             let count = self.dimension(bounds).count;

@@ -1,6 +1,7 @@
-//! Gives the device's values to a bound that is more than arithmetic, such as `maxval(counts)` or `rows(sizes)`.
+//! Gives the device's values to a bound that has an intrinsic function, such as `maxval(counts)`.
 //!
-//! Flang's code for it runs a second time, still on the host, and reads mapped data from copies of the device's.
+//! Flang's code for it runs a second time, still on the host, and reads mapped data from copies of the device's. In the
+//! kernel, every thread would go through the whole array.
 
 use std::collections::HashSet;
 
@@ -15,9 +16,19 @@ use super::{Translated, Translator};
 use crate::mlir::types::{self, POINTER, descriptor};
 use crate::mlir::{self, Operation, Region, Value};
 
+/// The temporary arrays that an evaluation leaves allocated, if all are known. Flang may free one later, and then
+/// only that of its own evaluation.
+pub fn kept_memory(evaluation: &Region) -> Option<Vec<Value>> {
+    let frees = mlir::operations(evaluation).filter(|it| it.calls(FREE.name)).count();
+    let allocations = || mlir::operations(evaluation).filter(|it| is_allocation(it));
+    let kept: Vec<_> =
+        allocations().filter(|_| frees == 0).flat_map(|it| it.results.clone()).collect();
+    (allocations().count() == frees + kept.len()).then_some(kept)
+}
+
 impl Translator<'_> {
     /// Whether a bound takes more of the evaluation than [`Self::current`] follows.
-    fn is_opaque(&self, bound: Value, evaluation: &Region, used: &[Used]) -> bool {
+    pub(super) fn is_opaque(&self, bound: Value, evaluation: &Region, used: &[Used]) -> bool {
         let is_followed = |it: &Operation| {
             let is_of_temporary = it.is("llvm.load")
                 && !self.is_in_descriptor(it.operands[0])
@@ -37,7 +48,6 @@ impl Translator<'_> {
         let is_number = |&value: &Value| types::is_number(&self.type_of(value));
         let is_load = operation.is("llvm.load") && operation.results.iter().all(is_number);
         let is_call = operation.is("llvm.call") && !is_inquiry(operation);
-        let is_intrinsic = operation.string("callee").is_some_and(|it| it.starts_with("_FortranA"));
         let mapped = |(index, &address): (usize, &Value)| {
             let variable = self.mapped_variable(address, used)?;
             let Sharing::Mapped(info) = &variable.sharing else { return None };
@@ -45,22 +55,15 @@ impl Translator<'_> {
                 || address == self.root(address) && descriptor::rank(&info.ty).is_some();
             let is_plain = types::name(types::element(&info.data().unwrap_or(info).ty)).is_none();
             let is_read = is_load && !is_descriptor && !self.is_in_descriptor(address)
-                || is_call && (is_plain || is_descriptor && is_intrinsic);
+                || is_call && (is_plain || is_descriptor);
             is_read.then_some((index, is_descriptor))
         };
         let operands = operation.operands.iter().enumerate();
         operands.filter(|it| &*self.type_of(*it.1) == POINTER).filter_map(mapped).collect()
     }
 
-    /// Whether the bounds must be [evaluated again](Self::evaluate_again).
-    pub(super) fn needs_evaluation(
-        &self,
-        evaluation: &Region,
-        bounds: &[Value],
-        used: &[Used],
-    ) -> bool {
-        bounds.iter().any(|&it| self.is_opaque(it, evaluation, used))
-            && mlir::operations(evaluation).any(|it| !self.mapped_operands(it, used).is_empty())
+    pub(super) fn reads_mapped(&self, evaluation: &Region, used: &[Used]) -> bool {
+        mlir::operations(evaluation).any(|it| !self.mapped_operands(it, used).is_empty())
     }
 
     pub(super) fn evaluate_again(
@@ -70,16 +73,11 @@ impl Translator<'_> {
         used: &[Used],
         request: Request,
     ) -> Translated<Vec<Value>> {
-        // Flang may free a temporary array later, and then only that of its own evaluation.
-        let frees = mlir::operations(&evaluation).filter(|it| it.calls(FREE.name)).count();
-        let allocations = || mlir::operations(&evaluation).filter(|it| is_allocation(it));
-        let kept: Vec<_> =
-            allocations().filter(|_| frees == 0).flat_map(|it| it.results.clone()).collect();
-        if allocations().count() != frees + kept.len() {
+        let Some(kept) = kept_memory(&evaluation) else {
             return self.unsupported(
                 "a bound of this loop needs a temporary array; assign it to a variable before the directive",
             );
-        }
+        };
         for block in &mut evaluation {
             for mut operation in std::mem::take(&mut block.operations) {
                 for (index, is_descriptor) in self.mapped_operands(&operation, used) {
