@@ -198,7 +198,7 @@ program loops
   CHECK(a(4, 5) == -20 .and. a(5, 5) == 25 .and. wide == 24 * 78 .and. count == 77)
   do count = 1, 0, -1
     z = (1, 1); total = 5
-    do concurrent (i = 3:2 + count, j = 2:2)
+    do concurrent (i = 3:2 + count, j = 2:2) shared(total)
       total = total + i * j
       z = cmplx(total, i, 8)
     end do

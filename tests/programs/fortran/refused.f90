@@ -1,5 +1,4 @@
 ! Each procedure's first refusal is reported.
-! flags: -fdo-concurrent-to-openmp=device
 subroutine allocator(handle)
   use omp_lib
   integer(omp_allocator_handle_kind) :: handle
@@ -17,12 +16,12 @@ subroutine strings(words, n)
   !$omp end target
 end subroutine
 
-subroutine shared_work(a, work)
-  real :: a(:, :), work(:)
-  integer :: i
-  do concurrent (i = 1:size(a, 2)) ! error: use the same part of `work`
-    work(:) = a(:, i)
-    a(1, i) = work(2)
+subroutine private_bound(n)
+  integer :: n, i
+  integer, external :: rows
+  !$omp target teams distribute parallel do private(n) ! error: cannot have a private variable
+  do i = 1, rows(n)
+    n = i
   end do
 end subroutine
 

@@ -6,6 +6,7 @@
 mod table;
 
 pub mod check;
+pub mod concurrent;
 pub mod cpu;
 pub mod device_code;
 pub mod formula;

@@ -52,6 +52,7 @@ pub fn link(session: &Session, objects: &[PathBuf]) -> Result<PathBuf> {
     let linked = linked_objects(session, &arguments)?;
     let is_relocatable = invocation.has_link_flag(&["-r"]);
 
+    stages::check_concurrent_loops(session, &linked)?;
     let mut additions: Vec<OsString> = Vec::new();
     if linked.iter().any(stages::has_device_part) {
         ensure!(

@@ -42,15 +42,30 @@ pub fn has_device_part(object: &LinkedObject) -> bool {
     object.needs(Entry::RegisterUnit.name())
 }
 
+fn units_of(linked: &[LinkedObject]) -> Result<Vec<(&str, &[u8])>> {
+    let mut units = Vec::new();
+    for object in linked {
+        units.extend(object.bitcodes()?.into_iter().map(|bitcode| (object.name.as_str(), bitcode)));
+    }
+    Ok(units)
+}
+
+/// Refuses a `do concurrent` whose iterations cannot run together, on the host or on a device.
+pub fn check_concurrent_loops(session: &Session, linked: &[LinkedObject]) -> Result<()> {
+    if linked.iter().any(|it| it.defines(warpline_abi::concurrent::SYMBOL)) {
+        let _stage = warpline_crash::stage_named(format_args!("checking `do concurrent` loops"));
+        warpline_omp_lower::check_concurrent_loops(&units_of(linked)?, &overrides(session, linked))
+            .map_err(print)?;
+    }
+    Ok(())
+}
+
 /// The device code of the whole program. Makefiles often link without `-O`, so it defaults to 2.
 pub fn lower_device(session: &Session, linked: &[LinkedObject]) -> Result<Image> {
     let names = linked.iter().filter(|it| has_device_part(it)).map(|it| &*it.name);
     let names = names.collect::<Vec<_>>().join(", ");
     let _stage = warpline_crash::stage_named(format_args!("generating the kernels of {names}"));
-    let mut units = Vec::new();
-    for object in linked {
-        units.extend(object.bitcodes()?.into_iter().map(|bitcode| (object.name.as_str(), bitcode)));
-    }
+    let units = units_of(linked)?;
     let invocation = &session.invocation;
     let options = LinkOptions {
         level: level(invocation.optimisation.unwrap_or(2)),

@@ -65,7 +65,8 @@ impl Nest {
                 ("local", list) => format!(" private({list})"),
                 ("local_init", list) => format!(" firstprivate({list})"),
                 ("reduce", list) => format!(" reduction({list})"),
-                ("shared" | "default", _) => String::new(),
+                ("shared", list) => format!(" shared({list})"),
+                ("default", _) => String::new(),
                 _ => return None,
             };
         }

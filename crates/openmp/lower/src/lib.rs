@@ -25,5 +25,6 @@ mod verify;
 
 pub use cpu::Lanes;
 pub use error::{Error, Place, Problem};
+pub use fortran::concurrent::check as check_concurrent_loops;
 pub use unit::{Output, UnitOptions, compile_unit};
 pub use warpline_llvm::register_targets;

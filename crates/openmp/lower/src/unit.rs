@@ -56,6 +56,7 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     contraction::state_where_unsaid(&module);
     host::cpu_device::vouch_for_selectors(&module);
     let device_bitcode = declarations.device_bitcode(&module);
+    crate::fortran::concurrent::announce(&module);
     contraction::keep_within_expressions(&module);
     crate::fortran::flush_after_writing(&module);
     let machine = TargetMachine::host(options.level)?;

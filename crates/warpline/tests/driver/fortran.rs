@@ -143,6 +143,27 @@ fn other_compilers_flags_keep_their_meanings() {
 }
 
 #[test]
+fn do_concurrent_on_the_host_has_its_own_scalars_and_shares_no_work_array() {
+    let project = Project::new();
+    let source = |scratch: &str| {
+        format!(
+            "call outer\nend\nsubroutine outer\nreal a(9000), t, work(99)\nt = 5\ncall inner\n\
+             print '(2(i0,1x))', count(a == [(i, i = 1, 9000)]), nint(t)\ncontains\nsubroutine inner\n\
+             do concurrent (j = 1:9000)\n{scratch} = j\na(j) = {scratch}\nend do\nend\nend\n"
+        )
+    };
+    project.write("scalar.f90", source("t"));
+    project.write("array.f90", source("work(2)"));
+    let finished =
+        project.attempt("warpline fc -fdo-concurrent-to-openmp=host scalar.f90; ./a.out");
+    assert_eq!(finished.stdout, "9000 5\n", "{finished}");
+    project.fails(
+        "warpline fc -fdo-concurrent-to-openmp=host array.f90",
+        &["array.f90:10: error", "use the same part of"],
+    );
+}
+
+#[test]
 fn what_flang_lacks_is_an_error_at_its_line() {
     let project = Project::new();
     project.write("lacking.f90", "subroutine s(x)\nx = 1\n!$omp error at(execution)\nend\n");

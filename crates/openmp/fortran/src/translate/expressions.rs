@@ -78,6 +78,10 @@ impl Translator<'_> {
             }
             ("insertvalue", &[from, _]) => (operation.results[0], from),
             ("store", &[from, to]) if is_temporary(to) => (to, from),
+            ("store", &[from, to]) if self.temporaries.contains_key(&self.root(to)) => {
+                self.tables.insert(from, self.root(to));
+                return;
+            }
             _ => return,
         };
         self.described.extend(self.described.get(&from).map(|&base| (to, base)));

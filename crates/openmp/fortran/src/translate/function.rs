@@ -5,6 +5,7 @@ use std::mem;
 
 use warpline_abi::markers::{PLACE_ATTRIBUTE, REGION_ATTRIBUTE};
 
+use super::iteration::Shared;
 use super::loops::{Scanning, Share};
 use super::mapping::Request;
 use super::{Translated, Translator};
@@ -76,6 +77,8 @@ pub struct Outlined {
     pub symbol: String,
     /// String attributes, each with its value.
     pub attributes: Vec<(&'static str, String)>,
+    /// If it is the body of a `do concurrent`.
+    pub shared: Option<Shared>,
 }
 
 impl Translator<'_> {
@@ -202,12 +205,13 @@ impl Translator<'_> {
             (REGION_ATTRIBUTE, directive.to_owned()),
             (PLACE_ATTRIBUTE, self.place().to_string()),
         ];
-        Outlined { symbol: self.symbols.fresh(&name), attributes }
+        Outlined { symbol: self.symbols.fresh(&name), attributes, shared: None }
     }
 
     pub(super) fn new_helper(&mut self, purpose: &str) -> Outlined {
         Outlined {
             attributes: Vec::new(),
+            shared: None,
             symbol: self.symbols.fresh(&format!("{}.{purpose}", self.owner.name)),
         }
     }
@@ -263,7 +267,9 @@ impl Translator<'_> {
 
         let types: Vec<_> = parameters.iter().map(|&it| self.type_of(it)).collect();
         let mark = |(name, value): &(_, String)| format!("[\"{name}\", {}]", text::quoted(value));
-        let marks = outlined.attributes.iter().map(mark).collect::<Vec<_>>().join(", ");
+        let note = outlined.shared.as_ref().map(|it| it.attribute(&parameters));
+        let marks =
+            outlined.attributes.iter().chain(&note).map(mark).collect::<Vec<_>>().join(", ");
         let properties = format!(
             "{}passthrough = [{marks}], function_type = !llvm.func<void ({})>, linkage = #llvm.linkage<internal>, sym_name = {}",
             self.owner.properties,

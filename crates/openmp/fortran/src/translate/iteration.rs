@@ -1,9 +1,11 @@
 //! The variables of which each iteration of a `do concurrent` has its own copy.
 //!
 //! One that an iteration assigns is that iteration's own, and keeps its value after the loop if only one assigns it.
+//! The link checks the others, in `lower/src/fortran/concurrent`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use warpline_abi::concurrent::{ATTRIBUTE, Note, UNNAMED};
 use warpline_abi::offload::flags;
 
 use super::arguments::Kernel;
@@ -12,6 +14,7 @@ use super::clauses::Clause;
 use super::launch::{Sharing, Used};
 use super::mapping::Needed;
 use super::nest::{Dimension, bounds_of};
+use super::usage::Flow;
 use super::work_arrays::Variation;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, POINTER, descriptor};
@@ -25,6 +28,23 @@ pub struct Local {
     original: Value,
     ty: Text,
     may_be_result: bool,
+}
+
+/// What the iterations share.
+#[derive(Clone)]
+pub struct Shared {
+    /// It still lacks the parameters.
+    note: Note,
+    names: HashMap<Value, String>,
+}
+
+impl Shared {
+    /// For the body's function.
+    pub fn attribute(&self, parameters: &[Value]) -> (&'static str, String) {
+        let parameters =
+            parameters.iter().map(|it| self.names.get(it).cloned().unwrap_or_default()).collect();
+        (ATTRIBUTE, Note { parameters, ..self.note.clone() }.to_string())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,19 +62,39 @@ fn outermost_nest(region: &Region) -> Option<&Operation> {
     mlir::all_operations(region).into_iter().find(|it| it.is("omp.loop_nest"))
 }
 
-/// Whether the body may assign a scalar, or a part of one. Of all pure procedures, only a subroutine can assign an
+/// The operations that may assign a scalar, or a part of one. Of all pure procedures, only a subroutine can assign an
 /// argument.
-fn assignment(body: &Region, address: Value) -> Option<Assigned> {
+fn assigns(body: &Region, address: Value) -> impl Fn(&Operation) -> bool {
     let is_within = |it: &&Operation| it.is("llvm.getelementptr") && it.operands[0] == address;
     let parts: Vec<_> =
         mlir::operations(body).filter(is_within).map(|it| it.results[0]).chain([address]).collect();
-    let assigns = |it: &Operation, part: Value| {
-        is_store_to(it, part)
-            || it.is("llvm.call") && it.results.is_empty() && it.operands.contains(&part)
-            || it.name.starts_with("llvm.intr.mem") && it.operands[0] == part
-    };
+    move |it| {
+        parts.iter().any(|&part| {
+            is_store_to(it, part)
+                || it.is("llvm.call") && it.results.is_empty() && it.operands.contains(&part)
+                || it.name.starts_with("llvm.intr.mem") && it.operands[0] == part
+        })
+    }
+}
+
+/// Whether the body reads a scalar at a place that none of its assignments can come before. An iteration may then
+/// be waiting for another's value, which Fortran forbids.
+fn reads_first(body: &Region, address: Value) -> bool {
+    let (assigns, mut after) = (assigns(body, address), HashSet::new());
+    let mut pending: Vec<_> = body.iter().filter(|it| it.operations.iter().any(&assigns)).collect();
+    while let Some(block) = pending.pop() {
+        let next =
+            block.operations.iter().flat_map(|it| &it.successors).filter(|&&it| after.insert(it));
+        pending.extend(next.filter_map(|&label| body.iter().find(|it| it.label == label)));
+    }
+    let early = body.iter().filter(|it| !after.contains(&it.label));
+    (early.flat_map(|block| block.operations.iter().take_while(|it| !assigns(it))))
+        .any(|it| it.is("llvm.load") && it.operands[0] == address)
+}
+
+fn assignment(body: &Region, address: Value) -> Option<Assigned> {
     let is_always = body[0].operations.iter().any(|it| is_store_to(it, address));
-    let is_assigned = mlir::operations(body).any(|it| parts.iter().any(|&part| assigns(it, part)));
+    let is_assigned = mlir::operations(body).any(assigns(body, address));
     is_assigned.then_some(if is_always { Assigned::Always } else { Assigned::Perhaps })
 }
 
@@ -70,25 +110,20 @@ impl Translator<'_> {
         self.declared.insert(address, (name.to_owned(), ty.map(|it| types::qualified(it).into())));
     }
 
-    /// The name of the variable that an address leads into, unless it is private, and its type if that is all of it.
+    /// The name of the variable that an address leads into, and its type if that is all of it.
     fn shared_variable(&self, address: Value) -> Option<(String, Option<Text>)> {
         let root = self.root(address);
         let declared =
             || self.declared.iter().find(|it| self.resolve(*it.0) == root).map(|it| it.1.clone());
         let (name, ty) = match self.declared.get(&address) {
-            _ if self.originals.contains_key(&root) => return None,
             Some(known) => return Some(known.clone()),
             None => declared().or_else(|| self.symbols.variable(&self.as_symbol(root)?))?,
         };
         Some((name, ty.filter(|_| self.resolve(address) == root)))
     }
 
-    /// The variables that the iterations of a loop would otherwise share and assign.
-    pub(super) fn iteration_locals(
-        &mut self,
-        leaves: &[Operation],
-        body: &Region,
-    ) -> Translated<Vec<Local>> {
+    /// The addresses from outside a loop that its body uses, but for those of private copies.
+    fn outer_addresses(&self, leaves: &[Operation], body: &Region) -> Vec<Value> {
         let copies = leaves
             .iter()
             .flat_map(|it| [Clause::Private, Clause::Reduction].map(|clause| it.bindings(clause)));
@@ -99,43 +134,80 @@ impl Translator<'_> {
             .chain(mlir::operations(body))
             .flat_map(|it| it.results.clone());
         let mut seen: HashSet<_> = own.chain(copies.flatten().map(|it| it.1)).collect();
-        let operands = mlir::operations(body).flat_map(|it| it.operands.clone());
-        let outer: Vec<_> =
-            operands.filter(|&it| seen.insert(it) && &*self.type_of(it) == POINTER).collect();
-        let (flow, mut locals) = (self.flow(body)?, Vec::new());
-        let variation =
-            Variation::of(body, &flow, self.temporaries.iter().filter(|it| *it.1).map(|it| *it.0));
+        let is_shared = |&it: &Value| {
+            seen.insert(it)
+                && &*self.type_of(it) == POINTER
+                && !self.originals.contains_key(&self.root(it))
+        };
+        mlir::operations(body).flat_map(|it| it.operands.clone()).filter(is_shared).collect()
+    }
+
+    /// The type of an argument or a host procedure's variable that is assigned whole, and so is a scalar.
+    fn scalar_type(&self, address: Value, flow: &Flow) -> Option<Text> {
+        let users = flow.users(address);
+        let is_from_table = self.shared_variable(address).is_none()
+            && self.expressions.get(&self.resolve(address)).is_some_and(|it| it.is("llvm.load"));
+        let is_whole = (self.declared.contains_key(&address) || is_from_table)
+            && !users.iter().any(|it| it.is("llvm.getelementptr"));
+        let store = users.iter().find(|it| is_whole && is_store_to(it, address))?;
+        Some(self.type_of(store.operands[0]))
+    }
+
+    /// The variables that the iterations of a loop would otherwise share and assign, and what they still share.
+    pub(super) fn iteration_locals(
+        &mut self,
+        leaves: &[Operation],
+        body: &Region,
+    ) -> Translated<(Vec<Local>, Shared)> {
+        let (outer, flow) = (self.outer_addresses(leaves, body), self.flow(body)?);
+        let descriptors = self.temporaries.iter().filter(|it| *it.1).map(|it| *it.0);
+        let variation = Variation::of(body, &flow, descriptors);
+        let promised = self.directive().items("shared");
+        let (mut locals, mut names, mut copied, mut unmatched) =
+            (Vec::new(), HashMap::new(), Vec::new(), promised.clone());
         for &original in &outer {
-            let Some((name, ty)) = self.shared_variable(original) else { continue };
-            // A dummy argument is a scalar if it is assigned whole.
-            let stored = flow
-                .users(original)
-                .iter()
-                .find(|it| is_store_to(it, original))
-                .map(|it| self.type_of(it.operands[0]));
-            let is_indexed = flow.users(original).iter().any(|it| it.is("llvm.getelementptr"));
-            let ty = ty.or(stored.filter(|_| self.declared.contains_key(&original) && !is_indexed));
-            if let Some(ty) = ty.clone().filter(|it| types::is_number(it)) {
-                let local = |it| Local { original, ty, may_be_result: it == Assigned::Perhaps };
-                locals.extend(assignment(body, original).map(local));
+            let (name, ty) = self.shared_variable(original).unwrap_or((UNNAMED.to_owned(), None));
+            let (address, root) = (self.resolve(original), self.root(original));
+            unmatched.retain(|it| *it != name);
+            // An internal procedure finds its host's variables through a table of their addresses.
+            let is_table =
+                |it| it != address && (it == root || self.tables.get(&address) == Some(&it));
+            let is_hidden = outer.iter().any(|&it| is_table(self.resolve(it)));
+            let local = ty
+                .or_else(|| self.scalar_type(original, &flow))
+                .filter(|_| !is_hidden)
+                .and_then(|ty| {
+                    if types::is_number(&ty) {
+                        let may_be_result = assignment(body, original)? == Assigned::Perhaps;
+                        let is_own = !reads_first(body, original) || promised.contains(&name);
+                        return is_own.then_some(Local { original, ty, may_be_result });
+                    }
+                    // Flang may also reach it through a descriptor that it has made before the loop.
+                    let ways = outer.iter().filter(|&&it| self.root(it) == root).count();
+                    let is_small = types::size(&ty) <= MOST_PARTS * types::grain(&ty);
+                    (ways == 1 && is_small && variation.may_reuse(original)).then_some(Local {
+                        original,
+                        ty,
+                        may_be_result: true,
+                    })
+                });
+            if let Some(local) = local {
+                locals.push(local);
+                copied.extend(self.symbols.is_name_of_variable(&name).then_some(name));
                 continue;
             }
-            // Flang may also reach it through a descriptor that it has made before the loop.
-            let ways: Vec<_> =
-                outer.iter().copied().filter(|&it| self.root(it) == self.root(original)).collect();
-            let reuse = variation.reuse(&ways);
-            let small =
-                ty.filter(|it| ways.len() == 1 && types::size(it) <= MOST_PARTS * types::grain(it));
-            if reuse.is_certain_beyond || reuse.is_certain && small.is_none() {
-                return self.unsupported(format!(
-                    "the iterations of this `do concurrent` all use the same part of `{name}` for their own values; \
-                     name it in `local`, or declare it in a `block`"
-                ));
-            }
-            let small = small.filter(|_| reuse.is_possible);
-            locals.extend(small.map(|ty| Local { original, ty, may_be_result: true }));
+            // Each region of a kernel rebuilds a descriptor from its words.
+            let words =
+                self.recipes.get(&address).into_iter().flatten().flat_map(|it| &it.operands);
+            let pointers =
+                words.map(|&it| self.resolve(it)).filter(|&it| &*self.type_of(it) == POINTER);
+            names.extend(pointers.chain([address]).map(|it| (it, name.clone())));
         }
-        Ok(locals)
+        let promised =
+            promised.into_iter().chain(unmatched.first().map(|_| UNNAMED.to_owned())).collect();
+        let note =
+            Note { depth: body[0].arguments.len(), promised, copied, parameters: Vec::new() };
+        Ok((locals, Shared { note, names }))
     }
 
     /// The copies for `local_init`, which Flang gives their values only once for each thread.

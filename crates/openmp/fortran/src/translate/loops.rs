@@ -8,6 +8,8 @@ use warpline_abi::markers::{Marker, ReductionScope, Schedule, loop_flags};
 
 use super::builder::Is;
 use super::clauses::Clause;
+use super::function::Outlined;
+use super::iteration::Shared;
 use super::nest::Dimension;
 use super::reduction::Reduced;
 use super::synchronise::may_cancel;
@@ -40,6 +42,8 @@ struct Division {
     is_cancellable: bool,
     /// Whether the counters are `lastprivate`, as those of `loop` are. Flang makes them `private`.
     keeps_counters: bool,
+    /// For a `do concurrent`.
+    shared: Option<Shared>,
 }
 
 /// A `linear` variable.
@@ -136,7 +140,15 @@ impl Translator<'_> {
         let given = teams.and_then(|it| it.single(Clause::Chunk));
         let team_chunk = self.given_or(given, -i64::from(is_in_blocks), LONG);
         let keeps_counters = is_loop && teams.is_none();
-        Ok(Division { flags, schedule, chunk, team_chunk, is_cancellable: false, keeps_counters })
+        Ok(Division {
+            flags,
+            schedule,
+            chunk,
+            team_chunk,
+            is_cancellable: false,
+            keeps_counters,
+            shared: None,
+        })
     }
 
     /// Lanes would share a private array or structure, and such a temporary too.
@@ -185,7 +197,9 @@ impl Translator<'_> {
         let mut fresh = Vec::new();
         if self.directive().is_concurrent {
             self.choose_order(&mut loops)?;
-            locals = self.iteration_locals(leaves, &loops.regions[0])?;
+            let shared;
+            (locals, shared) = self.iteration_locals(leaves, &loops.regions[0])?;
+            division.shared = Some(shared);
             fresh = self.initialised_locals(&loops.regions[0]);
         }
         let mut nest = self.nest(loops)?;
@@ -270,7 +284,7 @@ impl Translator<'_> {
         let types = std::iter::once(LONG).chain(dimensions.iter().map(Dimension::counter_type));
         let parameters: Vec<_> = types.map(|ty| self.names.value(ty)).collect();
         let cancelled = division.is_cancellable.then(|| self.int(0)).map(|no| self.local_with(no));
-        let region = self.new_region("do");
+        let region = Outlined { shared: division.shared.clone(), ..self.new_region("do") };
         let (region, captures) = self.outline(&region, &parameters, |this| {
             let Some(cancelled) = cancelled else {
                 return body(this, parameters[0], &parameters[1..]);
@@ -319,8 +333,15 @@ impl Translator<'_> {
         let (count, chunk, team_chunk) =
             (self.bytes(sections.len() as u64), self.long(1), self.long(0));
         let (flags, schedule) = (loop_flags::THREADS, Schedule::Static);
-        let division =
-            Division { flags, schedule, chunk, team_chunk, is_cancellable, keeps_counters: false };
+        let division = Division {
+            flags,
+            schedule,
+            chunk,
+            team_chunk,
+            is_cancellable,
+            keeps_counters: false,
+            shared: None,
+        };
         let dimension = self.indices(count);
         self.loop_marker(&division, &[dimension], |this, number, _| {
             (0..).zip(sections).try_for_each(|(index, mut section)| {

@@ -94,6 +94,8 @@ struct Translator<'t> {
     temporaries: HashMap<Value, bool>,
     /// For a descriptor that Flang puts together, and for the temporary that holds it, the address of its data.
     described: HashMap<Value, Value>,
+    /// For a variable's address, the temporary that it is stored in.
+    tables: HashMap<Value, Value>,
     /// For a temporary, the address that it was last copied from.
     copied_from: HashMap<Value, Value>,
     /// The user's variables by their addresses, each with its name and with its type if that is all of it.
@@ -150,6 +152,7 @@ pub fn module(
         movable: HashSet::new(),
         expressions: HashMap::new(),
         described: HashMap::new(),
+        tables: HashMap::new(),
         copied_from: HashMap::new(),
         superseded: HashSet::new(),
         recent_loads: HashSet::new(),

@@ -180,6 +180,11 @@ impl Symbols {
         name.starts_with(char::is_lowercase).then(|| (name.to_owned(), ty))
     }
 
+    /// Whether the source has that name for any global.
+    pub fn is_name_of_variable(&self, name: &str) -> bool {
+        self.variables.keys().any(|it| it.rsplit_once('E').is_some_and(|it| it.1 == name))
+    }
+
     pub fn has_variable(&self, name: &str) -> bool {
         self.variables.contains_key(name)
     }

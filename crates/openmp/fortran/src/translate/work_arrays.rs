@@ -1,4 +1,4 @@
-//! Finds the arrays and structures in which all the iterations of a `do concurrent` use the same place.
+//! Finds the arrays and structures that all the iterations of a `do concurrent` may assign at the same place.
 //!
 //! Fortran allows that if each assigns it before it reads it. Iterations that run together then need copies.
 
@@ -6,7 +6,6 @@ use std::collections::HashSet;
 
 use super::temporaries::is_temporary_descriptor;
 use super::usage::Flow;
-use crate::mlir::types::descriptor;
 use crate::mlir::{self, Operation, Region, Value};
 
 /// What in a loop's body depends on its counters.
@@ -18,20 +17,6 @@ pub struct Variation<'f> {
     /// The variables that are given a value that varies.
     holders: HashSet<Value>,
 }
-
-/// Whether iterations reuse a variable's storage.
-#[derive(Default)]
-pub struct Reuse {
-    /// It may be assigned at a fixed place, perhaps by a subroutine.
-    pub is_possible: bool,
-    /// It is assigned and read there.
-    pub is_certain: bool,
-    /// That is so for what one of its descriptors describes.
-    pub is_certain_beyond: bool,
-}
-
-/// How a part of a variable is reached: through which components, and whether through a descriptor.
-type Path = (Vec<(String, usize)>, bool);
 
 /// The place that an operation writes, and what it writes there.
 fn written(operation: &Operation) -> Option<[Value; 2]> {
@@ -113,54 +98,29 @@ impl<'f> Variation<'f> {
         }
     }
 
-    /// The word of a descriptor that lies at an address.
-    fn word(&self, address: Value) -> Option<u64> {
-        let step = self.defined_by(address, "llvm.getelementptr")?;
-        descriptor::rank(step.property("elem_type")?)
-            .map(|_| self.flow.word(step).unwrap_or(u64::MAX))
-    }
-
-    /// `ways` are the addresses from outside the loop that lead into one variable.
-    pub fn reuse(&self, ways: &[Value]) -> Reuse {
-        let (mut writes, mut reads, mut reuse) =
-            (HashSet::<Path>::new(), HashSet::new(), Reuse::default());
-        let (mut pending, mut seen) =
-            (Vec::from_iter(ways.iter().map(|&it| (it, Path::default()))), HashSet::new());
-        while let Some((address, path)) = pending.pop() {
+    /// Whether the variable itself may be assigned at a fixed place, perhaps by a subroutine.
+    pub fn may_reuse(&self, variable: Value) -> bool {
+        let (mut pending, mut seen) = (vec![variable], HashSet::new());
+        while let Some(address) = pending.pop() {
             let is_varying = self.varying.contains(&address)
                 || self.descriptors.contains(&address) && self.differs(address);
             if is_varying || !seen.insert(address) {
                 continue;
             }
             for &user in self.flow.users(address) {
-                let mut follow = |next: Value, path: Path| pending.push((next, path));
                 match (user.name.trim_start_matches("llvm."), written(user)) {
-                    ("getelementptr", _) => follow(
-                        user.results[0],
-                        ([path.0.clone(), self.flow.selected(user)].concat(), path.1),
-                    ),
-                    ("insertvalue", _) => follow(user.results[0], path.clone()),
-                    ("load", _) if self.word(address) == Some(descriptor::BASE) => {
-                        follow(user.results[0], (path.0.clone(), true))
-                    }
-                    ("load", _) if self.word(address).is_some() => {}
+                    ("getelementptr" | "insertvalue", _) => pending.push(user.results[0]),
                     ("store" | "intr.memcpy", Some([place, _]))
                         if self.descriptors.contains(&place) =>
                     {
-                        follow(place, path.clone())
+                        pending.push(place)
                     }
-                    (_, Some([place, _])) if place == address => _ = writes.insert(path.clone()),
-                    ("call", None) if user.results.is_empty() => reuse.is_possible |= !path.1,
-                    ("icmp" | "ptrtoint", _) => {}
-                    _ => _ = reads.insert(path.0.clone()),
+                    (_, Some([place, _])) if place == address => return true,
+                    ("call", None) if user.results.is_empty() => return true,
+                    _ => {}
                 }
             }
         }
-        reuse.is_possible |= writes.iter().any(|path| !path.1);
-        for (_, is_beyond) in writes.iter().filter(|path| reads.contains(&path.0)) {
-            reuse.is_certain = true;
-            reuse.is_certain_beyond |= is_beyond;
-        }
-        reuse
+        false
     }
 }

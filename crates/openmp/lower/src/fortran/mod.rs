@@ -1,6 +1,7 @@
 //! What lowering must know of the code that Flang writes: its names, its descriptors, and its calls
 //! of `omp_*` routines that have no interface.
 
+pub mod concurrent;
 pub mod host_accesses;
 pub mod scratch_scalars;
 

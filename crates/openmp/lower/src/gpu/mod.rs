@@ -8,7 +8,7 @@ pub(crate) mod contract;
 mod execution;
 mod explain;
 mod finish;
-mod join;
+pub(crate) mod join;
 pub(crate) mod library;
 mod parts;
 mod plan;

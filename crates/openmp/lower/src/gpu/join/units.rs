@@ -21,6 +21,24 @@ pub struct Joined<'ctx> {
     pub knows_cpu: bool,
 }
 
+fn unreadable(name: &str, error: &dyn Display) -> Problem {
+    Problem {
+        help: Some("compile it again".to_owned()),
+        ..Problem::new(format!("cannot use the device code of {name}: {error}"), None)
+    }
+}
+
+/// A function's body is read only when [`join`] needs it.
+pub fn read<'ctx>(
+    context: &'ctx Context,
+    units: &[(&str, &[u8])],
+) -> Result<Vec<Module<'ctx>>, Problem> {
+    let read = |&(name, bitcode)| {
+        context.read_bitcode_lazily(bitcode).map_err(|error| unreadable(name, &error))
+    };
+    units.iter().map(read).collect()
+}
+
 /// Returns nothing if no unit has a kernel or declares anything for a device.
 pub fn link<'ctx>(
     context: &'ctx Context,
@@ -28,15 +46,7 @@ pub fn link<'ctx>(
     units: &[(&str, &[u8])],
     overrides: &Overrides,
 ) -> Result<Option<Joined<'ctx>>, Error> {
-    let unreadable = |name: &str, error: &dyn Display| Problem {
-        help: Some("compile it again".to_owned()),
-        ..Problem::new(format!("cannot use the device code of {name}: {error}"), None)
-    };
-    let mut modules = Vec::new();
-    for &(name, bitcode) in units {
-        modules
-            .push(context.read_bitcode_lazily(bitcode).map_err(|error| unreadable(name, &error))?);
-    }
+    let modules = read(context, units)?;
     let has_device_code = |module: &Module| {
         module.function(Marker::Declare.name()).is_some()
             || module.definitions().into_iter().any(is_kernel)
@@ -46,6 +56,21 @@ pub fn link<'ctx>(
     }
 
     let knows_cpu = modules.iter().all(crate::host::cpu_device::is_vouched_for);
+    let is_root = |it: Value| is_kernel(it) || it.name().starts_with(DECLARATIONS_PREFIX);
+    let module = join(context, machine, units, modules, overrides, is_root)?;
+    crate::verify::verify(&module).map_err(|fault| unreadable("an object", &fault))?;
+    Ok(Some(Joined { module, knows_cpu }))
+}
+
+/// Makes one of the `modules` of the `units`, with the functions that are roots and all that those need.
+pub fn join<'ctx>(
+    context: &'ctx Context,
+    machine: &TargetMachine,
+    units: &[(&str, &[u8])],
+    modules: Vec<Module<'ctx>>,
+    overrides: &Overrides,
+    is_root: impl Fn(Value) -> bool,
+) -> Result<Module<'ctx>, Problem> {
     modules.iter().for_each(|module| definitions::choose(module, overrides));
     let mut mentions = HashMap::<String, u32>::new();
     let named = modules.iter().flat_map(|it| it.functions().into_iter().chain(it.aliases()));
@@ -58,8 +83,7 @@ pub fn link<'ctx>(
         machine.adopt(module);
         module.set_assembly("");
         for function in module.definitions().into_iter().filter(|&it| !it.is_local()) {
-            let is_root = is_kernel(function) || function.name().starts_with(DECLARATIONS_PREFIX);
-            if !is_root && mentions[&function.name()] == 1 {
+            if !is_root(function) && mentions[&function.name()] == 1 {
                 // No other unit can call it, so it is read only if this one does.
                 function.set_comdat(None);
                 function.set_linkage(Linkage::Internal);
@@ -84,12 +108,10 @@ pub fn link<'ctx>(
     let mut named = modules.into_iter().zip(units.iter().map(|it| it.0));
     let groups = units.chunks(GROUP).map(|_| join(&mut named.by_ref().take(GROUP)));
     let mut groups = groups.collect::<Result<Vec<_>, _>>()?;
-    let program = match groups.len() {
-        1 => groups.remove(0),
-        _ => join(&mut groups.into_iter().map(|group| (group, "an object")))?,
-    };
-    crate::verify::verify(&program).map_err(|fault| unreadable("an object", &fault))?;
-    Ok(Some(Joined { module: program, knows_cpu }))
+    match groups.len() {
+        1 => Ok(groups.remove(0)),
+        _ => join(&mut groups.into_iter().map(|group| (group, "an object"))),
+    }
 }
 
 /// Whether two definitions clash is for the host's linker to say.
