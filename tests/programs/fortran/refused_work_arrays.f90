@@ -39,4 +39,14 @@ program refused_work_arrays
     scale = j
     a(1, j) = scaled(2.0)
   end do
+  do concurrent (j = 1:100) ! error: use the same part of `table`
+    table = j
+    a(1, j) = entry(j)
+  end do
+  do concurrent (j = 1:100) ! error: calls `next`, which is not pure
+    a(1, j) = next()
+  end do
+  do concurrent (j = 1:100) ! error: may use the same part of `a`
+    call clear(a(1, :), j)
+  end do
 end program

@@ -2,7 +2,8 @@
 module columns
   implicit none
   real :: scale = 1
-  !$omp declare target(scale)
+  real :: table(100) = 0
+  !$omp declare target(scale, table)
   type state
     logical :: is_bad = .false.
     real, allocatable :: u(:, :), work(:)
@@ -67,4 +68,20 @@ contains
     real, intent(in) :: x
     scaled = scale * x
   end function
+
+  pure real function entry(k)
+    integer, intent(in) :: k
+    entry = table(k)
+  end function
+
+  real function next()
+    scale = scale + 1
+    next = scale
+  end function
+
+  pure subroutine clear(a, j)
+    real, intent(inout) :: a(*)
+    integer, intent(in) :: j
+    a(j) = 0
+  end subroutine
 end module

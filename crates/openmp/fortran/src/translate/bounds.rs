@@ -11,10 +11,10 @@ use warpline_abi::offload::{Entry, flags};
 
 use super::bound_intrinsics::kept_memory;
 use super::clauses::Clause;
+use super::evaluation::is_users_call;
 use super::launch::{Sharing, Used};
 use super::map_info::MapInfo;
 use super::mapping::Request;
-use super::region_bounds::is_users_call;
 use super::usage::Flow;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, descriptor};

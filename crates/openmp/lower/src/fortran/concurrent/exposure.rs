@@ -5,7 +5,8 @@ use warpline_abi::markers::REGION_ATTRIBUTE;
 use warpline_llvm::AttributePlace::Function;
 use warpline_llvm::{Builder, Module, Opcode, TargetMachine, Value};
 
-use super::survey::{Effect, Survey, may_assign};
+use super::accesses::Effect;
+use super::survey::{Survey, may_assign};
 use crate::Error;
 use crate::fortran::is_local_descriptor;
 

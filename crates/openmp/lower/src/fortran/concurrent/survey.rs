@@ -1,22 +1,22 @@
-//! Where each access in a loop's body leads, and on which counters its address depends.
+//! Where each pointer in a loop's body leads, and on which counters each value depends.
 //!
 //! An address that depends on a counter is taken to differ for each of its values.
 
 use std::collections::HashMap;
 
 use warpline_abi::concurrent::{Note, UNNAMED};
-use warpline_llvm::{Module, Opcode, Ordering, Value};
+use warpline_llvm::{Module, Opcode, Value};
 
-use super::guards::{Counters, fixed_counters};
-use super::parts::{LONGEST_PATH, Part, Storage};
+use super::guards::Counters;
+use super::parts::{Part, Storage};
 use crate::fortran::{RUNTIME_PREFIX, source_name};
 use crate::gpu::program::is_intrinsic_call;
 
 #[derive(Clone, Default)]
-struct Fact<'ctx> {
-    counters: Counters,
+pub struct Fact<'ctx> {
+    pub counters: Counters,
     /// Where it may point.
-    parts: Vec<Part<'ctx>>,
+    pub parts: Vec<Part<'ctx>>,
 }
 
 impl<'ctx> Fact<'ctx> {
@@ -36,47 +36,26 @@ enum Subject<'ctx> {
     PointersIn(Storage<'ctx>),
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Effect {
-    Read,
-    Write,
-    /// That of a user's subroutine.
-    Unknown,
-}
-
-/// One of a shared variable.
-pub struct Access<'ctx> {
-    pub instruction: Value<'ctx>,
-    pub effect: Effect,
-    /// Whether several iterations may make it at the same address.
-    pub is_repeated: bool,
-    part: Part<'ctx>,
-    /// Not known for a call.
-    size: Option<u64>,
-}
-
 pub struct Survey<'m, 'ctx> {
-    module: &'m Module<'ctx>,
-    body: Value<'ctx>,
-    note: &'m Note,
+    pub module: &'m Module<'ctx>,
+    pub body: Value<'ctx>,
+    pub note: &'m Note,
     facts: HashMap<Subject<'ctx>, Fact<'ctx>>,
     /// The shared variables.
-    names: HashMap<Value<'ctx>, String>,
+    pub names: HashMap<Value<'ctx>, String>,
 }
 
 /// Whether a call may assign what it reaches through an argument. Only pure procedures can be called, so no function does.
 pub fn may_assign(call: Value, index: usize) -> bool {
     let callee = call.called_function().map(Value::name).unwrap_or_default();
     match callee.strip_prefix(RUNTIME_PREFIX) {
-        // The original is copied back only if it has gaps, and mostly as it was.
-        Some("CopyOutAssign") => false,
         Some(routine) => index == 0 && (call.ty().is_void() || routine.contains("llocate")),
         None => call.ty().is_void() && !is_own(&callee),
     }
 }
 
 /// Whether a function is a marker, the runtime's, LLVM's or the C library's.
-fn is_own(callee: &str) -> bool {
+pub fn is_own(callee: &str) -> bool {
     callee.starts_with("__warpline") || callee.starts_with("llvm.") || callee == "free"
 }
 
@@ -107,7 +86,7 @@ impl<'m, 'ctx> Survey<'m, 'ctx> {
         survey
     }
 
-    fn counters(&self) -> Vec<Value<'ctx>> {
+    pub fn counters(&self) -> Vec<Value<'ctx>> {
         self.body.parameters().into_iter().skip(1).take(self.note.depth).collect()
     }
 
@@ -115,7 +94,7 @@ impl<'m, 'ctx> Survey<'m, 'ctx> {
         self.facts.get(&subject).cloned().unwrap_or_default()
     }
 
-    fn fact(&self, value: Value<'ctx>) -> Fact<'ctx> {
+    pub fn fact(&self, value: Value<'ctx>) -> Fact<'ctx> {
         if value.is_constant_expression() && value.is(Opcode::GetElementPtr) {
             return self.offset(value);
         }
@@ -166,7 +145,7 @@ impl<'m, 'ctx> Survey<'m, 'ctx> {
     }
 
     /// What an argument points at, and where the pointers in the iteration's own storage lead from there, `depth` times over.
-    fn reached(&self, argument: Value<'ctx>, depth: usize) -> Vec<Fact<'ctx>> {
+    pub fn reached(&self, argument: Value<'ctx>, depth: usize) -> Vec<Fact<'ctx>> {
         let next =
             |address: &Fact<'ctx>| {
                 let own = address.parts.iter().filter(|it| !self.names.contains_key(&it.root));
@@ -217,7 +196,7 @@ impl<'m, 'ctx> Survey<'m, 'ctx> {
             _ => {
                 let mut all = Fact::default();
                 (0..instruction.operand_count()).for_each(|index| _ = all.add(&operand(index)));
-                // A descriptor that is still to be stored holds its pointer.
+                // An aggregate keeps the pointers in it.
                 if instruction.ty().is_integer() {
                     all.parts.clear();
                 }
@@ -225,65 +204,6 @@ impl<'m, 'ctx> Survey<'m, 'ctx> {
             }
         };
         vec![(Subject::Value(instruction), result)]
-    }
-
-    /// Each address that an instruction uses, with what it does there and to how many bytes.
-    fn uses(&self, instruction: Value<'ctx>) -> Vec<(Fact<'ctx>, Effect, Option<u64>)> {
-        let operand = |index| self.fact(instruction.operand(index));
-        let size = |value: Value<'ctx>| Some(self.module.size_of(value.ty()));
-        match instruction.opcode() {
-            // These belong to the copy of a variable.
-            Some(Opcode::Load | Opcode::Store) if instruction.ordering() != Ordering::NotAtomic => {
-                Vec::new()
-            }
-            Some(Opcode::Load) => vec![(operand(0), Effect::Read, size(instruction))],
-            Some(Opcode::Store) => vec![(operand(1), Effect::Write, size(instruction.operand(0)))],
-            _ if is_intrinsic_call(instruction, "llvm.mem") => {
-                let length = Some(instruction.operand(2).as_u64().unwrap_or(u32::MAX.into()));
-                vec![(operand(0), Effect::Write, length), (operand(1), Effect::Read, length)]
-            }
-            _ if instruction.is_call() && !is_own(&instruction.callee().name()) => {
-                let (change, depth) = match instruction.callee().name().starts_with(RUNTIME_PREFIX)
-                {
-                    true => (Effect::Write, 1),
-                    false => (Effect::Unknown, LONGEST_PATH),
-                };
-                let of_argument = |(index, argument)| {
-                    let effect = if may_assign(instruction, index) { change } else { Effect::Read };
-                    self.reached(argument, depth).into_iter().map(move |it| (it, effect, None))
-                };
-                instruction.arguments().into_iter().enumerate().flat_map(of_argument).collect()
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    pub fn accesses(&self) -> Vec<Access<'ctx>> {
-        let (fixed, mut accesses) = (fixed_counters(self.body, &self.counters()), Vec::new());
-        let is_checked =
-            |it: &Part| self.names.get(&it.root).is_some_and(|it| !self.note.promised.contains(it));
-        for instruction in self.body.instructions() {
-            let Some(fixed) = fixed.get(&instruction.block()) else { continue };
-            for (Fact { counters, parts }, effect, size) in self.uses(instruction) {
-                let is_repeated = ((counters | fixed).count_ones() as usize) < self.note.depth;
-                let access = |part| Access { instruction, effect, is_repeated, part, size };
-                accesses.extend(parts.into_iter().filter(is_checked).map(access));
-            }
-        }
-        accesses
-    }
-
-    pub fn name(&self, access: &Access<'ctx>) -> &str {
-        &self.names[&access.part.root]
-    }
-
-    pub fn may_overlap(&self, first: &Access<'ctx>, second: &Access<'ctx>) -> bool {
-        if first.part.root != second.part.root {
-            return self.name(first) == self.name(second)
-                || [first, second].iter().any(|it| self.name(it) == UNNAMED);
-        }
-        first.part.may_cover(first.size, &second.part)
-            || second.part.may_cover(second.size, &first.part)
     }
 }
 
