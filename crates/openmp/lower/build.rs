@@ -124,6 +124,7 @@ fn write_constants() {
         ("ITEM_TO", flags::TO.into()),
         ("ITEM_FROM", flags::FROM.into()),
         ("ITEM_IMPLICIT", flags::IMPLICIT.into()),
+        ("ITEM_IF_ON_HOST", flags::IF_ON_HOST.into()),
         ("ITEM_PRESENT", flags::PRESENT.into()),
         ("ITEM_UNATTACHED", flags::UNATTACHED.into()),
         ("ITEM_UPDATE", fortran::UPDATE.into()),

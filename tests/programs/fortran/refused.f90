@@ -34,3 +34,26 @@ subroutine deep_assignment
   old = new ! error: would reallocate components that are mapped
   !$omp end target
 end subroutine
+
+subroutine private_by_default(a)
+  real :: a(4)
+  !$omp target parallel do default(private) shared(a) ! error: ignores this `default` clause
+  do i = 1, 4
+    square = i * i
+    a(i) = square
+  end do
+end subroutine
+
+subroutine pointee_in_region(address)
+  real :: numbers(4)
+  pointer (address, numbers)
+  !$omp target ! error: cannot use a Cray pointee
+  numbers(1) = 1
+  !$omp end target
+end subroutine
+
+subroutine pointee_in_clause(address)
+  real :: numbers(4)
+  pointer (address, numbers)
+  !$omp target update to(numbers) ! error: cannot use a Cray pointee
+end subroutine

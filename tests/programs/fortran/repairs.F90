@@ -17,6 +17,7 @@ program repairs
   use omp_lib
   implicit none
   integer :: i, j, total, line, first, second(3), triangle(8, 8)
+  integer(omp_event_handle_kind) :: event
   real :: smooth(3)
   common /shared/ first, second
 
@@ -61,13 +62,46 @@ program repairs
   !$omp& triangle(8:1:-7, 7))
   !$omp end target data
   CHECK(all(triangle(1, 2:8:3) == [-2, -5, -8]) .and. all(triangle(::7, 7) == -7))
-  CHECK(count(triangle < 0) == merge(5, 64, omp_get_num_devices() > 0) .and. __LINE__ == 64)
+  CHECK(count(triangle < 0) == merge(5, 64, omp_get_num_devices() > 0) .and. __LINE__ == 65)
 
     !$omp unroll partial(2)
   do i = 1, 3
     second(i) = 0
   end do
+  CHECK(i == 4)
   !$omp nothing
+
+  !$omp tile sizes(2, 2)
+  do j = 1, 5
+    do i = 7, 1, -3
+      triangle(i, j) = 0
+    end do
+  end do
+  CHECK(i == -2 .and. j == 6)
+
+  !$omp parallel do simd collapse(2)
+  do j = 1, 3
+    do i = j, 4
+      triangle(i, j) = 0
+    end do
+  end do
+  CHECK(i == 5 .and. j == 4)
+
+  ! A wait for the first task too would never end.
+  !$omp parallel masked num_threads(2)
+  !$omp task detach(event) depend(out: line)
+  !$omp end task
+  !$omp task depend(out: total)
+  total = 1
+  !$omp end task
+  !$omp taskwait depend(in: total)
+  !$omp taskwait depend(in: line) nowait
+  CHECK(total == 1)
+  call omp_fulfill_event(event)
+  do i = 1, 2
+  end do
+  !$omp end parallel masked
+  CHECK(i == 5)
 
   !$omp task affinity(second) depend(out: first)
   first = 6
@@ -79,6 +113,14 @@ program repairs
   end do
   !$omp end taskloop simd
   CHECK(all(second == [6, 12, 18]))
+  !$omp target teams distribute parallel do map(total)
+  do i = 1, 1
+    !$omp task
+    total = 2
+    second = 3
+    !$omp end task
+  end do
+  CHECK(total == 2 .and. all(second == 3))
   call by_host_association(total)
   CHECK(total == 4)
   call finish

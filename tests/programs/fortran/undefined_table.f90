@@ -1,7 +1,6 @@
 ! A `declare target` array with no initial value takes the host's, until the device's is given one.
 ! devices: sim
 ! generic: no
-! not-cpu: there the array stays undefined
 module tables
   real :: weights(4), given(4) = 0, updated(4), written(4)
   !$omp declare target(weights, given, updated, written)

@@ -18,7 +18,8 @@ functions! {
         /// array follows the ranges, for the checker.
         MapSection = "void" map_section "void *request, const char *name, unsigned flags, char *base, void *object, void *base_pointer, long size, long rank, const void *ranges, void *mapper";
         /// Likewise for what a descriptor describes. That gives the strides, and all if `ranges` is null.
-        MapDescribed = "void" map_described "void *request, const char *name, unsigned flags, const void *descriptor, void *base_pointer, const void *ranges, void *mapper";
+        /// `object` is null unless the array lies in a structure.
+        MapDescribed = "void" map_described "void *request, const char *name, unsigned flags, const void *descriptor, void *object, void *base_pointer, const void *ranges, void *mapper";
         /// Returns how many bytes an array spans, and gives the distance from its first element to the lowest.
         Span = "long" span "const void *descriptor, long *start";
     }

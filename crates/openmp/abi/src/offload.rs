@@ -72,6 +72,8 @@ functions! {
         CurrentData = "void *" current_data "void *request, const void *address, int is_descriptor";
         /// Whether [`Entry::CurrentValue`] gives what it would once all deferred directives have ended.
         IsValueSettled = "int" is_value_settled "void *request, const void *address";
+        /// Whether a device is in use, and these bytes are present there or can all be read on the host.
+        IsOnHost = "int" is_on_host "void *request, const void *begin, unsigned long size";
         /// Ends a `Data` request and frees it.
         EndData = "void" end_data "void *request";
 
@@ -149,6 +151,8 @@ pub mod flags {
     pub const DESCRIPTOR: u32 = 1 << 15;
     /// The bits from here up hold an argument's [`super::Passing`].
     pub const PASSING_SHIFT: u32 = 16;
+    /// Only for an item, which maps nothing: the region names this component of the Fortran structure at `object`.
+    pub const USED: u32 = 1 << 24;
 }
 
 choices! {

@@ -3,8 +3,11 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::mlir::text::{enclosed, inside, items, unquoted};
+use crate::mlir::text::{enclosed, inside, items, list, number, unquoted};
 use crate::mlir::{Module, types};
+
+/// Among the attributes of a declaration.
+const CRAY_POINTEE: &str = "cray_pointee>";
 
 /// What a descriptor describes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -28,6 +31,7 @@ pub struct Variable {
     /// Whether the size of an element is known only at run time.
     pub has_dynamic_size: bool,
     pub is_polymorphic: bool,
+    pub is_cray_pointee: bool,
 }
 
 pub struct Component {
@@ -41,6 +45,20 @@ pub struct Component {
     pub derived: Option<String>,
 }
 
+impl Component {
+    /// As the program would write it.
+    pub fn path_from(&self, whole: &str) -> String {
+        if self.name.is_empty() { whole.to_owned() } else { format!("{whole}%{}", self.name) }
+    }
+
+    /// The name of its type, if it is one structure that lies in its holder.
+    pub fn structure(&self) -> Option<&str> {
+        self.derived
+            .as_deref()
+            .filter(|_| self.holding.is_none() && types::array(&self.ty).is_none())
+    }
+}
+
 #[derive(Default)]
 pub struct Variables<'t> {
     /// By a list item's quoted file, line, column and name.
@@ -49,6 +67,8 @@ pub struct Variables<'t> {
     derived: HashMap<&'t str, &'t str>,
     /// Each derived type, with its parent.
     parents: BTreeMap<&'t str, Option<&'t str>>,
+    /// By a type and its component, the lower bounds of that if it has a constant shape and they are not all 1.
+    lower_bounds: HashMap<(&'t str, String), Vec<i64>>,
     /// The names of the optional arguments of all procedures.
     optional: HashSet<&'t str>,
 }
@@ -93,6 +113,13 @@ pub fn derived_name(element: &str) -> Option<&str> {
     element.strip_prefix("!fir.type<")?.split(['{', '(', '<', '>']).next()
 }
 
+/// Whether the operation on a line is given a Cray pointee, which the text `before` it declares.
+fn is_cray_pointee(before: &str, line: &str) -> Option<bool> {
+    let (declaration, _) = line.split_once('(')?.1.split([',', ')']).next()?.split_once('#')?;
+    let (_, declared) = before.rsplit_once(&format!(" {declaration}:2 = "))?;
+    Some(declared.lines().next()?.contains(CRAY_POINTEE))
+}
+
 impl Variable {
     fn of(ty: &str) -> Self {
         let Unwrapped { holding, is_polymorphic, extents, element } = unwrap(ty);
@@ -106,6 +133,7 @@ impl Variable {
                 || element == "none"
                 || is_character && element.contains('?'),
             is_polymorphic,
+            is_cray_pointee: false,
         }
     }
 
@@ -125,6 +153,7 @@ impl Variable {
             character_size: size.unwrap_or(1),
             has_dynamic_size: is_polymorphic || size.is_some(),
             is_polymorphic,
+            is_cray_pointee: false,
         }
     }
 }
@@ -133,13 +162,22 @@ impl<'t> Variables<'t> {
     pub fn read(fir: &'t str) -> Option<Self> {
         let (module, mut all) = (Module::read(fir)?, Variables::default());
         let line_from = |at: usize| fir[at..].lines().next().unwrap_or_default();
+        let has_pointees = fir.contains(CRAY_POINTEE);
         for (at, _) in fir.match_indices("\"omp.map.info\"") {
-            all.add_item(&module, line_from(at));
+            let is_pointee =
+                has_pointees && is_cray_pointee(&fir[..at], line_from(at)) == Some(true);
+            all.add_item(&module, line_from(at), is_pointee);
         }
         for (at, _) in fir.match_indices("\"fir.type_info\"") {
             let named = |property| Module::property(line_from(at), property).and_then(derived_name);
             all.add_types(line_from(at));
             all.parents.extend(named("type").map(|name| (name, named("parent_type"))));
+            for line in fir[at..].lines().skip(1).take_while(|it| !it.starts_with("  })")) {
+                let name = Module::property(line, "name").map(unquoted);
+                let bounds = Module::property(line, "lower_bounds");
+                let bounds = bounds.map(|it| list(it).filter_map(number).collect());
+                all.lower_bounds.extend(named("type").zip(name).zip(bounds));
+            }
         }
         for (at, _) in fir.match_indices("fir.optional") {
             let before = fir[..at].rsplit_once("fir.bindc_name = \"").unwrap_or_default().1;
@@ -160,7 +198,7 @@ impl<'t> Variables<'t> {
         }
     }
 
-    fn add_item(&mut self, module: &Module, line: &'t str) -> Option<()> {
+    fn add_item(&mut self, module: &Module, line: &'t str, is_cray_pointee: bool) -> Option<()> {
         let (rest, location) = line.rsplit_once(" loc(")?;
         let (_, ty) = rest.rsplit_once(") -> ")?;
         self.add_types(line);
@@ -169,7 +207,7 @@ impl<'t> Variables<'t> {
         // The result is a reference to the data, where the descriptor is a temporary.
         let described =
             Module::property(line, "var_type").filter(|it| unwrap(it).holding.is_some());
-        let variable = Variable::of(described.unwrap_or(ty));
+        let variable = Variable { is_cray_pointee, ..Variable::of(described.unwrap_or(ty)) };
         // A file that is included twice may give one item two types.
         let known = self.mapped.entry((file.to_owned(), row, column, name));
         let known = known.or_insert_with(|| variable.clone());
@@ -222,6 +260,20 @@ impl<'t> Variables<'t> {
             Component { name: name.to_owned(), offset, ty: in_llvm, holding, derived }
         };
         named.iter().zip(types::offsets(&layout)).zip(layout).map(component).collect()
+    }
+
+    /// For a component whose lower bounds are not all 1, the bytes from its start to where each subscript would be.
+    pub fn distance_to_ones(&self, derived: &str, index: usize) -> Option<i64> {
+        let (&derived, text) = self.derived.get_key_value(derived)?;
+        let (name, ty) = items(text).filter_map(|it| it.split_once(':')).nth(index)?;
+        let bounds = self.lower_bounds.get(&(derived, name.to_owned()))?;
+        let Unwrapped { extents, element, .. } = unwrap(ty);
+        let (mut distance, mut stride) = (0, types::size(&self.in_llvm(element)) as i64);
+        for (lower, extent) in bounds.iter().zip(extents) {
+            distance += (1 - lower) * stride;
+            stride *= extent? as i64;
+        }
+        Some(distance)
     }
 
     /// Whether a component at any depth is allocatable, or of a type that `is_special`.

@@ -338,6 +338,11 @@ pub unsafe extern "C" fn is_value_settled(directive: *mut Directive, address: us
     unsafe { (*directive).device }.is_some_and(|device| device.is_settled(address)).into()
 }
 
+pub unsafe extern "C" fn is_on_host(directive: *mut Directive, begin: usize, size: usize) -> c_int {
+    // SAFETY: the request is open.
+    unsafe { (*directive).device }.is_some_and(|device| device.is_on_host(begin, size)).into()
+}
+
 pub unsafe extern "C" fn end_data(directive: *mut Directive) {
     // SAFETY: `request` made the box, and compiled code does not use it again.
     let Directive { request, device, .. } = *unsafe { Box::from_raw(directive) };

@@ -200,6 +200,8 @@ table! {
     hidden: __warpline_check_type(name: Text, shape: Text) = check_hooks::derived_type;
     hidden: __warpline_current_value(directive: *mut Directive, address: *const u8, size: c_int,
         is_hint: c_int) -> i64 = directives::current_value;
+    hidden: __warpline_is_on_host(directive: *mut Directive, begin: usize, size: usize) -> c_int
+        = directives::is_on_host;
     hidden: __warpline_is_value_settled(directive: *mut Directive, address: usize) -> c_int
         = directives::is_value_settled;
     hidden: __warpline_check_destroys(address: usize, size: usize, site: *const Site)

@@ -125,7 +125,8 @@ impl Device {
             let placed = std::mem::replace(&mut known.globals_placed, globals.len());
             let constructed =
                 std::mem::replace(&mut known.units_constructed, registered.units.len());
-            self.place_the_rest(&mut loaded.homes, serial, &globals[placed..])?;
+            let place = || self.place_the_rest(&mut loaded.homes, serial, &globals[placed..]);
+            self.follow_undefined(cpu, registered, &globals[placed..], place)?;
             return self.construct_on_cpu(cpu, registered, constructed);
         }
         if loaded.binaries.get(&serial).is_some_and(|it| it.globals_placed == globals.len()) {

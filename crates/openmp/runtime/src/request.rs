@@ -2,7 +2,9 @@
 
 use crate::data::Scope;
 use crate::launch::{InFlight, Region, Turn};
-use crate::{Argument, Body, Device, Error, Item, KernelName, Location, Result, Wishes, reverse};
+use crate::{
+    Argument, Body, Device, Error, Item, KernelName, Location, Result, Wishes, lock, reverse,
+};
 use warpline_abi::offload::{Action, Passing};
 
 pub struct Request {
@@ -14,6 +16,8 @@ pub struct Request {
     /// The kernel's version for the host, which the CPU device runs too.
     pub body: Option<Body>,
     items: Vec<Item<'static>>,
+    /// The components that a target region names, which are only checked.
+    used: Vec<Item<'static>>,
     /// Where the last item and its repetitions start.
     last_item: usize,
 }
@@ -28,13 +32,25 @@ impl Request {
             kernel: None,
             body: None,
             items: Vec::new(),
+            used: Vec::new(),
             last_item: 0,
         }
     }
 
     pub fn add_item(&mut self, item: Item<'static>) {
+        if item.modifiers.used {
+            return self.used.push(item);
+        }
         self.last_item = self.items.len();
         self.items.push(item);
+    }
+
+    fn check_items(&self, device: &Device) -> Result<()> {
+        self.items.iter().try_for_each(Item::check_bounds)?;
+        match self.used.is_empty() {
+            true => Ok(()),
+            false => lock(&device.table).check_members(&self.items, &self.used),
+        }
     }
 
     /// Makes the last item, with any repetitions it has, into `count` of them, `stride` bytes apart.
@@ -69,7 +85,7 @@ impl Request {
     /// constant. The arguments must be those that the kernel was compiled for.
     pub unsafe fn execute(&mut self, device: &Device) -> Result<()> {
         let Self { location, wishes, body, .. } = *self;
-        self.items.iter().try_for_each(Item::check_bounds).map_err(|error| error.at(location))?;
+        self.check_items(device).map_err(|error| error.at(location))?;
         let (items, arguments) = (&mut self.items, &mut self.arguments);
         // SAFETY: the caller vouches for the items and the arguments.
         let result = unsafe {
@@ -124,7 +140,7 @@ impl Request {
             return Ok(None);
         }
         let Self { location, wishes, body, .. } = *self;
-        self.items.iter().try_for_each(Item::check_bounds)?;
+        self.check_items(device)?;
         match (self.action, self.kernel) {
             (Action::Target, Some(kernel)) => {
                 let (mut items, arguments) = (self.items.clone(), &mut self.arguments);

@@ -62,10 +62,11 @@ fn foreign_module(line: &str) -> Option<String> {
     ))
 }
 
-/// `error: loc("FILE":LINE:COLUMN): MESSAGE`, where the place may be wrapped in others.
+/// `error: loc("FILE":LINE:COLUMN): MESSAGE`, where the place may be wrapped in others, or come first.
 fn located(severity: &str, rest: &str) -> Option<Problem> {
-    severity.contains("error: ").then_some(())?;
     let (place, message) = rest.split_once("): ")?;
+    let message =
+        message.strip_prefix("error: ").or(severity.contains("error: ").then_some(message))?;
     let place = place.split_once("\":").and_then(|(start, numbers)| {
         let mut numbers = numbers.split(|it: char| !it.is_ascii_digit());
         let (line, column) = (numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?);

@@ -178,7 +178,8 @@ impl<'a> Flang<'a> {
         };
         fs::remove_file(pipe)?;
         // Flang reports some errors and goes on.
-        let has_errors = String::from_utf8_lossy(&messages).contains("error: loc(");
+        let says = |text| String::from_utf8_lossy(&messages).contains(text);
+        let has_errors = says("error: loc(") || says("): error: ");
         let reading = match self.must_translate(&llvm_dialect) {
             _ if has_errors => Reading::Failed,
             true => {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{self, PathBuf};
 
 use super::regions::SYMPTOM;
+use crate::source::statement::counter;
 use crate::source::{Directive, Line, Listing, parts};
 
 /// The clauses of `simd` that only allow or tune lanes.
@@ -47,6 +48,11 @@ pub fn repair(listing: &mut Listing, messages: &str, flags: &mut Vec<OsString>) 
         // Flang ends at the first thing that it has not implemented, so many rules are for every directive.
         apply_anywhere(&mut directive, messages);
         apply_where_named(&mut directive, &own, flags);
+        if own.iter().any(|it| it.contains("Trip count must be computable and invariant")) {
+            collapse_fewer(&mut directive, &listing.lines[index + 1..]);
+        }
+        let is_task = messages.contains("Unhandled clause DEPEND in TASKWAIT")
+            && wait_in_task(&mut directive);
         let mut sections = Vec::new();
         if messages.contains("stride cannot be specified on an array section") {
             sections = name_strided_sections(&mut directive);
@@ -57,6 +63,7 @@ pub fn repair(listing: &mut Listing, messages: &str, flags: &mut Vec<OsString>) 
         };
         lines.extend(statements(|section| format!("associate({section})")));
         lines.extend((!directive.text.is_empty()).then(|| Line::with_directive(line, &directive)));
+        lines.extend(is_task.then(|| line.with_directive(&Directive::new("end task"))));
         lines.extend(statements(|_| "end associate".to_owned()));
     }
     remove_stale_ends(&mut lines);
@@ -98,6 +105,41 @@ fn name_strided_sections(directive: &mut Directive) -> Vec<String> {
     sections
 }
 
+/// OpenMP defines a `taskwait` with `depend` as an empty task. Returns whether the directive has become its start.
+fn wait_in_task(directive: &mut Directive) -> bool {
+    let is_wait = directive.text.starts_with("taskwait") && directive.word("depend").is_some();
+    if is_wait {
+        let start = if directive.word("nowait").is_some() { "task" } else { "task if(.false.)" };
+        directive.remove("nowait");
+        directive.text = directive.text.replacen("taskwait", start, 1);
+    }
+    is_wait
+}
+
+/// Runs the innermost loop of a nest that is not rectangular within an iteration. Flang's error stays if a clause
+/// could tell, because it numbers the iterations or takes a value from the last.
+fn collapse_fewer(directive: &mut Directive, following: &[Line]) -> Option<()> {
+    let depth: usize = directive.arguments("collapse").next()?.parse().ok().filter(|&it| it > 1)?;
+    let counters: Vec<_> = following.iter().map_while(|it| counter(&it.text)).collect();
+    let innermost = counters.get(depth - 1)?;
+    let could_tell = ["ordered", "linear", "safelen"].iter().any(|it| directive.word(it).is_some())
+        || directive.arguments("reduction").any(|it| it.starts_with("inscan"))
+        || directive.items("lastprivate").iter().any(|it| !counters.contains(it));
+    (!could_tell).then_some(())?;
+    directive.change_arguments("collapse", |_| Some((depth - 1).to_string()));
+    // Its counter keeps the attribute that the nest gave it. A construct that makes threads or tasks sees to that.
+    let names = directive.names();
+    let has = |name| names.contains(&name);
+    let clause = match (has("simd"), has("do")) {
+        (true, true) if !has("distribute") && !has("target") => "lastprivate",
+        (false, _) if names.len() == 1 && !has("taskloop") => "private",
+        _ => return None,
+    };
+    let is_named =
+        ["private", "lastprivate"].iter().any(|it| directive.items(it).contains(innermost));
+    (!is_named).then(|| directive.text += &format!(" {clause}({innermost})"))
+}
+
 fn apply_anywhere(directive: &mut Directive, messages: &str) {
     let errors: Vec<_> = messages.lines().filter(|line| line.contains("error: ")).collect();
     let says = |text| errors.iter().any(|error| error.contains(text));
@@ -122,10 +164,6 @@ fn apply_anywhere(directive: &mut Directive, messages: &str) {
     }
     if says("Unhandled clause AFFINITY") {
         directive.remove("affinity");
-    }
-    if says("Unhandled clause DEPEND in TASKWAIT") && is("taskwait") {
-        // It then waits for all children, those named among them.
-        ["depend", "nowait"].into_iter().for_each(|clause| directive.remove(clause));
     }
     if says("does not dominate this use") {
         // It fails on a variable that follows its own components.
@@ -155,16 +193,12 @@ fn apply_anywhere(directive: &mut Directive, messages: &str) {
 fn apply_where_named(directive: &mut Directive, errors: &[&str], flags: &mut Vec<OsString>) {
     let says = |text: &str| errors.iter().any(|error| error.contains(text));
     let names = directive.names();
-    if says("Trip count must be computable and invariant") {
-        // The inner loops of a nest that is not rectangular run within an iteration.
-        let fewer = |depth: &str| depth.parse::<u8>().ok().filter(|&it| it > 1).map(|it| it - 1);
-        directive.change_arguments("collapse", |depth| fewer(depth).map(|it| it.to_string()));
-    }
     if says("found lexically after device construct") {
         // Flang counts the constructs of other program units, for which it holds all the same.
         match directive.text.trim_start_matches("requires").trim() {
-            "unified_shared_memory" | "unified_address" => flags.push("-fopenmp-force-usm".into()),
-            "dynamic_allocators" => {}
+            "unified_shared_memory" => flags.push("-fopenmp-force-usm".into()),
+            // Every device has these.
+            "unified_address" | "dynamic_allocators" => {}
             _ => return,
         }
         directive.text.clear();

@@ -1,8 +1,9 @@
-//! Gets past faults of Flang 22's that would stop a valid program. Nothing here runs unless Flang has
-//! refused the file, and its message says which repair to try.
+//! Gets past faults of Flang 22's that would stop a valid program. But for `masked`, nothing here runs unless
+//! Flang has refused the file, and its message says which repair to try.
 
 pub mod crash;
 mod directives;
+mod masked;
 pub mod regions;
 
 use std::io;
@@ -35,6 +36,19 @@ pub fn read_source(flang: &mut Flang) -> io::Result<(Reading, Vec<u8>)> {
             }
             flang.substitute(listing)?;
         }
+        outcome = flang.read()?;
+    }
+    let may_have_masked = match &outcome {
+        (Reading::Forms { fir, .. }, _) => {
+            fir.contains("\"omp.masked\"") || fir.contains("\"omp.master\"")
+        }
+        (_, messages) => String::from_utf8_lossy(messages).contains(regions::SYMPTOM),
+    };
+    if may_have_masked
+        && let Some(mut listing) = flang.listing()?
+        && masked::split(&mut listing)
+    {
+        flang.substitute(listing)?;
         outcome = flang.read()?;
     }
     Ok(outcome)

@@ -55,6 +55,18 @@ fn take_label(text: &str) -> (Option<u32>, &str) {
     (text[..text.len() - rest.len()].parse().ok(), rest)
 }
 
+/// The counter, if this is the start of a loop that has one.
+pub fn counter(text: &str) -> Option<String> {
+    let Statement { name, kind: Kind::Do { concurrent: None, .. }, .. } = Statement::of(text)
+    else {
+        return None;
+    };
+    let text = squeezed(text);
+    let (_, control) = take_label(take_label(&text).1.strip_prefix(&name)?.strip_prefix("do")?);
+    let [counter, _] = parts(control.trim_start_matches(','), '=')[..] else { return None };
+    Some(counter.to_owned())
+}
+
 impl Statement {
     pub fn of(text: &str) -> Self {
         let text = squeezed(text);

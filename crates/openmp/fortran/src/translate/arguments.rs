@@ -357,17 +357,23 @@ impl Translator<'_> {
                 let size = self.zero_unless(exists, size);
                 return Ok((self.pass_either(kernel, name, [MAPPED; 2], [original, size]), false));
             } else if let Some(symbol) = self.as_symbol(mapper) {
-                let to = self.int(flags::TO);
-                self.call_symbol(&symbol, &[handle, to, original, original], None, "");
+                let (to, is_present) = (self.int(flags::TO), self.is_present(original));
+                let operands = [handle, to, original, original];
+                self.when(is_present, |this| {
+                    Ok(_ = this.call_symbol(&symbol, &operands, None, ""))
+                })?;
             }
             let inside = self.pass_copy(kernel, name, original, ty, is_implicit);
             return Ok((inside, is_deep || !is_first));
         }
         let is_absent = self.variables.may_be_absent(name) && variable.holding == Holding::Array;
-        let address = if is_absent { self.descriptor_source(original, ty) } else { original };
+        let address = if is_absent { self.array_if_present(original, ty) } else { original };
         if is_deep {
             let name = self.string(name);
-            self.call(Routine::MapDescribed, &[handle, name, to, address, null, null, mapper]);
+            self.call(
+                Routine::MapDescribed,
+                &[handle, name, to, address, null, null, null, mapper],
+            );
         }
         let base = match variable.holding {
             Holding::Pointer if *is_first => Base::Translated,

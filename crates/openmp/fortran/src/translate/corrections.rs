@@ -7,7 +7,7 @@ use warpline_abi::offload::flags;
 use super::clauses::Clause;
 use super::iteration::{Assigned, assignment_in};
 use super::launch::{Sharing, Used};
-use super::map_info::MapInfo;
+use super::map_info::{CRAY_POINTEE, MapInfo};
 use super::usage::Flow;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, descriptor};
@@ -16,6 +16,15 @@ use crate::source::Directive;
 
 impl Translator<'_> {
     pub(super) fn correct_sharing(&mut self, target: &mut Operation) -> Translated {
+        self.refuse_cray_pointees(target)?;
+        let directive = self.directive();
+        if directive.names().starts_with(&["target", "parallel"])
+            && directive.arguments("default").any(|it| it.ends_with("private"))
+        {
+            return self.unsupported(
+                "Flang ignores this `default` clause; write `target` and `parallel` as two directives",
+            );
+        }
         self.prefer_clauses(target)?;
         self.map_implicit_variables(target)?;
         self.copy_wide_scalars(target);
@@ -23,6 +32,18 @@ impl Translator<'_> {
             self.map_results_of_concurrent(target);
         }
         Ok(())
+    }
+
+    /// Each use of one first gives its descriptor the pointer's value. Flang does not map those of other scopes.
+    fn refuse_cray_pointees(&self, target: &Operation) -> Translated {
+        let outer = &target.regions[0][0].arguments;
+        let is_use = |it: &&Operation| {
+            it.calls("_FortranAPointerAssociateScalar") && outer.contains(&it.operands[0])
+        };
+        match mlir::all_operations(&target.regions[0]).iter().any(is_use) {
+            true => self.unsupported(CRAY_POINTEE),
+            false => Ok(()),
+        }
     }
 
     /// Once another `target` of its scope has mapped it, Flang maps a scalar of over 8 bytes `to` if no clause names it.

@@ -68,21 +68,6 @@ impl Translator<'_> {
         Ok(())
     }
 
-    /// The address of an argument that can be read even if it is absent, and whether it is present.
-    pub(super) fn readable(
-        &mut self,
-        name: &str,
-        address: Value,
-        ty: &str,
-    ) -> (Value, Option<Value>) {
-        if !self.variables.may_be_absent(name) {
-            return (address, None);
-        }
-        let zero = self.zero(&types::qualified(ty));
-        let (is_present, blank) = (self.is_not_zero(address), self.local_with(zero));
-        (self.select(is_present, address, blank), Some(is_present))
-    }
-
     /// What stands for a variable in `use_device_addr` or `use_device_ptr`.
     fn device_view(&mut self, request: Request, info: &MapInfo, is_pointer: bool) -> Value {
         let translate = |this: &mut Self, address| {

@@ -128,6 +128,7 @@ impl Translator<'_> {
         self.function = self.new_function();
         self.location = operation.location.clone();
         self.undo_heap_copies(&mut body);
+        self.correct_subscripts(&mut body)?;
         self.find_movable_locals(&body);
         // A task or a deferred directive may use an argument after the return.
         if mlir::all_operations(&body)

@@ -10,6 +10,9 @@ use crate::variables::Variable;
 pub const DIRECTIONS: u32 = flags::TO | flags::FROM;
 /// How the names end of the allocatable components that Flang adds for a target region.
 const ADDED: &str = ".implicit_map";
+/// OpenMP does not say what is mapped for one, or what becomes of its pointer.
+pub const CRAY_POINTEE: &str =
+    "a device directive cannot use a Cray pointee; pass it to a procedure that has the directive";
 
 /// An `omp.map.bounds`, whose indices count from 0.
 #[derive(Clone, Copy)]
@@ -171,14 +174,10 @@ impl Translator<'_> {
             info.name = written(&info.name);
         }
         // Flang copies an optional argument's descriptor to a temporary, which exists even if that does not.
-        if self.variables.may_be_absent(&info.name) {
-            info.address = self.descriptor_source(info.address, &info.ty);
+        if self.variables.may_be_absent(&info.name) && descriptor::rank(&info.ty).is_some() {
+            info.address = self.source_of(info.address);
         }
         self.maps.insert(operation.results[0], info);
-    }
-
-    pub(super) fn descriptor_source(&self, address: Value, ty: &str) -> Value {
-        if descriptor::rank(ty).is_some() { self.source_of(address) } else { address }
     }
 
     /// What a temporary is a copy of, perhaps by way of others. Any other address stands for itself.
@@ -194,6 +193,9 @@ impl Translator<'_> {
     /// Flang lists each member again after the variables. These are `None`.
     pub(super) fn variables_among(&self, values: &[Value]) -> Translated<Vec<Option<MapInfo>>> {
         let all = values.iter().map(|&it| self.map_info(it)).collect::<Translated<Vec<_>>>()?;
+        if all.iter().any(|it| it.variable.is_cray_pointee) {
+            return self.unsupported(CRAY_POINTEE);
+        }
         let members: Vec<_> = all.iter().flat_map(|it| it.member_values.clone()).collect();
         let is_variable = |info: &MapInfo, value| !info.is_data && !members.contains(value);
         Ok(all.into_iter().zip(values).map(|(it, at)| is_variable(&it, at).then_some(it)).collect())

@@ -127,6 +127,7 @@ impl Translator<'_> {
 
     fn declared_mapper(&mut self, symbol: &str) -> Translated<Value> {
         let mut body = self.names.copy(&self.templates[symbol].regions[0]);
+        self.correct_subscripts(&mut body)?;
         let end = Operation { name: "omp.terminator".into(), ..Operation::default() };
         let is_open = |it: &Operation| it.is("omp.declare_mapper.info");
         let open = body.iter_mut().find(|block| block.operations.last().is_some_and(is_open));
@@ -179,11 +180,11 @@ impl Translator<'_> {
         component: &Component,
         needed: Needed,
     ) -> Translated {
-        let Component { name, offset, ty, holding, derived } = component;
+        let Component { offset, ty, holding, derived, .. } = component;
         let Some([flags, object]) = request.outer else {
             return Ok(());
         };
-        let name = if name.is_empty() { whole.to_owned() } else { format!("{whole}%{name}") };
+        let name = component.path_from(whole);
         let declared = derived.as_ref().and_then(|it| self.default_mapper(it)).map(str::to_owned);
         let (mapper, by_mapper) =
             self.mapper(derived.as_deref(), declared.as_deref(), &name, needed)?;
@@ -194,11 +195,11 @@ impl Translator<'_> {
             let is_pointer = *holding == Some(Holding::Pointer);
             let by_mapper = self
                 .int(by_mapper | if is_pointer { flags::IF_ON_HOST } else { flags::WITH_PARENT });
-            let (flags, name, whole) =
+            let (flags, name, null) =
                 (self.binary("or", flags, by_mapper), self.string(&name), self.null());
             self.call(
                 Routine::MapDescribed,
-                &[request.handle, name, flags, address, address, whole, mapper],
+                &[request.handle, name, flags, address, null, address, null, mapper],
             );
         } else if let Some(symbol) = self.as_symbol(mapper) {
             let each = types::size(types::element(ty)).max(1);

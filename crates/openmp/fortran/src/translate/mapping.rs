@@ -13,8 +13,11 @@ use super::map_info::{Bounds, DIRECTIONS, MapInfo};
 use super::usage::Components;
 use super::{Translated, Translator};
 use crate::mlir::Value;
-use crate::mlir::types::{self, LONG, POINTER, descriptor};
+use crate::mlir::types::{self, BYTE, LONG, POINTER, descriptor};
 use crate::variables::Holding;
+
+/// What Flang gives as the last index in the strings of an array, if only their length is no constant.
+const UNKNOWN_LENGTH: i64 = u32::MAX as i64;
 
 #[derive(Clone, Copy)]
 pub struct Request {
@@ -41,8 +44,9 @@ impl Needed<'_> {
 
 impl Translator<'_> {
     pub(super) fn map_all(&mut self, request: Request, values: &[Value]) -> Translated {
-        for info in self.variables_among(values)?.iter().flatten() {
-            self.map_variable(request, info, Needed::ALL)?;
+        for mut info in self.variables_among(values)?.into_iter().flatten() {
+            self.restore_descriptor(&mut info);
+            self.map_variable(request, &info, Needed::ALL)?;
         }
         Ok(())
     }
@@ -103,6 +107,11 @@ impl Translator<'_> {
                 self.map_storage(request, member, flags::MEMBER, object, Needed::ALL)?;
                 continue;
             };
+            // Flang makes a descriptor for a component whose lower bounds are not 1, and for one of an array.
+            if member.variable.holding == Holding::Array {
+                self.map_member_array(request, member, data, object)?;
+                continue;
+            }
             // A kernel must have the descriptor. Otherwise it is not to keep its structure present.
             let is_counted = request.action == Some(Action::Target);
             let size = self.bytes(types::size(&member.ty));
@@ -111,10 +120,13 @@ impl Translator<'_> {
                 .members
                 .iter()
                 .any(|it| !it.1.is_data && it.0.len() > at.len() && it.0.starts_with(at));
+            // One address must reach all the sections of a component, so they keep their distances.
+            let is_split = info.members.iter().filter(|it| it.0 == *position).count() > 1;
+            let flags = data.flags | if is_split { flags::MEMBER } else { 0 };
             self.map_data(
                 request,
                 member,
-                data,
+                &MapInfo { flags, ..data.clone() },
                 leads_on && data.flags & DIRECTIONS == 0,
                 Needed::ALL,
             )?;
@@ -157,7 +169,12 @@ impl Translator<'_> {
 
     /// Whether this is the address of a `declare target` variable, which device code finds by its name.
     pub(super) fn is_on_device(&self, address: Value) -> bool {
-        self.as_symbol(address).is_some_and(|symbol| self.symbols.is_on_device(&symbol))
+        // A variable in a common block lies some bytes into that.
+        let step = self.expressions.get(&self.resolve(address));
+        let step = step.filter(|it| it.property("elem_type").map(types::element) == Some(BYTE));
+        let block = step.filter(|it| it.is("llvm.getelementptr")).map(|it| it.operands[0]);
+        let symbol = self.as_symbol(block.unwrap_or(address));
+        symbol.is_some_and(|symbol| self.symbols.is_on_device(&symbol))
     }
 
     /// A dummy argument's descriptor may be a component of something that is present.
@@ -234,13 +251,35 @@ impl Translator<'_> {
             );
             return Ok(());
         }
-        let ranges =
-            data.bounds.iter().filter(|_| info.is_section() && !is_only_passed && !is_scalar);
-        let zero = self.long(0);
-        let ranges = self.table(ranges.flat_map(|it| [it.first, it.last, zero]).collect());
-        let operands = [request.handle, name, flags, info.address, pointer, ranges, mapper];
+        let is_section = info.is_section() && !is_only_passed && !is_scalar;
+        let (ranges, null) =
+            (self.ranges(if is_section { &data.bounds } else { &[] }), self.null());
+        let operands = [request.handle, name, flags, info.address, null, pointer, ranges, mapper];
         self.call(Routine::MapDescribed, &operands);
         Ok(())
+    }
+
+    /// Maps what a temporary describes, which lies in the structure at `object`.
+    fn map_member_array(
+        &mut self,
+        request: Request,
+        info: &MapInfo,
+        data: &MapInfo,
+        object: Value,
+    ) -> Translated {
+        let (mapper, by_mapper) = self.mapper_for(data, &info.name, Needed::ALL)?;
+        let flags = self.item_flags(request, data.flags | flags::MEMBER | by_mapper);
+        let ranges = self.ranges(if info.is_section() { &data.bounds } else { &[] });
+        let (name, null) = (self.string(&info.name), self.null());
+        let operands = [request.handle, name, flags, info.address, object, null, ranges, mapper];
+        self.call(Routine::MapDescribed, &operands);
+        Ok(())
+    }
+
+    /// The ranges of a section whose strides a descriptor gives.
+    fn ranges(&mut self, bounds: &[Bounds]) -> Value {
+        let zero = self.long(0);
+        self.table(bounds.iter().flat_map(|it| [it.first, it.last, zero]).collect())
     }
 
     /// The bytes from an array's first element to a contiguous section's, and to its end.
@@ -322,6 +361,10 @@ impl Translator<'_> {
         let mut size = self.bytes(types::size(element));
         if variable.is_character && types::array(&info.ty).is_none() {
             let length = match bounds.split_last() {
+                Some((length, rest)) if self.as_integer(length.last) == Some(UNKNOWN_LENGTH) => {
+                    bounds = rest;
+                    bounds.first().and_then(|it| it.byte_stride)
+                }
                 Some((length, rest)) if rest.len() == variable.extents.len() => {
                     bounds = rest;
                     let one = self.long(1);

@@ -3,6 +3,7 @@
 //! A function's operations move one by one to a new, flat function. A construct's region is either
 //! spliced in there or becomes a function of its own, which captures what it uses and does not define.
 
+mod absence;
 mod arguments;
 mod atomic;
 mod bound_intrinsics;
@@ -13,6 +14,7 @@ mod concurrent;
 mod corrections;
 mod data;
 mod deferral;
+mod designators;
 mod evaluation;
 mod expressions;
 mod function;
@@ -33,6 +35,7 @@ mod siblings;
 mod symbols;
 mod synchronise;
 mod task;
+mod task_sharing;
 mod teams;
 mod temporaries;
 mod usage;
@@ -106,6 +109,8 @@ struct Translator<'t> {
     is_in_place: bool,
     /// For a private copy, its original.
     originals: HashMap<Value, Value>,
+    /// The copies of Flang's that are to stand for their originals.
+    shared_by_tasks: HashSet<Value>,
     maps: HashMap<Value, MapInfo>,
     bounds: HashMap<Value, Bounds>,
     /// For the copy of an array that is reduced, the section that is mapped, and its bytes. Flang reduces
@@ -161,6 +166,7 @@ pub fn module(
         first_values: HashMap::new(),
         is_in_place: false,
         originals: HashMap::new(),
+        shared_by_tasks: HashSet::new(),
         maps: HashMap::new(),
         bounds: HashMap::new(),
         windows: HashMap::new(),

@@ -4,7 +4,7 @@ use warpline_abi::markers::Counter;
 
 use super::{Translated, Translator};
 use crate::mlir::types::{self, INT, LONG};
-use crate::mlir::{self, Operation, Region, Value};
+use crate::mlir::{self, Block, Operation, Region, Value};
 
 /// One loop, in `long`s.
 #[derive(Clone, Copy)]
@@ -37,6 +37,21 @@ impl Dimension {
 pub fn bounds_of(nest: &Operation) -> Vec<[Value; 3]> {
     let depth = nest.operands.len() / 3;
     (0..depth).map(|level| [0, 1, 2].map(|part| nest.operands[part * depth + level])).collect()
+}
+
+/// The part of a transformed loop's body that gives its counter the value for an index.
+fn assignment_of(body: &Region, index: Value) -> Region {
+    let (mut operations, mut derived) = (Vec::new(), vec![index]);
+    for operation in &body[0].operations {
+        if operation.operands.iter().any(|it| derived.contains(it)) {
+            derived.extend(&operation.results);
+            operations.push(operation.clone());
+            if operation.is("llvm.store") {
+                break;
+            }
+        }
+    }
+    vec![Block { arguments: vec![index], operations, ..Block::default() }]
 }
 
 impl Translator<'_> {
@@ -211,6 +226,7 @@ impl Translator<'_> {
         };
         let is_tiled =
             sizes.iter().any(|&size| self.as_integer(size) != Some(1)) || sizes.len() > 1;
+        let assignments: Vec<_> = counters.iter().map(|&it| assignment_of(&body, it)).collect();
         let run = move |this: &mut Self, indices: &[Value]| {
             for (&counter, &index) in counters.iter().zip(indices) {
                 let index = this.resize(index, &this.type_of(counter));
@@ -219,9 +235,19 @@ impl Translator<'_> {
             this.splice(body, &[]).map(drop)
         };
         if is_tiled {
-            return self.tiled(&counts, &sizes, Vec::new(), Box::new(run));
+            self.tiled(&counts, &sizes, Vec::new(), Box::new(run))?;
+        } else {
+            let zero = self.long(0);
+            self.repeat([zero, counts[0]], |this, index| run(this, &[index]))?;
         }
-        let zero = self.long(0);
-        self.repeat([zero, counts[0]], |this, index| run(this, &[index]))
+        // Flang leaves each counter at the value of its last iteration.
+        let mut is_reached = self.integer(1, types::TRUTH);
+        for (assignment, count) in assignments.iter().zip(counts) {
+            let index = self.resize(count, &self.type_of(assignment[0].arguments[0]));
+            self.when(is_reached, |this| this.instantiate(assignment, &[index]).map(drop))?;
+            let has_iterations = self.is_not_zero(count);
+            is_reached = self.binary("and", is_reached, has_iterations);
+        }
+        Ok(())
     }
 }

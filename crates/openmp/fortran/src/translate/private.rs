@@ -56,6 +56,11 @@ impl Privatiser {
             && types::array(&self.ty).is_none()
     }
 
+    /// Whether it is given as a descriptor that is a temporary.
+    pub fn is_array(&self) -> bool {
+        self.variable.holding == Holding::Array && types::descriptor::rank(&self.ty).is_some()
+    }
+
     /// Whether a copy is no more than storage with the original's shape.
     pub fn needs_only_shape(&self) -> bool {
         let calls = mlir::operations(&self.initialise).filter(|it| it.is("llvm.call"));
@@ -119,7 +124,7 @@ impl Translator<'_> {
         storage: Option<Value>,
         cleanups: &mut Vec<Cleanup>,
     ) -> Translated<Value> {
-        let Privatiser { name, variable, ty, initialise, copy: assign, release, .. } = privatiser;
+        let Privatiser { name, ty, initialise, copy: assign, release, .. } = privatiser;
         // Only a task makes copies that no clause asks for.
         let is_listed = storage.is_none() || self.directive().makes_firstprivate(name);
         let mut copy = match storage {
@@ -131,13 +136,15 @@ impl Translator<'_> {
                 local
             }
         };
-        let is_array = variable.holding == Holding::Array && types::descriptor::rank(ty).is_some();
-        let mut cleanup = None;
-        // An absent array's copy has no elements, and is absent too.
-        let (given, is_array_present) = match is_array {
-            true => self.readable(name, original, ty),
-            false => (original, None),
-        };
+        let is_array = privatiser.is_array();
+        let (mut cleanup, mut original, mut given) = (None, original, original);
+        let may_be_absent = self.variables.may_be_absent(name);
+        if may_be_absent && &*self.type_of(original) == POINTER && !initialise.is_empty() {
+            if is_array {
+                original = self.array_if_present(original, ty);
+            }
+            given = self.or_blank(original, ty).0;
+        }
         if storage.is_none() && is_array && is_one_allocation(initialise, release) {
             let (yielded, allocated) =
                 self.instantiate_on_stack(initialise, [given, copy], name)?;
@@ -145,19 +152,16 @@ impl Translator<'_> {
         } else if let [yielded] = self.instantiate(initialise, &[given, copy])?[..] {
             copy = yielded;
         }
-        if let Some(is_present) = is_array_present {
+        if may_be_absent {
+            let is_present = self.is_present(original);
+            self.refuse_absent_result(name, is_present)?;
             self.when(is_present, |this| this.instantiate(assign, &[original, copy]).map(drop))?;
             cleanup = cleanup.or_else(|| Some(Some(Cleanup::Run(release.clone(), copy))));
-            copy = self.zero_unless(is_present, copy);
-        } else if self.variables.may_be_absent(name) && initialise.is_empty() {
-            let is_present = self.is_not_zero(original);
-            self.when(is_present, |this| this.instantiate(assign, &[original, copy]).map(drop))?;
-            copy = self.zero_unless(is_present, copy);
+            copy = self.absent_unless(is_present, copy);
         } else if let [yielded] = self.instantiate(assign, &[original, copy])?[..] {
             copy = yielded;
         }
-        let is_in_memory =
-            &*self.type_of(original) == POINTER && !self.variables.may_be_absent(name);
+        let is_in_memory = &*self.type_of(original) == POINTER && !may_be_absent;
         if privatiser.is_first && privatiser.is_scalar() && is_in_memory {
             let (name, size) = (self.string(name), self.bytes(types::size(ty)));
             let is_listed = self.int(is_listed.into());

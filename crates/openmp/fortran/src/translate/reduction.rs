@@ -35,9 +35,11 @@ pub struct Reduced {
     pub copy: Value,
     count: Value,
     identity: Option<Value>,
-    /// What to do instead if the original turns out to have gaps, and the test for that.
-    with_gaps: Option<(Value, Box<Reduced>)>,
-    /// If only a part of it may have been named.
+    /// If it may be absent.
+    is_present: Option<Value>,
+    /// If the original may have gaps, in which case `count` is 0.
+    has_gaps: Option<Value>,
+    /// For that case, or if only a part of it may have been named.
     section: Option<Section>,
     cleanup: Option<Cleanup>,
 }
@@ -116,6 +118,32 @@ impl Reduced {
     }
 }
 
+/// Flang starts a real `max` or `min` from the largest finite number, which would replace an infinite result.
+fn with_infinite_identity(mut template: Operation) -> Operation {
+    const INFINITIES: [(&str, &str); 4] = [
+        ("3.40282347E+38 : f32", "0x7F800000 : f32"),
+        ("-3.40282347E+38 : f32", "0xFF800000 : f32"),
+        ("1.7976931348623157E+308 : f64", "0x7FF0000000000000 : f64"),
+        ("-1.7976931348623157E+308 : f64", "0xFFF0000000000000 : f64"),
+    ];
+    let allows_infinities = |it: &Operation| {
+        let flags = it.property("fastmathFlags").unwrap_or_default();
+        (it.is("llvm.intr.maxnum") || it.is("llvm.intr.minnum"))
+            && !flags.contains("ninf")
+            && !flags.contains("<fast>")
+    };
+    if mlir::operations(&template.regions[COMBINE]).any(allows_infinities) {
+        for operation in template.regions[INITIALISE].iter_mut().flat_map(|it| &mut it.operations) {
+            if let Some((_, infinity)) =
+                INFINITIES.iter().find(|it| operation.property("value") == Some(it.0))
+            {
+                operation.properties = format!("value = {infinity}").into();
+            }
+        }
+    }
+    template
+}
+
 /// The type of a copy that is reduced by its address.
 fn copy_type(template: &Operation) -> Option<&str> {
     mlir::operations(&template.regions[ALLOCATE]).find_map(|it| it.property("elem_type"))
@@ -139,13 +167,27 @@ impl Translator<'_> {
         let mut all = Vec::new();
         let symbols = reduction_symbols(operation, clause);
         let directive = self.directive();
+        let written =
+            directive.items(if clause == Clause::Reduction { "reduction" } else { "in_reduction" });
+        // Flang keeps the order of the items, but not their names.
+        let is_matched = written.len() == symbols.len();
+        let mut names = written.iter().filter(|_| is_matched).filter_map(|it| it.split('(').next());
         let mut sections = ["reduction", "in_reduction"].map(|it| directive.items(it)).concat();
         sections.retain(|item| item.ends_with(')'));
-        for (symbol, (original, inside)) in symbols.into_iter().zip(operation.bindings(clause)) {
-            let template = self.template(symbol)?;
+        for (symbol, (mut original, inside)) in symbols.into_iter().zip(operation.bindings(clause))
+        {
+            let template = with_infinite_identity(self.template(symbol)?);
+            let (name, mut is_present) = (names.next().unwrap_or("reduction"), None);
+            if let Some(address) = self.optional_original(&template, original) {
+                original = match copy_type(&template) {
+                    Some(ty) => self.or_blank(address, ty).0,
+                    None => address,
+                };
+                is_present = Some(self.is_not_zero(address));
+            }
             let (copy, mut reduced) = match template.regions[ALLOCATE].is_empty() {
-                true => self.start_by_value(&template, original)?,
-                false => self.start_by_address(&template, original)?,
+                true => self.start_by_value(&template, original, name)?,
+                false => self.start_by_address(&template, original, name)?,
             };
             let window = self.windows.get(&inside).filter(|_| !reduced.is_by_address).cloned();
             let is_named = |name: &str| sections.contains(&name.replace("_4", ""));
@@ -154,9 +196,15 @@ impl Translator<'_> {
                 && !sections.is_empty()
                 && !window.as_ref().is_some_and(|it| is_named(&it.0))
             {
-                reduced.section = Some(self.start_section(&reduced, original, rank)?);
-                reduced.with_gaps = None;
-            } else if let Some((_, [start, end])) = window {
+                reduced.section = Some(self.start_section(&reduced, original, rank, None)?);
+                (reduced.count, reduced.has_gaps) = (self.long(0), None);
+            } else if let (Some(rank), Some(_)) = (rank, reduced.has_gaps) {
+                reduced.section =
+                    Some(self.start_section(&reduced, original, rank, reduced.has_gaps)?);
+            }
+            if let Some((_, [start, end])) =
+                window.filter(|_| self.as_integer(reduced.count) != Some(0))
+            {
                 [reduced.original, reduced.copy] =
                     [reduced.original, reduced.copy].map(|it| self.offset(it, start));
                 let (size, each, zero) = (
@@ -168,10 +216,28 @@ impl Translator<'_> {
                 let count = self.binary("intr.smax", count, zero);
                 reduced.count = self.binary("intr.smin", count, reduced.count);
             }
+            let copy = is_present.map_or(copy, |it| self.zero_unless(it, copy));
             self.alias(inside, copy);
-            all.push(reduced);
+            all.push(Reduced { is_present, ..reduced });
         }
         Ok(all)
+    }
+
+    /// If the directive reduces an optional argument, the address of this item, which is null if it is absent.
+    pub(super) fn optional_original(
+        &mut self,
+        template: &Operation,
+        original: Value,
+    ) -> Option<Value> {
+        let directive = self.directive();
+        let items = ["reduction", "in_reduction"].map(|it| directive.items(it)).concat();
+        items.iter().any(|item| self.variables.may_be_absent(item)).then_some(())?;
+        let is_array = |ty: &&str| descriptor::rank(ty) > Some(0);
+        Some(
+            copy_type(template)
+                .filter(is_array)
+                .map_or(original, |it| self.array_if_present(original, it)),
+        )
     }
 
     fn whole(&mut self, template: &Operation, ty: &str, [original, copy]: [Value; 2]) -> Reduced {
@@ -183,7 +249,8 @@ impl Translator<'_> {
             copy,
             count: self.long(1),
             identity: None,
-            with_gaps: None,
+            is_present: None,
+            has_gaps: None,
             section: None,
             cleanup: None,
         }
@@ -198,6 +265,7 @@ impl Translator<'_> {
         &mut self,
         template: &Operation,
         original: Value,
+        name: &str,
     ) -> Translated<(Value, Reduced)> {
         let (ty, initialise) =
             (template.property("type").unwrap_or_default(), &template.regions[INITIALISE]);
@@ -206,6 +274,7 @@ impl Translator<'_> {
         let value = if is_read { self.load(ty, original) } else { self.zero(ty) };
         let identity = self.yielded(initialise, &[value])?;
         let copy = self.local_with(identity);
+        self.name_local(copy, name);
         Ok((
             copy,
             Reduced { identity: Some(identity), ..self.whole(template, ty, [original, copy]) },
@@ -216,6 +285,7 @@ impl Translator<'_> {
         &mut self,
         template: &Operation,
         original: Value,
+        name: &str,
     ) -> Translated<(Value, Reduced)> {
         let regions = &template.regions;
         let ty = copy_type(template).ok_or_else(|| self.unexpected("a reduction"))?;
@@ -228,23 +298,22 @@ impl Translator<'_> {
             return Ok((copy, Reduced { cleanup, ..self.whole(template, ty, [original, copy]) }));
         };
         let (copy, allocated) =
-            self.instantiate_on_stack(&regions[INITIALISE], [original, storage], "reduction")?;
+            self.instantiate_on_stack(&regions[INITIALISE], [original, storage], name)?;
         let element = self.type_of(combiner[0].arguments[0]);
         let [first, first_of_copy] = [original, copy].map(|it| self.load(POINTER, it));
-        let (count, with_gaps) = match allocated.size {
+        let (count, has_gaps) = match allocated.size {
             Some(size) if rank > 0 => (self.bytes(size / types::size(&element)), None),
             _ => {
                 let (count, has_gaps) = self.count_elements(original, rank, types::size(&element));
-                let whole = Box::new(self.whole(template, ty, [original, copy]));
                 let is_allocatable = template.properties.contains("box_heap");
-                (count, (rank > 0 && !is_allocatable).then_some((has_gaps, whole)))
+                (count, (rank > 0 && !is_allocatable).then_some(has_gaps))
             }
         };
         let reduced = Reduced {
             combiner,
             is_by_address: false,
             count,
-            with_gaps,
+            has_gaps,
             cleanup: allocated.cleanup,
             ..self.whole(template, &element, [first, first_of_copy])
         };
@@ -319,21 +388,16 @@ impl Translator<'_> {
         all: Vec<Reduced>,
         scope: ReductionScope,
     ) -> Translated<Vec<Cleanup>> {
-        for (has_gaps, whole) in all.iter().filter_map(|reduced| reduced.with_gaps.as_ref()) {
-            self.when(*has_gaps, |this| {
-                let is_device = this.test(Marker::IsDevice, &[]);
-                this.when(is_device, |this| {
-                    this.fail("on a device, an array that is reduced must be contiguous");
-                    Ok(())
-                })?;
-                let is_host = this.not(is_device);
-                this.when(is_host, |this| this.combine_all(&[whole], scope))
-            })?;
-        }
         let mut others = Vec::new();
         for reduced in &all {
-            match &reduced.section {
-                Some(section) => self.combine_section(reduced, section)?,
+            if let Some(section) = &reduced.section {
+                self.combine_section(reduced, section)?;
+            }
+            match reduced.is_present {
+                _ if self.as_integer(reduced.count) == Some(0) => {}
+                Some(is_present) => {
+                    self.when(is_present, |this| this.combine_all(&[reduced], scope))?
+                }
                 None => others.push(reduced),
             }
         }
@@ -341,12 +405,5 @@ impl Translator<'_> {
             self.combine_all(&others, scope)?;
         }
         Ok(all.into_iter().filter_map(|reduced| reduced.cleanup).collect())
-    }
-
-    /// Ends the program, with the directive's line.
-    fn fail(&mut self, message: &str) {
-        let message = self.string(&format!("{}: {message}", self.place()));
-        let is_fatal = self.int(1);
-        self.call(Marker::Error, &[message, is_fatal]);
     }
 }

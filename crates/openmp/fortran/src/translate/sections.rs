@@ -1,4 +1,4 @@
-//! Reductions of an array section or an element, whose subscripts Flang drops.
+//! Reductions of an array section or an element, whose subscripts Flang drops, and of an array with gaps.
 //!
 //! Each thread has a copy of the whole array, and may use only the section. So the other elements keep
 //! their first value, and combining just those that have changed leaves the rest of the original alone.
@@ -10,6 +10,8 @@ use crate::mlir::types::{self, descriptor};
 use crate::mlir::{self, Value};
 
 pub struct Section {
+    /// The addresses of the first elements of the original and the copy.
+    first: [Value; 2],
     /// The address of the original's descriptor.
     array: Value,
     rank: u64,
@@ -20,19 +22,20 @@ pub struct Section {
 }
 
 impl Translator<'_> {
-    /// For a copy that has just been made.
+    /// For a copy that has just been made. Nothing is combined unless the `condition` holds.
     pub(super) fn start_section(
         &mut self,
         reduced: &Reduced,
         array: Value,
         rank: u64,
+        condition: Option<Value>,
     ) -> Translated<Section> {
         let mut count = self.long(1);
         for dimension in 0..rank {
             let extent = self.word(array, descriptor::extent(dimension));
             count = self.binary("mul", count, extent);
         }
-        let exists = self.is_not_zero(reduced.original);
+        let exists = condition.unwrap_or_else(|| self.is_not_zero(reduced.original));
         let (count, identity) = (self.zero_unless(exists, count), self.local(&reduced.ty));
         let has_elements = self.is_not_zero(count);
         self.when(has_elements, |this| {
@@ -40,7 +43,7 @@ impl Translator<'_> {
             this.store(first, identity);
             Ok(())
         })?;
-        Ok(Section { array, rank, count, identity })
+        Ok(Section { first: [reduced.original, reduced.copy], array, rank, count, identity })
     }
 
     pub(super) fn combine_section(&mut self, reduced: &Reduced, section: &Section) -> Translated {
@@ -48,13 +51,15 @@ impl Translator<'_> {
         self.repeat([zero, section.count], |this, index| {
             let each = this.bytes(size);
             let distance = this.binary("mul", index, each);
-            let element = this.offset(reduced.copy, distance);
+            let element = this.offset(section.first[1], distance);
             let has_changed = this.bits_differ([element, section.identity], size);
             this.when(has_changed, |this| {
-                let (distance, value) =
-                    (this.distance_to(section, index), this.load(&reduced.ty, element));
+                let (distance, value) = (
+                    this.distance_to(section.array, section.rank, index),
+                    this.load(&reduced.ty, element),
+                );
                 let (original, mut update) =
-                    (this.offset(reduced.original, distance), this.names.copy(&reduced.combiner));
+                    (this.offset(section.first[0], distance), this.names.copy(&reduced.combiner));
                 let other = update[0].arguments.pop();
                 mlir::replace_uses(&mut update, |it| (Some(it) == other).then_some(value));
                 this.update_relaxed(original, update)
@@ -76,17 +81,17 @@ impl Translator<'_> {
         differ
     }
 
-    /// The bytes from the original's first element to that with this number. It may have gaps.
-    fn distance_to(&mut self, section: &Section, mut index: Value) -> Value {
+    /// The bytes from an array's first element to that with this number. It may have gaps.
+    pub(super) fn distance_to(&mut self, array: Value, rank: u64, mut index: Value) -> Value {
         let mut distance = self.long(0);
-        for dimension in 0..section.rank {
+        for dimension in 0..rank {
             let mut subscript = index;
-            if dimension + 1 < section.rank {
-                let extent = self.word(section.array, descriptor::extent(dimension));
+            if dimension + 1 < rank {
+                let extent = self.word(array, descriptor::extent(dimension));
                 subscript = self.binary("urem", index, extent);
                 index = self.binary("udiv", index, extent);
             }
-            let stride = self.word(section.array, descriptor::stride(dimension));
+            let stride = self.word(array, descriptor::stride(dimension));
             let step = self.binary("mul", subscript, stride);
             distance = self.binary("add", distance, step);
         }

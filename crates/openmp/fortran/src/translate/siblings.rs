@@ -1,7 +1,7 @@
 //! The components that a region uses, of a structure whose other components its clauses name.
 //!
 //! To OpenMP they are not on the device. Much code has `map(grid%u)` and reads `grid%dx`, so they are mapped as if no
-//! clause named the structure.
+//! clause named the structure. An earlier directive's mapping cannot grow, so the runtime checks that it has them.
 
 use warpline_abi::offload::{Entry, flags};
 
@@ -13,7 +13,7 @@ use super::{Translated, Translator};
 use crate::mlir::Value;
 use crate::mlir::types::{self, POINTER, descriptor};
 use crate::source::parts;
-use crate::variables::Holding;
+use crate::variables::{Component, Holding};
 
 const MOST_UNASKED_BYTES: u64 = 1 << 10;
 
@@ -37,7 +37,13 @@ impl Translator<'_> {
         let is_scalar = info.is_scalar() || descriptor::rank(&info.ty) == Some(0);
         let derived = types::name(&info.data().unwrap_or(info).ty).filter(|_| is_scalar);
         let Some(derived) = derived.filter(|_| usage.touches_data) else { return Ok(()) };
-        if !info.is_partial && !self.lists_only_members(kernel.request, info) {
+        let has_siblings = info.is_partial || self.lists_only_members(kernel.request, info);
+        // The checker sees which of them are really used.
+        let is_reported = self.shapes.is_none() && (has_siblings || info.is_implicit());
+        // The components of an extension may not exist.
+        let used: Vec<_> =
+            usage.paths.iter().filter(|it| is_reported && it[0].0 == derived).collect();
+        if !has_siblings && used.is_empty() {
             return Ok(());
         }
         let mut object = info.address;
@@ -48,7 +54,41 @@ impl Translator<'_> {
         let holder =
             Holder { name: &info.name, derived, address: object, used: usage.components.as_ref() };
         let exists = self.is_not_zero(object);
-        self.when(exists, |this| this.map_unnamed(kernel, holder, object, &info.member_names()))
+        self.when(exists, |this| {
+            used.iter().for_each(|path| this.report_used(kernel.request, &info.name, path, object));
+            match has_siblings {
+                true => this.map_unnamed(kernel, holder, object, &info.member_names()),
+                false => Ok(()),
+            }
+        })
+    }
+
+    /// `path` has the components that lead to the one that is named.
+    fn report_used(
+        &mut self,
+        request: Request,
+        whole: &str,
+        path: &[(String, usize)],
+        object: Value,
+    ) {
+        let (mut name, mut offset, mut last) = (whole.to_owned(), 0, None::<Component>);
+        for (derived, index) in path {
+            if last.as_ref().is_some_and(|it| it.structure().is_none()) {
+                break;
+            }
+            let Some(component) = self.variables.components(derived).into_iter().nth(*index) else {
+                return;
+            };
+            (name, offset) = (component.path_from(&name), offset + component.offset);
+            last = Some(component);
+        }
+        let Some(Component { ty, holding, .. }) = last.filter(|it| types::size(&it.ty) > 0) else {
+            return;
+        };
+        let flags = self.int(flags::USED | if holding.is_some() { flags::DESCRIPTOR } else { 0 });
+        let (name, address) = (self.string(&name), self.field(object, offset));
+        let (size, null) = (self.bytes(types::size(&ty)), self.null());
+        self.call(Entry::Item, &[request.handle, name, flags, address, size, object, null]);
     }
 
     fn map_unnamed(
@@ -61,11 +101,7 @@ impl Translator<'_> {
         let paths: Vec<_> = named.iter().map(|it| parts(it, '%')).collect();
         for (index, component) in self.variables.components(holder.derived).iter().enumerate() {
             let is_parent = component.name.is_empty();
-            let name = if is_parent {
-                holder.name.to_owned()
-            } else {
-                format!("{}%{}", holder.name, component.name)
-            };
+            let name = component.path_from(holder.name);
             let own = parts(&name, '%');
             let is_within = |path: &&Vec<&str>| {
                 path.len() >= own.len()
@@ -75,11 +111,8 @@ impl Translator<'_> {
             let is_used = holder.used.map(|all| all.contains(&(holder.derived.to_owned(), index)));
             let address = self.field(holder.address, component.offset);
             if !within.is_empty() {
-                let is_plain = component.holding.is_none() && types::array(&component.ty).is_none();
                 let is_partial = is_parent || within.iter().all(|path| path.len() > own.len());
-                if let Some(derived) =
-                    component.derived.as_deref().filter(|_| is_plain && is_partial)
-                {
+                if let Some(derived) = component.structure().filter(|_| is_partial) {
                     let inner = Holder {
                         name: &name,
                         derived,

@@ -135,8 +135,14 @@ impl Translator<'_> {
             for ((privatiser, (original, inside)), offset) in
                 early.iter().zip(types::offsets(&layout))
             {
-                let place = Some(this.field(storage, offset));
-                let copy = this.make_copy(privatiser, *original, place, &mut cleanups)?;
+                let place = this.field(storage, offset);
+                let copy = if !this.shared_by_tasks.contains(inside) {
+                    this.make_copy(privatiser, *original, Some(place), &mut cleanups)?
+                } else if privatiser.is_array() {
+                    this.keep_descriptor(privatiser, *original, place)
+                } else {
+                    *original
+                };
                 this.alias(*inside, copy);
             }
             Ok(cleanups)
@@ -158,6 +164,16 @@ impl Translator<'_> {
             cleanups.extend(this.reduce(reductions, ReductionScope::Task)?);
             this.clean_up(cleanups)
         })
+    }
+
+    /// Copies a shared array's descriptor to `place`, since the task may outlive the temporary.
+    fn keep_descriptor(&mut self, array: &Privatiser, mut original: Value, place: Value) -> Value {
+        if self.variables.may_be_absent(&array.name) {
+            original = self.array_if_present(original, &array.ty);
+        }
+        let (original, is_present) = self.readable(&array.name, original, &array.ty);
+        self.copy(place, original, types::size(&array.ty));
+        is_present.map_or(place, |it| self.zero_unless(it, place))
     }
 
     /// A task reduces into the first original, and so do its own tasks.

@@ -45,6 +45,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn teams(&mut self, mut operation: Operation) -> Translated {
+        self.note_shared_by_tasks(&operation)?;
         let mut most = self.given_or(operation.single(Clause::MostTeams), 0, INT);
         let mut fewest =
             operation.single(Clause::FewestTeams).map_or(most, |it| self.resize(it, INT));
@@ -58,8 +59,13 @@ impl Translator<'_> {
         let (region, captures) = self.outline(&region, &[], |this| {
             let mut cleanups = this.privatise(&operation)?;
             if is_fused {
-                let bindings = operation.bindings(Clause::Reduction);
-                bindings.into_iter().for_each(|(original, inside)| this.alias(inside, original));
+                let symbols = reduction_symbols(&operation, Clause::Reduction).into_iter();
+                for (symbol, (original, inside)) in
+                    symbols.zip(operation.bindings(Clause::Reduction))
+                {
+                    let optional = this.optional_original(&this.template(symbol)?, original);
+                    this.alias(inside, optional.unwrap_or(original));
+                }
                 let at = body[0].operations.len() - 2;
                 let (mut parallel, location) =
                     (body[0].operations.remove(at), this.location.clone());
@@ -85,6 +91,7 @@ impl Translator<'_> {
         mut operation: Operation,
         scope: Option<ReductionScope>,
     ) -> Translated {
+        self.note_shared_by_tasks(&operation)?;
         let condition = self.given_or(operation.single(Clause::If), 1, INT);
         let threads = self.given_or(operation.single(Clause::NumThreads), 0, INT);
         let binding = self.int(match operation.choice("proc_bind_kind") {

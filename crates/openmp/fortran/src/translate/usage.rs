@@ -37,10 +37,12 @@ pub struct Usage {
     pub touches_data: bool,
     /// The components that are used of a derived type, or `None` for all.
     pub components: Option<Components>,
+    /// For each part of a structure that the region itself names, the components that lead to it.
+    pub paths: BTreeSet<Vec<(String, usize)>>,
     /// The words of a descriptor that are read, or `None` for all.
     words: Option<BTreeSet<u64>>,
     pub may_write_descriptor: bool,
-    /// Whether the description of its dynamic type is read, as for a call of a binding.
+    /// Whether the address of its dynamic type's description is more than compared.
     pub follows_type: bool,
     /// What stands for it inside each construct that reduces it.
     pub reduced_as: Vec<Value>,
@@ -58,7 +60,7 @@ impl Usage {
 
     pub fn anything(&mut self) {
         self.any_data();
-        self.words = None;
+        (self.words, self.follows_type) = (None, true);
     }
 }
 
@@ -104,6 +106,7 @@ impl<'r> Flow<'r> {
 
             touches_data: false,
             components: Some(BTreeSet::new()),
+            paths: BTreeSet::new(),
             words: Some(BTreeSet::new()),
             may_write_descriptor: false,
             follows_type: false,
@@ -121,12 +124,12 @@ impl<'r> Flow<'r> {
         self.molds.get(&(user as *const Operation, value)).copied()
     }
 
-    fn is_temporary(&self, address: Value) -> bool {
+    pub fn is_temporary(&self, address: Value) -> bool {
         self.definitions.get(&address).is_some_and(|it| is_temporary(it))
     }
 
     /// What is first copied or stored to an address.
-    fn filling(&self, address: Value) -> Option<Value> {
+    pub fn filling(&self, address: Value) -> Option<Value> {
         self.users(address).iter().find_map(|user| match user.operands[..] {
             [to, from, _] if user.is("llvm.intr.memcpy") && to == address => Some(from),
             [value, to] if user.is("llvm.store") && to == address => Some(value),
@@ -251,8 +254,8 @@ impl<'r> Flow<'r> {
             if word == descriptor::BASE {
                 self.follow_data(load.results[0], usage);
             } else if Some(word) == descriptor::rank(ty).map(descriptor::dynamic_type) {
-                let reads = |it: &&Operation| it.is("llvm.getelementptr") || it.is("llvm.load");
-                usage.follows_type |= self.users(load.results[0]).iter().any(reads);
+                usage.follows_type |=
+                    self.users(load.results[0]).iter().any(|it| !self.only_compares(it));
             }
         }
     }
@@ -263,6 +266,7 @@ impl<'r> Flow<'r> {
                 _ if self.only_compares(user) || self.mold(user, address).is_some() => {}
                 "llvm.getelementptr" => {
                     usage.touches_data = true;
+                    self.follow_path(user, Vec::new(), usage);
                     match self.selected(user).into_iter().next() {
                         Some(component) => usage
                             .components
@@ -278,6 +282,18 @@ impl<'r> Flow<'r> {
                 _ => usage.any_data(),
             }
         }
+    }
+
+    fn follow_path(&self, step: &Operation, mut path: Vec<(String, usize)>, usage: &mut Usage) {
+        let selected = self.selected(step);
+        if selected.is_empty() {
+            return;
+        }
+        path.extend(selected);
+        for &next in self.users(step.results[0]).iter().filter(|it| it.is("llvm.getelementptr")) {
+            self.follow_path(next, path.clone(), usage);
+        }
+        usage.paths.insert(path);
     }
 
     /// A descriptor that is being put together.

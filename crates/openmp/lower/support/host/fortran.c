@@ -8,8 +8,9 @@
 void __warpline_item(void *request, const char *name, unsigned flags, void *begin, unsigned long size, void *object,
                      void *base_pointer);
 void __warpline_repeat(void *request, unsigned long count, unsigned long stride);
+int __warpline_is_on_host(void *request, const void *begin, unsigned long size);
 
-enum { MOST_DIMENSIONS = 15 };
+enum { MOST_DIMENSIONS = 15, DESCRIPTOR_VERSION = 20240719 };
 
 struct index_range {
   long first, last, stride;
@@ -66,6 +67,9 @@ OUT_OF_LINE void __warpline_map_section(void *request, const char *name, unsigne
                                         Mapper *mapper) {
   struct section section = {};
   if (base && size > 0) measure(&section, size, rank, ranges);
+  /* A pointer that no clause names may lead to the device's memory, or to none. */
+  if (flags & ITEM_IF_ON_HOST && section.span && !__warpline_is_on_host(request, base + section.start, section.span))
+    section.span = 0;
   unsigned own = flags & ~(ITEM_UPDATE | ITEM_BY_MAPPER), storage_only = own & ~(ITEM_TO | ITEM_FROM);
   if (!section.span) {
     /* It is only looked up, and changes no count. */
@@ -96,13 +100,15 @@ OUT_OF_LINE void __warpline_map_section(void *request, const char *name, unsigne
 }
 
 OUT_OF_LINE void __warpline_map_described(void *request, const char *name, unsigned flags,
-                                          const struct descriptor *array, void *base_pointer,
+                                          const struct descriptor *array, void *object, void *base_pointer,
                                           const struct index_range *chosen, Mapper *mapper) {
   if (!array) return;
+  /* Such a pointer may also be undefined. */
+  if (flags & ITEM_IF_ON_HOST && (array->version != DESCRIPTOR_VERSION || array->rank > MOST_DIMENSIONS)) return;
   struct index_range ranges[MOST_DIMENSIONS];
   if (array->base) describe(ranges, array, chosen);
-  __warpline_map_section(request, name, flags, array->base, array->base, base_pointer, array->element_size,
-                         array->rank, ranges, mapper);
+  __warpline_map_section(request, name, flags, array->base, object ? object : array->base, base_pointer,
+                         array->element_size, array->rank, ranges, mapper);
 }
 
 OUT_OF_LINE long __warpline_span(const struct descriptor *array, long *start) {

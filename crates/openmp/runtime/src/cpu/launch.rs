@@ -2,7 +2,7 @@
 
 use super::Cpu;
 use crate::data::{Scope, Ticket};
-use crate::launch::Region;
+use crate::launch::{Region, expose_written};
 use crate::{Device, Error, Launch, Result, Shape, lock};
 
 impl Device {
@@ -18,6 +18,10 @@ impl Device {
         let mut table = self.table_for(items, Ticket::default());
         // SAFETY: the caller vouches for the items.
         let mut entered = unsafe { self.enter(&mut table, items, Scope::Kernel, location) }?;
+        if let Some(read_only) = cpu.read_only_arguments(region.kernel) {
+            expose_written(&mut table, read_only, &region, &bindings);
+        }
+        let items = &*region.items;
         let arguments = region.arguments.iter_mut().zip(bindings);
         let mut parameters: Vec<_> =
             arguments.map(|(it, binding)| it.parameter(&table, items, binding)).collect();

@@ -9,6 +9,7 @@ mod driver;
 mod elf;
 mod launch;
 mod strays;
+mod undefined;
 
 pub use copies::NOTE_HEADER;
 pub(crate) use copies::original_of;
@@ -41,6 +42,8 @@ pub(crate) struct Cpu {
     pub(crate) copies: copies::Copies,
     /// [`strays`]' findings, by the address of a kernel's name.
     followed_arguments: Mutex<HashMap<usize, u64>>,
+    /// For [`undefined`], by a kernel's name.
+    read_only_arguments: Mutex<HashMap<String, u64>>,
     /// The firstprivate objects of the running regions, which are mapped but are no originals.
     pub(crate) private_objects: Mutex<Vec<usize>>,
     /// Held by the one region of reverse offload that runs.
@@ -50,7 +53,15 @@ pub(crate) struct Cpu {
 impl Cpu {
     pub(crate) fn new(threads: HostThreads) -> Self {
         let (copies, followed_arguments, private_objects, reverse_turn) = Default::default();
-        Self { threads, copies, followed_arguments, private_objects, reverse_turn }
+        let read_only_arguments = Mutex::default();
+        Self {
+            threads,
+            copies,
+            followed_arguments,
+            read_only_arguments,
+            private_objects,
+            reverse_turn,
+        }
     }
 }
 

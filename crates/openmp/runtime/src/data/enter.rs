@@ -83,6 +83,10 @@ impl Device {
         let created: Vec<_> = absent.iter().map(|(range, _)| range.start).collect();
 
         table.note_rows(items, &created);
+        match scope {
+            Scope::Kernel => table.note_doubtful(items, &created),
+            Scope::Block | Scope::Unstructured => table.note_members(items, &created),
+        }
         table.regions += u64::from(scope == Scope::Kernel);
         let (mut plan, mut refilled, regions) = (Plan::default(), Vec::new(), table.regions);
         for item in items {
@@ -97,6 +101,7 @@ impl Device {
             }
             let is_new = created.binary_search(&mapping.host.start).is_ok()
                 || refilled.contains(&mapping.host.start);
+            mapping.sent.take_if(|_| !is_new);
             // SAFETY: the caller vouches for the items.
             let is_stale = item.size > 0 && unsafe { mapping.takes_descriptor(item) };
             let Modifiers { to, always, implicit, .. } = item.modifiers;

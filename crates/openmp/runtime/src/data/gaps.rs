@@ -3,7 +3,7 @@
 //! Another array may lie in them, as `a(2, :)` does in those of `a(1, :)`. It would count as present and never be
 //! copied, so it is refused.
 
-use super::{Item, Table};
+use super::{Item, Mapping, Table};
 use crate::{Error, Result};
 use std::collections::HashMap;
 
@@ -47,7 +47,8 @@ impl Table {
         }
     }
 
-    /// Refuses an array that is to be copied, and of which all that seems present lies in gaps.
+    /// Refuses an array that is to be copied, and of which a part lies in gaps. If no clause names it, it is enough
+    /// that another part does not.
     pub(super) fn check_gaps(&self, items: &[Item<'_>]) -> Result<()> {
         let mut arrays = HashMap::new();
         for item in items.iter().filter(|it| is_copied(it) && it.size > 0 && !it.modifiers.always) {
@@ -55,16 +56,24 @@ impl Table {
                 continue;
             };
             let next = mapping.rows.get(mapping.rows.partition_point(|row| row.end <= item.begin));
+            if !item.modifiers.implicit
+                && next.is_none_or(|row| item.begin < row.start || row.end < item.range().end)
+            {
+                return Err(between(item, mapping));
+            }
             arrays.entry((item.name, item.base)).or_insert((item, mapping, false)).2 |=
                 next.is_some_and(|row| row.start < item.range().end);
         }
-        let Some((item, mapping, _)) = arrays.into_values().find(|it| !it.2) else { return Ok(()) };
-        Err(Error::new(format!(
-            "{} lies between the elements of `{}`, which is mapped",
-            item.quoted(),
-            mapping.name
-        ))
-        .note(format!("`{}` was mapped at {}", mapping.name, mapping.origin))
-        .help("map the whole array of which both are parts, or both in one directive"))
+        arrays.into_values().find(|it| !it.2).map_or(Ok(()), |it| Err(between(it.0, it.1)))
     }
+}
+
+fn between(item: &Item<'_>, mapping: &Mapping) -> Error {
+    Error::new(format!(
+        "{} lies between the elements of `{}`, which is mapped",
+        item.quoted(),
+        mapping.name
+    ))
+    .note(format!("`{}` was mapped at {}", mapping.name, mapping.origin))
+    .help("map the whole array of which both are parts, or both in one directive")
 }

@@ -33,6 +33,8 @@ pub struct Modifiers {
     pub if_on_host: bool,
     /// The base pointer is a temporary, whose storage may belong to something else by now.
     pub unattached: bool,
+    /// The item maps nothing, and is a component that the region names: see [`super::members`].
+    pub used: bool,
 }
 
 impl Modifiers {
@@ -53,6 +55,7 @@ impl Modifiers {
             with_parent: has(flags::WITH_PARENT),
             if_on_host: has(flags::IF_ON_HOST),
             unattached: has(flags::UNATTACHED),
+            used: has(flags::USED),
         }
     }
 }

@@ -36,6 +36,13 @@ impl Table {
         Ok(())
     }
 
+    /// Starts to follow only whether a new `declare target` variable is undefined.
+    pub(crate) fn undefine(&mut self, address: usize) {
+        let variable =
+            self.containing_mut(address).filter(|it| matches!(it.lifetime, Lifetime::Global));
+        variable.into_iter().for_each(|it| it.is_undefined = true);
+    }
+
     /// Notes that the program itself gives values to what holds this host address.
     pub(super) fn define(&mut self, address: usize) {
         self.containing_mut(address).into_iter().for_each(|it| it.is_undefined = false);

@@ -14,10 +14,12 @@ mod gaps;
 mod grouping;
 mod item;
 mod known;
+mod members;
 mod routines;
 mod storage;
 mod table;
 mod transfer;
+mod unchanged;
 mod update;
 
 pub(crate) use batch::{Batch, JUNK, LARGE_BLOCK, Staging};

@@ -39,6 +39,14 @@ impl Device {
         lock(&self.table).containing(address).is_some()
     }
 
+    /// Whether a range that may be nothing at all is present, or else can be read.
+    pub fn is_on_host(&self, begin: usize, size: usize) -> bool {
+        const PAGE: usize = 4096;
+        let Some(end) = begin.checked_add(size) else { return false };
+        let is_held = lock(&self.table).containing(begin).is_some_and(|it| end <= it.host.end);
+        is_held || (begin..end).step_by(PAGE).chain([end - 1]).all(crate::host_memory::is_readable)
+    }
+
     /// The device address of a host address that is present.
     pub fn mapped_address(&self, address: usize) -> Option<u64> {
         let mut table = lock(&self.table);

@@ -1,6 +1,7 @@
 //! The mappings of one device, ordered by host address.
 
 use super::components::Inheritance;
+use super::unchanged::Sent;
 use super::{Item, Scope};
 use crate::{Bytes, Error, Location};
 use std::collections::{BTreeMap, BTreeSet};
@@ -57,6 +58,10 @@ pub struct Mapping {
     pub(super) inheritance: Option<Inheritance>,
     /// The parts that have values, in order, if others are only gaps: see [`super::gaps`].
     pub(super) rows: Vec<Range<usize>>,
+    /// What clauses have named, if that may not be all of a structure: see [`super::members`].
+    pub(super) members: Vec<Range<usize>>,
+    /// Set if only changes are to be copied back: see [`super::unchanged`].
+    pub(super) sent: Option<Sent>,
     /// What the device holds, if it can be known: see [`super::known`]. Empty until the first copy.
     pub(super) known: Option<Vec<u8>>,
     /// Whether it is a variable with no initial value, that nothing can have given one on the device.
@@ -91,6 +96,8 @@ impl Mapping {
             descriptors: BTreeMap::new(),
             inheritance: None,
             rows: Vec::new(),
+            members: Vec::new(),
+            sent: None,
             known: None,
             is_undefined: false,
             remembered_pointers: BTreeSet::new(),
@@ -128,6 +135,8 @@ impl Mapping {
             descriptors: BTreeMap::new(),
             inheritance: None,
             rows: Vec::new(),
+            members: Vec::new(),
+            sent: None,
             known: None,
             is_undefined: false,
             remembered_pointers: BTreeSet::new(),

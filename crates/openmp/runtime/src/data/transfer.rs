@@ -1,6 +1,7 @@
 //! Copies between host and device that leave attached pointers as they are on each side.
 
 use super::table::{Attachment, Mapping, POINTER_SIZE, Table};
+use super::unchanged::Sent;
 use crate::{Bytes, Error, host_memory};
 use std::ffi::CStr;
 use std::ops::Range;
@@ -25,6 +26,7 @@ pub struct Transfer<'a> {
     pub(super) is_fresh: bool,
     /// The attached pointers that share a byte with `host`, by their addresses.
     attachments: Vec<(usize, Attachment)>,
+    sent: Option<Sent>,
 }
 
 impl<'a> Transfer<'a> {
@@ -34,7 +36,8 @@ impl<'a> Transfer<'a> {
         device: u64,
         name: &'a CStr,
     ) -> Self {
-        Self { direction, host, device, name, block: 0, is_fresh: false, attachments: Vec::new() }
+        let (attachments, sent) = (Vec::new(), None);
+        Self { direction, host, device, name, block: 0, is_fresh: false, attachments, sent }
     }
 
     /// Says which allocation it lies in. Without that, all are taken to lie in one.
@@ -49,13 +52,14 @@ impl<'a> Transfer<'a> {
             let before = |end| self.attachments.partition_point(|&(pointer, _)| pointer < end);
             let inside = before(start.saturating_sub(POINTER_SIZE - 1))..before(host.end);
             let device = self.device + (start - self.host.start) as u64;
-            Self { host, device, attachments: self.attachments[inside].to_vec(), ..*self }
+            let (attachments, sent) = (self.attachments[inside].to_vec(), self.sent.clone());
+            Self { host, device, attachments, sent, ..*self }
         })
     }
 
     /// Whether the two sides are to hold the same bytes.
     pub(super) fn is_verbatim(&self) -> bool {
-        self.attachments.is_empty()
+        self.attachments.is_empty() && self.sent.is_none()
     }
 
     /// Gives `staged` what the device is to hold.
@@ -66,6 +70,7 @@ impl<'a> Transfer<'a> {
         if !self.is_one_attached_pointer() {
             // SAFETY: the caller vouches for the range.
             staged.copy_from_slice(unsafe { host_memory::bytes(&self.host) });
+            self.sent.iter().for_each(|sent| sent.record(self.host.start, staged));
         }
         self.patch(staged, &[]);
     }
@@ -78,7 +83,10 @@ impl<'a> Transfer<'a> {
         // SAFETY: the caller vouches for the range.
         let on_host = unsafe { host_memory::bytes_mut(&self.host) };
         self.patch(staged, on_host);
-        on_host.copy_from_slice(staged);
+        match &self.sent {
+            Some(sent) => sent.write_changes(self.host.start, staged, on_host),
+            None => on_host.copy_from_slice(staged),
+        }
     }
 
     /// Makes a copy of the source's bytes into what the destination is to hold. `on_host` is the
@@ -168,6 +176,7 @@ impl<'a> Plan<'a> {
                 let reach = copy.host.start.saturating_sub(POINTER_SIZE - 1)..copy.host.end;
                 let inside = mapping.attachments.range(reach);
                 copy.attachments.extend(inside.map(|(&pointer, &value)| (pointer, value)));
+                copy.sent.clone_from(&mapping.sent);
             }
             copy
         };

@@ -13,6 +13,7 @@ pub(crate) use early::{InFlight, Turn};
 pub use shape::{Shape, Wishes};
 use stacks::Sizes;
 pub(crate) use stacks::StackPool;
+pub(crate) use unwritten::expose_written;
 use versions::{Choice, Data};
 
 use crate::data::{Batch, Entered, Mapping, Scope, Table, Ticket};
@@ -126,7 +127,7 @@ impl Device {
     ) -> Result<(Prepared, Choice<'k>)> {
         // SAFETY: the caller vouches for the items.
         let entered = unsafe { self.enter(table, region.items, Scope::Kernel, region.location) }?;
-        unwritten::expose_written(table, kernel, region, bindings);
+        expose_written(table, kernel.facts.read_only_arguments, region, bindings);
         let mut prepared = self.prepare_data(table, kernel, region, bindings, entered);
         let choice = self.choose_version(kernel, &region.wishes, &prepared)?;
         self.spare_copies(table, [kernel, choice.kernel], region, bindings, &mut prepared);

@@ -72,13 +72,13 @@ impl Prepared {
 }
 
 /// Exposes each mapping that the kernel gets the address of, unless it only reads through that.
-pub(super) fn expose_written(
+pub(crate) fn expose_written(
     table: &mut Table,
-    kernel: &Kernel,
+    read_only_arguments: u64,
     region: &Region<'_>,
     bindings: &[Option<usize>],
 ) {
-    let is_read_only = |index: usize| has_bit(kernel.facts.read_only_arguments, index);
+    let is_read_only = |index: usize| has_bit(read_only_arguments, index);
     let written =
         bindings.iter().enumerate().filter(|it| !is_read_only(it.0)).filter_map(|it| *it.1);
     let copies = region.arguments.iter().filter(|it| it.passing == Passing::Copy);
