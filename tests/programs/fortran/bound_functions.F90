@@ -59,11 +59,13 @@ program bound_functions
   implicit none
   type(grid) :: g
   integer, allocatable :: counts(:)
-  integer :: fixed(4), i, j, n
+  integer :: fixed(4), copy(4), i, j, n, at = 1
+  character(6) :: word = 'a'
 
   counts = [1, 1, 1]; fixed = 0; g%counts = counts
-  !$omp target data map(to: counts, fixed, g)
-  !$omp target
+  !$omp target data map(to: counts, fixed, g, word, at)
+  !$omp target map(at)
+  word = 'abc'; at = 2
   counts(3) = 7; fixed(2) = 5; fixed(4) = 1; g%counts(1) = 4; g%first = 2; g%span = 5.8
   !$omp end target
 
@@ -84,6 +86,23 @@ program bound_functions
   !$omp taskwait
   if (n /= 3) error stop 2
   if (iterations(counts) /= 16) error stop 3
+
+  ! The loop of the statement before leads straight into that of the bound.
+  n = 0
+  copy = fixed
+  !$omp target teams distribute parallel do reduction(+: n)
+  do i = count(fixed > 0), len_trim(word)
+    n = n + 1
+  end do
+  !$omp target teams distribute parallel do reduction(+: n) map(word)
+  do i = 1, merge(10, 0, word == 'abc')
+    n = n + 1
+  end do
+  !$omp target teams distribute parallel do reduction(+: n) map(at)
+  do i = 1, 100 * fixed(at)
+    n = n + 1
+  end do
+  if (n /= 512) error stop 5
   n = 0
   j = fixed_before(counts, n)
   if (j /= merge(756, 708, omp_get_num_devices() == 0) .or. n /= 1) error stop 4

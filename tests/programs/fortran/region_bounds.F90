@@ -1,5 +1,6 @@
 ! A function in a kernel's bounds runs on the device, and reads the structures and module variables that are there.
 ! files: parts/meshes.f90
+! generic: no
 #include "check.inc"
 program region_bounds
   use checks

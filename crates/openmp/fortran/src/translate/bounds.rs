@@ -9,21 +9,20 @@ use std::collections::HashSet;
 use warpline_abi::markers::Marker;
 use warpline_abi::offload::{Entry, flags};
 
-use super::bound_intrinsics::kept_memory;
+use super::bound_sources::Evaluation;
 use super::clauses::Clause;
-use super::evaluation::is_users_call;
 use super::launch::{Sharing, Used};
 use super::map_info::MapInfo;
 use super::mapping::Request;
 use super::usage::Flow;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, descriptor};
-use crate::mlir::{self, Operation, Value};
+use crate::mlir::{Operation, Value};
 
 impl Translator<'_> {
     /// The address that a value is loaded from, if the directive loads it from the data of a mapped variable.
     /// An array's extent, say, may have been loaded long before. Those that the kernel reads for itself count only if `is_hint`.
-    fn mapped_load(&self, value: Value, used: &[Used], is_hint: bool) -> Option<Value> {
+    pub(super) fn mapped_load(&self, value: Value, used: &[Used], is_hint: bool) -> Option<Value> {
         let load = self.expressions.get(&value).filter(|it| it.is("llvm.load"))?;
         types::integer_bits(&self.type_of(value)).filter(|&bits| bits <= 64)?;
         let address = self.resolve(load.operands[0]);
@@ -102,30 +101,27 @@ impl Translator<'_> {
             .filter(|it| is_bound(it.0.1))
             .map(|((outer, _), place)| (self.resolve(outer), place))
             .unzip();
-        let evaluation = self.evaluation(&bounds, used);
+        let is_concurrent = self.directive().is_concurrent;
+        let evaluation = self.choose_evaluation(&bounds, used, is_concurrent);
         bounds.iter().for_each(|&it| self.supersede(it));
         let may_be_early = target.has("nowait") && !target.clause(Clause::Depend).is_empty();
-        let is_opaque = bounds.iter().any(|&it| self.is_opaque(it, &evaluation, used));
-        let calls_function = is_opaque && mlir::operations(&evaluation).any(is_users_call)
-            || self.come_from_function(&bounds, used);
-        let needs_evaluation = is_opaque && self.reads_mapped(&evaluation, used);
-        // Fortran evaluates the head of a `do concurrent` once, and a function there may have effects.
-        if (calls_function || needs_evaluation && kept_memory(&evaluation).is_none())
-            && !self.directive().is_concurrent
-        {
-            self.ask_for_statements(&bounds);
-            return Ok(target.operands.clone());
-        }
-        let current = if needs_evaluation && !calls_function {
-            if may_be_early {
-                self.await_dependences(target);
+        let current = match evaluation {
+            Evaluation::Again(evaluation) => {
+                if may_be_early {
+                    self.await_dependences(target);
+                }
+                self.evaluate_again(evaluation, &bounds, used, request)?
             }
-            self.evaluate_again(evaluation, &bounds, used, request)?
-        } else {
-            if may_be_early {
-                self.await_unsettled(target, bounds.clone(), used, request)?;
+            Evaluation::Arithmetic => {
+                if may_be_early {
+                    self.await_unsettled(target, bounds.clone(), used, request)?;
+                }
+                bounds.iter().map(|&it| self.current(it, request, used, false)).collect()
             }
-            bounds.iter().map(|&it| self.current(it, request, used, false)).collect()
+            Evaluation::InKernel => {
+                self.ask_for_statements(&bounds);
+                bounds
+            }
         };
         let mut operands = target.operands.clone();
         places.into_iter().zip(current).for_each(|(place, value)| operands[place] = value);

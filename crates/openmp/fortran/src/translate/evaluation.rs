@@ -18,15 +18,6 @@ fn is_release(operation: &Operation) -> bool {
     operation.calls("free") || operation.is("llvm.intr.stackrestore")
 }
 
-/// Whether it calls anything but one of Flang's own routines.
-pub fn is_users_call(operation: &Operation) -> bool {
-    let is_flangs = |callee: String| {
-        ["_Fortran", "llvm."].iter().any(|start| callee.starts_with(start))
-            || ["malloc", "realloc", "free"].contains(&&*callee)
-    };
-    operation.is("llvm.call") && !operation.string("callee").is_some_and(is_flangs)
-}
-
 /// In an evaluation, a call that has no result is of an intrinsic that allocates an array.
 pub fn is_allocation(operation: &Operation) -> bool {
     operation.calls("malloc")
@@ -108,44 +99,6 @@ impl Translator<'_> {
         }
         region[0].arguments.clear();
         region
-    }
-
-    /// Whether what has been written before the directive makes the bounds from the result of a user's function.
-    pub(super) fn come_from_function(&self, bounds: &[Value], used: &[Used]) -> bool {
-        let blocks = &self.function.blocks;
-        let allocations = mlir::operations(blocks).filter(|it| it.calls("malloc"));
-        let allocations: HashSet<_> = allocations.flat_map(|it| &it.results).collect();
-        // The descriptor for an allocatable result starts out with no data.
-        let is_scratch = |root: &Value| {
-            let is_null = self.recipes.get(root).is_some_and(|it| it[0].is("llvm.mlir.zero"));
-            (self.temporaries.contains_key(root) || allocations.contains(root) || is_null)
-                && used.iter().all(|it| self.root(it.address) != *root)
-        };
-        let extents: HashSet<_> = self.bounds.values().map(|it| self.resolve(it.extent)).collect();
-        let (mut needed, mut known) = (HashSet::<Value>::from_iter(bounds.to_vec()), 0);
-        while std::mem::replace(&mut known, needed.len()) < needed.len() {
-            let joins =
-                blocks.iter().filter(|it| it.arguments.iter().any(|it| needed.contains(it)));
-            let joins: HashSet<_> = joins.map(|it| it.label).collect();
-            for operation in mlir::operations(blocks).rev() {
-                // A function leaves an array, a string or a structure in its first argument.
-                let written = operation.operands.get(usize::from(operation.is("llvm.store")));
-                let written =
-                    written.filter(|_| operation.results.is_empty() || operation.is("llvm.call"));
-                let is_needed =
-                    operation.results.iter().any(|it| needed.contains(it) && !extents.contains(it))
-                        || operation.successors.iter().any(|it| joins.contains(it))
-                        || written
-                            .map(|&it| self.root(it))
-                            .is_some_and(|it| needed.contains(&it) && is_scratch(&it));
-                if is_needed && is_users_call(operation) {
-                    return true;
-                }
-                let operands = operation.operands.iter().filter(|_| is_needed);
-                needed.extend(operands.flat_map(|&it| [self.resolve(it), self.root(it)]));
-            }
-        }
-        false
     }
 
     /// `later` are the values, and the variables, that the evaluation uses after the operation.

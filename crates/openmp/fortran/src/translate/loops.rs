@@ -196,6 +196,7 @@ impl Translator<'_> {
         let mut locals = Vec::new();
         let mut fresh = Vec::new();
         if self.directive().is_concurrent {
+            self.evaluate_bounds(&mut loops)?;
             self.choose_order(&mut loops)?;
             let shared;
             (locals, shared) = self.iteration_locals(leaves, &loops.regions[0])?;

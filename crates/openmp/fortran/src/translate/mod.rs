@@ -7,6 +7,7 @@ mod absence;
 mod arguments;
 mod atomic;
 mod bound_intrinsics;
+mod bound_sources;
 mod bounds;
 mod builder;
 mod clauses;

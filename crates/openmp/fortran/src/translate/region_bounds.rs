@@ -1,4 +1,4 @@
-//! Evaluates in the region the bounds of a kernel's loops that call a function, which may read any of the device's data.
+//! Evaluates in the region those bounds of a kernel's loops to which the host cannot give the device's values.
 //!
 //! The first translation finds them, and `bound_statements.rs` then puts them into the loop's body for a second.
 
@@ -35,8 +35,8 @@ fn between(body: &Region, start: Label, end: Label) -> HashSet<Label> {
     seen
 }
 
-/// Makes the block that asks the guard go to one of its two successors, which take no arguments.
-fn settle_guard(region: &mut Region, chosen: Label) {
+/// Makes the block that asks the guard go straight to one of its two successors.
+fn settle_guard(region: &mut Region, chosen: usize) {
     for block in region.iter_mut().filter(|it| it.operations.iter().any(is_guard)) {
         let branch = block.operations.pop().unwrap_or_default();
         let mut answers = HashSet::<Value>::new();
@@ -45,11 +45,11 @@ fn settle_guard(region: &mut Region, chosen: Label) {
             answers.extend(it.results.iter().filter(|_| is_answer));
             !is_answer
         });
-        let (successors, location) = (vec![chosen], branch.location);
         block.operations.push(Operation {
             name: "llvm.br".into(),
-            successors,
-            location,
+            operands: branch.segment(1 + chosen).to_vec(),
+            successors: vec![branch.successors[chosen]],
+            location: branch.location,
             ..Operation::default()
         });
     }
@@ -67,7 +67,7 @@ impl Translator<'_> {
         let Some(at) = body.iter().position(|it| it.operations.iter().any(is_guard)) else {
             return Ok(());
         };
-        let branch = body[at].operations.last().filter(|it| it.operands.len() == 1);
+        let branch = body[at].operations.last();
         let Some(&[start, end]) = branch.map(|it| &it.successors[..]) else {
             return Err(self.unexpected("a loop's bound"));
         };
@@ -88,8 +88,8 @@ impl Translator<'_> {
         let mut evaluation = body.clone();
         evaluation.retain(|it| before_end.contains(&it.label) || it.label == end);
         body.retain(|it| !statements.contains(&it.label));
-        settle_guard(&mut evaluation, start);
-        settle_guard(body, end);
+        settle_guard(&mut evaluation, 0);
+        settle_guard(body, 1);
 
         let mut received = Vec::new();
         for block in &mut evaluation {
