@@ -13,6 +13,11 @@ pub use crate::flags::{flag_text, flag_value, with_one_dash};
 pub use crate::options::text;
 use crate::{Error, Options, Shader};
 
+/// Whether `-denorm preserve` was given.
+pub fn preserves_subnormals(options: &Options) -> bool {
+    options.spirv.preserve_denormals == Some(true)
+}
+
 pub(crate) enum Code {
     Spirv(Vec<u32>),
     Dxil(Box<warpline_dxil::Compiled>),

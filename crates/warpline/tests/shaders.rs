@@ -224,3 +224,13 @@ fn paths_need_not_be_utf_8() {
     let rule = fs::read(binary.with_extension("d")).unwrap();
     assert!(rule.starts_with(binary.as_os_str().as_bytes()));
 }
+
+#[test]
+fn a_shader_prints_without_a_flag_and_no_flag_is_passed_over() {
+    let folder = Folder::new();
+    folder.write("say.hlsl", r#"[numthreads(1, 1, 1)] void main() { printf("said %d", 42); }"#);
+    assert_holds(&folder.succeeds("dispatch say.hlsl"), &["said 42"]);
+    let preserving =
+        format!("dispatch --device sim -denorm preserve {RUN_SCALE} --bind Out=zeros:2");
+    folder.reports(&preserving, 2, &["`-denorm preserve` needs `--device vulkan`"]);
+}

@@ -37,7 +37,7 @@ fn signature(out: &mut String, title: &str, signature: &Signature) -> fmt::Resul
         writeln!(out, ";\n; {title:<28} Type Register Interpolation")?;
     }
     for element in &signature.elements {
-        for row in 0..element.rows {
+        for row in 0..element.rows() {
             let register = element.start.map_or("none".to_owned(), |(first_row, column)| {
                 format!(
                     "{}.{}",
@@ -45,7 +45,7 @@ fn signature(out: &mut String, title: &str, signature: &Signature) -> fmt::Resul
                     &"xyzw"[column as usize..][..element.columns as usize]
                 )
             });
-            let name = format!("{}{}", element.name, element.first_index + row);
+            let name = format!("{}{}", element.name, element.indices[row as usize]);
             writeln!(
                 out,
                 "; {name:<28} {:<4} {register:<8} {:?}",

@@ -275,7 +275,7 @@ fn signature(module: &mut Module, signature: &Signature) -> Option<MetadataId> {
 fn element(module: &mut Module, id: u32, element: &Element) -> Option<MetadataId> {
     let byte = |value: u8| Field::Value(Value::i8(value));
     let (row, column) = element.start.unwrap_or((u32::MAX, u32::MAX));
-    let indices = node(module, (0..element.rows).map(|row| number(element.first_index + row)));
+    let indices = node(module, element.indices.iter().map(|&index| number(index)));
     let usage = [
         [tag::ELEMENT_STREAM, element.stream],
         [tag::ELEMENT_USED_COLUMNS, element.used_columns.into()],
@@ -288,7 +288,7 @@ fn element(module: &mut Module, id: u32, element: &Element) -> Option<MetadataId
         byte(element.kind()),
         Field::Node(indices),
         byte(element.interpolation as u8),
-        number(element.rows),
+        number(element.rows()),
         byte(element.columns as u8),
         number(row),
         byte(column as u8),

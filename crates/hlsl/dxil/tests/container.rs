@@ -104,6 +104,21 @@ const BETWEEN_STAGES: &str = "
     };";
 
 #[test]
+fn an_array_of_structs_is_packed_member_by_member() {
+    let source = "struct Part { float2 a; float3 b; }; struct One { float c; };
+        struct Pair { One first, second; };
+        struct V { float4 p : SV_Position; Part parts[2] : PART; Pair pair : PAIR; };
+        V main() { return (V)1; }";
+    assert_holds(
+        &compile("vs_6_0", source).text(),
+        &[
+            "PART0 f32 1.xy Linear ; PART2 f32 2.xy Linear ; PART1 f32 3.xyz Linear ; PART3 f32 4.xyz",
+            "PAIR0 f32 1.z Linear ; PAIR1 f32 1.w Linear",
+        ],
+    );
+}
+
+#[test]
 fn both_stages_pack_their_signatures_as_dxc_does() {
     let shared = [
         "SV_Position0 f32 0.xyzw NoPerspective",

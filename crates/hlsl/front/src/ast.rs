@@ -10,6 +10,15 @@ use crate::literal::Literal;
 pub struct Name<'a> {
     pub text: &'a str,
     pub span: Span,
+    /// The number of its token. Unlike spans, these keep their order through macros and included files.
+    pub position: usize,
+}
+
+impl<'a> Name<'a> {
+    /// A name that no token spells.
+    pub fn made_up(text: &'a str, span: Span) -> Self {
+        Name { text, span, position: 0 }
+    }
 }
 
 /// A name such as `x`, `::a::b` or `A<int>::B`.

@@ -1,6 +1,6 @@
 //! What names stand for: the tables of scopes, structs, functions and templates that `check` fills.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use warpline_diagnostics::Span;
 
 use crate::ast::{self, Modifiers, Name};
@@ -33,11 +33,16 @@ pub struct Scope<'a> {
     /// Base classes, and the namespaces of `using namespace`.
     pub imports: Vec<ScopeId>,
     pub names: FxHashMap<&'a str, (Entity<'a>, Span)>,
+    /// For a namespace, each meaning that a name has had, after the position of the declaration that gave it.
+    pub history: FxHashMap<&'a str, Vec<(usize, Entity<'a>)>>,
+    /// In a template's instance, the names that are known not to depend on its parameters.
+    pub independent: FxHashSet<&'a str>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(kind: ScopeKind, parent: Option<ScopeId>, name: &'a str) -> Self {
-        Scope { kind, parent, name, imports: Vec::new(), names: FxHashMap::default() }
+        let (imports, names, history, independent) = Default::default();
+        Scope { kind, parent, name, imports, names, history, independent }
     }
 }
 
@@ -178,6 +183,8 @@ pub struct Signature<'a> {
 pub struct Parameter<'a> {
     pub declared: Declared<'a>,
     pub default: Option<&'a ast::Expression<'a>>,
+    /// Whether its type may depend on a template's parameters.
+    pub is_dependent: bool,
 }
 
 impl<'a> Parameter<'a> {

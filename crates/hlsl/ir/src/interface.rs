@@ -221,6 +221,9 @@ pub struct Varying {
     /// For each component, its place among the leaves of the source's value, or of one vertex.
     #[serde(skip)]
     pub leaves: Vec<u32>,
+    /// How far back in its list the previous row of the same array, matrix or member of an array's elements is, or 0.
+    #[serde(skip)]
+    pub previous_row: usize,
     pub scalar: Scalar,
     pub components: u32,
     /// As written. Back ends make integers flat.
@@ -261,6 +264,7 @@ impl Varying {
             rate: Rate::Single,
             stream: 0,
             leaves: Vec::new(),
+            previous_row: 0,
             scalar,
             components,
             interpolation: Interpolation::default(),

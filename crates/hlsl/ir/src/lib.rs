@@ -49,8 +49,8 @@ pub use module::{
 };
 pub use operator::{AtomicOp, BinaryOp, Level, ReadKind, UnaryOp};
 pub use resource::{
-    Dimension, Normalization, Payload, Register, RegisterClass, Resource, ResourceId, ResourceKind,
-    ResourceType, VulkanBinding,
+    DeclaredFormat, Dimension, Normalization, Payload, Register, RegisterClass, Resource,
+    ResourceId, ResourceKind, ResourceType, VulkanBinding,
 };
 pub use scalar::{Constant, Opaque, Scalar};
 pub use subobject::{Subobject, SubobjectKind};

@@ -101,6 +101,14 @@ pub enum Normalization {
     Signed,
 }
 
+/// What a shader says of the format of its texels.
+#[derive(Clone, Debug, Default)]
+pub struct DeclaredFormat {
+    /// As in [`Resource::image_format`].
+    pub name: Option<String>,
+    pub normalization: Option<Normalization>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ResourceType {
     pub kind: ResourceKind,
@@ -177,6 +185,8 @@ pub struct Resource {
     /// The name in `[[vk::image_format]]`, such as `rgba8`.
     pub image_format: Option<String>,
     pub normalization: Option<Normalization>,
+    /// Takes the place of those two if the host binds texels of the element's own type. Stores then imitate it.
+    pub imitated_format: DeclaredFormat,
     pub globally_coherent: bool,
     pub rasterizer_ordered: bool,
     /// From `[[vk::input_attachment_index]]`.
@@ -216,6 +226,7 @@ impl Resource {
             vulkan_counter_binding: None,
             image_format: None,
             normalization: None,
+            imitated_format: DeclaredFormat::default(),
             globally_coherent: false,
             rasterizer_ordered: false,
             attachment_index: None,

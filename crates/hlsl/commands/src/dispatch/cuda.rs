@@ -7,7 +7,7 @@ use warpline_cuda::{Context, Driver};
 use warpline_diagnostics::{Diagnostic, SourceMap};
 use warpline_dispatch::cuda::{self, Allocation, Kernel};
 use warpline_dispatch::job::Job;
-use warpline_shader::stages::Analysis;
+use warpline_shader::stages::{self, Analysis};
 use warpline_shader::{Format, Options};
 use warpline_shader_ir::reflection::Reflection;
 use warpline_shader_ir::{Module, Stage};
@@ -59,7 +59,12 @@ impl Executor for CudaDevice {
         Format::Dxil
     }
 
-    fn compile(&self, analysis: &Analysis, _: &Options) -> Result<(Kernel, Reflection)> {
+    fn compile(&self, analysis: &Analysis, options: &Options) -> Result<(Kernel, Reflection)> {
+        if stages::preserves_subnormals(options) {
+            return Err(anyhow!(
+                "PTX flushes subnormal floats, so `-denorm preserve` needs `--device vulkan`"
+            ));
+        }
         if analysis.module.entry.stage != Stage::Compute {
             return Err(anyhow!("{}", cuda::NO_DRAWS));
         }

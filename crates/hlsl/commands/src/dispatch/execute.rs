@@ -11,7 +11,7 @@ use warpline_dispatch::{Number, Pipeline};
 use warpline_shader::stages::{self, Analysis};
 use warpline_shader::{Format, Options};
 use warpline_shader_ir::reflection::Reflection;
-use warpline_shader_ir::{Constant, Module, ResourceKind};
+use warpline_shader_ir::{Constant, DeclaredFormat, Module, ResourceKind};
 
 use super::Request;
 use super::link::link;
@@ -27,6 +27,11 @@ pub trait Executor {
     /// Compiler flags that suit the device. The user's come after them.
     fn default_flags(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// How the device's results may differ from Direct3D's, in a way that no flag prevents.
+    fn warning(&self) -> Option<String> {
+        None
     }
 
     fn compile(&self, analysis: &Analysis, options: &Options) -> Result<(Self::Code, Reflection)>;
@@ -99,7 +104,13 @@ pub fn execute<E: Executor>(request: &Request, executor: &mut E) -> Result<Outco
         (code, reflections) = compile(&units)?;
     }
     let mut warnings: Vec<_> = units.iter().map(|unit| unit.analysis.warnings.clone()).collect();
-    warnings.extend(names.warnings.iter().map(|warning| format!("warning: {warning}\n")));
+    warnings.extend(
+        names
+            .warnings
+            .iter()
+            .chain(&executor.warning())
+            .map(|warning| format!("warning: {warning}\n")),
+    );
     warnings.dedup();
     let time = executor.run(code, &reflections, &mut job, request.repeats)?;
     let printed = std::mem::take(&mut job.printed);
@@ -182,8 +193,10 @@ fn choose_bindings(module: &mut Module, bindings: impl Iterator<Item = u32>, has
         resource.consecutive_bindings = 1;
         (resource.vulkan_set, resource.vulkan_binding) = (Some(0), Some(2 * binding));
         resource.vulkan_counter_binding = Some(2 * binding + 1);
-        resource.image_format = None;
-        resource.normalization = None;
+        let (name, normalization) = (resource.image_format.take(), resource.normalization.take());
+        if !has_pipeline {
+            resource.imitated_format = DeclaredFormat { name, normalization };
+        }
     }
 }
 

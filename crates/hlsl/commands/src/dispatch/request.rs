@@ -21,7 +21,7 @@ the same arguments.
 
   --device DEVICE       vulkan (default), cuda or sim
   --adapter TEXT        The Vulkan device with TEXT in its name
-  --validate            Run under Vulkan's validation layers, which also carry out printf
+  --validate            Run under Vulkan's validation layers
 
   --bind NAME=DATA      Give a buffer, texture, sampler or constant its contents. DATA is
                         `1, 2.5, 0xff`, `zeros:64`, `range:64`, `2x2: 1, 2, 3, 4`, or a .npy, .png

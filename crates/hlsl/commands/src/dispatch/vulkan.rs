@@ -27,6 +27,12 @@ impl Executor for Device {
         flags
     }
 
+    fn warning(&self) -> Option<String> {
+        let warning = "this device lacks VK_EXT_robustness2, so an access out of range is undefined; \
+            `warpline check` finds those";
+        (!self.has_extension("VK_EXT_robustness2")).then(|| warning.to_owned())
+    }
+
     fn compile(&self, analysis: &Analysis, options: &Options) -> Result<(Vec<u32>, Reflection)> {
         let shader = analysis.compile(options)?;
         Ok((shader.words(), stages::reflection(&shader).clone()))

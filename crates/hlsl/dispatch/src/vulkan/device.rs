@@ -46,6 +46,7 @@ impl Device {
     /// The same device again, under layers that carry out `printf`.
     pub(super) fn for_printing(&self) -> Result<Device> {
         Self::open_with(Some(&self.name), Some(Layers::Printing))
+            .map_err(|cause| cause.about("the shader's `printf`"))
     }
 
     fn open_with(wanted: Option<&str>, layers: Option<Layers>) -> Result<Device> {

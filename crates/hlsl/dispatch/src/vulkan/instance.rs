@@ -113,10 +113,6 @@ impl Instance {
         Ok(())
     }
 
-    pub fn validates(&self) -> bool {
-        self.messenger.is_some()
-    }
-
     /// What shaders have printed since the last call.
     pub fn take_printed(&self) -> String {
         std::mem::take(&mut self.messages.lock().unwrap_or_else(PoisonError::into_inner).printed)

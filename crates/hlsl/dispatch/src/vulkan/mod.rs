@@ -60,7 +60,7 @@ impl Device {
     ) -> Result<Option<Duration>> {
         let modules = self.read_modules(shaders, &job.work)?;
         // The layers print by rewriting shaders, so they are asked to only for one that prints.
-        let prints = self.instance.validates() && modules.iter().any(|module| module.prints);
+        let prints = modules.iter().any(|module| module.prints);
         let printer = prints.then(|| self.for_printing()).transpose()?;
         let device = printer.as_ref().unwrap_or(self);
         let outcome = device.run_with_objects(shaders, &modules, job, times);

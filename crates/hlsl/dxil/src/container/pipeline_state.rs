@@ -133,7 +133,7 @@ impl Tables {
             name_offset = self.names.len();
             self.names.extend(element.name.bytes().chain([0]));
         }
-        let indices: Vec<u32> = (0..element.rows).map(|row| element.first_index + row).collect();
+        let indices = element.indices.clone();
         let index_offset =
             self.indices.windows(indices.len()).position(|run| run == indices).unwrap_or_else(
                 || {
@@ -145,7 +145,7 @@ impl Tables {
             .start
             .map_or((0, 0), |(row, column)| (row as u8, HAS_REGISTER | (column as u8) << 4));
         let mut record = words([name_offset as u32, index_offset as u32]);
-        record.extend([element.rows as u8, row, element.columns as u8 | start, element.kind()]);
+        record.extend([element.rows() as u8, row, element.columns as u8 | start, element.kind()]);
         record.extend([
             element.part_type(),
             element.interpolation as u8,

@@ -27,7 +27,7 @@ pub fn parts(program: &Program) -> Vec<(&'static [u8; 4], Vec<u8>)> {
 fn part(program: &Program, signature: &Signature, is_input: bool) -> Vec<u8> {
     // Before validator 1.7 only system values share their names, and the part is not padded.
     let is_compact = program.validator_minor() >= 7;
-    let row_count: u32 = signature.elements.iter().map(|element| element.rows).sum();
+    let row_count: u32 = signature.elements.iter().map(|element| element.rows()).sum();
     let mut names: Vec<(&str, u32)> = Vec::new();
     let mut name_bytes = Vec::new();
     let mut records = Vec::new();
@@ -46,9 +46,9 @@ fn part(program: &Program, signature: &Signature, is_input: bool) -> Vec<u8> {
         let used = element.in_register(element.used_columns);
         let usage = if is_input { used } else { !used & 0b1111 };
         let masks = u32::from_le_bytes([element.in_register(element.all_columns()), usage, 0, 0]);
-        for row in 0..element.rows {
+        for row in 0..element.rows() {
             let register = element.start.map_or(u32::MAX, |(first_row, _)| first_row + row);
-            let (index, ty) = (element.first_index + row, element.part_type().into());
+            let (index, ty) = (element.indices[row as usize], element.part_type().into());
             let system_value = element.code(row, program.primitives.domain);
             // The minimum precision comes last.
             records.push((

@@ -102,10 +102,9 @@ pub struct Element {
     pub name: String,
     span: Span,
     pub system: Option<Semantic>,
-    /// The semantic index of the first row; later rows count on.
-    pub first_index: u32,
+    /// The semantic index of each row.
+    pub indices: Vec<u32>,
     pub scalar: Scalar,
-    pub rows: u32,
     pub columns: u32,
     pub interpolation: InterpolationMode,
     pub stream: u32,
@@ -116,6 +115,10 @@ pub struct Element {
 }
 
 impl Element {
+    pub fn rows(&self) -> u32 {
+        self.indices.len() as u32
+    }
+
     pub fn is(&self, value: SystemValue) -> bool {
         self.system.is_some_and(|system| system.value == value)
     }
@@ -242,23 +245,40 @@ impl Signature {
                 Some(system) if stage == Stage::Mesh => system.packing = Packing::System,
                 _ => {}
             }
-            let row = match signature.elements.last_mut() {
-                Some(last) if is_next_row(last, &element) => {
-                    last.rows += 1;
-                    last.rows - 1
+            let index = match signature.continued_element(varying, &element) {
+                Some(index) => {
+                    signature.elements[index].indices.push(varying.semantic_index);
+                    index
                 }
-                _ => {
+                None => {
                     signature.elements.push(element);
-                    0
+                    signature.elements.len() - 1
                 }
             };
-            signature.places.push(Some((signature.elements.len() - 1, row)));
+            signature.places.push(Some((index, signature.elements[index].rows() - 1)));
         }
         for stream in signature.elements.chunk_by_mut(|first, second| first.stream == second.stream)
         {
             packing::assign_registers(side, stream)?;
         }
         Ok(signature)
+    }
+
+    /// The element of which the next varying is a further row. The rows of an array or a matrix stay one element, as
+    /// do those of one member in an array of structs, so that they get the registers that DXC gives them.
+    fn continued_element(&self, varying: &Varying, next: &Element) -> Option<usize> {
+        let index = match next.packing() {
+            Packing::TessFactor => self.elements.len().checked_sub(1)?,
+            _ => (*self.places.get(self.places.len().checked_sub(varying.previous_row)?)?)?.0,
+        };
+        let element = &self.elements[index];
+        let follows = match next.packing() {
+            Packing::TessFactor => {
+                element.indices.last()?.checked_add(1) == Some(varying.semantic_index)
+            }
+            _ => element.system.is_none() && element.span == next.span,
+        };
+        (follows && element.name == next.name).then_some(index)
     }
 
     pub fn has(&self, value: SystemValue) -> bool {
@@ -288,7 +308,7 @@ impl Signature {
         let end = |element: &Element| {
             element
                 .start
-                .map(|(row, column)| 4 * (row + element.rows - 1) + column + element.columns)
+                .map(|(row, column)| 4 * (row + element.rows() - 1) + column + element.columns)
         };
         self.elements
             .iter()
@@ -307,23 +327,12 @@ impl Signature {
         let mut used = 0;
         for element in self.elements.iter().filter(|element| element.stream == stream) {
             let Some((first_row, _)) = element.start else { continue };
-            for row in first_row..first_row + element.rows {
+            for row in first_row..first_row + element.rows() {
                 used |= u128::from(element.in_register(element.used_columns)) << (4 * row);
             }
         }
         used
     }
-}
-
-/// The rows of one array or matrix stay one element, so that they get the registers that DXC gives them.
-fn is_next_row(last: &Element, next: &Element) -> bool {
-    let key = |element: &Element| {
-        (element.span, element.system, element.scalar, element.columns, element.interpolation)
-    };
-    (last.system.is_none() && key(last) == key(next) && last.stream == next.stream
-        || last.packing() == Packing::TessFactor)
-        && last.name == next.name
-        && last.first_index.checked_add(last.rows) == Some(next.first_index)
 }
 
 fn element(side: Side, varying: &Varying) -> Result<Element, Diagnostic> {
@@ -369,9 +378,8 @@ fn element(side: Side, varying: &Varying) -> Result<Element, Diagnostic> {
         name: system.map_or(&*varying.semantic, |system| system.name).to_owned(),
         span: varying.span,
         system,
-        first_index: varying.semantic_index,
+        indices: vec![varying.semantic_index],
         scalar,
-        rows: 1,
         columns: if is_position { 4 } else { varying.components },
         interpolation,
         stream: varying.stream,

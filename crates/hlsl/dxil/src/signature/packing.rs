@@ -20,7 +20,7 @@ struct Register {
 }
 
 fn joins(element: &Element, row: usize) -> [bool; 2] {
-    [row > 0, row + 1 < element.rows as usize]
+    [row > 0, row + 1 < element.rows() as usize]
 }
 
 fn covers(outer: [bool; 2], inner: [bool; 2]) -> bool {
@@ -63,14 +63,14 @@ pub fn assign_registers(side: Side, elements: &mut [Element]) -> Result<(), Diag
         let (start, limit) = match element.packing() {
             Packing::NoRegister => continue,
             Packing::Target => {
-                let row = Some(element.first_index).filter(|row| *row < RENDER_TARGETS);
+                let row = Some(element.indices[0]).filter(|row| *row < RENDER_TARGETS);
                 (row.map(|row| (row, 0)), format!("{RENDER_TARGETS} render targets"))
             }
             // The input assembler fills whole registers.
             _ if side == Side::VertexInput => {
-                next_vertex_row += element.rows;
+                next_vertex_row += element.rows();
                 let row =
-                    Some(next_vertex_row - element.rows).filter(|_| next_vertex_row <= REGISTERS);
+                    Some(next_vertex_row - element.rows()).filter(|_| next_vertex_row <= REGISTERS);
                 (row.map(|row| (row, 0)), format!("{REGISTERS} vertex inputs"))
             }
             Packing::Distance => {
@@ -89,7 +89,7 @@ pub fn assign_registers(side: Side, elements: &mut [Element]) -> Result<(), Diag
         if start.is_none() {
             let message = format!(
                 "`{}{}` does not fit in Direct3D's {limit}",
-                element.name, element.first_index
+                element.name, element.indices[0]
             );
             return Err(Diagnostic::error(message).at(element.span));
         }
@@ -99,7 +99,7 @@ pub fn assign_registers(side: Side, elements: &mut [Element]) -> Result<(), Diag
 }
 
 fn take_first_fit(registers: &mut [Register], element: &Element) -> Option<(u32, u32)> {
-    let rows = element.rows as usize;
+    let rows = element.rows() as usize;
     let (row, column) = registers.windows(rows).enumerate().find_map(|(row, window)| {
         // An array of factors takes the last column, which leaves the most room for others.
         let first = if element.packing() == Packing::TessFactor && rows > 1 { 3 } else { 0 };

@@ -88,7 +88,7 @@ impl<'a> Checker<'a, '_> {
     ) -> Result<Expression<'a>> {
         let whole = self.expression(whole)?;
         let whole = self.contents(whole);
-        let Name { text, span } = path.last.name;
+        let Name { text, span, .. } = path.last.name;
         let components = match whole.ty {
             Type::Struct(id) => {
                 return match self.struct_member(id, path)? {

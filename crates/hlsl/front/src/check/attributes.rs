@@ -169,7 +169,7 @@ impl<'a> Checker<'a, '_> {
         attribute: &'a Attribute<'a>,
         counts: std::ops::RangeInclusive<usize>,
     ) -> Result<Vec<u32>> {
-        let ast::Name { text, span } = attribute.name;
+        let ast::Name { text, span, .. } = attribute.name;
         if !counts.contains(&attribute.arguments.len()) {
             let (least, most) = counts.into_inner();
             let range =

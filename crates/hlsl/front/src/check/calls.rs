@@ -3,6 +3,7 @@
 use warpline_diagnostics::Span;
 
 use super::Checker;
+use super::binding_time::END;
 use super::builtins::is_builtin;
 use super::conversions::EXACT;
 use super::passing::{Passed, Passing};
@@ -10,7 +11,12 @@ use crate::ast::{self, ExpressionKind};
 use crate::report::{Failure, Result, fail};
 use crate::symbols::{Entity, Overload, ScopeId};
 use crate::typed::{Expression, FunctionId, Step};
-use crate::types::Type;
+use crate::types::{Shape, Type};
+
+/// Whether DXC makes a built-in type a class of the global namespace, as it does with all but the scalars.
+fn is_global_class(ty: Type) -> bool {
+    ty.as_numeric().is_none_or(|it| it.shape != Shape::Scalar)
+}
 
 impl<'a> Checker<'a, '_> {
     pub(super) fn call(
@@ -22,7 +28,7 @@ impl<'a> Checker<'a, '_> {
         let object = match callee.kind {
             ExpressionKind::Name(path) => {
                 let scope = self.qualifying_scope(path)?;
-                match self.look_up(scope, path.last.name.text) {
+                match self.look_up(scope, path.last.name) {
                     None => return self.call_named(path, scope, &[], arguments, span),
                     Some(Entity::Functions(overloads)) => {
                         return self.call_named(path, scope, overloads, arguments, span);
@@ -124,10 +130,17 @@ impl<'a> Checker<'a, '_> {
         if overloads.is_empty() && !may_be_builtin && has_strings {
             return self.undeclared(scope, name);
         }
+        let uses = self.dependent_uses.get();
         let arguments = self.expressions(arguments)?;
         let mut overloads = overloads.to_vec();
         if scope.is_none() {
-            overloads.extend(self.overloads_near(name.text, &arguments)?);
+            let is_dependent = self.is_dependent_since(uses) || path.last.arguments.is_some();
+            let position = if is_dependent || overloads.is_empty() && !may_be_builtin {
+                END
+            } else {
+                name.position
+            };
+            overloads.extend(self.overloads_near(name.text, &arguments, position)?);
         }
         if overloads.is_empty() {
             return match may_be_builtin {
@@ -152,16 +165,22 @@ impl<'a> Checker<'a, '_> {
         self.call_function(function, this, &arguments, span)
     }
 
-    /// The functions of this name in the namespaces of the arguments' types.
-    fn overloads_near(&self, name: &str, arguments: &[Expression<'a>]) -> Result<Vec<Overload>> {
+    /// The functions of this name in the namespaces of the arguments' types, as declared up to a position.
+    fn overloads_near(
+        &self,
+        name: &str,
+        arguments: &[Expression<'a>],
+        position: usize,
+    ) -> Result<Vec<Overload>> {
         let mut overloads = Vec::new();
         for argument in arguments {
-            let own = match argument.ty {
+            let own = match argument.ty.innermost() {
                 Type::Struct(id) => self.structs[id.0].scope,
                 Type::Enum(ty) => ScopeId(ty.scope),
+                ty if self.instantiation.is_some() && is_global_class(ty) => ScopeId::GLOBAL,
                 _ => continue,
             };
-            match self.member_of(self.namespace_around(own), name) {
+            match self.member_at(self.namespace_around(own), name, position) {
                 Some(Entity::Functions(found)) => overloads.extend(found),
                 Some(Entity::Poisoned) => return Err(Failure::ALREADY_REPORTED),
                 _ => {}
@@ -181,7 +200,7 @@ impl<'a> Checker<'a, '_> {
             return Ok(None);
         }
         let name = format!("operator{symbol}");
-        let mut free = self.overloads_near(&name, operands)?;
+        let mut free = self.overloads_near(&name, operands, END)?;
         if let Some(Entity::Functions(global)) = self.member_of(ScopeId::GLOBAL, &name) {
             free.extend(global);
         }

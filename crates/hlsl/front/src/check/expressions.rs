@@ -131,6 +131,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn this(&self, span: Span) -> Result<Expression<'a>> {
+        self.dependent_uses.update(|it| it + 1);
         match self.body.this {
             Some(this) => Ok(Expression { span, ..this }),
             None => fail(span, "this needs an object, and there is no `this` here"),

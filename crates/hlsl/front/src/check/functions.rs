@@ -25,6 +25,7 @@ impl<'a> Checker<'a, '_> {
         let result = self.type_name(&source.result)?;
         let mut parameters = Vec::new();
         for parameter in source.parameters {
+            let uses = self.dependent_uses.get();
             let base = self.type_name(&parameter.ty)?;
             let declared =
                 self.declared(parameter.attributes, &parameter.ty, base, &parameter.declarator)?;
@@ -34,7 +35,9 @@ impl<'a> Checker<'a, '_> {
                     "`groupshared` parameters are not supported",
                 );
             }
-            parameters.push(Parameter { declared, default: parameter.declarator.initializer });
+            let (default, is_dependent) =
+                (parameter.declarator.initializer, self.is_dependent_since(uses));
+            parameters.push(Parameter { declared, default, is_dependent });
         }
         let owner = match self.scopes[home.0].kind {
             ScopeKind::Struct(id) if !result.has(Modifiers::STATIC) => Some(id),
@@ -119,7 +122,7 @@ impl<'a> Checker<'a, '_> {
 
     pub(super) fn redeclare_function(&mut self, id: FunctionId, new: Signature<'a>) -> Result<()> {
         let earlier = self.signatures[id.0];
-        let Name { text, span } = new.source.name.last.name;
+        let Name { text, span, .. } = new.source.name.last.name;
         let conflict = |message| {
             Err(error(span, message).label(earlier.source.name.span, "the earlier one").into())
         };
@@ -164,7 +167,7 @@ impl<'a> Checker<'a, '_> {
             && self.report.error_count() == errors
             && can_finish(&body.statements)
         {
-            let Name { text, span } = signature.source.name.last.name;
+            let Name { text, span, .. } = signature.source.name.last.name;
             match body.has_return {
                 true => self.report.warn(
                     "return-type",
@@ -202,7 +205,7 @@ impl<'a> Checker<'a, '_> {
             let ty = Type::Struct(owner);
             self.complete(ty, span)?;
             places.push(self.new_variable(
-                Name { text: "this", span },
+                Name::made_up("this", span),
                 ty.into(),
                 Storage::Reference,
             ));
@@ -219,6 +222,9 @@ impl<'a> Checker<'a, '_> {
             let storage = if parameter.is_output() { Storage::Reference } else { Storage::Local };
             let place = self.new_variable(declared.name, declared.ty, storage);
             self.declare_variable(declared, place)?;
+            if !parameter.is_dependent {
+                self.declare_independent(declared.name.text);
+            }
             places.push(place);
         }
         self.program.functions[id.0].parameters =

@@ -42,7 +42,7 @@ struct SharedBindings {
 impl<'a> Checker<'a, '_> {
     /// A global that is neither `static` nor `groupshared`.
     pub(super) fn uniform(&mut self, mut declared: Declared<'a>) -> Result<()> {
-        let Name { text, span } = declared.name;
+        let Name { text, span, .. } = declared.name;
         let name = self.qualified(text);
         if let Some(id) = self.vulkan_number(declared.attributes, "constant_id")? {
             return self.specialization_constant(declared, id);
@@ -89,7 +89,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn specialization_constant(&mut self, mut declared: Declared<'a>, id: u32) -> Result<()> {
-        let Name { text, span } = declared.name;
+        let Name { text, span, .. } = declared.name;
         let value = self.initial_value(&mut declared)?;
         let (Some(&[default]), Type::Numeric(Numeric { shape: Shape::Scalar, .. })) =
             (value.and_then(|value| value.constants()), declared.ty.ty)
@@ -301,7 +301,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn constant_block(&mut self, block: &'a ast::ConstantBlock<'a>) -> Result<()> {
-        let Name { text, span } = block.name;
+        let Name { text, span, .. } = block.name;
         if self.scope_kind() != ScopeKind::Namespace {
             return fail(span, "a constant buffer must be declared outside functions and structs");
         }

@@ -20,7 +20,7 @@ impl<'a> Checker<'a, '_> {
         arguments: &[Argument<'a>],
     ) -> Result<Type<'a>> {
         use Argument::Value;
-        let Name { text, span } = name;
+        let Name { text, span, .. } = name;
         if !self.options.spirv {
             return fail(span, format!("`vk::{text}` needs `-spirv`"));
         }

@@ -202,7 +202,7 @@ impl<'a> Checker<'a, '_> {
                     Type::Void,
                 ))),
                 Parameter::Ray => {
-                    let ray = Segment { name: Name { text: "RayDesc", span }, arguments: None };
+                    let ray = Segment { name: Name::made_up("RayDesc", span), arguments: None };
                     self.predeclared_type(
                         Predeclared::named("RayDesc").expect("it is predeclared"),
                         &ray,

@@ -7,6 +7,7 @@
 mod access;
 mod atomics;
 mod attributes;
+mod binding_time;
 mod buffers;
 mod builtins;
 mod calls;
@@ -39,6 +40,7 @@ mod type_facts;
 mod type_names;
 mod variables;
 
+use std::cell::Cell;
 use std::collections::VecDeque;
 
 use bumpalo::Bump;
@@ -90,6 +92,10 @@ struct Checker<'a, 'c> {
     exported: Vec<FunctionId>,
     instantiation: Option<&'a Instantiation<'a>>,
     instantiations: usize,
+    /// How often a name that may depend on a template's parameters has been used.
+    dependent_uses: Cell<usize>,
+    /// The variable whose initialiser is being checked, and its scope.
+    initialized: Option<(&'a str, ScopeId)>,
     expression_depth: usize,
     expressions_checked: usize,
     slots: usize,
@@ -162,12 +168,14 @@ pub fn check<'a>(
         inline_types: FxHashMap::default(),
         instantiation: None,
         instantiations: 0,
+        dependent_uses: Cell::new(0),
+        initialized: None,
         expression_depth: 0,
         expressions_checked: 0,
         slots: 0,
     };
     let vulkan = checker.new_scope(ScopeKind::Namespace, "vk");
-    checker.redeclare(ast::Name { text: "vk", span: Span::default() }, Entity::Namespace(vulkan));
+    checker.redeclare(ast::Name::made_up("vk", Span::default()), Entity::Namespace(vulkan));
     checker.declarations(declarations);
     checker.check_waiting_instances();
     if !checker.report.has_errors() {

@@ -167,7 +167,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn temporary(&mut self, ty: Type<'a>, span: Span) -> Expression<'a> {
-        self.new_variable(Name { text: "temporary", span }, ty.into(), Storage::Local)
+        self.new_variable(Name::made_up("temporary", span), ty.into(), Storage::Local)
     }
 
     fn new_slot(&mut self) -> SlotId {

@@ -3,6 +3,8 @@
 use warpline_shader_ir::Builtin;
 
 use super::Checker;
+use super::binding_time::END;
+use super::builtins::is_builtin;
 use crate::ast::{Name, Path, Segment};
 use crate::predeclared::{Predeclared, unsupported_function};
 use crate::report::{Failure, Result, error, fail, unsupported};
@@ -64,7 +66,11 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn redeclare(&mut self, name: Name<'a>, entity: Entity<'a>) {
-        self.scopes[self.scope.0].names.insert(name.text, (entity, name.span));
+        let scope = &mut self.scopes[self.scope.0];
+        scope.names.insert(name.text, (entity, name.span));
+        if scope.kind == ScopeKind::Namespace {
+            scope.history.entry(name.text).or_default().push((name.position, entity));
+        }
     }
 
     pub(super) fn declare_value(&mut self, name: Name<'a>, value: Expression<'a>) -> Result<()> {
@@ -80,7 +86,17 @@ impl<'a> Checker<'a, '_> {
 
     /// What `name` means in `scope` or its imports, without looking in the scopes around it.
     pub(super) fn member_of(&self, scope: ScopeId, name: &str) -> Option<Entity<'a>> {
-        let own = |scope: ScopeId| self.scopes[scope.0].names.get(name).map(|(entity, _)| *entity);
+        self.member_at(scope, name, END)
+    }
+
+    /// The same among what was declared up to a position.
+    pub(super) fn member_at(
+        &self,
+        scope: ScopeId,
+        name: &str,
+        position: usize,
+    ) -> Option<Entity<'a>> {
+        let own = |scope: ScopeId| self.scopes[scope.0].meaning_at(name, position);
         let Scope { kind, imports, .. } = &self.scopes[scope.0];
         let mut found = own(scope);
         // A struct's member hides those of its bases; imported functions overload each other.
@@ -115,8 +131,13 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn visible(&self, name: &str) -> Option<Entity<'a>> {
-        let declared =
-            self.enclosing_scopes(self.scope).find_map(|scope| self.member_of(scope, name));
+        self.look_up_at(None, name, END)
+    }
+
+    fn visible_at(&self, name: &str, position: usize) -> Option<Entity<'a>> {
+        let declared = self.enclosing_scopes(self.scope).find_map(|scope| {
+            self.member_at(scope, name, position).inspect(|_| self.note_use(scope, name))
+        });
         declared.or_else(|| self.predeclared(name))
     }
 
@@ -133,7 +154,7 @@ impl<'a> Checker<'a, '_> {
     pub(super) fn qualifying_scope(&mut self, path: &Path<'a>) -> Result<Option<ScopeId>> {
         let mut scope = path.global.then_some(ScopeId::GLOBAL);
         for segment in path.qualifiers {
-            let Name { text, span } = segment.name;
+            let Name { text, span, .. } = segment.name;
             let entity = self.find_in(scope, segment.name)?;
             scope = Some(match self.apply_arguments(entity, segment, path)? {
                 Entity::Namespace(namespace) => namespace,
@@ -155,10 +176,23 @@ impl<'a> Checker<'a, '_> {
         Ok(scope)
     }
 
-    pub(super) fn look_up(&self, scope: Option<ScopeId>, name: &str) -> Option<Entity<'a>> {
+    /// A name that means nothing yet where it stands takes its later meaning.
+    pub(super) fn look_up(&self, scope: Option<ScopeId>, name: Name<'a>) -> Option<Entity<'a>> {
+        let may_be_builtin =
+            || scope.is_none_or(|it| it == ScopeId::GLOBAL) && is_builtin(name.text);
+        let later = || self.look_up_at(scope, name.text, END).filter(|_| !may_be_builtin());
+        self.look_up_at(scope, name.text, name.position).or_else(later)
+    }
+
+    fn look_up_at(
+        &self,
+        scope: Option<ScopeId>,
+        name: &str,
+        position: usize,
+    ) -> Option<Entity<'a>> {
         match scope {
-            None => self.visible(name),
-            Some(scope) => self.member_of(scope, name).or_else(|| match scope {
+            None => self.visible_at(name, position),
+            Some(scope) => self.member_at(scope, name, position).or_else(|| match scope {
                 ScopeId::GLOBAL => self.predeclared(name),
                 ScopeId::VULKAN => Predeclared::in_vulkan(name)
                     .map(Entity::Predeclared)
@@ -169,7 +203,15 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn find_in(&self, scope: Option<ScopeId>, name: Name<'a>) -> Result<Entity<'a>> {
-        match self.look_up(scope, name.text) {
+        match self.look_up(scope, name) {
+            Some(Entity::Value(_) | Entity::Field(..))
+                if scope.is_none() && self.initialized == Some((name.text, self.scope)) =>
+            {
+                let message = format!("`{}` is used in its own initialiser", name.text);
+                Err(error(name.span, message)
+                    .help("it hides the outer one here, so rename it")
+                    .into())
+            }
             Some(Entity::Poisoned) => Err(Failure::ALREADY_REPORTED),
             Some(entity) => Ok(entity),
             None => self.undeclared(scope, name),
@@ -194,7 +236,7 @@ impl<'a> Checker<'a, '_> {
         segment: &Segment<'a>,
         path: &Path<'a>,
     ) -> Result<Entity<'a>> {
-        let Name { text, span } = segment.name;
+        let Name { text, span, .. } = segment.name;
         match (entity, segment.arguments) {
             (Entity::Predeclared(predeclared), _) => {
                 self.predeclared_type(predeclared, segment).map(Entity::Type)
@@ -219,7 +261,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     pub(super) fn undeclared<T>(&self, scope: Option<ScopeId>, name: Name<'a>) -> Result<T> {
-        let Name { text, span } = name;
+        let Name { text, span, .. } = name;
         if let Some(feature) = unsupported_function(text) {
             return unsupported(span, text, feature);
         }

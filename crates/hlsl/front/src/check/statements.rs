@@ -225,7 +225,7 @@ impl<'a> Checker<'a, '_> {
             (Some(value), result) if self.body.is_precise => {
                 let ty = QualifiedType { ty: result, modifiers: Modifiers::PRECISE };
                 let place =
-                    self.new_variable(ast::Name { text: "result", span }, ty, Storage::Local);
+                    self.new_variable(ast::Name::made_up("result", span), ty, Storage::Local);
                 let value = self.convert(value, result)?;
                 let assign = self.assign(place, value);
                 self.body.statements.push(Statement::Evaluate(assign));

@@ -184,7 +184,7 @@ impl<'a> Checker<'a, '_> {
         member: Member<'a>,
         width: i128,
     ) -> Result<Field<'a>> {
-        let Name { text, span } = declared.name;
+        let Name { text, span, .. } = declared.name;
         let primitive = match declared.ty.ty.as_numeric() {
             Some(Numeric { primitive, shape: Shape::Scalar }) if !primitive.is_float() => primitive,
             _ => return fail(span, "a bit-field must have an integer or enumeration type"),

@@ -18,7 +18,7 @@ impl<'a> Checker<'a, '_> {
         SubobjectKind::from_name(name).filter(|_| {
             self.scope_kind() == ScopeKind::Namespace
                 && !path.is_qualified()
-                && matches!(self.look_up(None, name), Some(Entity::Predeclared(_)))
+                && matches!(self.visible(name), Some(Entity::Predeclared(_)))
         })
     }
 
@@ -27,7 +27,7 @@ impl<'a> Checker<'a, '_> {
         (kind, texts, numbers): Form,
         declarator: &'a ast::Declarator<'a>,
     ) -> Result<()> {
-        let ast::Name { text: name, span } = declarator.name.last.name;
+        let ast::Name { text: name, span, .. } = declarator.name.last.name;
         let members = match declarator.initializer.map(|it| &it.kind) {
             Some(ExpressionKind::List(members))
                 if members.len() == texts + numbers && declarator.dimensions.is_empty() =>

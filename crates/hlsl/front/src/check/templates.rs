@@ -451,7 +451,7 @@ impl<'a> Checker<'a, '_> {
     /// Looks for the body of an instance that was made from a declaration alone.
     pub(super) fn find_separate_definition(&mut self, function: FunctionId) {
         let declared = self.signatures[function.0];
-        let ast::Name { text: name, span } = declared.source.name.last.name;
+        let ast::Name { text: name, span, .. } = declared.source.name.last.name;
         if declared.source.body.is_some() {
             return;
         }

@@ -152,7 +152,7 @@ impl<'a> Checker<'a, '_> {
         name: ast::Name<'a>,
         arguments: &[Argument<'a>],
     ) -> Result<QualifiedType<'a>> {
-        let ast::Name { text, span } = name;
+        let ast::Name { text, span, .. } = name;
         Ok(match (predeclared, arguments) {
             (Predeclared::Stream(topology), [Argument::Type(vertex)]) => {
                 self.require_storable(vertex.ty, span)?;
@@ -225,7 +225,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn with_16bit_rules(&self, primitive: Primitive, segment: &Segment) -> Result<Primitive> {
-        let ast::Name { text, span } = segment.name;
+        let ast::Name { text, span, .. } = segment.name;
         Ok(match (primitive, self.options.enable_16bit_types) {
             _ if segment.arguments.is_some() => {
                 return fail(span, format!("`{text}` is not a template"));

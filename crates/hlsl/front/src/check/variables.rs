@@ -17,6 +17,7 @@ impl<'a> Checker<'a, '_> {
         variables: &'a ast::Variables<'a>,
         declare: fn(&mut Self, Declared<'a>) -> Result<()>,
     ) -> Result<()> {
+        let uses = self.dependent_uses.get();
         let base = match variables.ty.base {
             BaseType::Auto => {
                 Ok(QualifiedType { ty: Type::Void, modifiers: variables.ty.modifiers })
@@ -30,7 +31,15 @@ impl<'a> Checker<'a, '_> {
                 .and_then(|base| {
                     self.declared(variables.attributes, &variables.ty, base, declarator)
                 })
-                .and_then(|declared| declare(self, declared));
+                .and_then(|declared| {
+                    let has_dependent_type = self.is_dependent_since(uses);
+                    declare(self, declared)?;
+                    let may_be_constant = declared.ty.has(Modifiers::CONST);
+                    if !(has_dependent_type || may_be_constant && self.is_dependent_since(uses)) {
+                        self.declare_independent(declared.name.text);
+                    }
+                    Ok(())
+                });
             let result = self.poison_on_failure(&declarator.name, result);
             self.recover(result);
         }
@@ -124,7 +133,7 @@ impl<'a> Checker<'a, '_> {
         storage: Storage,
     ) -> Expression<'a> {
         let precise = ty.has(Modifiers::PRECISE);
-        let (Name { text: name, span }, ty) = (name, ty.ty);
+        let (Name { text: name, span, .. }, ty) = (name, ty.ty);
         self.program.variables.push(Variable {
             name,
             ty,
@@ -171,7 +180,10 @@ impl<'a> Checker<'a, '_> {
         mut declared: Declared<'a>,
         storage: Storage,
     ) -> Result<Option<Expression<'a>>> {
-        let value = self.initial_value(&mut declared)?;
+        let outer = self.initialized.replace((declared.name.text, self.scope));
+        let value = self.initial_value(&mut declared);
+        self.initialized = outer;
+        let value = value?;
         if let Some(value) = &value {
             self.describe_heap_entry(value, &declared)?;
         }
@@ -212,7 +224,7 @@ impl<'a> Checker<'a, '_> {
         }
         let span = declared.name.span;
         let name =
-            Name { text: self.keep_text(&format!("{}.initialized", declared.name.text)), span };
+            Name::made_up(self.keep_text(&format!("{}.initialized", declared.name.text)), span);
         let done = self.new_variable(name, Type::BOOL.into(), Storage::Static);
         let finish = self.assign(done, self.integer(1, Primitive::Bool, span));
         let first_time = self.keep_all(&[initialize, finish].map(Statement::Evaluate));
@@ -222,7 +234,7 @@ impl<'a> Checker<'a, '_> {
 
     /// `int S::count = 1;`, in the scope of `S`.
     pub(super) fn define_static_member(&mut self, mut declared: Declared<'a>) -> Result<()> {
-        let Name { text, span } = declared.name;
+        let Name { text, span, .. } = declared.name;
         let Some(Entity::Value(&place)) = self.declared_here(text) else {
             return fail(span, format!("`{text}` is not a static member"));
         };
@@ -243,7 +255,7 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn group_shared(&mut self, declared: Declared<'a>, is_local: bool) -> Result<()> {
-        let Name { text, span } = declared.name;
+        let Name { text, span, .. } = declared.name;
         self.require_storable(declared.ty.ty, span)?;
         if is_local {
             return fail(span, "a `groupshared` variable must be declared outside functions");
@@ -258,7 +270,7 @@ impl<'a> Checker<'a, '_> {
                 "the initialiser of a `groupshared` variable is ignored",
             );
         }
-        let name = Name { text: self.qualified(text), span };
+        let name = Name::made_up(self.qualified(text), span);
         let place = self.new_variable(name, declared.ty, Storage::GroupShared);
         self.declare_variable(&declared, place)
     }

@@ -109,7 +109,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn optional_name(&mut self) -> Result<Name<'a>> {
-        if self.at_name() { self.name() } else { Ok(Name { text: "", span: self.previous_span() }) }
+        if self.at_name() { self.name() } else { Ok(Name::made_up("", self.previous_span())) }
     }
 
     /// using: 'using' ('namespace' path | path | name '=' type-name) ';'

@@ -139,7 +139,7 @@ impl<'a> Parser<'a, '_> {
             return self.expected("a name");
         }
         let Token { text, span, .. } = self.advance();
-        Ok(Name { text, span })
+        Ok(Name { text, span, position: self.position })
     }
 
     fn keep<T>(&self, node: T) -> &'a T {

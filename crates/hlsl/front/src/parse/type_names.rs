@@ -53,7 +53,7 @@ impl<'a> Parser<'a, '_> {
             text => return fail(keyword, format!("`operator{text}` cannot be overloaded in HLSL")),
         };
         let text = self.arena.alloc_str(&format!("operator{symbol}"));
-        Ok(Name { text, span: self.span_from(keyword) })
+        Ok(Name { text, span: self.span_from(keyword), position: self.position })
     }
 
     /// template-argument: type-name | conditional
@@ -111,7 +111,7 @@ impl<'a> Parser<'a, '_> {
             name if modifiers.contains(Modifiers::UNSIGNED)
                 && !matches!(Predeclared::named(name), Some(Predeclared::Numeric(_))) =>
             {
-                BaseType::Named(self.simple_path(Name { text: "int", span: start }))
+                BaseType::Named(self.simple_path(Name::made_up("int", start)))
             }
             "typename" => self.word().and_then(|_| self.path()).map(BaseType::Named)?,
             _ if self.at_name() || self.is("::") => BaseType::Named(self.path()?),

@@ -30,6 +30,11 @@ fn check_declarations(cases: &[(&str, &str)]) {
 }
 
 #[test]
+fn a_variable_hides_an_outer_one_in_its_own_initialiser() {
+    check_statements(&[("double x = 1; { uint x = sizeof(@x); }", "used in its own initialiser")]);
+}
+
+#[test]
 fn syntax() {
     check_statements(&[
         ("int a = 1@\nint b;", "expected `;` before `int`"),

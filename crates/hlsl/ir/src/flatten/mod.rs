@@ -17,6 +17,7 @@ mod instruction;
 mod intrinsic;
 mod loops;
 mod mathematics;
+mod narrowing;
 mod pointer;
 mod reflect;
 mod regions;

@@ -228,7 +228,9 @@ impl Walk<'_> {
             let position = self.leaf_position(pointer.root_type, &steps_to(further));
             self.insert(&mut texel, &position, leaves);
         }
-        let values = self.stored(&self.scalars(&texel)?);
+        let mut values = self.stored(&self.scalars(&texel)?);
+        let format = &self.module.resources[handle.resource].imitated_format;
+        super::narrowing::narrow(&mut self.emit, format, &mut values);
         self.emit.effect(Op::Store(Place::Texel(*handle, coordinate.clone()), values));
         Ok(())
     }

@@ -1,5 +1,6 @@
 //: except dxil only Vulkan has it
 //: except ptx only Vulkan has it
+//: lavapipe the validation layers carry out printf
 //: bind In = 7
 //: prints 7 and -7 are 1.75 times (4, -4); 100%
 //: prints wide 30064771072

@@ -133,7 +133,7 @@ impl<'a> Checker<'a, '_> {
         let result = self.save_value(&mut steps, result);
         if result.ty != Type::Void {
             let row_major = self.is_row_major(&source.result, signature.result);
-            let name = ast::Name { text: "the result", span };
+            let name = ast::Name::made_up("the result", span);
             outputs.insert(
                 0,
                 (

@@ -166,7 +166,13 @@ impl<'a> Checker<'a, '_> {
                 MOST_SCALARS,
             );
         }
-        let mut splitter = Splitter { parts: Vec::new(), leaves: 0, rows_under_semantic: 0 };
+        let mut splitter = Splitter {
+            parts: Vec::new(),
+            leaves: 0,
+            rows_under_semantic: 0,
+            member: 0,
+            last_rows: Vec::new(),
+        };
         self.split(&mut splitter, ty, site)?;
         for varying in &mut splitter.parts {
             if varying.inline_built_in.is_none() {
@@ -192,11 +198,15 @@ impl<'a> Checker<'a, '_> {
     }
 
     fn split(&mut self, splitter: &mut Splitter, ty: Type<'a>, site: Site<'a>) -> Result<()> {
-        let Name { text: name, span } = site.name.expect("a site is made with a name");
+        let Name { text: name, span, .. } = site.name.expect("a site is made with a name");
         let first_part = splitter.parts.len();
         match (ty, ty.as_numeric()) {
             (Type::Array(element, length), _) => {
-                (0..length.unwrap_or(0)).try_for_each(|_| self.split(splitter, *element, site))?;
+                let first_member = splitter.member;
+                for _ in 0..length.unwrap_or(0) {
+                    splitter.member = first_member;
+                    self.split(splitter, *element, site)?;
+                }
             }
             (Type::Struct(id), _) if !self.measure(ty).holds_bit_field => {
                 for base in self.structs[id.0].bases.clone() {
@@ -282,6 +292,10 @@ struct Splitter {
     leaves: u32,
     /// How many varyings the semantic in force has numbered so far.
     rows_under_semantic: u32,
+    /// The number of the next scalar, vector or matrix, in which all elements of an array count as one.
+    member: usize,
+    /// For each of those, its latest part.
+    last_rows: Vec<usize>,
 }
 
 impl Splitter {
@@ -332,9 +346,15 @@ impl Splitter {
             (varying.rate, varying.stream) = (site.rate, site.stream);
             varying.leaves =
                 (0..length).map(|index| self.leaves + row * between + index * step).collect();
+            let position = self.parts.len();
+            match self.last_rows.get_mut(self.member) {
+                Some(last) => varying.previous_row = position - std::mem::replace(last, position),
+                None => self.last_rows.push(position),
+            }
             self.parts.push(varying);
             self.rows_under_semantic += 1;
         }
         self.leaves += shape.count();
+        self.member += 1;
     }
 }
