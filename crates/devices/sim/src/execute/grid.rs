@@ -49,6 +49,7 @@ struct Grid<'a> {
 
 /// Runs all teams. The tally is empty unless the launch asks for counts.
 pub fn run(launch: &Launch) -> Result<Tally, Box<KernelFault>> {
+    let _environment = super::rounding::DefaultEnvironment::enter();
     let conditions = &launch.conditions;
     let capacity = conditions.multiprocessors
         * limits::resident_teams(launch.threads_per_team(), launch.shared_size);

@@ -7,6 +7,7 @@ mod call;
 mod collective;
 mod format;
 mod grid;
+mod rounding;
 mod team;
 mod transfer;
 mod warp;
