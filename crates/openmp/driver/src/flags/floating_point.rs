@@ -39,6 +39,9 @@ const RESTRICTIONS: &[&str] = &[
     "-fsigned-zeros",
     "-fhonor-nans",
     "-fhonor-infinities",
+    "-fwrapv",
+    "-fno-strict-overflow",
+    "-fno-strict-aliasing",
 ];
 
 /// Clang's flags for one of icpx's or nvc's.

@@ -110,6 +110,21 @@ pub fn device_options(flag: &str) -> Option<&str> {
     ["-gpu=", "-foffload=", "-foffload-options="].iter().find_map(|start| flag.strip_prefix(start))
 }
 
+/// Flags that change what the source means.
+const OF_THE_LANGUAGE: &[&str] =
+    &["-D*", "-U*", "-funsigned-char", "-fsigned-char", "-fshort-*", "-fpack-struct*"];
+
+/// `options` follow `flag`, which gives them to the host alone or to a device alone.
+pub fn refuse_for_one_side(flag: &str, options: &str) -> anyhow::Result<()> {
+    match options.split(' ').find(|it| matches_any(it, OF_THE_LANGUAGE)) {
+        Some(option) => anyhow::bail!(
+            "`{option}` cannot follow `{flag}`, since one compilation serves host and device; \
+             give it to both, or use `declare variant`"
+        ),
+        None => Ok(()),
+    }
+}
+
 pub fn matches_any(flag: &str, patterns: &[&str]) -> bool {
     patterns.iter().any(|pattern| match pattern.strip_suffix('*') {
         Some(prefix) => flag.starts_with(prefix),

@@ -303,7 +303,10 @@ impl Parser {
             ("-Xarch_host", "") => match &*self.next_value(flag)?.to_string_lossy() {
                 "-Ofast" => self.insert(&["-O3"]),
                 given if floating_point::is_liberty(given) => {}
-                given => self.insert(&[given]),
+                given => {
+                    foreign::refuse_for_one_side(flag, given)?;
+                    self.insert(&[given]);
+                }
             },
             ("-save-temps" | "--save-temps" | "-###", _) => {
                 bail!(
@@ -338,6 +341,7 @@ impl Parser {
             Meaning::NothingWithValue => drop(self.next_value(flag)?),
             Meaning::DeviceOptionsFollow => {
                 let options = self.next_value(flag)?;
+                foreign::refuse_for_one_side(flag, &options.to_string_lossy())?;
                 self.insert(&floating_point::kept_for_device(&options.to_string_lossy()));
             }
             Meaning::Flags(flags) => self.insert(flags),
@@ -578,6 +582,8 @@ mod tests {
             ("--emit=sass", "--emit=ptx"),
             ("k.cu", "not C, C++ or Fortran"),
             ("@missing", "response file"),
+            ("a.c -Xarch_device -DWIDTH=32", "`-DWIDTH=32` cannot follow `-Xarch_device`"),
+            ("a.c -Xarch_host -UNDEBUG", "one compilation serves host and device"),
         ] {
             assert!(parse(line).unwrap_err().to_string().contains(words), "{line}");
         }
