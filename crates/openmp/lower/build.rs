@@ -52,23 +52,22 @@ fn main() {
         ],
     );
     simplify(&out_folder().join("gpu.bc"));
-    compile(
-        "fortran",
-        &[
-            "-fPIC",
-            "-ffreestanding",
-            "-fno-math-errno",
-            "-fno-stack-protector",
-            "-fno-strict-aliasing",
-            // Each loop would be copied into every kernel that has the routine.
-            "-fno-unroll-loops",
-            "-fno-vectorize",
-            "-fno-slp-vectorize",
-            // Flang passes every routine all that any needs.
-            "-Wno-unused-parameter",
-            "-Wno-missing-field-initializers",
-        ],
-    );
+    // These two join a program as its own code does, so they are compiled for the host.
+    let as_own = [
+        "-fPIC",
+        "-ffreestanding",
+        "-fno-math-errno",
+        "-fno-stack-protector",
+        "-fno-strict-aliasing",
+        // Each loop would be copied into every kernel that has the routine.
+        "-fno-unroll-loops",
+        "-fno-vectorize",
+        "-fno-slp-vectorize",
+    ];
+    compile("standard", &as_own);
+    // Flang passes every routine all that any needs.
+    let unused = ["-Wno-unused-parameter", "-Wno-missing-field-initializers"];
+    compile("fortran", &[&as_own[..], &unused].concat());
 }
 
 fn out_folder() -> PathBuf {
@@ -143,6 +142,10 @@ fn write_constants() {
         ("CALL_SET_THREAD_LIMIT", Call::SetThreadLimit as u64),
         ("CALL_EXECUTE", Call::Execute as u64),
         ("CALL_WRITE", Call::Write as u64),
+        ("CALL_ALLOCATE", Call::Allocate as u64),
+        ("CALL_FREE", Call::Free as u64),
+        ("CALL_RANDOM", Call::Random as u64),
+        ("CALL_SEED", Call::Seed as u64),
         ("STANDARD_OUTPUT", mailbox::STANDARD_OUTPUT),
         ("OUTPUT_RESERVED", output::RESERVED as u64),
         ("OUTPUT_TAKEN", output::TAKEN as u64),

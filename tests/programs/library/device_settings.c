@@ -1,11 +1,12 @@
 // A device has its own affinity format, and its own defaults for the teams of later regions.
 // devices: sim
-// not-cpu: it shares the host's settings
 // output: shown 0 of 1
 #include "check.h"
 
 int main(void) {
+  omp_set_affinity_format("the host's");
   FOR_EACH_TEAM_SIZE(size) {
+    if (!wants_gpu()) break;
     char last[40], expected[40];
 #pragma omp target teams num_teams(2) thread_limit(size) map(from : last)
 #pragma omp parallel
@@ -35,5 +36,8 @@ int main(void) {
 #pragma omp target teams reduction(+ : threads)
 #pragma omp parallel reduction(+ : threads)
   threads++;
-  CHECK(threads == 21 && omp_get_max_teams() == 0 && omp_get_default_device() == 0);
+  CHECK((wants_gpu() ? threads == 21 : threads % 3 == 0) && omp_get_max_teams() == 0 && omp_get_default_device() == 0);
+  char format[20];
+  CHECK(omp_get_affinity_format(format, sizeof format) == 10 && strcmp(format, "the host's") == 0);
+  CHECK(omp_capture_affinity(format, 4, NULL) == 10 && strcmp(format, "the") == 0);
 }

@@ -1,6 +1,6 @@
 // A recursion with no end is reported at the line of its call.
 // devices: sim
-// not-cpu: its stacks are the host's
+// not-cpu: its stacks are larger; see on_the_cpu.c
 // status: 1
 static int narrow(int depth, int step) {
   return depth < 0 ? 0 : narrow(depth + step, step) / step + depth; // stderr: stack overflow

@@ -1,6 +1,6 @@
 // An array that no device could hold is reported at its line, though its size in bytes wraps round.
 // devices: sim
-// not-cpu: its stacks are the host's
+// not-cpu: there the size does wrap round
 // status: 1
 int main(int count, char **) {
   long lengths[] = {(1L << 61) + count};

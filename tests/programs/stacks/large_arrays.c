@@ -1,6 +1,4 @@
 // Large private arrays, shared ones and reduction sections work with no setting, and take no large frame.
-// devices: sim
-// not-cpu: its stacks are the host's
 // stack: 16384
 #include "check.h"
 

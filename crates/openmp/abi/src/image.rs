@@ -13,6 +13,8 @@ pub const VERSION: u32 = 1;
 
 /// The kernel, if an image has it, that constructs its variables. It runs once, on one thread.
 pub const CONSTRUCTOR_KERNEL: &str = "warpline_construct_variables";
+/// The same for the kernel that destroys the device's variables, as their binary is unloaded.
+pub const DESTRUCTOR_KERNEL: &str = "warpline_destroy_variables";
 
 /// Ends the name of a variable that the host does not know, and of which a process has one on each device,
 /// however many images declare it: a lock, or a static local of an inline function.
@@ -21,6 +23,7 @@ pub const PROCESS_WIDE_SUFFIX: &str = "$process";
 const FIRST_LINE: &str = "// warpline-image ";
 const KERNEL_LINE: &str = "// warpline-kernel ";
 const VARIABLE_LINE: &str = "// warpline-unwritten ";
+const WEAK_LINE: &str = "// warpline-weak ";
 const UNDEFINED: &str = " undefined";
 
 /// Scratch memory that a kernel asks to have zeroed is at its start, and is this long.
@@ -342,6 +345,8 @@ pub struct Header {
     pub kernels: Vec<KernelFacts>,
     /// Their lines follow the kernels'.
     pub variables: Vec<UnwrittenVariable>,
+    /// The definitions that device code uses, and that another binary may override. Their lines come last.
+    pub weak_symbols: Vec<String>,
 }
 
 impl Header {
@@ -362,8 +367,12 @@ impl Header {
             name: line.trim_end_matches(UNDEFINED).to_owned(),
             is_undefined: line.ends_with(UNDEFINED),
         };
-        let variables = lines.skip(kernels.len()).map_while(|it| it.strip_prefix(VARIABLE_LINE));
-        Ok(Self { kernels: kernels.concat(), variables: variables.map(variable).collect() })
+        let lines = lines.skip(kernels.len());
+        let variables: Vec<_> =
+            lines.clone().map_while(|it| it.strip_prefix(VARIABLE_LINE)).map(variable).collect();
+        let weak = lines.skip(variables.len()).map_while(|it| it.strip_prefix(WEAK_LINE));
+        let weak_symbols = weak.map(str::to_owned).collect();
+        Ok(Self { kernels: kernels.concat(), variables, weak_symbols })
     }
 }
 
@@ -377,7 +386,8 @@ impl fmt::Display for Header {
                 "{VARIABLE_LINE}{name}{}",
                 if *is_undefined { UNDEFINED } else { "" }
             )
-        })
+        })?;
+        self.weak_symbols.iter().try_for_each(|name| writeln!(formatter, "{WEAK_LINE}{name}"))
     }
 }
 
@@ -408,6 +418,7 @@ mod tests {
         let header = Header {
             kernels: vec![kernel, KernelFacts::new("one", Division::OneTeam)],
             variables: vec![variable(true), variable(false)],
+            weak_symbols: vec!["hook".to_owned()],
         };
         assert_eq!(Header::parse(&format!("{header}.version 7.8\n")), Ok(header));
     }

@@ -1,4 +1,5 @@
-//! How a running kernel calls the host, for `target device(ancestor: 1)`, the device's settings and files.
+//! How a running kernel calls the host, for `target device(ancestor: 1)`, the device's settings, files and the
+//! host's C library.
 //!
 //! A mailbox is an array of 64-bit words in host memory that the device can reach. The two sides take
 //! turns. The kernel posts a [`Call`], and the host answers with [`Reply`]s until one ends the call.
@@ -38,6 +39,13 @@ choices! {
         /// `fwrite`, with the stream, the address and the size. The stream is the host's, or [`STANDARD_ERROR`].
         /// It returns 1, or 0 without writing if that is the host's standard output.
         Write = 7,
+        /// `realloc` on the host's heap, with an alignment too if there is no old block.
+        Allocate = 8,
+        Free = 9,
+        /// `rand`
+        Random = 10,
+        /// `srand`
+        Seed = 11,
     }
 }
 

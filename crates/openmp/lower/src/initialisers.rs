@@ -22,7 +22,9 @@ pub fn of<'ctx>(
         initialisers.extend([function].into_iter().chain(callees).filter(is_for_one_variable));
     }
     initialisers.retain(|&function| {
-        initialised_variable(function).is_some_and(|it| resident.contains(&it))
+        initialised_variable(function)
+            .or_else(|| destroyed_variable(function))
+            .is_some_and(|it| resident.contains(&it))
     });
     initialisers
 }
@@ -37,4 +39,28 @@ fn initialised_variable(function: Value) -> Option<Value> {
         function.instructions().into_iter().filter_map(|it| Some(it.operand(destination(it)?)));
     let mut objects = pointers.flat_map(underlying_objects).filter(|it| it.is_variable());
     objects.rfind(|it| !it.is_read_only() && !it.name().starts_with("_ZGV"))
+}
+
+/// Whether one of those functions only registers a destructor, as for a variable whose first value is constant.
+pub fn only_registers(function: Value) -> bool {
+    initialised_variable(function).is_none()
+}
+
+/// Whether an instruction calls `__cxa_atexit`, with a destructor, its object and its binary.
+pub fn registers_destructor(instruction: Value) -> bool {
+    instruction.called_function().is_some_and(|it| it.name() == "__cxa_atexit")
+}
+
+/// An array's destructor is a function of its own, which names the array.
+fn destroyed_variable(function: Value) -> Option<Value> {
+    let call = function.instructions().into_iter().rfind(|&it| registers_destructor(it))?;
+    let named = match call.operand(1).is_zero() && call.operand(0).is_function() {
+        true => call.operand(0).instructions().into_iter().flat_map(Value::operands).collect(),
+        false => vec![call.operand(1)],
+    };
+    named
+        .into_iter()
+        .filter(|it| it.is_constant())
+        .map(Value::underlying_object)
+        .find(|it| it.is_variable())
 }

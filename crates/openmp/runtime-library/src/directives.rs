@@ -45,6 +45,7 @@ pub unsafe extern "C" fn register_binary(images: *const u8, size: usize) {
 }
 
 pub extern "C" fn unregister_binary(images: *const u8) {
+    crate::process::destroy_variables(images.addr());
     PROGRAM.unregister(images.addr());
 }
 
@@ -259,8 +260,8 @@ pub unsafe extern "C" fn execute(directive: *mut Directive) {
             // SAFETY: the fallback takes these arguments.
             let region = || unsafe { fallback(values.as_ptr()) };
             match *is_self_contained && libomp::omp_get_level() == 0 {
-                true => host_teams::run_here(&request.wishes, None, &region),
-                false => host_teams::run_fallback(&request.wishes, None, &region),
+                true => host_teams::run_here(request.location, &request.wishes, None, &region),
+                false => host_teams::run_fallback(request.location, &request.wishes, None, &region),
             }
         }
         (None, None) => {}
@@ -280,9 +281,9 @@ fn apply_team_settings(request: &mut Request, device: &Device) {
     let (wishes, own) = (&mut request.wishes, device.team_settings());
     let or_hosts = |own: u64, hosts: c_int| if own > 0 { own } else { hosts.max(0) as u64 };
     if wishes.teams == 0 {
-        wishes.teams = or_hosts(own.teams, libomp::omp_get_max_teams());
+        wishes.teams = or_hosts(own.teams, libomp::omp_get_max_teams_());
     }
-    wishes.default_thread_limit = or_hosts(own.thread_limit, libomp::omp_get_teams_thread_limit());
+    wishes.default_thread_limit = or_hosts(own.thread_limit, libomp::omp_get_teams_thread_limit_());
 }
 
 pub unsafe extern "C" fn device_address(

@@ -9,8 +9,8 @@ use crate::league::{self, Body};
 use crate::libomp::Task;
 use crate::tasks::{self, List};
 use crate::{
-    callers, check_hooks, device_routines, directives, foreign_code, known_libraries,
-    lent_pointers, memory_routines, order_hooks, owner,
+    callers, check_hooks, device_routines, device_settings, directives, foreign_code,
+    known_libraries, lent_pointers, memory_routines, order_hooks, owner,
 };
 use directives::Directive;
 use std::ffi::{c_char, c_int, c_void};
@@ -213,6 +213,19 @@ table! {
     hidden: __warpline_check_runs(code: c_int) -> c_int = foreign_code::runs;
     hidden: __warpline_current_data(directive: *mut Directive, address: usize, is_descriptor: c_int)
         -> usize = directives::current_data;
+
+    hidden: __warpline_in_team(team: *const Team, body: Body, argument: *mut c_void)
+        = host_teams::in_team;
+    protected: omp_set_num_teams(teams: c_int) = device_settings::set_teams;
+    protected: omp_get_max_teams() -> c_int = device_settings::most_teams;
+    protected: omp_set_teams_thread_limit(limit: c_int) = device_settings::set_thread_limit;
+    protected: omp_get_teams_thread_limit() -> c_int = device_settings::thread_limit;
+    protected: ompc_set_affinity_format(format: Text) = device_settings::set_format;
+    protected: ompc_get_affinity_format(buffer: *mut c_char, room: usize) -> usize
+        = device_settings::get_format;
+    protected: ompc_display_affinity(format: Text) = device_settings::display_affinity;
+    protected: ompc_capture_affinity(buffer: *mut c_char, room: usize, format: Text) -> usize
+        = device_settings::capture_affinity;
 }
 
 // These two tell the owner which binary is calling.

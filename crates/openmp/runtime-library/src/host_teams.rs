@@ -5,12 +5,12 @@
 //! runtime's own, and only `thread_limit` lowers a request. [`crate::league`] puts them on cores.
 
 use crate::process::fail;
-use crate::{libomp, root_threads, task_settings};
+use crate::{device_settings, libomp, root_threads, stacks, task_settings};
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::LazyLock;
 use warpline_abi::cpu::{MOST_DEFAULT_THREADS, TeamFacts};
-use warpline_runtime::{Settings, Wishes};
+use warpline_runtime::{Location, Settings, Wishes};
 
 /// One team of a league, or a target region that has no teams.
 #[repr(C)]
@@ -28,9 +28,11 @@ pub struct Team {
     /// What `ompx_dyn_cgroup_mem` asked for.
     pub memory: *mut u128,
     device: Option<c_int>,
+    /// That of its target region, which outlives it. It is null for a `teams` outside any.
+    location: *const Location<'static>,
 }
 
-// SAFETY: the runtime only hands `memory` to the program.
+// SAFETY: the runtime only hands `memory` to the program, and only reads `location`.
 unsafe impl Sync for Team {}
 
 thread_local! {
@@ -81,7 +83,7 @@ pub fn first_given<const N: usize>(values: [c_int; N]) -> c_int {
 
 impl Team {
     /// The only team of a region that starts on this thread.
-    fn new(wishes: Wishes, device: Option<c_int>) -> Self {
+    fn new(location: Option<&Location<'_>>, wishes: Wishes, device: Option<c_int>) -> Self {
         let (usual_threads, processors) =
             (libomp::omp_get_max_threads(), libomp::omp_get_num_procs());
         let facts = TeamFacts {
@@ -95,8 +97,18 @@ impl Team {
         let is_default = !MACHINE.has_thread_count && usual_threads == processors;
         let fills_limit = device.is_some() || is_default;
         let memory = std::ptr::null_mut();
-        Team { facts, stated_limit: 0, usual_threads, fills_limit, wishes, memory, device }
-            .limited(clause(wishes.thread_limit))
+        let location = location.map_or(std::ptr::null(), |it| std::ptr::from_ref(it).cast());
+        Team {
+            facts,
+            stated_limit: 0,
+            usual_threads,
+            fills_limit,
+            wishes,
+            memory,
+            device,
+            location,
+        }
+        .limited(clause(wishes.thread_limit))
     }
 
     /// The same with a `thread_limit`, unless that is 0.
@@ -121,7 +133,11 @@ impl Team {
     /// Makes this thread work for the team while it runs `body`.
     pub fn enter(&self, body: impl FnOnce()) {
         let outer = CURRENT.replace(self);
-        body();
+        if self.location.is_null() {
+            body()
+        } else {
+            stacks::run(body)
+        }
         CURRENT.set(outer);
     }
 
@@ -141,8 +157,13 @@ impl Team {
 
 /// Runs the host's version of a target region, which starts outside any parallel region or task.
 /// `device` is the number of the device that it stands for, unless that is the host.
-pub fn run_fallback(wishes: &Wishes, device: Option<c_int>, region: &(dyn Fn() + Sync)) {
-    let run = || run_here(wishes, device, &|| task_settings::keep_during(region));
+pub fn run_fallback(
+    location: Location<'_>,
+    wishes: &Wishes,
+    device: Option<c_int>,
+    region: &(dyn Fn() + Sync),
+) {
+    let run = || run_here(location, wishes, device, &|| task_settings::keep_during(region));
     if libomp::omp_get_level() > 0 || libomp::omp_in_explicit_task() != 0 {
         root_threads::run(&run);
     } else {
@@ -151,8 +172,9 @@ pub fn run_fallback(wishes: &Wishes, device: Option<c_int>, region: &(dyn Fn() +
 }
 
 /// The same on this thread, for a region that leaves its task and that task's settings alone.
-pub fn run_here(wishes: &Wishes, device: Option<c_int>, region: &dyn Fn()) {
-    Team::new(*wishes, device).with_memory(|team| team.lead(team.usual_threads, region));
+pub fn run_here(location: Location<'_>, wishes: &Wishes, device: Option<c_int>, region: &dyn Fn()) {
+    Team::new(Some(&location), *wishes, device)
+        .with_memory(|team| team.lead(team.usual_threads, region));
 }
 
 /// Runs teams one after another, for a `teams` that is not all of a target region.
@@ -163,10 +185,10 @@ pub unsafe extern "C" fn run_teams(
     most: c_int,
     thread_limit: c_int,
 ) {
-    let region = current().unwrap_or_else(|| Team::new(Wishes::default(), None));
-    let limits = [thread_limit, region.stated_limit, libomp::omp_get_teams_thread_limit()];
+    let region = current().unwrap_or_else(|| Team::new(None, Wishes::default(), None));
+    let limits = [thread_limit, region.stated_limit, device_settings::thread_limit()];
     let mut team = region.limited(first_given(limits));
-    team.facts.count = first_given([most, fewest, libomp::omp_get_max_teams(), 1]);
+    team.facts.count = first_given([most, fewest, device_settings::most_teams(), 1]);
     for number in 0..team.facts.count {
         team.facts.number = number;
         // SAFETY: compiled code passes a body with its own context.
@@ -184,6 +206,17 @@ pub unsafe extern "C" fn enter_team(team: *const Team) -> *const Team {
     CURRENT.replace(team)
 }
 
+/// # Safety
+/// The team must be another thread's current one, which does not leave it meanwhile.
+pub unsafe extern "C" fn in_team(
+    team: *const Team,
+    body: unsafe extern "C" fn(*mut c_void),
+    argument: *mut c_void,
+) {
+    // SAFETY: the caller vouches for the team, and passes a body with its own argument.
+    unsafe { (*team).enter(|| body(argument)) }
+}
+
 pub unsafe extern "C" fn team_threads(team: *const Team, requested: c_int) -> c_int {
     // SAFETY: compiled code passes its current team.
     match unsafe { team.as_ref() }.map_or(0, |team| team.stated_limit) {
@@ -195,6 +228,12 @@ pub unsafe extern "C" fn team_threads(team: *const Team, requested: c_int) -> c_
 
 pub extern "C" fn team_memory() -> *mut u128 {
     current().map_or(std::ptr::null_mut(), |team| team.memory)
+}
+
+/// The place of the target region that this thread runs. It lasts as long as that does.
+pub fn location() -> Option<Location<'static>> {
+    // SAFETY: see the field.
+    current().and_then(|team| unsafe { team.location.as_ref() }).copied()
 }
 
 /// The device whose region this thread runs, unless that is the host.

@@ -1,7 +1,7 @@
 //! Chooses how many teams a target region has on the CPU, and puts them on cores.
 
 use crate::host_teams::{self, Team, clause, first_given};
-use crate::{libomp, root_threads};
+use crate::{device_settings, libomp, root_threads};
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64};
@@ -92,7 +92,7 @@ pub unsafe extern "C" fn run(kernel: Body, arguments: *mut c_void, flags: u32, c
     let region = host_teams::current().expect("a fallback has a team");
     let has = |flag: u32| flags & flag != 0;
     let mut region =
-        region.limited(first_given([region.stated_limit, libomp::omp_get_teams_thread_limit()]));
+        region.limited(first_given([region.stated_limit, device_settings::thread_limit()]));
     let is_short = |iterations: u64| iterations.saturating_mul(cost.into()) < LEAST_SHARED_COST;
     if cost > 0 && region.wishes.iterations.is_some_and(is_short) {
         region.facts.cores = 1;
@@ -100,7 +100,7 @@ pub unsafe extern "C" fn run(kernel: Body, arguments: *mut c_void, flags: u32, c
     let is_in_turn = has(IN_TURN)
         || has(USES_LIBOMP) && has(HAS_THREADS)
         || has(CALLS_UNSEEN) && HAS_TEAM_VARIABLES.load(Relaxed);
-    let asked = first_given([clause(region.wishes.teams), libomp::omp_get_max_teams()]);
+    let asked = first_given([clause(region.wishes.teams), device_settings::most_teams()]);
     let (count, workers) = plan(&region, asked, flags, is_in_turn);
     region.facts.count = count;
     // Lanes would be more teams than the one that was asked for.

@@ -48,8 +48,8 @@ unsafe extern "C" {
     pub safe fn omp_get_thread_num() -> c_int;
     pub safe fn omp_get_num_threads() -> c_int;
     pub safe fn omp_set_num_threads(threads: c_int);
-    pub safe fn omp_get_max_teams() -> c_int;
-    pub safe fn omp_get_teams_thread_limit() -> c_int;
+    pub safe fn omp_get_max_teams_() -> c_int;
+    pub safe fn omp_get_teams_thread_limit_() -> c_int;
     pub safe fn omp_get_default_allocator() -> usize;
     pub safe fn omp_get_team_num_() -> c_int;
     pub safe fn omp_get_num_teams_() -> c_int;

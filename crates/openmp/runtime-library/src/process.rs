@@ -61,8 +61,17 @@ impl<T> OrFail<T> for Result<T> {
     }
 }
 
+/// Runs the destructors of a binary's variables on each device.
+pub fn destroy_variables(binary: usize) {
+    cpu_device::destroy_variables(binary);
+    for device in RUNTIME.get().into_iter().flat_map(Runtime::open_devices) {
+        device.destroy_variables(binary).unwrap_or_else(|error| fail(&error));
+    }
+}
+
 /// Called as the process exits normally.
 pub fn finish() {
+    destroy_variables(crate::owner::this_binary().addr());
     if RUNTIME.get().is_some() {
         flush_output();
     }

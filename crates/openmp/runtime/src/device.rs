@@ -3,7 +3,7 @@
 use crate::cpu::{self, Cpu};
 use crate::data::{Staging, Table};
 use crate::launch::StackPool;
-use crate::loader::Loaded;
+use crate::loader::{Destructor, Loaded};
 use crate::output::Log;
 use crate::pool::Pool;
 use crate::variables::Mirror;
@@ -52,6 +52,7 @@ pub struct Device {
     /// What `omp_target_alloc` gave out, by address.
     pub(crate) allocations: Mutex<BTreeMap<u64, Buffer>>,
     pub(crate) loaded: RwLock<Loaded>,
+    pub(crate) destructors: Mutex<Vec<Destructor>>,
     pub(crate) mirrors: Mutex<Vec<Mirror>>,
     pub(crate) output: OnceLock<Arc<Log>>,
     idle_queues: Mutex<Vec<Queue>>,
@@ -121,6 +122,7 @@ impl Device {
             unstarted_jobs: AtomicUsize::new(0),
             shares_host_memory: AtomicBool::new(false),
             team_settings: Mutex::default(),
+            destructors: Mutex::default(),
         })
     }
 
@@ -134,6 +136,10 @@ impl Device {
 
     pub fn team_settings(&self) -> TeamSettings {
         *lock(&self.team_settings)
+    }
+
+    pub fn change_team_settings(&self, change: impl FnOnce(&mut TeamSettings)) {
+        change(&mut lock(&self.team_settings));
     }
 
     pub fn is_simulated(&self) -> bool {

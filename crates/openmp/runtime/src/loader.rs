@@ -2,12 +2,12 @@
 
 use crate::program::{Binaries, Registered};
 use crate::variables::Homes;
-use crate::{Device, Error, GlobalVariable, Result};
+use crate::{Device, Error, Location, Result, lock};
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::{CStr, CString};
 use std::sync::{Arc, PoisonError, RwLockReadGuard, RwLockWriteGuard};
 use warpline_abi::formula::{Formula, Input};
-use warpline_abi::image::{CONSTRUCTOR_KERNEL, Extra, Header, KernelFacts};
+use warpline_abi::image::{CONSTRUCTOR_KERNEL, DESTRUCTOR_KERNEL, Extra, Header, KernelFacts};
 use warpline_cuda::{Function, Module, sys};
 
 const DEFAULT_STACK_SIZE: usize = 8 << 10;
@@ -50,6 +50,15 @@ impl Kernel {
 struct Image {
     module: Module,
     kernels: HashMap<String, KernelFacts>,
+}
+
+/// The kernel that destroys an image's variables.
+pub(crate) struct Destructor {
+    /// The [`crate::Binary::address`].
+    binary: usize,
+    /// A child of `fork` has none of its parent's devices.
+    process: u32,
+    kernel: Kernel,
 }
 
 #[derive(Default)]
@@ -132,7 +141,8 @@ impl Device {
         if loaded.binaries.get(&serial).is_some_and(|it| it.globals_placed == globals.len()) {
             return Ok(());
         }
-        let images = registered.images().map(|text| self.load_image(loaded, serial, globals, text));
+        let images =
+            registered.images().map(|text| self.load_image(loaded, serial, registered, text));
         let images = images.collect::<Result<_>>()?;
         self.place_the_rest(&mut loaded.homes, serial, globals)?;
         loaded.binaries.insert(
@@ -142,22 +152,40 @@ impl Device {
         Ok(())
     }
 
+    /// One of the kernels that the runtime launches by itself, if the image has it.
+    fn own_kernel(&self, image: &Image, name: &str) -> Result<Option<Kernel>> {
+        let prepare = |facts| self.prepare(image, &CString::new(name).unwrap_or_default(), facts);
+        image.kernels.get(name).map(prepare).transpose()
+    }
+
     fn construct_variables(&self, image: &Image) -> Result<()> {
-        let Some(facts) = image.kernels.get(CONSTRUCTOR_KERNEL) else { return Ok(()) };
-        let kernel =
-            self.prepare(image, &CString::new(CONSTRUCTOR_KERNEL).unwrap_or_default(), facts)?;
-        self.run_constructors(&kernel)
+        let Some(kernel) = self.own_kernel(image, CONSTRUCTOR_KERNEL)? else { return Ok(()) };
+        let location = Location::Routine("the constructor of a `declare target` variable");
+        self.run_alone(&kernel, location, "cannot construct the `declare target` variables")
+    }
+
+    /// Runs the destructors of a binary's variables on a GPU, before that is unloaded.
+    pub fn destroy_variables(&self, binary: usize) -> Result<()> {
+        let is_due = |it: &mut Destructor| it.binary == binary && it.process == std::process::id();
+        let due: Vec<_> = lock(&self.destructors).extract_if(.., is_due).collect();
+        let location = Location::Routine("the destructor of a device's variable");
+        let destroy = |it: &Destructor| {
+            self.run_alone(&it.kernel, location, "cannot destroy the device's variables")
+        };
+        due.iter().rev().try_for_each(destroy)
     }
 
     fn load_image(
         &self,
         loaded: &mut Loaded,
         serial: u64,
-        globals: &[GlobalVariable],
+        registered: &Registered,
         text: &CStr,
     ) -> Result<Image> {
         let ptx = text.to_string_lossy();
-        let header = parse_header(&ptx)?;
+        let (header, globals) = (parse_header(&ptx)?, &registered.globals);
+        let binary = registered.binary.address;
+        crate::overrides::refuse_overridden(binary, &header.weak_symbols)?;
         // The driver refuses to change these two limits once a kernel has used them, and then its
         // own values serve.
         if ptx.contains("vprintf") {
@@ -191,6 +219,13 @@ impl Device {
         let image = Image { module, kernels };
         let construct = || self.construct_variables(&image);
         self.place_variables(&mut loaded.homes, serial, variables, &image.module, construct)?;
+        if let Some(kernel) = self.own_kernel(&image, DESTRUCTOR_KERNEL)? {
+            lock(&self.destructors).push(Destructor {
+                binary,
+                process: std::process::id(),
+                kernel,
+            });
+        }
         Ok(image)
     }
 

@@ -8,7 +8,7 @@ use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
-use warpline_abi::image::Header;
+use warpline_abi::image::{DESTRUCTOR_KERNEL, Header};
 use warpline_abi::markers::Declaration;
 use warpline_abi::offload::CpuDevice;
 
@@ -101,6 +101,16 @@ impl Program {
         let mut binaries = lock(&self.binaries);
         self.generation.fetch_add(1, Ordering::Release);
         binaries.retain(|_, known| known.binary.address != address);
+    }
+
+    /// Whether the link of a binary has found that its device's destructors can be seen to run.
+    pub fn has_destructors(&self, address: usize) -> bool {
+        let binaries = lock(&self.binaries);
+        let headers = binaries
+            .values()
+            .filter(|it| it.binary.address == address)
+            .flat_map(Registered::headers);
+        headers.flat_map(|it| it.kernels).any(|it| it.name == DESTRUCTOR_KERNEL)
     }
 
     pub fn require_unified_memory(&self) {

@@ -186,6 +186,32 @@ impl Module<'_> {
         }
     }
 
+    /// Removes all debug information but the lines.
+    pub fn keep_only_line_tables(&self) -> Result<(), crate::Error> {
+        let file_of = |location: Location| llvm!(LLVMDIScopeGetFile(location.scope()));
+        let instructions = self.definitions().into_iter().flat_map(Value::instructions);
+        let files: Vec<_> =
+            instructions.filter_map(|it| Some((it, file_of(it.location()?)))).collect();
+        self.run_passes("strip-nonlinetable-debuginfo", None)?;
+        // The pass gives each line its function's file, though a body may include another.
+        let builder = llvm!(LLVMCreateDIBuilder(self.raw));
+        for (instruction, file) in files {
+            let Some(old) = instruction.location().filter(|&it| file_of(it) != file) else {
+                continue;
+            };
+            let scope = llvm!(LLVMDIBuilderCreateLexicalBlockFile(builder, old.scope(), file, 0));
+            let place = (old.line(), old.column());
+            instruction.set_location(Some(Location::new(
+                self.context().raw,
+                place,
+                scope,
+                old.inlined_at(),
+            )));
+        }
+        llvm!(LLVMDisposeDIBuilder(builder));
+        Ok(())
+    }
+
     /// Moves the line tables of all functions to the compile unit of the first. Each line keeps its file.
     pub fn merge_compile_units(&self) {
         let context = self.context();

@@ -266,6 +266,59 @@ fn a_weak_definition_serves_the_device_only_if_it_serves_the_host() {
 }
 
 #[test]
+fn a_library_whose_weak_function_is_overridden_does_not_run_its_own_on_a_gpu() {
+    let project = Project::new();
+    project.write("weak.c", "__attribute__((weak)) int twice(int value) { return value; }");
+    project.write("start.c", "int start(void);\nint main(void) { return start(); }");
+    let script = "warpline-cc -shared -fPIC -Dmain=start main.c weak.c -o libweak.so
+        gcc start.c weak.c -L. -lweak -Wl,-rpath,. -o same; ./same
+        warpline-cc start.c twice.c -L. -lweak -Wl,-rpath,.; WARPLINE_DEVICE=cpu ./a.out";
+    assert_eq!(project.run(script), format!("21 on the device\n{ON_DEVICE}"));
+    project.fails("./a.out", &["main.c:", "weak `twice`, which ./a.out overrides"]);
+}
+
+#[test]
+fn a_library_destroys_its_device_variables_when_it_is_closed() {
+    let project = Project::new();
+    project.write(
+        "plugin.cpp",
+        r#"#include <stdio.h>
+        static struct Count { int value; ~Count() { printf("ends at %d\n", value); } } count;
+        #pragma omp declare target enter(count)
+        extern "C" void work() {
+        #pragma omp target
+          count.value += 5;
+        }"#,
+    );
+    project.write(
+        "start.c",
+        r#"#include <dlfcn.h>
+        #include <stdio.h>
+        int main(void) {
+          void *plugin = dlopen("./plugin.so", RTLD_NOW);
+          ((void (*)(void))dlsym(plugin, "work"))();
+          dlclose(plugin);
+        #pragma omp target
+          puts("closed");
+        }"#,
+    );
+    let script = "warpline-c++ -shared -fPIC plugin.cpp -o plugin.so; warpline-cc start.c
+        ./a.out; WARPLINE_DEVICE=cpu ./a.out";
+    assert_eq!(project.run(script), "ends at 0\nends at 5\nclosed\n".repeat(2));
+}
+
+#[test]
+fn a_line_that_a_body_includes_is_named_by_its_own_file() {
+    let project = Project::new();
+    project.write("step.h", "\n\nvalue = absent(value);");
+    project.write(
+        "twice.c",
+        "int absent(int);\nint twice(int value) {\n#include \"step.h\"\nreturn value; }",
+    );
+    project.fails("warpline-cc -g main.c twice.c", &["step.h:3: error"]);
+}
+
+#[test]
 fn a_wrapped_function_is_wrapped_on_the_device_too() {
     let project = Project::new();
     project.write(

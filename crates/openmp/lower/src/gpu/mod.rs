@@ -19,9 +19,9 @@ mod task_checks;
 mod tuning;
 mod versions;
 
-use warpline_abi::image::UnwrittenVariable;
+use warpline_abi::image::{Header, UnwrittenVariable};
 pub use warpline_llvm::OptimisationLevel;
-use warpline_llvm::gpu::{GpuTarget, Nvptx};
+use warpline_llvm::gpu::{GpuTarget, Nvptx, Scope};
 use warpline_llvm::{Context, TargetMachine};
 
 use self::contract::Mode;
@@ -98,7 +98,9 @@ pub fn link(
         (module.to_bitcode(), declarations, variables, parts, knows_cpu)
     };
     let compiler = parts::Compiler { declarations: &declarations, options, cache };
-    parts::join(TARGET, variables, compiler.compile_all(&bitcode, &parts), knows_cpu)
+    let weak_symbols = declarations.weak_symbols.clone();
+    let header = Header { kernels: Vec::new(), variables, weak_symbols };
+    parts::join(TARGET, header, compiler.compile_all(&bitcode, &parts), knows_cpu)
 }
 
 fn machine(options: &LinkOptions) -> Result<TargetMachine, Error> {
@@ -107,6 +109,7 @@ fn machine(options: &LinkOptions) -> Result<TargetMachine, Error> {
 
 /// The stages that see the whole program. They run on one core, and at every link.
 fn prepare(program: &Program) -> Result<(Declarations, Vec<UnwrittenVariable>), Error> {
+    linking::link_as_own(program, crate::support::STANDARD)?;
     retarget::start(program);
     let declarations = variables::apply_declarations(program)?;
     library::fortran::link(program)?;
@@ -140,7 +143,7 @@ fn compile_part(
     if may_spread {
         lanes::add_versions(&program, &mut plans);
     }
-    expose_structure(&program, &declarations.indirect_functions)?;
+    expose_structure(&program, declarations)?;
     if may_spread {
         lanes::review(&program, &mut plans)?;
     }
@@ -149,7 +152,9 @@ fn compile_part(
     }
     lower_execution_model(&program, &mut plans)?;
     link_support(&program)?;
-    optimise(&program, &mut plans)?;
+    // The host and other devices may use the same memory at the same time.
+    let scope = if declarations.is_unified { Scope::System } else { Scope::Device };
+    optimise(&program, &mut plans, scope)?;
 
     doubtful.defer_errors(&program, &declarations.forbidden)?;
     unsupported::check(&program, &declarations.forbidden)?;
@@ -164,16 +169,13 @@ fn compile_part(
         llvm: options.keep_llvm.then(|| (module.to_bitcode(), Vec::new())),
         regions: plans.iter().filter(|it| it.kind == Kind::General).map(describe).collect(),
         header: plan::header(&plans),
-        code: TARGET.emit(&machine, &module)?,
+        code: TARGET.with_atomic_scope(TARGET.emit(&machine, &module)?, scope),
     })
 }
 
 /// Leaves each kernel as one function of serial code, with direct calls, whose parallel regions take
 /// by value what they only read.
-fn expose_structure(
-    program: &Program,
-    indirect_functions: &[(String, String)],
-) -> Result<(), Error> {
+fn expose_structure(program: &Program, declarations: &Declarations) -> Result<(), Error> {
     if program.options.checked {
         task_checks::note_tasks(program);
     }
@@ -184,12 +186,15 @@ fn expose_structure(
         checks::annotate_accesses(program)?;
     }
     program.simplify()?;
-    if indirect::dispatch_directly(program, indirect_functions)? {
+    if indirect::dispatch_directly(program, &declarations.indirect_functions)? {
         routines::inline_users_of_state(program);
         program.simplify()?;
     }
     if program.options.is_optimising() {
         library::short_lived::make_locals(program)?;
+    }
+    if declarations.is_unified {
+        library::unified_heap::redirect_calls(program);
     }
     variadics::lower(program);
     printing::lower(program);
@@ -245,7 +250,8 @@ fn link_support(program: &Program) -> Result<(), Error> {
     program.verify_in_tests()
 }
 
-fn optimise(program: &Program, plans: &mut Vec<Plan>) -> Result<(), Error> {
+/// `scope` is that of atomic operations on global memory.
+fn optimise(program: &Program, plans: &mut Vec<Plan>, scope: Scope) -> Result<(), Error> {
     program.simplify()?;
     while long_double::fold_constants(program) | library::fortran::tell_variables_apart(program) {
         program.simplify()?;
@@ -269,7 +275,7 @@ fn optimise(program: &Program, plans: &mut Vec<Plan>) -> Result<(), Error> {
         program.simplify()?;
     }
     stack::lower(program, plans)?;
-    atomics::legalise(program)?;
+    atomics::legalise(program, scope)?;
     if is_optimising {
         tuning::columns::add_versions(program, plans);
         tuning::shape_accesses(program, plans)?;

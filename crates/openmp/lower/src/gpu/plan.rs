@@ -249,7 +249,7 @@ pub fn header(plans: &[Plan]) -> Header {
         versions: plan.versions(plans).iter().map(|it| it.facts.name.clone()).collect(),
         ..plan.facts.clone()
     };
-    Header { kernels: plans.iter().map(facts).collect(), variables: Vec::new() }
+    Header { kernels: plans.iter().map(facts).collect(), ..Header::default() }
 }
 
 fn find_obstacle(program: &Program, kernel: Value) -> Option<(String, Option<Place>)> {

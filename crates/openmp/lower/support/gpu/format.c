@@ -363,6 +363,7 @@ static bool put_conversion(Sink *sink, Conversion *c, Arguments *all, bool may_h
   if (c->precision_position != NO_ARGUMENT)
     c->precision = (int)*argument_at(all, c->precision_position, INTEGER_ARGUMENT);
   if (c->letter == '%') return put_letter(sink, '%'), true;
+  if (c->letter == 'm') __gpu_fail("a format has `%m`, but a GPU has no `errno`", "", 0);
   enum ArgumentClass class = class_of(c);
   bool is_known = class != INTEGER_ARGUMENT;
   for (const char *at = "diuoxXbBpcsn"; *at; at++) is_known |= *at == c->letter;

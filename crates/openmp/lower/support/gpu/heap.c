@@ -40,7 +40,7 @@ void *calloc(size_t count, size_t size) {
 }
 
 int posix_memalign(void **memory, size_t alignment, size_t size) {
-  enum { NO_MEMORY = 12 };
+  if (!is_posix_alignment(alignment)) return INVALID_ARGUMENT;
   return (*memory = __gpu_aligned_alloc(alignment, size)) ? 0 : NO_MEMORY;
 }
 
@@ -50,17 +50,7 @@ static void *new_or_fail(size_t alignment, size_t size) {
   return memory;
 }
 
-/* The operators of C++, by their mangled names: for one object, and then for an array. */
-#define OPERATORS(NEW, DELETE)                                                                     \
-  void *NEW##m(size_t size) { return new_or_fail(1, size); }                                       \
-  void *NEW##mSt11align_val_t(size_t size, size_t align) { return new_or_fail(align, size); }      \
-  void *NEW##mRKSt9nothrow_t(size_t size, void *) { return __gpu_malloc(size); }                   \
-  void DELETE##Pv(void *memory) { __gpu_free(memory); }                                            \
-  void DELETE##Pvm(void *memory, size_t) { __gpu_free(memory); }                                   \
-  void DELETE##PvSt11align_val_t(void *memory, size_t) { __gpu_free(memory); }                     \
-  void DELETE##PvmSt11align_val_t(void *memory, size_t, size_t) { __gpu_free(memory); }
-
-OPERATORS(_Znw, _Zdl)
-OPERATORS(_Zna, _Zda)
+OPERATORS(, _Znw, _Zdl, new_or_fail, __gpu_malloc, __gpu_free)
+OPERATORS(, _Zna, _Zda, new_or_fail, __gpu_malloc, __gpu_free)
 
 const char _ZSt7nothrow = 0;

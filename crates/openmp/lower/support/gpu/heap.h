@@ -25,3 +25,20 @@ static inline void copy_block(void *to, void *from) {
   if (to && from) __builtin_memcpy(to, from, MIN(header_of(to)->size, header_of(from)->size));
   __gpu_check_moving(0);
 }
+
+/* The failures of `posix_memalign`. */
+enum { NO_MEMORY = 12, INVALID_ARGUMENT = 22 };
+
+static inline bool is_posix_alignment(size_t alignment) {
+  return alignment >= sizeof(void *) && !(alignment & (alignment - 1));
+}
+
+/* The operators of C++, by their mangled names. src/gpu/library/unified_heap.rs lists them too. */
+#define OPERATORS(HOW, NEW, DELETE, take_or_fail, take, release)                                   \
+  HOW void *NEW##m(size_t size) { return take_or_fail(1, size); }                                  \
+  HOW void *NEW##mSt11align_val_t(size_t size, size_t align) { return take_or_fail(align, size); } \
+  HOW void *NEW##mRKSt9nothrow_t(size_t size, void *) { return take(size); }                       \
+  HOW void DELETE##Pv(void *memory) { release(memory); }                                           \
+  HOW void DELETE##Pvm(void *memory, size_t) { release(memory); }                                  \
+  HOW void DELETE##PvSt11align_val_t(void *memory, size_t) { release(memory); }                    \
+  HOW void DELETE##PvmSt11align_val_t(void *memory, size_t, size_t) { release(memory); }

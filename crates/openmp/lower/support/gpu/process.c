@@ -32,7 +32,7 @@ const char __libc_single_threaded = 0;
 const uint32_t __cpu_model[4] = {}, __cpu_features2[3] = {};
 int __cpu_indicator_init(void) { return 0; }
 
-/* Objects of static duration on a device are never destroyed. */
+/* src/gpu/join/destructors.rs has replaced the calls for destructors that can be seen to run. */
 int __cxa_atexit(void *, void *, void *) { return 0; }
 
 void __warpline_error(const char *message, int is_fatal) {

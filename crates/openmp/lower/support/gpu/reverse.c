@@ -1,5 +1,5 @@
 /* The calls that are passed on to the host: the request of `target device(ancestor: 1)`, the settings
- * that shape later launches, and output to the host's streams.
+ * that shape later launches, output to the host's streams, its heap and its random numbers.
  *
  * warpline_abi::mailbox has the protocol. A volatile access goes past the device's caches. */
 
@@ -83,6 +83,16 @@ INLINE void __warpline_execute(void *request) { CALL_HOST(CALL_EXECUTE, (uint64_
 INLINE bool __gpu_write_on_host(void *stream, const void *bytes, size_t size) {
   return CALL_HOST(CALL_WRITE, (uint64_t)stream, (uint64_t)bytes, size);
 }
+
+INLINE void *__gpu_allocate_on_host(void *old, size_t size, size_t alignment) {
+  return (void *)CALL_HOST(CALL_ALLOCATE, (uint64_t)old, size, alignment);
+}
+
+INLINE void __gpu_free_on_host(void *memory) { CALL_HOST(CALL_FREE, (uint64_t)memory); }
+
+/* The process has one sequence, wherever it was seeded. */
+INLINE int rand(void) { return CALL_HOST(CALL_RANDOM, 0); }
+INLINE void srand(unsigned seed) { CALL_HOST(CALL_SEED, seed); }
 
 static int most_teams, teams_thread_limit;
 

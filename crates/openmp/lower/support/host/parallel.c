@@ -4,6 +4,7 @@
 
 void *__warpline_current_team(void);
 void *__warpline_enter_team(void *team);
+void __warpline_in_team(void *team, void (*body)(void *), void *argument);
 int __warpline_team_threads(void *team, int requested);
 
 struct fork {
@@ -13,12 +14,18 @@ struct fork {
   void *team;
 };
 
-static void run_implicit_task(int32_t *, int32_t *, void *argument) {
+static void work_for_team(void *argument) {
   struct fork *fork = argument;
-  void *previous = __warpline_enter_team(fork->team);
   fork->body(fork->captures);
   /* The tasks that are left belong to the team too. */
-  if (fork->team) __kmpc_barrier(HERE);
+  __kmpc_barrier(HERE);
+}
+
+static void run_implicit_task(int32_t *, int32_t *, void *argument) {
+  struct fork *fork = argument;
+  if (fork->team) return __warpline_in_team(fork->team, work_for_team, fork);
+  void *previous = __warpline_enter_team(nullptr);
+  fork->body(fork->captures);
   __warpline_enter_team(previous);
 }
 

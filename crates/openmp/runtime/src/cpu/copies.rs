@@ -45,13 +45,17 @@ extern "C" fn translate(address: usize) -> usize {
     found.map_or(address, |&(_, distance)| address.wrapping_add(distance))
 }
 
+/// The host's own address for one in a copy of the CPU device's. Any other stays as it is.
+pub fn original_address(address: usize) -> usize {
+    let mut candidates =
+        distances().iter().map(|(it, distance)| (it, address.wrapping_sub(*distance)));
+    candidates.find(|(original, address)| original.contains(address)).map_or(address, |it| it.1)
+}
+
 /// The host's own code for a function of a copy's.
 pub(crate) fn original_of(body: Body) -> Body {
-    let mut candidates =
-        distances().iter().map(|(it, distance)| (it, (body as usize).wrapping_sub(*distance)));
-    let found = candidates.find(|(original, address)| original.contains(address));
     // SAFETY: it is the same function, in the original.
-    found.map_or(body, |(_, address)| unsafe { std::mem::transmute::<usize, Body>(address) })
+    unsafe { std::mem::transmute::<usize, Body>(original_address(body as usize)) }
 }
 
 /// Whether a range lies in one of the copies.
@@ -247,13 +251,15 @@ impl Copy {
             let source = if slot.is_fixed { original.base + slot.offset } else { own };
             // SAFETY: a relocation names a word of each binary, and all the copy's are writable.
             unsafe {
-                let target = replace(&slot.symbol)
-                    .unwrap_or_else(|| (source as *const usize).read_unaligned());
+                let replacement = replace(&slot.symbol);
+                let target =
+                    replacement.unwrap_or_else(|| (source as *const usize).read_unaligned());
                 (own as *mut usize).write_unaligned(target);
-                (own, target)
+                // A replacement is the runtime's, whose state is in the original.
+                replacement.is_none().then_some((own, target))
             }
         };
-        let slots = slots.into_iter().map(bind).collect();
+        let slots = slots.into_iter().filter_map(bind).collect();
         Ok(Some(Self { original: original.clone(), serial: None, slots, handle, _file }))
     }
 

@@ -36,7 +36,7 @@ impl Device {
         // SAFETY: the caller vouches that these are its arguments.
         let call = || unsafe { body(parameters.as_ptr()) };
         self.observe(&region, &parameters, || {
-            (cpu.threads.run)(&region.wishes, Some(self.number()), &call)
+            (cpu.threads.run)(location, &region.wishes, Some(self.number()), &call)
         })?;
         lock(&cpu.private_objects).retain(|&address| owned().all(|it| it != address));
         // SAFETY: the caller vouches for the items.

@@ -11,8 +11,8 @@ mod launch;
 mod strays;
 mod undefined;
 
-pub use copies::NOTE_HEADER;
 pub(crate) use copies::original_of;
+pub use copies::{NOTE_HEADER, original_address};
 pub(crate) use driver::{find, spoil};
 
 use crate::program::Registered;
@@ -30,9 +30,9 @@ pub type Body = unsafe extern "C" fn(arguments: *const u64);
 #[derive(Clone, Copy)]
 pub struct HostThreads {
     /// Runs a region for the device with this number, or for the host.
-    pub run: fn(&Wishes, Option<usize>, &(dyn Fn() + Sync)),
+    pub run: fn(Location<'_>, &Wishes, Option<usize>, &(dyn Fn() + Sync)),
     /// Runs a region of reverse offload, and waits for it.
-    pub run_for_device: fn(&(dyn Fn() + Sync)),
+    pub run_for_device: fn(Location<'_>, &(dyn Fn() + Sync)),
     /// The function that the device's code is to call in place of a library's, if any.
     pub replace: fn(&CStr) -> Option<usize>,
 }
@@ -89,7 +89,7 @@ impl Device {
             let body = cpu.copies.code_of(construct).map_err(|error| error.at(location))?;
             // SAFETY: it is the same function in the device's copy, and takes no arguments.
             let region = || unsafe { body(std::ptr::null()) };
-            (cpu.threads.run)(&Wishes::default(), Some(self.number()), &region);
+            (cpu.threads.run)(location, &Wishes::default(), Some(self.number()), &region);
         }
         Ok(())
     }

@@ -5,10 +5,10 @@
 //! high bits that make each access a fault, which names the variable.
 
 use super::{Cpu, driver};
+use crate::faults::{self, Cause, Fault};
 use crate::launch::Region;
 use crate::{Device, Error, KernelName, lock};
-use std::ffi::{c_int, c_void};
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 use warpline_abi::offload::Passing;
 
 /// They turn a program's address into one of the kernel's.
@@ -16,7 +16,6 @@ const TRAP_BITS: u64 = 0xffff_8000_0000_0000;
 
 /// The trapped pointers of the running regions, each with the message for a fault near it.
 static TRAPS: Mutex<Vec<(u64, String)>> = Mutex::new(Vec::new());
-static EARLIER_ACTION: OnceLock<libc::sigaction> = OnceLock::new();
 
 /// Keeps a region's traps until it is dropped.
 pub(super) struct Watched(Vec<(u64, String)>);
@@ -53,11 +52,11 @@ impl Device {
                 let error =
                     Error::new(format!("`{name}` points to host memory that is not mapped"))
                         .help(format!("map what it points to, as in `map({name}[:length])`"));
-                traps.push((*value, format!("warpline: error: {}\n", error.at(region.location))));
+                traps.push((*value, error.at(region.location).to_string()));
             }
         }
         if !traps.is_empty() {
-            EARLIER_ACTION.get_or_init(install);
+            faults::watch_for(Cause::StrayPointer, explain);
             lock(&TRAPS).extend(traps.iter().cloned());
         }
         Watched(traps)
@@ -81,43 +80,13 @@ impl Device {
     }
 }
 
-fn install() -> libc::sigaction {
-    // SAFETY: zeros are an action with no flag and an empty mask, and `handle` takes a `siginfo_t`.
-    unsafe {
-        let (mut action, mut earlier): (libc::sigaction, _) = std::mem::zeroed();
-        action.sa_sigaction = handle as *const () as usize;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-        libc::sigaction(libc::SIGSEGV, &action, &mut earlier);
-        earlier
-    }
-}
-
-extern "C" fn handle(signal: c_int, details: *mut libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: the system passes the details of this fault.
-    let address = unsafe { (*details).si_addr() } as u64;
+fn explain(fault: Fault) {
+    let address = fault.address as u64;
     if address & TRAP_BITS == TRAP_BITS {
         // The fault is in a region's code, so this thread does not hold the lock. It keeps it to the end.
         let traps = lock(&TRAPS);
-        if let Some((_, message)) =
-            traps.iter().min_by_key(|(pointer, _)| pointer.abs_diff(address))
-        {
-            // SAFETY: a null stream stands for all of them, and the text is readable.
-            unsafe {
-                libc::fflush(std::ptr::null_mut());
-                libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
-                libc::_exit(1);
-            }
-        }
-    }
-    let Some(earlier) = EARLIER_ACTION.get() else { return };
-    // SAFETY: it is the program's own action. A handler that takes fewer arguments ignores the others.
-    unsafe {
-        if matches!(earlier.sa_sigaction, libc::SIG_DFL | libc::SIG_IGN) {
-            libc::sigaction(signal, earlier, std::ptr::null_mut());
-            libc::raise(signal);
-        } else {
-            type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-            std::mem::transmute::<usize, Handler>(earlier.sa_sigaction)(signal, details, context);
+        if let Some((_, message)) = traps.iter().min_by_key(|it| it.0.abs_diff(address)) {
+            faults::stop(message);
         }
     }
 }

@@ -214,13 +214,17 @@ impl Device {
         self.observers().iter().try_for_each(|it| it.after_launch(self, stream, &launch))
     }
 
-    /// Runs an image's [`warpline_abi::image::CONSTRUCTOR_KERNEL`], and waits.
-    pub(crate) fn run_constructors(&self, kernel: &Kernel) -> Result<()> {
+    /// Runs the kernel of an image's constructors or destructors on one thread, and waits.
+    pub(crate) fn run_alone(
+        &self,
+        kernel: &Kernel,
+        location: Location<'_>,
+        failure: &str,
+    ) -> Result<()> {
         let (shape, mut parameters) = (Shape { teams: 1, threads: 1 }, Vec::new());
         let mut queue = self.take_queue()?;
         let sizes = Sizes::new(&kernel.facts, |it| it.evaluate(|_| None), self.capacity);
         self.add_extras(&mut parameters, &mut queue, kernel, shape, sizes, &Wishes::default())?;
-        let location = Location::Routine("the constructor of a `declare target` variable");
         let launch = Launch {
             location,
             kernel: &kernel.facts.name,
@@ -235,9 +239,7 @@ impl Device {
                 self.start_kernel(&queue.stream, &kernel.function, &launch)?;
                 let outcome = queue.stream.synchronize();
                 self.finish_output();
-                outcome.map_err(|error| {
-                    Error::driver("cannot construct the `declare target` variables", &error)
-                })
+                outcome.map_err(|error| Error::driver(failure, &error))
             })
         }?;
         self.observers().iter().try_for_each(|it| it.after_launch(self, &queue.stream, &launch))

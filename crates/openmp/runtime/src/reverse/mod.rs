@@ -173,6 +173,20 @@ impl Server<'_> {
                 // SAFETY: the program passes a stream of its own, as it would on the host.
                 return unsafe { self.write(stream, address, size) }.map(usize::from);
             }
+            // SAFETY: the program passes a block of the host's heap or null, as it would on the host.
+            (Call::Allocate, [old, size, alignment, ..]) => unsafe {
+                let block = match old {
+                    0 => libc::memalign(alignment, size),
+                    _ => libc::realloc(old as *mut _, size),
+                };
+                return Ok(block.addr());
+            },
+            // SAFETY: the same.
+            (Call::Free, [block, ..]) => unsafe { libc::free(block as *mut _) },
+            // SAFETY: the C library's generator has a lock.
+            (Call::Random, _) => return Ok(unsafe { libc::rand() } as usize),
+            // SAFETY: the same.
+            (Call::Seed, [seed, ..]) => unsafe { libc::srand(seed as u32) },
             (Call::Execute, [handle, ..]) => {
                 let mut region = self.regions.remove(&handle).ok_or_else(unknown)?;
                 // SAFETY: the caller vouches for the kernel, which made the region.
@@ -230,7 +244,7 @@ impl Region {
             };
             let values: Vec<_> = arguments.iter_mut().zip(bindings).map(value).collect();
             arguments.iter().zip(&values).try_for_each(|(it, &value)| check_pointer(it, value))?;
-            (threads.run_for_device)(&|| body(values.as_ptr()));
+            (threads.run_for_device)(*location, &|| body(values.as_ptr()));
             environment.exit(items)
         }
     }

@@ -86,6 +86,9 @@ pub trait GpuTarget {
     /// The text that the driver loads, from an optimised module.
     fn emit(&self, machine: &TargetMachine, module: &Module) -> Result<String, Error>;
 
+    /// Finishes what [`GpuTarget::legalise_atomic`] began, in emitted code whose widest scope is this one.
+    fn with_atomic_scope(&self, code: String, scope: Scope) -> String;
+
     /// One text from those of several modules. Globals that are not local, and have one name, become one.
     fn join(&self, texts: &[&str]) -> String;
 

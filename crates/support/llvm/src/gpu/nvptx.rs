@@ -60,6 +60,20 @@ impl GpuTarget for Nvptx {
         machine.emit_assembly(module).map(|ptx| keep_half_denormals(&without_dwarf(&ptx)))
     }
 
+    /// LLVM writes no scope on an update, and PTX then takes the device's.
+    fn with_atomic_scope(&self, code: String, scope: Scope) -> String {
+        let widen = |line: &str| {
+            let opcode = line.split_whitespace().next().unwrap_or_default();
+            let has_scope =
+                [".shared", ".cta", ".gpu", ".sys"].iter().any(|it| opcode.contains(it));
+            match opcode.starts_with("atom.") && !has_scope {
+                true => line.replacen("atom.", "atom.sys.", 1),
+                false => line.to_owned(),
+            }
+        };
+        if scope == Scope::System { code.split_inclusive('\n').map(widen).collect() } else { code }
+    }
+
     fn join(&self, texts: &[&str]) -> String {
         super::ptx_join::join(texts)
     }

@@ -8,7 +8,7 @@ use warpline_llvm::{Opcode, Ordering, Value};
 use super::serial_regions::inline_always;
 use super::state::has_own_state;
 use crate::gpu::analysis::call_graph::CallGraph;
-use crate::gpu::library::math;
+use crate::gpu::library::{math, unified_heap};
 use crate::gpu::program::{Program, external_callee, marker_of};
 
 /// The value of LLVM's `memory` attribute for a function that touches no memory.
@@ -96,10 +96,16 @@ pub fn is_repeatable(call: Value) -> bool {
 
 /// Whether an instruction starts a call through the kernel's mailbox.
 pub fn calls_host(instruction: Value) -> bool {
-    let callers =
-        [Marker::ReverseRequest.name(), "omp_set_num_teams", "omp_set_teams_thread_limit"];
-    external_callee(instruction).is_some_and(|name| callers.contains(&name.as_str()))
-        || crate::gpu::library::printing::writes_on_host(instruction)
+    let callers = [
+        Marker::ReverseRequest.name(),
+        "omp_set_num_teams",
+        "omp_set_teams_thread_limit",
+        "rand",
+        "srand",
+    ];
+    external_callee(instruction).is_some_and(|name| {
+        callers.contains(&name.as_str()) || name.starts_with(unified_heap::PREFIX)
+    }) || crate::gpu::library::printing::writes_on_host(instruction)
 }
 
 pub fn touches_no_shared_memory(call: Value) -> bool {

@@ -15,7 +15,7 @@ use crate::gpu::program::{Program, is_kernel};
 /// 2^-100. Beside this much, a subnormal number changes no sum, and no sum is subnormal.
 const LEAST_SAFE_ADDEND: f64 = 1.0 / (1u128 << 100) as f64;
 
-pub fn legalise(program: &Program) -> Result<(), Error> {
+pub fn legalise(program: &Program, scope: Scope) -> Result<(), Error> {
     for update in program.instructions().into_iter().filter(|&it| may_flush(program, it)) {
         keep_subnormals(program, update);
     }
@@ -57,11 +57,7 @@ pub fn legalise(program: &Program) -> Result<(), Error> {
         program.target.legalise_atomic(
             program.module,
             atomic,
-            if is_shared && atomic.ordering() == Ordering::Relaxed {
-                Scope::Team
-            } else {
-                Scope::Device
-            },
+            if is_shared && atomic.ordering() == Ordering::Relaxed { Scope::Team } else { scope },
         );
     }
     if has_changed_locals { program.run("function(sroa,instsimplify)") } else { Ok(()) }

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use warpline_llvm::AttributePlace::Function;
-use warpline_llvm::{Linkage, Module, Value};
+use warpline_llvm::{Linkage, Module, Value, Visibility};
 
 use crate::gpu::finish::unsupported;
 use crate::gpu::program::{Program, source_name};
@@ -81,6 +81,19 @@ fn replace_by_declaration<'ctx>(unit: &Module<'ctx>, global: Value<'ctx>) {
         global.replace_and_erase(declaration);
     }
     declaration.set_name(&name);
+}
+
+/// The functions and constants that the loader may take from another binary, each with the name of its definition.
+pub fn weak_symbols(module: &Module) -> Vec<(String, String)> {
+    let constants = module.variables().into_iter().filter(|it| it.is_read_only());
+    let globals = module.functions().into_iter().chain(module.aliases()).chain(constants);
+    let is_weak = |it: &Value| {
+        it.linkage() == Linkage::WeakAny
+            && it.visibility() == Visibility::Default
+            && it.name().is_ascii()
+    };
+    let definition = |it: Value| if it.is_alias() { it.aliasee().name() } else { it.name() };
+    globals.filter(is_weak).map(|it| (it.name(), definition(it))).collect()
 }
 
 pub fn refuse_overridden(program: &Program) {

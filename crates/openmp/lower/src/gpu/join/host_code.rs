@@ -16,6 +16,7 @@ use crate::Error;
 use crate::gpu::execution::indirect::{is_indirect_call, vtable_slots};
 use crate::gpu::finish::unsupported;
 use crate::gpu::program::{Program, place_of};
+use crate::initialisers::registers_destructor;
 
 /// On a function that device code reaches only through such a call.
 const MAY_BE_FOR_HOST: &str = "warpline-may-be-for-host";
@@ -97,6 +98,9 @@ impl<'ctx> Reach<'ctx> {
                     self.shapes.insert((instruction.called_type(), virtual_slot(instruction)));
                 } else if instruction.called_function().is_some() {
                     self.values.extend(operands.pop());
+                    if registers_destructor(instruction) {
+                        self.values.insert(operands.remove(0));
+                    }
                 }
                 self.add_operands(operands, declared);
             }
@@ -160,9 +164,9 @@ fn choose_targets<'ctx>(
 fn load_address<'ctx>(program: &Program<'_, 'ctx>, function: Value<'ctx>, holder: Value<'ctx>) {
     let is_declaration =
         |user: Value| user.called_function().is_some_and(|it| it.name() == Marker::Declare.name());
-    for user in
-        function.users().into_iter().filter(|&it| it.is_instruction() && !is_declaration(it))
-    {
+    let takes_hosts =
+        |&it: &Value| it.is_instruction() && !is_declaration(it) && !registers_destructor(it);
+    for user in function.users().into_iter().filter(takes_hosts) {
         let count = if user.is_call() { user.arguments().len() } else { user.operand_count() };
         let positions: Vec<_> =
             (0..count).filter(|&index| user.operand(index) == function).collect();

@@ -2,6 +2,7 @@
 
 pub mod constructors;
 pub mod definitions;
+mod destructors;
 pub mod exceptions;
 pub mod floating_point;
 pub mod host_code;

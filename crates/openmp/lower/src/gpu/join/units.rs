@@ -83,7 +83,8 @@ pub fn join<'ctx>(
         machine.adopt(module);
         module.set_assembly("");
         for function in module.definitions().into_iter().filter(|&it| !it.is_local()) {
-            if !is_root(function) && mentions[&function.name()] == 1 {
+            let is_weak = function.linkage() == Linkage::WeakAny;
+            if !is_root(function) && !is_weak && mentions[&function.name()] == 1 {
                 // No other unit can call it, so it is read only if this one does.
                 function.set_comdat(None);
                 function.set_linkage(Linkage::Internal);

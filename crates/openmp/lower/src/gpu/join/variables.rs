@@ -31,6 +31,10 @@ pub struct Declarations {
     pub indirect_functions: Vec<(String, String)>,
     /// The names of the variables that have no initial value. No part needs them.
     pub undefined: HashSet<String>,
+    /// Whether a unit requires `unified_shared_memory`.
+    pub is_unified: bool,
+    /// See [`warpline_abi::image::Header::weak_symbols`]. No part needs them.
+    pub weak_symbols: Vec<String>,
 }
 
 /// Those of Fortran's variables that the runtime can keep track of, since kernels get them as arguments.
@@ -54,6 +58,7 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
     for list in ["global_dtors", "used", "compiler.used", "global.annotations"] {
         module.take_list(&format!("llvm.{list}"));
     }
+    let weak_symbols = super::definitions::weak_symbols(module);
     for alias in module.aliases() {
         alias.replace_all_uses_with(alias.aliasee());
         alias.set_linkage(Linkage::Internal);
@@ -112,11 +117,13 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
     if !on_host.is_empty() {
         super::host_variables::use_host_addresses(program, &on_host);
     }
-    super::constructors::add_kernel(
+    super::constructors::add_kernels(
         program,
         constructors,
         &exported.union(&allowed).copied().collect(),
     );
+    let is_of_list = |it: &Value| it.name().starts_with(super::destructors::LIST_PREFIX);
+    allowed.extend(module.variables().into_iter().filter(is_of_list));
     allowed.extend(placed.iter().filter(|it| it.1 == AddressSpace::Shared).map(|it| it.0));
 
     let is_kept_apart =
@@ -154,14 +161,18 @@ pub fn apply_declarations(program: &Program) -> Result<Declarations, Error> {
     for (variable, space) in placed.into_iter().filter(|it| moved.insert(it.0)) {
         move_to_space(program, variable, space);
     }
+    program.run("globaldce")?;
     // PTX has lines, but no use for the rest of what `-g` records.
-    program.run("globaldce,strip-nonlinetable-debuginfo")?;
+    module.keep_only_line_tables()?;
     let is_used = |variable: &Value| !variable.is_declaration();
     for variable in process_wide.iter().filter_map(|name| module.variable(name)).filter(is_used) {
         variable.set_name(&(variable.name() + PROCESS_WIDE_SUFFIX));
         variable.set_linkage(Linkage::External);
     }
-    Ok(declarations)
+    let is_kept = |name: &str| module.function(name).or_else(|| module.variable(name)).is_some();
+    let weak_symbols =
+        weak_symbols.into_iter().filter(|it| is_kept(&it.1)).map(|it| it.0).collect();
+    Ok(Declarations { is_unified, weak_symbols, ..declarations })
 }
 
 fn forbid(global: Value, reason: Forbidden, declarations: &mut Declarations) {

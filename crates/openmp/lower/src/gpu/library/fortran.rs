@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use warpline_abi::check::Hook;
 use warpline_llvm::AttributePlace::Parameter;
-use warpline_llvm::{Linkage, Opcode, Type, Value};
+use warpline_llvm::{Opcode, Type, Value};
 
 use super::short_lived::is_never_stored;
 use crate::fortran::{RUNTIME_PREFIX, WITH_UNITS, is_local_descriptor};
@@ -50,24 +50,12 @@ pub fn link(program: &Program) -> Result<(), Error> {
     }
     choose_forms(program);
     let may_write_errors = check_units(program);
-    let globals = || module.functions().into_iter().chain(module.variables());
-    let own: HashSet<_> = globals().filter(|it| !it.is_declaration()).collect();
-    module.link_on_demand(support::FORTRAN)?;
-    for added in globals().filter(|it| !it.is_declaration() && !own.contains(it)) {
-        added.set_linkage(Linkage::Internal);
-        // Later stages make calls anew, in the plain form that a front end gives them.
-        if added.is_function() {
-            added.set_calling_convention(0);
-            for call in added.instructions().into_iter().filter(|it| it.is_call()) {
-                call.set_calling_convention(0);
-                call.clear_tail_call();
-            }
-        }
-        if added.is_function() && added.name().ends_with("_locals") {
+    for added in super::linking::link_as_own(program, support::FORTRAN)? {
+        if added.name().ends_with("_locals") {
             allow_whole_unrolling(program, added);
         }
         // The checker gives an access the line of the statement into which it is inlined.
-        if program.options.checked && added.is_function() && !may_stay_apart(added) {
+        if program.options.checked && !may_stay_apart(added) {
             inline_always(added);
         }
     }

@@ -7,4 +7,5 @@ pub mod math;
 pub mod primitives;
 pub mod printing;
 pub mod short_lived;
+pub mod unified_heap;
 pub mod variadics;

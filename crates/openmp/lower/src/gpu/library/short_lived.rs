@@ -12,6 +12,7 @@ use warpline_llvm::IntPredicate::{Eq, Ult};
 use warpline_llvm::{Opcode, Value};
 
 use super::fortran::ARE_APART;
+use super::unified_heap::is_release;
 use crate::Error;
 use crate::fortran::is_in_fortran;
 use crate::gpu::analysis::memory::argument_positions;
@@ -120,14 +121,14 @@ impl<'ctx> Uses<'ctx> {
                 self.is_chosen = true;
                 self.follow(user)
             }
-            (Some(Opcode::PtrToInt), _) => only_tests_alignment(user),
+            (Some(Opcode::PtrToInt), _) => only_tests_alignment(user) || is_only_subtracted(user),
             (_, Some(callee)) if !callee.is_declaration() => {
                 let parameters = callee.parameters();
                 let mut positions = argument_positions(user, pointer).into_iter();
                 positions
                     .all(|position| parameters.get(position).is_some_and(|&it| self.follow(it)))
             }
-            _ if is_call_of(user, "__gpu_free") => {
+            (_, Some(callee)) if is_release(&callee.name()) => {
                 self.frees.insert(user);
                 true
             }
@@ -145,6 +146,18 @@ fn only_tests_alignment(number: Value) -> bool {
         Some(Opcode::And) => user.operand(1).as_u64().is_some_and(|it| it < HEAP_ALIGNMENT.into()),
         _ => false,
     })
+}
+
+/// Whether an address is only used to find its distance from another.
+fn is_only_subtracted(number: Value) -> bool {
+    let is_distance =
+        |it: Value| it.is(Opcode::Sub) && it.operands().iter().all(|it| it.is(Opcode::PtrToInt));
+    number.users().into_iter().all(is_distance)
+}
+
+/// The calls that free a block, if it never leaves its function.
+pub fn frees_of(allocation: Value) -> Option<IndexSet<Value>> {
+    Uses::of(allocation).map(|uses| uses.frees)
 }
 
 /// Whether no memory can hold an address, or one that is derived from it.

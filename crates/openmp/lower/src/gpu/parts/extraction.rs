@@ -51,6 +51,7 @@ impl Part {
                 .filter_map(|it| Some((it.clone(), *all.forbidden.get(&it)?)))
                 .collect(),
             indirect_functions: all.indirect_functions.clone(),
+            is_unified: all.is_unified,
             ..Declarations::default()
         };
         declarations.indirect_functions.retain(|(function, _)| roots.contains(function));
@@ -76,9 +77,9 @@ impl Part {
 
     /// All that decides the part's output, but for the compiler itself.
     pub fn input(&self, options: &LinkOptions) -> Vec<u8> {
-        let Declarations { forbidden, indirect_functions, .. } = &self.declarations;
+        let Declarations { forbidden, indirect_functions, is_unified, .. } = &self.declarations;
         let forbidden: BTreeMap<_, _> = forbidden.iter().collect();
-        let settings = format!("{options:?} {forbidden:?} {indirect_functions:?}\0");
+        let settings = format!("{options:?} {forbidden:?} {indirect_functions:?} {is_unified}\0");
         [settings.as_bytes(), &self.bitcode].concat()
     }
 }

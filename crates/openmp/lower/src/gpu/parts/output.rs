@@ -1,7 +1,7 @@
 //! What compiling a part gives, how that is stored, and how the parts' outputs become one image.
 
 use indexmap::IndexMap;
-use warpline_abi::image::{Header, KernelFacts, UnwrittenVariable};
+use warpline_abi::image::{Header, KernelFacts};
 use warpline_llvm::Context;
 use warpline_llvm::gpu::GpuTarget;
 
@@ -60,9 +60,10 @@ impl Output {
     }
 }
 
+/// `header` lacks only the kernels.
 pub fn join(
     target: &dyn GpuTarget,
-    variables: Vec<UnwrittenVariable>,
+    header: Header,
     results: Vec<Result<Output, Error>>,
     knows_cpu: bool,
 ) -> Result<Image, Error> {
@@ -75,7 +76,7 @@ pub fn join(
         region.place.rsplit_once(':').map(|(file, line)| (file, line.parse::<u32>().ok()))
     });
     Ok(Image {
-        text: format!("{}{code}", Header { kernels, variables }),
+        text: format!("{}{code}", Header { kernels, ..header }),
         llvm: join_llvm(&outputs)?,
         explanation: regions.iter().map(|it| &*it.explanation).collect::<Vec<_>>().join("\n"),
     })
