@@ -23,7 +23,7 @@ use std::{fs, io};
 use warpline_diagnostics::Cause;
 
 pub use self::flang::corrected_expansion;
-use self::flang::{Flang, Reading};
+use self::flang::{Flang, Reading, VERSION_FLAG};
 use self::source::Sources;
 use self::translate::Translation;
 
@@ -70,15 +70,29 @@ impl Refusal {
 }
 
 fn convert_concurrent_loops(job: &Job, flang: &mut Flang) -> io::Result<()> {
-    let Some(construct) = flang.for_concurrent() else { return Ok(()) };
+    let Some(processor) = flang.for_concurrent() else { return Ok(()) };
     let text = String::from_utf8_lossy(&fs::read(job.source)?).to_lowercase();
     if ["concurrent", "include", "#"].iter().any(|sign| text.contains(sign))
         && let Some(mut listing) = flang.listing()?
-        && do_concurrent::rewrite(&mut listing, construct)
+        && do_concurrent::rewrite(&mut listing, processor)
     {
         flang.substitute(listing)?;
     }
     Ok(())
+}
+
+/// Leaves out the remarks, and warnings of what a version of OpenMP deprecates that the user did not ask for.
+fn for_user(messages: &[u8], has_chosen_version: bool) -> Vec<u8> {
+    let mut is_hidden = false;
+    let is_wanted = |line: &&[u8]| {
+        let line = String::from_utf8_lossy(line);
+        // The source that a message shows is indented.
+        is_hidden = is_hidden && line.starts_with(' ')
+            || REMARKS.iter().any(|it| line.contains(it))
+            || !has_chosen_version && repair::is_deprecation(&line);
+        !is_hidden
+    };
+    messages.split_inclusive(|&byte| byte == b'\n').filter(is_wanted).flatten().copied().collect()
 }
 
 pub fn compile(job: &Job) -> io::Result<Compiled> {
@@ -112,10 +126,7 @@ fn compile_input(job: &Job, flang: &mut Flang, may_move_bounds: bool) -> io::Res
             }
         }
     }
-    let lines = messages.split_inclusive(|&byte| byte == b'\n');
-    let is_wanted =
-        |line: &&[u8]| !REMARKS.iter().any(|it| String::from_utf8_lossy(line).contains(it));
-    let messages = lines.filter(is_wanted).flatten().copied().collect();
+    let messages = for_user(&messages, flang.has_flag(VERSION_FLAG));
     let (bitcode, errors) = match reading {
         Reading::Failed => (None, Vec::new()),
         Reading::Plain(bitcode) => (Some(bitcode), Vec::new()),

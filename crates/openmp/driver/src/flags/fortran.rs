@@ -169,6 +169,9 @@ const HARMLESS: &[&str] = &[
     "-Minform=*",
     "-Mrecursive",
     "-Mbackslash",
+    "-Mcontiguous",
+    "-Mnodepchk",
+    "-heap-arrays",
     "-traceback",
     // CMake tries this for a compiler that it does not know, and it must not mean `-o penmp`.
     "-openmp",
@@ -213,10 +216,15 @@ fn meaning(flag: &str) -> Option<Meaning> {
         "-Mnobackslash" => Meaning::Flags(&["-fbackslash"]),
         "-r8" => Meaning::Flags(&["-fdefault-real-8", "-fdefault-double-8"]),
         "-i8" => Meaning::Flags(&["-fdefault-integer-8"]),
-        "-stdpar" | "-stdpar=gpu" | "-fopenmp-target-do-concurrent" => {
+        "-stdpar"
+        | "-stdpar=gpu"
+        | "-fopenmp-target-do-concurrent"
+        | "-fdo-concurrent-parallel=device" => {
             Meaning::Flags(&["-fdo-concurrent-to-openmp=device"])
         }
-        "-stdpar=multicore" => Meaning::Flags(&["-fdo-concurrent-to-openmp=host"]),
+        "-stdpar=multicore" | "-fdo-concurrent-parallel=host" => {
+            Meaning::Flags(&["-fdo-concurrent-to-openmp=host"])
+        }
         "-fcoarray=single" => Meaning::Nothing,
         "-fcoarray=lib" => Meaning::Error("Flang has no library for coarrays"),
         _ if matches_any(flag, HARMLESS) => Meaning::Nothing,

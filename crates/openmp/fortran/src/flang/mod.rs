@@ -16,6 +16,7 @@ use std::thread;
 
 pub use self::copies::corrected_expansion;
 use crate::Job;
+use crate::do_concurrent::Processor;
 use crate::source::Listing;
 
 pub const VERSION_FLAG: &str = "-fopenmp-version=";
@@ -97,13 +98,13 @@ impl<'a> Flang<'a> {
         self.job.arguments.iter().any(|it| it.as_bytes().starts_with(start.as_bytes()))
     }
 
-    /// The construct that a `do concurrent` is to become.
-    pub fn for_concurrent(&self) -> Option<&'static str> {
+    /// Where a `do concurrent` is to run in parallel.
+    pub fn for_concurrent(&self) -> Option<Processor> {
         let mut places =
             self.job.arguments.iter().filter_map(|it| it.to_str()?.strip_prefix(CONCURRENT_FLAG));
         match places.next_back()? {
-            "device" => Some("target teams distribute parallel do"),
-            "host" => Some("parallel do"),
+            "device" => Some(Processor::Device),
+            "host" => Some(Processor::Host),
             _ => None,
         }
     }

@@ -2,12 +2,14 @@
 //! Flang has refused the file, and its message says which repair to try.
 
 pub mod crash;
+mod cycles;
 mod directives;
 mod masked;
 pub mod regions;
 
 use std::io;
 
+use crate::do_concurrent;
 use crate::flang::{Flang, Reading, VERSION_FLAG};
 
 const USUAL_VERSION: &str = "52";
@@ -18,10 +20,16 @@ fn advised_version(messages: &str) -> Option<&str> {
     errors.find_map(|error| error.split_once(VERSION_FLAG)?.1.get(..2))
 }
 
+pub fn is_deprecation(message: &str) -> bool {
+    message.contains("warning: ") && message.contains(" deprecated")
+}
+
 /// Reads the input, or a copy with other directives. Gives Flang's last messages too.
 pub fn read_source(flang: &mut Flang) -> io::Result<(Reading, Vec<u8>)> {
     let (mut may_choose_version, position) = (!flang.has_flag(VERSION_FLAG), flang.added.len());
     flang.added.extend(may_choose_version.then(|| format!("{VERSION_FLAG}{USUAL_VERSION}").into()));
+    // What only Warpline's choice of a version deprecates must not fail a build.
+    let mut may_hide_warnings = may_choose_version && flang.has_flag("-Werror");
     let mut outcome = flang.read()?;
     // No repair applies twice.
     while let (Reading::Failed, messages) = &outcome {
@@ -29,9 +37,17 @@ pub fn read_source(flang: &mut Flang) -> io::Result<(Reading, Vec<u8>)> {
         if let Some(version) = advised_version(&messages).filter(|_| may_choose_version) {
             flang.added[position] = format!("{VERSION_FLAG}{version}").into();
             may_choose_version = false;
+        } else if may_hide_warnings && messages.lines().any(is_deprecation) {
+            flang.added.push("-Wno-open-mp-usage".into());
+            may_hide_warnings = false;
         } else {
             let Some(mut listing) = flang.listing()? else { break };
-            if !directives::repair(&mut listing, &messages, &mut flang.added) {
+            let may_be_reduction = messages.contains("redefinition of symbol named")
+                || crash::has_crashed((&Reading::Failed, messages.as_bytes()));
+            let has_changed = directives::repair(&mut listing, &messages, &mut flang.added)
+                | (messages.contains(cycles::SYMPTOM) && cycles::name_loops(&mut listing))
+                | (may_be_reduction && do_concurrent::remove_reductions(&mut listing));
+            if !has_changed {
                 break;
             }
             flang.substitute(listing)?;

@@ -2,6 +2,7 @@
 
 mod directive;
 mod listing;
+mod loops;
 pub mod statement;
 
 use std::collections::HashMap;
@@ -11,6 +12,7 @@ use std::{env, fmt, fs, path};
 
 pub use self::directive::Directive;
 pub use self::listing::{Line, Listing};
+pub use self::loops::whole_loop;
 pub use self::statement::parts;
 
 #[derive(Clone, Debug, Default)]

@@ -41,7 +41,8 @@ pub fn parts(text: &str, separator: char) -> Vec<&str> {
     text.split(separates).collect()
 }
 
-fn squeezed(text: &str) -> String {
+/// Without blanks, and in lower case, outside its strings.
+pub fn squeezed(text: &str) -> String {
     let mut quote = None;
     let squeeze = |letter: char| {
         quote = quote_after(quote, letter);

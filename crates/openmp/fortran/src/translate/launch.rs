@@ -73,6 +73,7 @@ impl Translator<'_> {
     }
 
     fn offload(&mut self, mut operation: Operation) -> Translated {
+        self.symbols.declare_saved_in_blocks(&operation.regions[0]);
         self.correct_sharing(&mut operation)?;
         let request = self.request(&operation, Action::Target);
         let flow = self.flow(&operation.regions[0])?;

@@ -13,7 +13,7 @@ use super::builder::Callee;
 use super::map_info::MapInfo;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, POINTER};
-use crate::mlir::{Module, Operation, Text, Value, text};
+use crate::mlir::{self, Module, Operation, Region, Text, Value, text};
 use crate::{Job, module_files, shapes};
 
 const DECLARE_TARGET: &str = "omp.declare_target";
@@ -153,12 +153,21 @@ impl Symbols {
     /// The saved variables of a `declare target` procedure are `declare target` too.
     fn declare_saved_variables(&mut self, procedure: &str) {
         let Some((scope, name)) = procedure.rsplit_once('P') else { return };
-        let prefix = format!("{scope}F{name}E");
-        let is_saved = |it: &&String| {
-            it.strip_prefix(&prefix).is_some_and(|it| it.starts_with(char::is_lowercase))
-        };
+        let prefix = format!("{scope}F{name}");
+        let is_saved = |it: &&String| scope_of(it).is_some_and(|it| without_block(it) == prefix);
         let saved = self.variables.keys().filter(is_saved);
         self.declared.extend(saved.map(|variable| (Declaration::Resident, variable.clone())));
+    }
+
+    /// So are those of a `block` in a target region. Flang maps those of one around it.
+    pub fn declare_saved_in_blocks(&mut self, region: &Region) {
+        let named =
+            mlir::all_operations(region).into_iter().filter_map(|it| it.string("global_name"));
+        for symbol in named.filter(|it| scope_of(it).is_some_and(|it| without_block(it) != it)) {
+            if self.has_variable(&symbol) && !self.is_on_device(&symbol) {
+                self.declared.push((Declaration::Resident, symbol));
+            }
+        }
     }
 
     /// Takes the declarations of the modules that are used, and leaves those of the file's own.
@@ -193,6 +202,15 @@ impl Symbols {
     pub fn is_on_device(&self, variable: &str) -> bool {
         self.declared.iter().any(|(kind, name)| *kind != Declaration::HostOnly && name == variable)
     }
+}
+
+/// What comes before the name in the symbol of a user's variable.
+fn scope_of(symbol: &str) -> Option<&str> {
+    symbol.rsplit_once('E').filter(|it| it.1.starts_with(char::is_lowercase)).map(|it| it.0)
+}
+
+fn without_block(scope: &str) -> &str {
+    scope.trim_end_matches(|it: char| it.is_ascii_digit()).strip_suffix('B').unwrap_or(scope)
 }
 
 fn without_openmp(attributes: &str) -> String {

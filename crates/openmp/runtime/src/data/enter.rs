@@ -199,8 +199,12 @@ impl Device {
             if item.modifiers.in_place {
                 self.share_host_memory()?;
             }
-            let is_elsewhere =
-                || item.modifiers.if_on_host && !host_memory::is_readable(item.begin);
+            // Inside `use_device_addr`, what a region maps unasked may be device memory too.
+            let is_unasked =
+                item.modifiers.implicit && item.size > 0 && item.check_not_null().is_ok();
+            let is_elsewhere = || {
+                (item.modifiers.if_on_host || is_unasked) && !host_memory::is_readable(item.begin)
+            };
             if item.modifiers.in_place || self.has_unified_memory() || is_elsewhere() {
                 return Ok(None);
             }

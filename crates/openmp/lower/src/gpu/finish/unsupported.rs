@@ -278,7 +278,8 @@ fn call_chain<'ctx>(
         let callee = pair[0].function_name(program.context());
         // Regions are functions too, which the source does not name, and so is a copy of a function.
         let is_region =
-            ["__captured_stmt", "__warpline", "operator()"].iter().any(|it| callee.starts_with(it));
+            ["__captured_stmt", "__warpline", "operator()"].iter().any(|it| callee.starts_with(it))
+                || callee == pair[1].function_name(program.context());
         if !is_region && !callee.is_empty() && pair[1].column() != 0 {
             notes.push((Some(pair[1].into()), format!("`{callee}` is called here")));
         }
