@@ -149,6 +149,7 @@ fn system_packages(has_conda: bool) -> Vec<Package> {
         Package::with_program("ninja-build", "ninja"),
         Package::with_program("meson", "meson"),
         Package::with_program("gdb", "gdb"),
+        Package::with_program("gfortran", "gfortran"),
         Package::in_llvm("flang-#", |llvm| llvm.flang().is_ok() && llvm.flang_runtime().is_ok()),
         Package::in_llvm("clang-tidy-#", |llvm| llvm.program("clang-tidy").exists()),
         Package::in_llvm("libclang-rt-#-dev", |llvm| {

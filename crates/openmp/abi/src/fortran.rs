@@ -1,4 +1,5 @@
-//! The routines through which compiled Fortran turns arrays into the items of a request.
+//! The routines through which compiled Fortran turns arrays into the items of a request, and how it reaches a library
+//! that gfortran has built.
 //!
 //! Each object file has its own copy, from `lower/support/host/fortran.c`, so they may change freely.
 //!
@@ -22,5 +23,36 @@ functions! {
         MapDescribed = "void" map_described "void *request, const char *name, unsigned flags, const void *descriptor, void *object, void *base_pointer, const void *ranges, void *mapper";
         /// Returns how many bytes an array spans, and gives the distance from its first element to the lowest.
         Span = "long" span "const void *descriptor, long *start";
+        /// Describes an array as gfortran does, in `room`. Returns that, or null if `descriptor` is.
+        ForGfortran = "void *" for_gfortran "const void *descriptor, void *room";
+    }
+}
+
+/// Starts the name of a module that declares what one of gfortran's defines.
+pub const FOREIGN_MODULE: &str = "gfortran$";
+/// The size of gfortran's largest descriptor.
+pub const FOREIGN_DESCRIPTOR_WORDS: u64 = 5 + 3 * 15;
+
+/// A procedure or a variable of such a module. Its name there is followed by `$MODULE` if another module defines it, and
+/// by `$POSITION` for each descriptor among its parameters.
+pub struct Foreign {
+    /// The library's.
+    pub symbol: String,
+    pub descriptors: Vec<usize>,
+}
+
+impl Foreign {
+    /// From Flang's symbol. That of a constant or of a type's description gives nothing.
+    pub fn of(symbol: &str) -> Option<Self> {
+        let (module, name) =
+            symbol.strip_prefix("_QM")?.strip_prefix(FOREIGN_MODULE)?.split_once(['P', 'E'])?;
+        if name.contains(|it: char| it == '.' || it.is_ascii_uppercase()) {
+            return None;
+        }
+        let mut parts = name.split('$').peekable();
+        let name = parts.next()?;
+        let origin = parts.next_if(|it| it.parse::<usize>().is_err()).unwrap_or(module);
+        let descriptors = parts.map(|it| it.parse().ok()).collect::<Option<_>>()?;
+        Some(Foreign { symbol: format!("__{origin}_MOD_{name}"), descriptors })
     }
 }

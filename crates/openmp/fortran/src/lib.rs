@@ -7,6 +7,7 @@
 mod bound_statements;
 mod do_concurrent;
 mod flang;
+pub mod gfortran;
 mod mlir;
 mod module_files;
 mod repair;

@@ -40,6 +40,7 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     };
     closure_checks::remove(&module);
     crate::fortran::call_routines_as_c_does(&module);
+    crate::fortran::gfortran_libraries::connect(&module);
     if !options.checked {
         lost_writes::forget(&module);
     }

@@ -110,10 +110,8 @@ fn an_mpi_that_was_built_for_gfortran_works() {
          include 'mpif.h'
          end",
     );
-    project.write("newer.f90", "use mpi_f08\nend\n");
     let script = "OMPI_FC=warpline-fc mpif90 sum.f90; OMPI_MCA_ess_singleton_isolated=1 ./a.out";
     assert_eq!(project.run(script), "42\n");
-    project.fails("OMPI_FC=warpline-fc mpif90 -c newer.f90", &["mpi_f08.mod is gfortran's"]);
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod faults;
 mod flags;
 mod fortran;
 mod front_end;
+mod gfortran_libraries;
 mod instrumentation;
 mod linking;
 mod parts;

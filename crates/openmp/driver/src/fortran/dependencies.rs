@@ -49,7 +49,9 @@ pub fn rule(flang: &Flang, job: &mut Job, object: Option<&Path>) -> Result<Vec<u
 
     let intrinsic = job.session.toolchain.root().join("include/flang");
     let used = modules.used.iter().filter_map(|name| {
-        let mut places = flang.search_folders().map(|folder| file_in(folder, name));
+        let folders =
+            flang.search_folders().filter(|it| !it.starts_with(job.session.cache_folder()));
+        let mut places = folders.map(|folder| file_in(folder, name));
         // One that is nowhere yet is for another rule to make.
         let unmade = || (!file_in(&intrinsic, name).exists()).then(|| file_in(folder, name));
         places.find(|path| path.exists()).or_else(unmade)

@@ -52,12 +52,10 @@ pub fn for_user(said: &str, source: &Path, has_failed: bool) -> String {
     shown
 }
 
-/// gfortran compresses its module files, and Flang then complains of each byte.
 fn foreign_module(line: &str) -> Option<String> {
-    let (start, rest) = line.split_once("Cannot parse module file for module '")?;
-    let (name, _) = rest.split_once("': bad character (0x1f)")?;
+    let (start, name) = super::foreign_modules::unreadable(line)?;
     Some(format!(
-        "{start}{name}.mod is gfortran's, and Flang cannot read it\n\
+        "{start}{name}.mod is gfortran's, and cannot be used\n\
          help: remove it if it is from an earlier build, or build its library with `warpline fc`\n"
     ))
 }

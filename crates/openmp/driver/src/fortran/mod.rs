@@ -3,9 +3,11 @@
 mod arguments;
 mod dependencies;
 mod failures;
+mod foreign_modules;
 mod modules;
 mod supplied;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
 use std::io::{self, Write};
@@ -25,6 +27,7 @@ use crate::session::{Reported, Session};
 pub struct Flang {
     program: PathBuf,
     arguments: Vec<OsString>,
+    twins: Vec<foreign_modules::Twin>,
 }
 
 impl Flang {
@@ -34,10 +37,14 @@ impl Flang {
             return Ok(None);
         }
         let program = session.toolchain.flang()?;
-        let mut flang =
-            Flang { arguments: arguments::for_all_sources(session, &program)?, program };
+        let mut flang = Flang {
+            arguments: arguments::for_all_sources(session, &program)?,
+            program,
+            twins: Vec::new(),
+        };
         let folders: Vec<_> = flang.search_folders().collect();
         let mpi = supplied::mpi_folder(session, &flang.program, &folders)?;
+        flang.twins = foreign_modules::add_twins(session, &mut flang.arguments);
         let searched = |folder: PathBuf| ["-I".into(), folder.into()];
         flang.arguments.splice(..0, mpi.into_iter().flat_map(searched));
         flang.arguments.extend(supplied::header_folder(session)?.into_iter().flat_map(searched));
@@ -56,6 +63,28 @@ impl Flang {
         std::iter::once(Path::new("")).chain(named)
     }
 
+    /// Repeats an attempt for as long as its messages name new modules of gfortran's that can be translated.
+    fn with_foreign_modules<T>(
+        &self,
+        session: &Session,
+        mut attempt: impl FnMut() -> Result<T>,
+        messages: impl Fn(&T) -> &[u8],
+    ) -> Result<T> {
+        let mut tried = HashSet::new();
+        loop {
+            let (outcome, mut has_more) = (attempt()?, false);
+            let said = String::from_utf8_lossy(messages(&outcome)).into_owned();
+            let named = said.lines().filter_map(foreign_modules::unreadable);
+            for (_, module) in named.filter(|it| tried.insert(it.1.to_owned())) {
+                has_more |=
+                    foreign_modules::translate(session, &self.program, &self.twins, module)?;
+            }
+            if !has_more {
+                return Ok(outcome);
+            }
+        }
+    }
+
     /// Runs an action of the front end's that needs nothing of Warpline's, and gives its output.
     fn act(&self, job: &mut Job, actions: &[&str]) -> Result<Vec<u8>> {
         let mut command = Command::new(&self.program);
@@ -65,8 +94,11 @@ impl Flang {
             command.arg("-fopenmp-version=52");
         }
         command.args(arguments).arg(job.source).env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        let failure = job.session.announce(&command);
-        let output = command.output().context(failure)?;
+        let attempt = || {
+            let failure = job.session.announce(&command);
+            command.output().context(failure)
+        };
+        let output = self.with_foreign_modules(job.session, attempt, |it| &it.stderr)?;
         job.show(&output.stderr, !output.status.success());
         if output.status.success() { Ok(output.stdout) } else { Err(Reported.into()) }
     }
@@ -81,17 +113,21 @@ impl Flang {
             Stage::SyntaxOnly => return self.act(job, &["-fsyntax-only"]).map(|_| None),
             _ => {}
         }
-        fs::create_dir(scratch).with_context(|| format!("cannot make {}", scratch.display()))?;
-        let compiled = warpline_fortran::compile(&warpline_fortran::Job {
-            flang: &self.program,
-            arguments: &self.arguments(job.session, job.form),
-            source: job.source,
-            scratch,
-            names_all_locals: job.session.invocation.device.checked,
-            announce: &|command| _ = job.session.announce(command),
-        });
-        let compiled =
-            compiled.with_context(|| format!("cannot run {}", self.program.display()))?;
+        let attempt = || {
+            _ = fs::remove_dir_all(scratch);
+            fs::create_dir(scratch)
+                .with_context(|| format!("cannot make {}", scratch.display()))?;
+            let compiled = warpline_fortran::compile(&warpline_fortran::Job {
+                flang: &self.program,
+                arguments: &self.arguments(job.session, job.form),
+                source: job.source,
+                scratch,
+                names_all_locals: job.session.invocation.device.checked,
+                announce: &|command| _ = job.session.announce(command),
+            });
+            compiled.with_context(|| format!("cannot run {}", self.program.display()))
+        };
+        let compiled = self.with_foreign_modules(job.session, attempt, |it| &it.messages)?;
         job.show(&compiled.messages, compiled.bitcode.is_none() && compiled.errors.is_empty());
         for Refusal { file, line, column, message, cause } in compiled.errors {
             let problem = Problem::new(message, Some(Place { file, line, column }));

@@ -58,16 +58,37 @@ pub fn mpi_folder(session: &Session, flang: &Path, folders: &[&Path]) -> Result<
     };
     headers.iter().try_for_each(|(name, text)| keep(name, text.as_bytes()))?;
     if !folder.join("mpi.mod").exists() {
-        let source = session.scratch.write("mpi.f90", source)?;
-        let mut command = Command::new(flang);
-        command.args(["-fc1", "-fsyntax-only", "-w", "-I"]).arg(&folder).arg("-module-dir");
-        let output = session.capture(command.arg(source.with_file_name("")).arg(&source))?;
-        let said = String::from_utf8_lossy(&output.stderr);
-        let first_error = said.lines().find(|line| line.contains(": error: ")).unwrap_or_default();
-        ensure!(output.status.success(), "Flang cannot read {}: {first_error}", header.display());
-        keep("mpi.mod", &fs::read(source.with_extension("mod"))?)?;
+        store_modules(session, flang, &source, &["mpi".to_owned()], &folder, &header)?;
     }
     Ok(Some(folder))
+}
+
+/// Has Flang make the files of a source's modules, and puts them in a folder of the cache in the order given. The source
+/// may include what is there. `original` is what it was made from.
+pub fn store_modules(
+    session: &Session,
+    flang: &Path,
+    source: &str,
+    modules: &[String],
+    folder: &Path,
+    original: &Path,
+) -> Result<()> {
+    let scratch = tempfile::tempdir_in(session.scratch.path(""))
+        .context("cannot make a folder for module files")?;
+    let path = scratch.path().join("modules.f90");
+    fs::write(&path, source).with_context(|| format!("cannot write {}", path.display()))?;
+    let mut command = Command::new(flang);
+    command.args(["-fc1", "-fsyntax-only", "-w", "-I"]).arg(folder).arg("-module-dir");
+    let output = session.capture(command.arg(scratch.path()).arg(&path))?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    let first_error =
+        said.lines().find_map(|line| line.split_once(": error: ")).unwrap_or_default().1;
+    ensure!(output.status.success(), "Flang cannot read {}: {first_error}", original.display());
+    modules.iter().map(|name| format!("{name}.mod")).try_for_each(|name| {
+        let text = fs::read(scratch.path().join(&name));
+        text.and_then(|it| files::keep(&folder.join(&name), &it))
+            .with_context(|| format!("cannot store {name}"))
+    })
 }
 
 /// Leaves out the interfaces of `MPI_Sizeof` for `real128`, a kind that Flang may be built without.

@@ -2,6 +2,7 @@
 //! of `omp_*` routines that have no interface.
 
 pub mod concurrent;
+pub mod gfortran_libraries;
 pub mod host_accesses;
 pub mod scratch_scalars;
 

@@ -121,3 +121,39 @@ OUT_OF_LINE long __warpline_span(const struct descriptor *array, long *start) {
   *start = section.start;
   return section.span;
 }
+
+int dprintf(int file, const char *format, ...);
+_Noreturn void exit(int status);
+
+/* As of gfortran 8. Its strides count elements. */
+struct gfortran_descriptor {
+  char *base;
+  long offset, element_size;
+  int version;
+  signed char rank, type;
+  short attribute;
+  long span;
+  struct {
+    long stride, lower_bound, upper_bound;
+  } dimensions[];
+};
+
+OUT_OF_LINE void *__warpline_for_gfortran(const struct descriptor *array, struct gfortran_descriptor *room) {
+  if (!array) return 0;
+  room->base = array->base;
+  room->element_size = room->span = array->element_size;
+  room->rank = (signed char)array->rank;
+  room->offset = room->version = room->attribute = room->type = 0;
+  for (int each = 0; each < array->rank; each++) {
+    long bytes = array->dimensions[each].stride, stride = bytes / array->element_size;
+    if (stride * array->element_size != bytes && array->dimensions[each].extent > 1) {
+      dprintf(2, "warpline: error: gfortran's code cannot take this section of components for a `target` argument\n");
+      exit(1);
+    }
+    room->dimensions[each].stride = stride;
+    room->dimensions[each].lower_bound = 1;
+    room->dimensions[each].upper_bound = array->dimensions[each].extent;
+    room->offset -= stride;
+  }
+  return room;
+}
