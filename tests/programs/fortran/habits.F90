@@ -76,18 +76,20 @@ program main
   end do rows
   CHECK(all(a == [-1, 0, 3, 9]))
 
-  ! Flang crashes on the first reduction, and has one name for the other two. OpenMP 5.2 deprecates `master`.
+  ! Flang crashes on the first reduction, and has one name for both copies of `step`. OpenMP 5.2 deprecates `master`.
   do concurrent (i = 1:4) reduce(+: b)
     b = b + i
   end do
-  do concurrent (i = 1:4) default(none) reduce(+: total)
-    total = total + i
+  step = 5
+  do concurrent (i = 1:4) default(none) local(step) reduce(+: total)
+    step = i
+    total = total + step
   end do
-  !$omp parallel num_threads(2) reduction(+: total)
+  !$omp parallel num_threads(2) private(step) reduction(+: total)
   !$omp master
   total = total + 100
   !$omp end master
   !$omp end parallel
-  CHECK(total == 133 .and. b(4) == 14)
+  CHECK(total == 133 .and. b(4) == 14 .and. step == 5)
   call finish
 end program

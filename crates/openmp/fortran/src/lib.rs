@@ -111,7 +111,8 @@ fn compile_input(job: &Job, flang: &mut Flang, may_move_bounds: bool) -> io::Res
     {
         return failed(Vec::new(), refusal);
     }
-    if String::from_utf8_lossy(&messages).contains(repair::regions::SYMPTOM) {
+    let said = String::from_utf8_lossy(&messages);
+    if said.contains(repair::regions::SYMPTOM) || flang::localisers::have_clashed(&said) {
         let lines = messages.split_inclusive(|&byte| byte == b'\n');
         let warnings = lines.take_while(|line| !line.starts_with(b"error: ")).flatten();
         match repair::regions::isolate(&flang.first_form()?, &names) {

@@ -77,8 +77,7 @@ fn convert(lines: &[Line], processor: Processor, open: &[Open]) -> Option<(Heade
     Some((header, Directive { is_concurrent: true, ..directive }))
 }
 
-/// Flang crashes on some reductions of a `do concurrent`, and cannot have one there that a directive has too. One
-/// thread needs none. Gives whether there was any.
+/// Flang crashes on some reductions of a `do concurrent`, and one thread needs none. Gives whether there was any.
 pub fn remove_reductions(listing: &mut Listing) -> bool {
     let mut has_changed = false;
     for line in &mut listing.lines {

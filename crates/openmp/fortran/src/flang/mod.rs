@@ -5,6 +5,7 @@
 //! translation of OpenMP neither takes time nor gets to refuse anything.
 
 mod copies;
+pub mod localisers;
 
 use std::ffi::{CString, OsString};
 use std::fs::{self, File};
@@ -212,7 +213,10 @@ impl<'a> Flang<'a> {
             |line: &String| !line.contains("IR Dump Before") && !line.starts_with("error: ");
         lines.find(|line| !is_in_one_dump(line));
         let form = lines.take_while(is_in_one_dump).collect::<Vec<_>>().join("\n");
-        child.kill().and_then(|()| child.wait()).map(|_| form)
+        child
+            .kill()
+            .and_then(|()| child.wait())
+            .map(|_| localisers::separate(&form).unwrap_or(form))
     }
 
     /// Makes a [`Self::first_form`] the input, after the passes that Flang runs only on a source.

@@ -42,11 +42,10 @@ pub fn read_source(flang: &mut Flang) -> io::Result<(Reading, Vec<u8>)> {
             may_hide_warnings = false;
         } else {
             let Some(mut listing) = flang.listing()? else { break };
-            let may_be_reduction = messages.contains("redefinition of symbol named")
-                || crash::has_crashed((&Reading::Failed, messages.as_bytes()));
+            let has_crashed = crash::has_crashed((&Reading::Failed, messages.as_bytes()));
             let has_changed = directives::repair(&mut listing, &messages, &mut flang.added)
                 | (messages.contains(cycles::SYMPTOM) && cycles::name_loops(&mut listing))
-                | (may_be_reduction && do_concurrent::remove_reductions(&mut listing));
+                | (has_crashed && do_concurrent::remove_reductions(&mut listing));
             if !has_changed {
                 break;
             }
