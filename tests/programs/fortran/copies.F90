@@ -11,6 +11,7 @@ module copying
   type shape
   contains
     procedure, nopass :: sides => none
+    procedure, nopass :: tally
   end type
   type, extends(shape) :: square
   contains
@@ -77,7 +78,8 @@ program copies
 
   bins = 1
   total = 1
-  call tally()
+  allocate(square :: any)
+  call any%tally()
   call tally(bins(3:1:-2), total)
   CHECK(all(bins == [26, 1, 21]) .and. total == 46)
 
@@ -90,7 +92,6 @@ program copies
   CHECK(highest == lowest)
 
   fields = [field([5])]
-  allocate(square :: any)
   !$omp target firstprivate(fields) map(from: sums)
   sums(1) = fields(1)%u(1)
   sums(2) = sides_of(any)

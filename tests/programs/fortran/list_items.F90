@@ -74,6 +74,12 @@ program list_items
   !$omp end target
   CHECK(all(one%u == [1, 2, 3]))
 
+  ! The descriptor of `u` must survive, though the region does not use it.
+  !$omp target defaultmap(from)
+  one%mark = 3
+  !$omp end target
+  CHECK(one%mark == 3 .and. size(one%u) == 3)
+
   do i = 0, 2
     whole%levels(i)%u = [i]
     extended(i + 1)%u = [i]

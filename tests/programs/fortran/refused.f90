@@ -57,3 +57,11 @@ subroutine pointee_in_clause(address)
   pointer (address, numbers)
   !$omp target update to(numbers) ! error: cannot use a Cray pointee
 end subroutine
+
+subroutine declared_for_array(counts)
+  integer :: counts(2)
+  !$omp declare reduction(most: integer: omp_out = max(omp_out, omp_in)) initializer(omp_priv = 0)
+  !$omp parallel reduction(most: counts) ! error: only to a plain scalar
+  counts = 1
+  !$omp end parallel
+end subroutine

@@ -1,7 +1,8 @@
+! A deferred region would read `factor` at any time.
 subroutine outer(factor, x)
   integer :: factor, x
-  !$omp target map(x)
-  x = scaled(x) ! error: cannot call an internal procedure that uses its host's variables
+  !$omp target map(x) nowait
+  x = scaled(x) ! error: cannot give an internal procedure its host's `factor`
   !$omp end target
 contains
   integer function scaled(n)

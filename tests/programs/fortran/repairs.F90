@@ -123,6 +123,7 @@ program repairs
   CHECK(total == 2 .and. all(second == 3))
   call by_host_association(total)
   CHECK(total == 4)
+  call with_host_variables([1, 2, 3], 'ab')
   call finish
 contains
   integer function twice(n)
@@ -145,4 +146,34 @@ contains
   integer function square(n)
     square = n * n
   end function
+end subroutine
+
+! The region names only some of the variables that the procedures use.
+subroutine with_host_variables(given, word)
+  use checks
+  integer :: given(0:2), own(3), work(2), i, sum_of_all
+  integer, allocatable :: more(:)
+  character(*) :: word
+  more = [10, 20, 30]
+  !$omp target teams distribute parallel do private(work)
+  do i = 1, 3
+    call fill
+  end do
+  !$omp target
+  call add_up
+  !$omp end target
+  CHECK(all(own == [26, 48, 70]) .and. sum_of_all == 144)
+contains
+  subroutine fill
+    work = given(i - 1) + more(i) + position()
+    own(i) = sum(work)
+  end subroutine
+
+  integer function position()
+    position = index(word, 'b')
+  end function
+
+  subroutine add_up
+    sum_of_all = sum(own)
+  end subroutine
 end subroutine

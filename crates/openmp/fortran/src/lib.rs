@@ -10,6 +10,7 @@ mod flang;
 pub mod gfortran;
 mod mlir;
 mod module_files;
+mod procedures;
 mod repair;
 mod shapes;
 mod source;
@@ -25,7 +26,9 @@ use warpline_diagnostics::Cause;
 
 pub use self::flang::corrected_expansion;
 use self::flang::{Flang, Reading, VERSION_FLAG};
-use self::source::Sources;
+use self::repair::clauses::Omission;
+use self::repair::regions::Isolated;
+use self::source::{Listing, Sources};
 use self::translate::Translation;
 
 /// Flang's warnings about its own translation, which does not run.
@@ -102,6 +105,20 @@ pub fn compile(job: &Job) -> io::Result<Compiled> {
     compile_input(job, &mut flang, true)
 }
 
+fn compile_with(
+    job: &Job,
+    flang: &mut Flang,
+    omissions: &[Omission],
+    may_move_bounds: bool,
+) -> io::Result<Compiled> {
+    let mut listing = flang.listing()?.unwrap_or(Listing { lines: Vec::new() });
+    if let Err(refusal) = repair::clauses::add(&mut listing, omissions) {
+        return Ok(Compiled { bitcode: None, messages: Vec::new(), errors: vec![refusal] });
+    }
+    flang.substitute(listing)?;
+    compile_input(job, flang, may_move_bounds)
+}
+
 fn compile_input(job: &Job, flang: &mut Flang, may_move_bounds: bool) -> io::Result<Compiled> {
     let (mut reading, mut messages) = repair::read_source(flang)?;
     let names = Sources::new(job.source, None);
@@ -117,8 +134,11 @@ fn compile_input(job: &Job, flang: &mut Flang, may_move_bounds: bool) -> io::Res
         let warnings = lines.take_while(|line| !line.starts_with(b"error: ")).flatten();
         match repair::regions::isolate(&flang.first_form()?, &names) {
             None => {}
-            Some(Err(refusal)) => return failed(warnings.copied().collect(), refusal),
-            Some(Ok(isolated)) => {
+            Some(Isolated::Refused(refusal)) => {
+                return failed(warnings.copied().collect(), refusal);
+            }
+            Some(Isolated::Lacking(all)) => return compile_with(job, flang, &all, may_move_bounds),
+            Some(Isolated::Module(isolated)) => {
                 if let Err(printed) = flang.resume(&isolated)? {
                     return failed(messages, Refusal::bug(job.source, printed));
                 }
@@ -146,6 +166,9 @@ fn compile_input(job: &Job, flang: &mut Flang, may_move_bounds: bool) -> io::Res
                 all.iter().for_each(|loops| bound_statements::rewrite(&mut listing, loops));
                 flang.substitute(listing)?;
                 return compile_input(job, flang, false);
+            }
+            Ok(Translation::Lacking(all)) => {
+                return compile_with(job, flang, &all, may_move_bounds);
             }
             Ok(Translation::Marked(marked)) => match flang.finish(&marked)? {
                 Ok(text) => (Some(text), Vec::new()),

@@ -1,10 +1,11 @@
 //! What Flang's earlier form, FIR, says of mapped variables, and the `llvm` dialect has lost: whether a
 //! descriptor is an allocatable's or a pointer's, the components of types, and what is optional.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use crate::mlir::text::{enclosed, inside, items, list, number, unquoted};
 use crate::mlir::{Module, types};
+use crate::procedures::Procedures;
 
 /// Among the attributes of a declaration.
 const CRAY_POINTEE: &str = "cray_pointee>";
@@ -69,8 +70,7 @@ pub struct Variables<'t> {
     parents: BTreeMap<&'t str, Option<&'t str>>,
     /// By a type and its component, the lower bounds of that if it has a constant shape and they are not all 1.
     lower_bounds: HashMap<(&'t str, String), Vec<i64>>,
-    /// The names of the optional arguments of all procedures.
-    optional: HashSet<&'t str>,
+    pub procedures: Procedures<'t>,
 }
 
 /// A FIR type without its wrappers.
@@ -179,10 +179,7 @@ impl<'t> Variables<'t> {
                 all.lower_bounds.extend(named("type").zip(name).zip(bounds));
             }
         }
-        for (at, _) in fir.match_indices("fir.optional") {
-            let before = fir[..at].rsplit_once("fir.bindc_name = \"").unwrap_or_default().1;
-            all.optional.extend(before.split('"').next());
-        }
+        all.procedures = Procedures::read(fir);
         Some(all)
     }
 
@@ -196,6 +193,13 @@ impl<'t> Variables<'t> {
                 .and_then(|it| it.split_once('{')?.1.strip_suffix('}'));
             self.derived.extend(components.map(|it| (name, it)));
         }
+    }
+
+    /// The type of an argument's descriptor, if it has one that it cannot change, and whose size is known.
+    pub fn constant_descriptor(&self, ty: &str) -> Option<String> {
+        let has_type = ty.starts_with("!fir.class<")
+            || ty.starts_with("!fir.box<") && unwrap(ty).element != "none";
+        (has_type && !ty.contains("<*:")).then(|| self.in_llvm(ty))
     }
 
     fn add_item(&mut self, module: &Module, line: &'t str, is_cray_pointee: bool) -> Option<()> {
@@ -231,7 +235,7 @@ impl<'t> Variables<'t> {
 
     /// Whether a list item may be, or be part of, an argument that is absent.
     pub fn may_be_absent(&self, item: &str) -> bool {
-        self.optional.contains(item.split(['%', '(']).next().unwrap_or_default())
+        self.procedures.may_be_optional(item.split(['%', '(']).next().unwrap_or_default())
     }
 
     /// A type and those that extend it, each with the global that describes it.

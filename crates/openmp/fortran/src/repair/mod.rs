@@ -1,9 +1,11 @@
-//! Gets past faults of Flang 22's that would stop a valid program. But for `masked`, nothing here runs unless
-//! Flang has refused the file, and its message says which repair to try.
+//! Gets past faults of Flang 22's that would stop a valid program. But for `clauses` and `masked`, nothing here runs
+//! unless Flang has refused the file, and its message says which repair to try.
 
+pub mod clauses;
 pub mod crash;
 mod cycles;
 mod directives;
+mod host_variables;
 mod masked;
 pub mod regions;
 

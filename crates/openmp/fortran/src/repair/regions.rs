@@ -9,9 +9,11 @@ use std::fmt::Write;
 
 use warpline_diagnostics::Cause;
 
+use super::clauses::Omission;
+use super::host_variables::{Tuple, is_tuple, used_by};
 use crate::Refusal;
 use crate::mlir::{self, Module, Names, Operation, Region, Value, text};
-use crate::source::Sources;
+use crate::source::{Place, Sources};
 
 /// What Flang's verifier says.
 pub const SYMPTOM: &str = "using value defined outside the region";
@@ -27,18 +29,12 @@ const REPEATABLE: &[&str] = &[
     "hlfir.declare",
 ];
 
-/// How the names start of the operations that declare a host's variable in an internal procedure.
-const UNPACKING: &[&str] = &[
-    "arith.",
-    "fir.box_",
-    "fir.convert",
-    "fir.coordinate_of",
-    "fir.load",
-    "fir.shape",
-    "fir.shift",
-    "fir.unboxchar",
-    "hlfir.declare",
-];
+pub enum Isolated {
+    Module(String),
+    /// The source must be read again, with these variables mapped.
+    Lacking(Vec<Omission>),
+    Refused(Refusal),
+}
 
 struct Repair<'m> {
     module: &'m Module<'m>,
@@ -46,12 +42,18 @@ struct Repair<'m> {
     names: Names,
     /// The operations of the current function that are [`REPEATABLE`], by their results.
     repeatable: HashMap<Value, Operation>,
+    lacking: Vec<Omission>,
 }
 
-pub fn isolate(hlfir: &str, sources: &Sources) -> Option<Result<String, Refusal>> {
+pub fn isolate(hlfir: &str, sources: &Sources) -> Option<Isolated> {
     let module = Module::read(hlfir)?;
-    let mut repair =
-        Repair { module: &module, sources, names: Names::default(), repeatable: HashMap::new() };
+    let mut repair = Repair {
+        module: &module,
+        sources,
+        names: Names::default(),
+        repeatable: HashMap::new(),
+        lacking: Vec::new(),
+    };
     let mut text = format!("{}\n\"builtin.module\"() ({{\n", module.alias_lines.join("\n"));
     for definition in &module.definitions {
         if !definition.contains("\"omp.target\"") {
@@ -60,12 +62,16 @@ pub fn isolate(hlfir: &str, sources: &Sources) -> Option<Result<String, Refusal>
         }
         let mut function = mlir::operation(definition, &mut repair.names).ok()?;
         if let Err(refusal) = repair.function(&mut function) {
-            return Some(Err(refusal));
+            return Some(Isolated::Refused(refusal));
         }
         mlir::print(&mut text, &function, &repair.names);
     }
     write!(text, "}}) {{{}}}{}\n{}", module.attributes, module.ending, module.resources).ok()?;
-    Some(Ok(text))
+    Some(if repair.lacking.is_empty() {
+        Isolated::Module(text)
+    } else {
+        Isolated::Lacking(repair.lacking)
+    })
 }
 
 impl Repair<'_> {
@@ -77,8 +83,12 @@ impl Repair<'_> {
         let mut result = Ok(());
         mlir::for_each_block(&mut function.regions[0], &mut |block| {
             for target in block.operations.iter_mut().filter(|it| it.is("omp.target")) {
-                result =
-                    std::mem::replace(&mut result, Ok(())).and(self.region(&mut target.regions[0]));
+                let mut body = std::mem::take(&mut target.regions[0]);
+                let own = self
+                    .give_tuples(&mut body, target, HashMap::new())
+                    .and_then(|()| self.region(&mut body));
+                (target.regions[0], result) =
+                    (body, std::mem::replace(&mut result, Ok(())).and(own));
             }
         });
         result
@@ -93,15 +103,10 @@ impl Repair<'_> {
         let (mut inside, mut added) = (HashMap::new(), Vec::new());
         for user in mlir::all_operations(region) {
             for &outer in user.operands.iter().filter(|it| !defined.contains(*it)) {
-                if self.repeat(outer, &mut inside, &mut added).is_some() {
-                    continue;
+                if self.repeat(outer, &mut inside, &mut added).is_none() {
+                    let message = "Flang cannot pass what this statement uses to a target region";
+                    return Err(refusal(&self.place(user), message.to_owned()));
                 }
-                let ty = self.names.type_of(outer);
-                let callee = user.property("callee").filter(|_| ty.starts_with("!fir.ref<tuple<"));
-                if callee.is_none_or(|callee| self.uses_host(callee, &mut Vec::new())) {
-                    return Err(self.refusal(user, callee.is_some()));
-                }
-                inside.insert(outer, self.blank_tuple(&ty, user, &mut added));
             }
         }
         mlir::replace_uses(region, |it| inside.get(&it).copied());
@@ -109,27 +114,72 @@ impl Repair<'_> {
         Ok(())
     }
 
-    /// An internal procedure loads the address of each of its host's variables, whichever it uses.
-    fn blank_tuple(
+    /// Gives each call of an internal procedure a tuple of its own. `visible` has the declarations by their symbols.
+    fn give_tuples(
         &mut self,
-        address_type: &str,
-        user: &Operation,
-        added: &mut Vec<Operation>,
-    ) -> Value {
-        let ty = text::inside(address_type, "!fir.ref").unwrap_or_default();
-        let [address, zero] = [address_type, ty].map(|ty| self.names.value(ty));
-        let named = |name: &str| Operation {
-            name: name.into(),
-            location: user.location.clone(),
-            ..Operation::default()
+        region: &mut Region,
+        target: &Operation,
+        mut visible: HashMap<String, Operation>,
+    ) -> Result<(), Refusal> {
+        for (index, block) in region.iter_mut().enumerate() {
+            // Only the first block's declarations are sure to come before the others.
+            let outer = (index > 0).then(|| visible.clone());
+            for mut operation in std::mem::take(&mut block.operations) {
+                if operation.is("hlfir.declare") {
+                    visible.extend(operation.string("uniq_name").map(|it| (it, operation.clone())));
+                }
+                for inner in &mut operation.regions {
+                    self.give_tuples(inner, target, visible.clone())?;
+                }
+                let is_given = |&it: &Value| is_tuple(&self.names.type_of(it));
+                if operation.is("fir.call") && operation.operands.last().is_some_and(is_given) {
+                    block.operations.extend(self.tuple_for(&mut operation, target, &visible)?);
+                }
+                block.operations.push(operation);
+            }
+            visible = outer.unwrap_or(visible);
+        }
+        Ok(())
+    }
+
+    fn tuple_for(
+        &mut self,
+        call: &mut Operation,
+        target: &Operation,
+        visible: &HashMap<String, Operation>,
+    ) -> Result<Vec<Operation>, Refusal> {
+        let (here, directive) = (self.place(call), self.place(target));
+        let refused = |what: &str| {
+            refusal(
+                &here,
+                format!(
+                    "a target region cannot give an internal procedure {what}; pass it as an argument"
+                ),
+            )
         };
-        let properties = format!("in_type = {ty}, operandSegmentSizes = array<i32: 0, 0>").into();
-        added.extend([
-            Operation { results: vec![address], properties, ..named("fir.alloca") },
-            Operation { results: vec![zero], ..named("fir.zero_bits") },
-            Operation { operands: vec![zero, address], ..named("fir.store") },
-        ]);
-        address
+        let used = call.property("callee").and_then(|it| used_by(self.module, &mut self.names, it));
+        let used = used.ok_or_else(|| refused("a variable of its host's"))?;
+        let last = call.operands.len() - 1;
+        let mut tuple = Tuple::blank(&mut self.names, call.operands[last], call.location.clone());
+        for (entry, symbol) in used {
+            let name = symbol.rsplit(char::is_uppercase).next().unwrap_or_default().to_owned();
+            match visible.get(&symbol) {
+                Some(declaration) if tuple.fill(entry, declaration).is_some() => {}
+                // A deferred region would copy the variable at any time.
+                None if !target.has("nowait") => {
+                    let directive = directive.clone();
+                    self.lacking.push(Omission {
+                        directive,
+                        clause: "map",
+                        modifiers: "tofrom: ",
+                        name,
+                    });
+                }
+                _ => return Err(refused(&format!("its host's `{name}`"))),
+            }
+        }
+        call.operands[last] = tuple.address;
+        Ok(tuple.operations)
     }
 
     /// Adds the operations that make a value again, if there are such.
@@ -153,45 +203,13 @@ impl Repair<'_> {
         inside.get(&value).copied()
     }
 
-    /// Whether an internal procedure uses its host's variables, or calls one that does.
-    fn uses_host(&mut self, symbol: &str, seen: &mut Vec<String>) -> bool {
-        let name = text::unquoted(symbol);
-        if seen.contains(&name) {
-            return false;
-        }
-        let is_callee = |it: &&&str| {
-            Module::property(it, "sym_name").is_some_and(|it| text::unquoted(it) == name)
-        };
-        let definition = self.module.definitions.iter().find(is_callee);
-        let Some(callee) = definition.and_then(|it| mlir::operation(it, &mut self.names).ok())
-        else {
-            return true;
-        };
-        seen.push(name);
-        let tuple = callee.regions[0].first().and_then(|entry| entry.arguments.last());
-        let mut derived: HashSet<_> = tuple.into_iter().collect();
-        mlir::all_operations(&callee.regions[0]).into_iter().any(|user| {
-            let mut operands = user.operands.iter().filter(|it| derived.contains(it)).peekable();
-            if operands.peek().is_none() {
-                return false;
-            } else if let Some(next) = user.property("callee").filter(|_| operands.eq(tuple)) {
-                return self.uses_host(next, seen);
-            }
-            derived.extend(&user.results);
-            !UNPACKING.iter().any(|start| user.name.starts_with(start))
-        })
+    fn place(&self, operation: &Operation) -> Place {
+        let (file, line, column) = self.module.position(&operation.location).unwrap_or_default();
+        Place { file: self.sources.shown(&text::unquoted(file)), line, column }
     }
+}
 
-    fn refusal(&self, user: &Operation, is_call: bool) -> Refusal {
-        let (file, line, column) = self.module.position(&user.location).unwrap_or_default();
-        let message = match is_call {
-            true => {
-                "a target region cannot call an internal procedure that uses its host's variables; \
-                     pass them as arguments"
-            }
-            false => "Flang cannot pass what this statement uses to a target region",
-        };
-        let file = self.sources.shown(&text::unquoted(file));
-        Refusal { file, line, column, message: message.to_owned(), cause: Cause::Unsupported }
-    }
+fn refusal(place: &Place, message: String) -> Refusal {
+    let Place { file, line, column } = place.clone();
+    Refusal { file, line, column, message, cause: Cause::Unsupported }
 }

@@ -49,6 +49,24 @@ impl Sources {
         if is_own { &self.given } else { near.unwrap_or(file) }.display().to_string()
     }
 
+    /// Those of the unit's own file, or of its listing.
+    pub fn directives(&self) -> Vec<(Place, Directive)> {
+        let place = |file: &Path, line| Place {
+            file: self.shown(&file.to_string_lossy()),
+            line,
+            column: 0,
+        };
+        let Some(listing) = &self.listing else {
+            let all = Directive::all(&fs::read(&self.given).unwrap_or_default()).into_iter();
+            return all.map(|(lines, it)| (place(&self.given, *lines.start()), it)).collect();
+        };
+        listing
+            .lines
+            .iter()
+            .filter_map(|it| Some((place(&it.file, it.number), it.directive()?)))
+            .collect()
+    }
+
     pub fn directive(&mut self, place: &Place) -> Option<Directive> {
         let file = path::absolute(&place.file).ok()?;
         if let Some(listing) = &self.listing

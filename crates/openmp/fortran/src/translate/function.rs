@@ -8,6 +8,7 @@ use warpline_abi::markers::{PLACE_ATTRIBUTE, REGION_ATTRIBUTE};
 use super::iteration::Shared;
 use super::loops::{Scanning, Share};
 use super::mapping::Request;
+use super::temporaries::is_stack_array;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, LONG, POINTER};
 use crate::mlir::{self, Block, Label, Operation, Region, Text, Value, text};
@@ -33,6 +34,8 @@ const OWN_PROPERTIES: &[&str] = &[
 pub struct Owner {
     pub name: String,
     pub is_main: bool,
+    /// Whether Flang has put a temporary array of its on the stack.
+    pub has_stack_arrays: bool,
     /// The properties that say how to generate its code, each with a comma.
     properties: String,
     /// The compile unit and the file of its debug information.
@@ -120,6 +123,7 @@ impl Translator<'_> {
                 .or(operation.string("sym_name"))
                 .unwrap_or_default(),
             is_main: operation.string("sym_name").is_some_and(|it| it == "_QQmain"),
+            has_stack_arrays: mlir::all_operations(&body).into_iter().any(is_stack_array),
             properties: shared.map(|entry| format!("{entry}, ")).collect(),
             debug: described("compileUnit")
                 .zip(described("file"))
@@ -138,15 +142,8 @@ impl Translator<'_> {
             operation.properties = operation.properties.replace(", llvm.nocapture", "").into();
         }
         let parameters = mem::take(&mut body[0].arguments);
-        // A dummy argument that has no descriptor does not say how large it is.
-        let names = operation
-            .list("arg_attrs")
-            .into_iter()
-            .map(|it| text::entry(text::inside(it, "")?, "fir.bindc_name"));
-        for (&parameter, name) in parameters.iter().zip(names) {
-            name.into_iter()
-                .for_each(|name| self.note_variable(parameter, &text::unquoted(name), None));
-        }
+        let arguments = self.note_parameters(&operation, &parameters);
+        self.find_omitted_copies(&body, arguments)?;
         self.splice(body, &[])?;
         // Each way out of the body has returned, so nothing leads to the block that follows it.
         self.function.blocks.pop_if(|block| block.operations.is_empty());
@@ -156,6 +153,34 @@ impl Translator<'_> {
         operation.attributes = self.note_declare_target(&operation).into();
         mlir::print(&mut self.symbols.definitions, &operation, &self.names);
         Ok(())
+    }
+
+    /// Gives the names of those that a task can copy.
+    fn note_parameters(
+        &mut self,
+        function: &Operation,
+        parameters: &[Value],
+    ) -> Vec<(Value, String)> {
+        let mut copyable = Vec::new();
+        let symbol = function.attribute("fir.internal_name").or(function.property("sym_name"));
+        let arguments =
+            self.variables.procedures.arguments(&text::unquoted(symbol.unwrap_or_default()));
+        let (arguments, attributes) = (arguments.unwrap_or_default(), function.list("arg_attrs"));
+        for (index, &parameter) in parameters.iter().enumerate() {
+            let argument = arguments.get(index);
+            let given = attributes
+                .get(index)
+                .and_then(|it| text::entry(text::inside(it, "")?, "fir.bindc_name"));
+            // A dummy argument that has no descriptor does not say how large it is.
+            if let Some(name) = given.or(argument.and_then(|it| it.name)) {
+                self.note_variable(parameter, &text::unquoted(name), None);
+            }
+            let ty = argument.and_then(|it| self.variables.constant_descriptor(it.ty));
+            self.transient.extend(ty.map(|ty| (parameter, ty)));
+            let name = argument.filter(|it| it.can_be_copied).and_then(|it| it.name);
+            copyable.extend(name.map(|name| (parameter, name.to_owned())));
+        }
+        copyable
     }
 
     /// Gives a function the recipes that it needs, and returns the values that it still lacks.

@@ -85,7 +85,12 @@ impl Translator<'_> {
         let has_barrier = division.flags & loop_flags::THREADS != 0
             && share.is_none()
             && !leaves.iter().any(|it| it.has("nowait"));
-        self.run(&leaves, operation, division, share)?;
+        if division.flags == loop_flags::THREADS && self.is_for_first_thread() {
+            let (is_first, alone) = (self.is_first_thread(), Division { flags: 0, ..division });
+            self.when(is_first, |this| this.run(&leaves, operation, alone, None))?;
+        } else {
+            self.run(&leaves, operation, division, share)?;
+        }
         self.end_worksharing(is_cancellable, has_barrier);
         Ok(())
     }
@@ -113,7 +118,13 @@ impl Translator<'_> {
             flags |= loop_flags::ORDERED | loop_flags::MONOTONIC;
         }
 
-        if threads.is_some_and(|it| it.choice("schedule_mod") == Some("monotonic")) {
+        // The thread that has run the last iteration must keep its `linear` variables as they are then.
+        let is_linear = leaves.iter().any(|it| !it.clause(Clause::Linear).is_empty());
+        let is_dealt =
+            |it: &Operation| it.choice("schedule_kind").is_some_and(|kind| kind != "static");
+        if threads.is_some_and(|it| {
+            it.choice("schedule_mod") == Some("monotonic") || is_linear && is_dealt(it)
+        }) {
             flags |= loop_flags::MONOTONIC;
         }
         let is_unordered = simd.is_some() || is_loop || leaves.iter().any(|it| it.has("order"));
@@ -151,9 +162,14 @@ impl Translator<'_> {
         })
     }
 
-    /// Lanes would share a private array or structure, and such a temporary too.
+    /// Lanes would share a private array or structure, and such a temporary or variable of a `block` too.
     fn has_only_scalars(&self, leaves: &[Operation], body: &Region) -> Translated<bool> {
+        let here = self.place();
         let is_large = |operand: &Value| {
+            let declared = self.block_variables.get(operand);
+            if declared.is_some_and(|it| it.file != here.file || it.line >= here.line) {
+                return true;
+            }
             let local = self.recipes.get(operand).and_then(|it| it[0].property("elem_type"));
             local.is_some_and(|ty| types::name(ty).is_some() || types::array(ty).is_some())
         };
@@ -379,8 +395,7 @@ impl Translator<'_> {
             return run(self, &around);
         }
         self.call(Marker::Barrier, &[]);
-        let (number, first) = (self.ask(Marker::ThreadNumber, &[]), self.int(0));
-        let is_first = self.compare(number, Is::Equal, first);
+        let is_first = self.is_first_thread();
         self.when(is_first, |this| run(this, &around))
     }
 

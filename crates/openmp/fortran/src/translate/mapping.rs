@@ -71,6 +71,9 @@ impl Translator<'_> {
         if request.outer.is_none() {
             self.report_type(info);
         }
+        // The descriptor of a component that is not mapped would come back without a value.
+        let is_only_returned = info.data().unwrap_or(info).flags & DIRECTIONS == flags::FROM;
+        let needed = Needed { own: needed.own.filter(|_| !is_only_returned), ..needed };
         let lists_only_members = self.lists_only_members(request, info);
         let has_holding_elements = lists_only_members && !info.is_partial && info.is_section();
         match info.data() {

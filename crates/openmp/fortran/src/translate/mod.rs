@@ -54,6 +54,7 @@ use self::symbols::Symbols;
 use self::temporaries::{is_temporary, is_temporary_descriptor};
 use crate::bound_statements::Loops;
 use crate::mlir::{self, Module, Names, Operation, Region, Text, Value, text};
+use crate::repair::clauses::Omission;
 use crate::shapes::Shapes;
 use crate::source::{Directive, Place, Sources};
 use crate::variables::Variables;
@@ -112,6 +113,10 @@ struct Translator<'t> {
     originals: HashMap<Value, Value>,
     /// The copies of Flang's that are to stand for their originals.
     shared_by_tasks: HashSet<Value>,
+    /// The types of the descriptors that are no variables: temporaries, and those of arguments.
+    transient: HashMap<Value, String>,
+    /// The arrays and structures that a `block` may declare, with their places.
+    block_variables: HashMap<Value, Place>,
     maps: HashMap<Value, MapInfo>,
     bounds: HashMap<Value, Bounds>,
     /// For the copy of an array that is reduced, the section that is mapped, and its bytes. Flang reduces
@@ -122,12 +127,15 @@ struct Translator<'t> {
     /// The size of the tiles into which a loop's handle is to be cut.
     tiles: HashMap<Value, Value>,
     bounds_to_move: Vec<Loops>,
+    omissions: Vec<Omission>,
 }
 
 pub enum Translation {
     Marked(String),
     /// The source must be read again, with the bounds of these in statements.
     Postponed(Vec<Loops>),
+    /// Likewise, with these in clauses.
+    Lacking(Vec<Omission>),
 }
 
 /// `llvm_dialect` and `fir` are two forms of the job's source.
@@ -168,12 +176,15 @@ pub fn module(
         is_in_place: false,
         originals: HashMap::new(),
         shared_by_tasks: HashSet::new(),
+        transient: HashMap::new(),
+        block_variables: HashMap::new(),
         maps: HashMap::new(),
         bounds: HashMap::new(),
         windows: HashMap::new(),
         sole_results: HashMap::new(),
         tiles: HashMap::new(),
         bounds_to_move: Vec::new(),
+        omissions: Vec::new(),
     };
     let mut functions = Vec::new();
     for &definition in &module.definitions {
@@ -197,8 +208,12 @@ pub fn module(
         let message = format!("cannot write beside a module file: {error}");
         vec![Refusal { cause: Cause::Mistake, ..Refusal::bug(source, message) }]
     })?;
+    translator.refuse_namesakes().map_err(|refusal| vec![refusal])?;
     let errors = functions.into_iter().filter_map(|it| translator.rewrite_function(it).err());
     let errors: Vec<_> = errors.collect();
+    if !translator.omissions.is_empty() {
+        return Ok(Translation::Lacking(translator.omissions));
+    }
     if !translator.bounds_to_move.is_empty() {
         return Ok(Translation::Postponed(translator.bounds_to_move));
     }

@@ -12,6 +12,11 @@ use crate::variables::{Holding, Variable};
 
 const MALLOC: Callee = Callee { name: "malloc", signature: ("void *", "long size") };
 pub const FREE: Callee = Callee { name: "free", signature: ("void", "void *memory") };
+const INITIALISE: &str = "_FortranAInitialize";
+const CLONE: Callee = Callee {
+    name: "_FortranAInitializeClone",
+    signature: ("void", "void *copy, void *original, const char *file, int line"),
+};
 
 /// A host thread's larger arrays are on the heap. A device has stacks that grow.
 const MOST_STACK_BYTES: u64 = 32 << 10;
@@ -152,6 +157,7 @@ impl Translator<'_> {
         } else if let [yielded] = self.instantiate(initialise, &[given, copy])?[..] {
             copy = yielded;
         }
+        self.allocate_components(privatiser, given, copy)?;
         if may_be_absent {
             let is_present = self.is_present(original);
             self.refuse_absent_result(name, is_present)?;
@@ -173,6 +179,40 @@ impl Translator<'_> {
             self.first_values.insert(self.resolve(copy), (name.clone(), assign.clone()));
         }
         Ok(copy)
+    }
+
+    /// A `private` copy's components are allocated where the original's are. Flang sees to that, unless they all lie
+    /// in components that are arrays.
+    fn allocate_components(
+        &mut self,
+        privatiser: &Privatiser,
+        original: Value,
+        copy: Value,
+    ) -> Translated {
+        let calls = |name| mlir::operations(&privatiser.initialise).any(|it| it.calls(name));
+        let types =
+            mlir::operations(&privatiser.initialise).filter_map(|it| it.string("global_name"));
+        let mut types = types.map(|symbol| symbol.replace("EXdtX", "T"));
+        if privatiser.is_first
+            || !calls(INITIALISE)
+            || calls(CLONE.name)
+            || !types.any(|it| self.variables.has_deep_parts(&it, &|_| false))
+        {
+            return Ok(());
+        }
+        let mut described = [copy, original];
+        if types::descriptor::rank(&privatiser.ty).is_none() {
+            let last = mlir::operations(&self.function.blocks).rfind(|it| it.calls(INITIALISE));
+            described[0] = last.ok_or_else(|| self.unexpected("a private copy"))?.operands[0];
+            let ty = types::descriptor::of(0, true);
+            described[1] = self.local(&ty);
+            self.copy(described[1], described[0], types::size(&ty));
+            self.store(original, described[1]);
+        }
+        let data = self.load(POINTER, described[0]);
+        let (exists, place) = (self.is_not_zero(data), self.place());
+        let operands = [described[0], described[1], self.string(&place.file), self.int(place.line)];
+        self.when(exists, |this| Ok(_ = this.call(CLONE, &operands)))
     }
 
     /// Instantiates a region for which [`is_one_allocation`] holds, with the stack for the heap.

@@ -8,14 +8,17 @@ use std::collections::HashMap;
 use warpline_abi::markers::{
     ElementClass, Marker, ReductionKind, ReductionOperator, ReductionScope,
 };
+use warpline_diagnostics::Cause;
 
 use super::builder::Is;
 use super::clauses::Clause;
 use super::private::{Cleanup, is_one_allocation};
 use super::sections::Section;
 use super::{Translated, Translator};
+use crate::Refusal;
 use crate::mlir::types::{self, POINTER, descriptor};
 use crate::mlir::{self, Block, Operation, Region, Value};
+use crate::source::Place;
 
 /// The regions of an `omp.declare_reduction`.
 const ALLOCATE: usize = 0;
@@ -158,6 +161,26 @@ pub fn reduction_symbols(operation: &Operation, clause: Clause) -> Vec<&str> {
 }
 
 impl Translator<'_> {
+    /// Flang has one reduction for each name in a file, whatever the type and the scope.
+    pub(super) fn refuse_namesakes(&self) -> Translated {
+        if !self.templates.values().any(|it| it.is("omp.declare_reduction")) {
+            return Ok(());
+        }
+        let mut known = HashMap::new();
+        for (Place { file, line, column }, directive) in self.sources.directives() {
+            let text = directive.text.replace(' ', "");
+            let Some(declared) = text.strip_prefix("declarereduction(") else { continue };
+            let key = declared.split(':').next().map(str::to_owned);
+            if *known.entry(key).or_insert_with(|| text.clone()) != text {
+                let message =
+                    "Flang takes this for an earlier reduction of the same name; rename one"
+                        .to_owned();
+                return Err(Refusal { file, line, column, message, cause: Cause::Unsupported });
+            }
+        }
+        Ok(())
+    }
+
     /// Makes the copies for a `reduction` or an `in_reduction` clause.
     pub(super) fn start_reductions(
         &mut self,
@@ -172,11 +195,18 @@ impl Translator<'_> {
         // Flang keeps the order of the items, but not their names.
         let is_matched = written.len() == symbols.len();
         let mut names = written.iter().filter(|_| is_matched).filter_map(|it| it.split('(').next());
+        let property =
+            if clause == Clause::Reduction { "reduction_byref" } else { "in_reduction_byref" };
+        let mut by_address = operation.list(property).into_iter();
         let mut sections = ["reduction", "in_reduction"].map(|it| directive.items(it)).concat();
         sections.retain(|item| item.ends_with(')'));
         for (symbol, (mut original, inside)) in symbols.into_iter().zip(operation.bindings(clause))
         {
             let template = with_infinite_identity(self.template(symbol)?);
+            if by_address.next() == Some("true") && template.regions[ALLOCATE].is_empty() {
+                return self
+                    .unsupported("Flang applies a declared reduction only to a plain scalar");
+            }
             let (name, mut is_present) = (names.next().unwrap_or("reduction"), None);
             if let Some(address) = self.optional_original(&template, original) {
                 original = match copy_type(&template) {

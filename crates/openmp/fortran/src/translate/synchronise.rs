@@ -57,13 +57,30 @@ impl Translator<'_> {
         Ok(())
     }
 
+    /// Whether a `single` or a `do` is one of those that Flang makes of `workshare`, and one thread must run them all.
+    /// They hand on temporary arrays, but each thread has its own of any that is on the stack.
+    pub(super) fn is_for_first_thread(&mut self) -> bool {
+        self.owner.has_stack_arrays
+            && self.directive().names().last().is_none_or(|&it| it == "workshare")
+    }
+
+    pub(super) fn is_first_thread(&mut self) -> Value {
+        let (number, first) = (self.ask(Marker::ThreadNumber, &[]), self.int(0));
+        self.compare(number, Is::Equal, first)
+    }
+
     pub(super) fn single(&mut self, mut operation: Operation) -> Translated {
-        let (body, is_chosen) = (operation.take_body(), self.test(Marker::SingleBegin, &[]));
+        let (body, is_fixed) = (operation.take_body(), self.is_for_first_thread());
+        let is_chosen =
+            if is_fixed { self.is_first_thread() } else { self.test(Marker::SingleBegin, &[]) };
         self.when(is_chosen, |this| {
             let cleanups = this.privatise(&operation)?;
             this.splice(body, &[])?;
             this.clean_up(cleanups)?;
-            Ok(_ = this.call(Marker::SingleEnd, &[]))
+            if !is_fixed {
+                this.call(Marker::SingleEnd, &[]);
+            }
+            Ok(())
         })?;
         let copied = operation.clause(Clause::CopyPrivate);
         if !copied.is_empty() {

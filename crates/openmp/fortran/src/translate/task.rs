@@ -7,6 +7,7 @@ use super::clauses::Clause;
 use super::private::Privatiser;
 use super::reduction::Reduced;
 use super::synchronise::may_cancel;
+use super::task_sharing::Kept;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, INT, LONG, POINTER};
 use crate::mlir::{Operation, Value, text};
@@ -118,6 +119,7 @@ impl Translator<'_> {
         operation: &Operation,
         scheduling: Scheduling,
         is_cancellable: bool,
+        descriptors: &[Kept],
         body: impl FnOnce(&mut Self) -> Translated,
     ) -> Translated {
         let privates =
@@ -125,7 +127,8 @@ impl Translator<'_> {
         // A copy that needs its original is made while that is sure to exist.
         let (early, late): (Vec<(Privatiser, _)>, Vec<_>) =
             privates.partition(|(it, _)| it.is_first || !it.initialise.is_empty());
-        let layout: Vec<_> = early.iter().map(|(it, _)| it.ty.as_str()).collect();
+        let layout = early.iter().map(|(it, _)| &it.ty).chain(descriptors.iter().map(|it| &it.ty));
+        let layout: Vec<_> = layout.collect();
         let prepare = |this: &mut Self, storage| {
             let mut cleanups = Vec::new();
             if let Some(handle) = operation.single(Clause::Detach) {
@@ -139,11 +142,20 @@ impl Translator<'_> {
                 let copy = if !this.shared_by_tasks.contains(inside) {
                     this.make_copy(privatiser, *original, Some(place), &mut cleanups)?
                 } else if privatiser.is_array() {
-                    this.keep_descriptor(privatiser, *original, place)
+                    let mut array = *original;
+                    if this.variables.may_be_absent(&privatiser.name) {
+                        array = this.array_if_present(array, &privatiser.ty);
+                    }
+                    this.keep_descriptor(array, &privatiser.ty, place)
                 } else {
                     *original
                 };
                 this.alias(*inside, copy);
+            }
+            for (kept, offset) in descriptors.iter().zip(&types::offsets(&layout)[early.len()..]) {
+                let place = this.field(storage, *offset);
+                let copy = this.keep_descriptor(kept.original, &kept.ty, place);
+                this.alias(kept.inside, copy);
             }
             Ok(cleanups)
         };
@@ -166,16 +178,6 @@ impl Translator<'_> {
         })
     }
 
-    /// Copies a shared array's descriptor to `place`, since the task may outlive the temporary.
-    fn keep_descriptor(&mut self, array: &Privatiser, mut original: Value, place: Value) -> Value {
-        if self.variables.may_be_absent(&array.name) {
-            original = self.array_if_present(original, &array.ty);
-        }
-        let (original, is_present) = self.readable(&array.name, original, &array.ty);
-        self.copy(place, original, types::size(&array.ty));
-        is_present.map_or(place, |it| self.zero_unless(it, place))
-    }
-
     /// A task reduces into the first original, and so do its own tasks.
     fn join_reductions(&mut self, reductions: &mut [Reduced]) -> Vec<Value> {
         let join = |reduced: &mut Reduced| {
@@ -189,8 +191,9 @@ impl Translator<'_> {
 
     pub(super) fn task(&mut self, mut operation: Operation) -> Translated {
         let is_cancellable = may_cancel(&operation, &["taskgroup"]);
+        let descriptors = self.descriptors_to_keep(&mut operation.regions[0]);
         let (body, scheduling) = (operation.take_body(), self.scheduling(&operation));
-        self.task_with_data(&operation, scheduling, is_cancellable, |this| {
+        self.task_with_data(&operation, scheduling, is_cancellable, &descriptors, |this| {
             this.splice(body, &[]).map(drop)
         })
     }
@@ -220,6 +223,7 @@ impl Translator<'_> {
 
     pub(super) fn task_loop(&mut self, mut operation: Operation) -> Translated {
         let is_cancellable = may_cancel(&operation, &["taskgroup"]);
+        let descriptors = self.descriptors_to_keep(&mut operation.regions[0]);
         let loops = operation.take_body().into_iter().flat_map(|it| it.operations).next();
         let Some(loops) = loops.filter(|it| it.is("omp.loop_nest")) else {
             return self.unsupported("`taskloop simd` is not supported in Fortran");
@@ -239,7 +243,7 @@ impl Translator<'_> {
             let (end, more) = (this.binary("add", start, length), this.resize(is_longer, LONG));
             let end = this.binary("add", end, more);
             let end = this.binary("intr.smin", end, total);
-            this.task_with_data(&operation, scheduling, is_cancellable, |this| {
+            this.task_with_data(&operation, scheduling, is_cancellable, &descriptors, |this| {
                 this.repeat([start, end], |this, mut number| {
                     let mut counters = Vec::new();
                     for (level, &dimension) in nest.dimensions.iter().enumerate().rev() {

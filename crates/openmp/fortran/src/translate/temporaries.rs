@@ -7,13 +7,19 @@ use super::Translator;
 use crate::mlir::{self, Operation, Region, Value, text};
 
 /// The name of the user's variable that an `alloca` is for.
-fn variable_name(local: &Operation) -> Option<String> {
+pub fn variable_name(local: &Operation) -> Option<String> {
     let name = local.attribute("bindc_name").map(text::unquoted);
     name.filter(|name| !name.is_empty() && !name.starts_with('.'))
 }
 
 pub fn is_temporary(operation: &Operation) -> bool {
     operation.is("llvm.alloca") && variable_name(operation).is_none()
+}
+
+/// Whether it holds the value of an array expression.
+pub fn is_stack_array(operation: &Operation) -> bool {
+    let name = operation.attribute("bindc_name").filter(|_| operation.is("llvm.alloca"));
+    name.is_some_and(|name| text::unquoted(name).starts_with(".tmp"))
 }
 
 pub fn is_temporary_descriptor(operation: &Operation) -> bool {
@@ -48,7 +54,12 @@ impl Translator<'_> {
     pub(super) fn move_local(&mut self, mut local: Operation) {
         let (address, name) = (local.results[0], variable_name(&local));
         local.operands[0] = self.resolve(local.operands[0]);
+        let ty = local.property("elem_type").unwrap_or_default();
+        self.transient.extend(is_temporary_descriptor(&local).then(|| (address, ty.to_owned())));
         if let Some(name) = &name {
+            if !mlir::types::is_number(ty) && self.variables.procedures.may_be_in_block(name) {
+                self.block_variables.insert(address, self.place_of(&local.location));
+            }
             let is_whole = self.as_integer(local.operands[0]) == Some(1);
             self.note_variable(address, name, local.property("elem_type").filter(|_| is_whole));
         }

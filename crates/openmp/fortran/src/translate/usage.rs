@@ -158,15 +158,17 @@ impl<'r> Flow<'r> {
 
     /// The variable from which an address is reached, through components, elements and descriptors.
     pub fn origin(&self, address: Value) -> Value {
+        self.origins(address).last().unwrap_or(address)
+    }
+
+    /// The address, and each on the way back to that.
+    pub fn origins(&self, address: Value) -> impl Iterator<Item = Value> {
         let earlier = |&address: &Value| match self.definitions.get(&address)? {
             step if step.is("llvm.getelementptr") || step.is("llvm.load") => Some(step.operands[0]),
             local if is_temporary(local) => self.base_of(address).or_else(|| self.filling(address)),
             _ => None,
         };
-        std::iter::successors(Some(address), earlier)
-            .take(self.definitions.len() + 1)
-            .last()
-            .unwrap_or(address)
+        std::iter::successors(Some(address), earlier).take(self.definitions.len() + 1)
     }
 
     /// Whether an operation only compares an address, as with null.
