@@ -121,6 +121,11 @@ program repairs
     !$omp end task
   end do
   CHECK(total == 2 .and. all(second == 3))
+  !$omp target teams loop reduction(+: second)
+  do i = 1, 3
+    second(2) = second(2) + i
+  end do
+  CHECK(all(second == [3, 9, 3]))
   call by_host_association(total)
   CHECK(total == 4)
   call with_host_variables([1, 2, 3], 'ab')

@@ -140,6 +140,9 @@ fn compile_input(job: &Job, flang: &mut Flang, may_move_bounds: bool) -> io::Res
             Some(Isolated::Lacking(all)) => return compile_with(job, flang, &all, may_move_bounds),
             Some(Isolated::Module(isolated)) => {
                 if let Err(printed) = flang.resume(&isolated)? {
+                    if repair::change_directives(flang, &printed)? {
+                        return compile_input(job, flang, may_move_bounds);
+                    }
                     return failed(messages, Refusal::bug(job.source, printed));
                 }
                 let later;

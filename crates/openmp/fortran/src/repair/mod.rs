@@ -26,6 +26,13 @@ pub fn is_deprecation(message: &str) -> bool {
     message.contains("warning: ") && message.contains(" deprecated")
 }
 
+/// For a complaint that only came once the regions were repaired. Returns whether the input has changed.
+pub fn change_directives(flang: &mut Flang, complaint: &str) -> io::Result<bool> {
+    let Some(mut listing) = flang.listing()? else { return Ok(false) };
+    let has_changed = directives::repair(&mut listing, complaint, &mut flang.added);
+    has_changed.then(|| flang.substitute(listing)).transpose().map(|it| it.is_some())
+}
+
 /// Reads the input, or a copy with other directives. Gives Flang's last messages too.
 pub fn read_source(flang: &mut Flang) -> io::Result<(Reading, Vec<u8>)> {
     let (mut may_choose_version, position) = (!flang.has_flag(VERSION_FLAG), flang.added.len());
