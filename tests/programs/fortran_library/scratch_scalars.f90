@@ -1,6 +1,9 @@
 ! A loop's scalars that no clause names are each thread's own, where a program without races cannot tell.
 ! levels: -O2
+! files: parts/column.f90
+! seeds: 2
 program main
+  use columns
   implicit none
   real(8) :: a(300, 4), square
   integer :: i, k, last, count, seen(20), turn
@@ -15,6 +18,28 @@ program main
     a(i, last) = -a(i, last)
   end do
   if (any(a(:, 4) /= [(-i * i, i = 1, 300)]) .or. any(a(:, 1) /= -a(:, 4))) error stop 1
+
+  ! Another file's procedure cannot tell either, if each iteration starts by assigning them.
+  a = 0
+  !$omp target teams distribute
+  do k = 1, 4
+    last = k
+    if (k > 2) then
+      count = 10
+    else
+      count = 20
+    end if
+    !$omp parallel do
+    do i = 1, count
+      call raise(a(:, last), i)
+    end do
+  end do
+  !$omp target teams distribute parallel do
+  do i = 1, 300
+    last = 301 - i
+    call raise(a(:, 1), last)
+  end do
+  if (any(sum(a, 1) /= [320, 20, 10, 10]) .or. any(a(21:, 1) /= 1)) error stop 4
 
   ! One thread carries its value from one iteration to the next.
   count = 5

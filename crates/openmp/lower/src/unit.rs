@@ -43,6 +43,7 @@ pub fn compile_unit(bitcode: &[u8], options: &UnitOptions) -> Result<Vec<u8>, Er
     crate::fortran::gfortran_libraries::connect(&module);
     if !options.checked {
         lost_writes::forget(&module);
+        crate::fortran::scratch_scalars::privatise_temporaries(&module);
     }
     let (launches, mut declarations) = regions::normalise(&module, regions::fingerprint(bitcode))?;
     if options.checked {

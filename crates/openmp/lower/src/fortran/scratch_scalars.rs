@@ -1,4 +1,4 @@
-//! Gives each thread its own copy of a scalar that a kernel's one loop writes and no clause names.
+//! Gives each thread its own copy of a scalar that a kernel's loops write and no clause names.
 //!
 //! To OpenMP the threads share such a scalar. Other compilers' kernels keep it in a register, OpenACC makes it
 //! private, and much Fortran relies on that. A program without data races cannot tell the difference if nothing
@@ -9,8 +9,9 @@ use std::collections::HashSet;
 
 use warpline_abi::markers::{FLAGS_ATTRIBUTE, Marker, PLACE_ATTRIBUTE};
 use warpline_abi::offload::{Passing, flags};
+use warpline_abi::outline::Outline;
 use warpline_llvm::AttributePlace::{Function, Parameter};
-use warpline_llvm::{Builder, Module, Opcode, Value};
+use warpline_llvm::{Builder, Module, Opcode, Ordering, Value};
 
 use crate::regions::one_copy::{Access, access_through, can_be_apart, meeting_in};
 
@@ -18,11 +19,89 @@ use crate::regions::one_copy::{Access, access_through, can_be_apart, meeting_in}
 const HARMLESS: [Marker; 5] =
     [Marker::Lanes, Marker::Loop, Marker::Reduce, Marker::Place, Marker::IsDevice];
 
+fn is_in_fortran(region: &Value) -> bool {
+    let place = region.string_attribute(Function, PLACE_ATTRIBUTE);
+    place.is_some_and(|it| super::is_in_fortran(&it))
+}
+
+/// Gives each iteration its own, where only loops use a scalar and each iteration starts by assigning it. Whatever they
+/// call, no value then passes from one to another. This runs before kernels have their parameters.
+pub fn privatise_temporaries(module: &Module) {
+    for bind in module.calls_of(Outline::Bind.name()) {
+        let [apart, size] = [4, 3].map(|it| bind.operand(it).as_u64().unwrap_or(0));
+        let is_implicit =
+            matches!(Passing::from_flags(apart as u32), Some(Passing::Value | Passing::Copy))
+                && apart as u32 & flags::IMPLICIT != 0;
+        let (address, mut bodies) = (bind.operand(2), Vec::new());
+        let mut users = address.users();
+        users.retain(|&user| user != bind);
+        let is_temporary = is_implicit
+            && reaches_only_loops(address, &users, &mut bodies).is_some()
+            && bodies
+                .iter()
+                .all(|&it| is_in_fortran(&it.function()) && is_assigned_first(module, it, size));
+        for inside in bodies.into_iter().filter(|_| is_temporary) {
+            let Some(store) =
+                inside.users().into_iter().find(|&it| assigns(module, it, inside, size))
+            else {
+                continue;
+            };
+            let builder = Builder::at_start(module, store.function());
+            let own = builder
+                .local(store.operand(0).ty(), &bind.operand(0).as_c_string().unwrap_or_default());
+            inside.replace_all_uses_with(own);
+        }
+    }
+}
+
+/// Gives nothing unless an address only goes to the bodies of loops. `bodies` gets their parameters for it.
+fn reaches_only_loops<'ctx>(
+    address: Value<'ctx>,
+    users: &[Value<'ctx>],
+    bodies: &mut Vec<Value<'ctx>>,
+) -> Option<()> {
+    users.iter().try_for_each(|&call| {
+        let inside = received(call, address)?;
+        match marker_of(call)? {
+            Marker::Loop => Some(bodies.push(inside)),
+            Marker::Teams | Marker::Parallel | Marker::Lanes => {
+                reaches_only_loops(inside, &inside.users(), bodies)
+            }
+            _ => None,
+        }
+    })
+}
+
+fn assigns<'ctx>(
+    module: &Module<'ctx>,
+    instruction: Value<'ctx>,
+    address: Value<'ctx>,
+    size: u64,
+) -> bool {
+    instruction.is(Opcode::Store)
+        && instruction.operand(1) == address
+        && instruction.ordering() == Ordering::NotAtomic
+        && module.size_of(instruction.operand(0).ty()) == size
+}
+
+/// Whether each way through a function assigns what a parameter points to before it does anything else with that.
+fn is_assigned_first<'ctx>(module: &Module<'ctx>, parameter: Value<'ctx>, size: u64) -> bool {
+    let users: HashSet<_> = parameter.users().into_iter().collect();
+    let (mut pending, mut seen) = (vec![parameter.function().entry_block()], HashSet::new());
+    while let Some(block) = pending.pop() {
+        match block.instructions().into_iter().find(|it| users.contains(it)) {
+            Some(first) if !assigns(module, first, parameter, size) => return false,
+            Some(_) => {}
+            None => {
+                pending.extend(block.successors().into_iter().filter(|&next| seen.insert(next)))
+            }
+        }
+    }
+    true
+}
+
+/// Gives each thread its own copy of any other, if the kernel has one loop.
 pub fn privatise(module: &Module) {
-    let is_in_fortran = |function: &Value| {
-        let place = function.string_attribute(Function, PLACE_ATTRIBUTE);
-        place.is_some_and(|it| super::is_in_fortran(&it))
-    };
     for kernel in module.definitions().into_iter().filter(is_in_fortran) {
         for index in 0..kernel.parameters().len() {
             implicit_copy(kernel, index).and_then(|store| privatise_copy(module, store));
@@ -72,13 +151,18 @@ fn passed_once<'ctx>(
     address: Value<'ctx>,
 ) -> Option<(Value<'ctx>, Value<'ctx>)> {
     let &[call] = users else { return None };
+    received(call, address).filter(|_| !is_repeated(call)).map(|parameter| (call, parameter))
+}
+
+/// The parameter through which a marker's region gets an address.
+fn received<'ctx>(call: Value<'ctx>, address: Value<'ctx>) -> Option<Value<'ctx>> {
     marker_of(call)?;
     let region = *call.arguments().first()?;
-    (region.is_function() && region.users().len() == 1 && !is_repeated(call)).then_some(())?;
+    (region.is_function() && region.users().len() == 1).then_some(())?;
     let pairs = call.arguments().into_iter().rev().zip(region.parameters().into_iter().rev());
     let received: Vec<_> = pairs.filter(|it| it.0 == address).collect();
     let [(_, parameter)] = received[..] else { return None };
-    Some((call, parameter))
+    Some(parameter)
 }
 
 fn is_repeated(instruction: Value) -> bool {
