@@ -76,5 +76,25 @@ program concurrent_nests
     end do
   end do
   CHECK(all(b(:4, 2) == [1, 3, 406, 3]) .and. total == 234)
+
+  ! A counter's name may belong to what cannot be assigned.
+  do i = 1, 2
+    do concurrent (i = 1:m)
+      rows(i) = i
+    end do
+    call fill(b, i)
+  end do
+  CHECK(all(rows == [1, 2, 3]) .and. b(n, 2) == n + 2 .and. i == 3)
   call finish
+contains
+  subroutine fill(b, i)
+    integer, intent(out) :: b(:, :)
+    integer, intent(in) :: i
+    do concurrent (j = 1:m)
+      b(1, j) = 0
+      do concurrent (i = 2:n)
+        b(i, j) = i + j
+      end do
+    end do
+  end subroutine
 end program

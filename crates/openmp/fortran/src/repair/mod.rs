@@ -2,6 +2,7 @@
 //! unless Flang has refused the file, and its message says which repair to try.
 
 pub mod clauses;
+mod counters;
 pub mod crash;
 mod cycles;
 mod directives;
@@ -53,6 +54,7 @@ pub fn read_source(flang: &mut Flang) -> io::Result<(Reading, Vec<u8>)> {
             let Some(mut listing) = flang.listing()? else { break };
             let has_crashed = crash::has_crashed((&Reading::Failed, messages.as_bytes()));
             let has_changed = directives::repair(&mut listing, &messages, &mut flang.added)
+                | (messages.contains(counters::SYMPTOM) && counters::declare(&mut listing))
                 | (messages.contains(cycles::SYMPTOM) && cycles::name_loops(&mut listing))
                 | (has_crashed && do_concurrent::remove_reductions(&mut listing));
             if !has_changed {
