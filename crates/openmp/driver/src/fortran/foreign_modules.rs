@@ -73,10 +73,12 @@ pub fn unreadable(line: &str) -> Option<(&str, &str)> {
 /// Gives whether Flang can now read the module.
 pub fn translate(session: &Session, flang: &Path, twins: &[Twin], module: &str) -> Result<bool> {
     let Some(twin) = twins.iter().find(|it| it.file(module).is_some()) else { return Ok(false) };
-    let Some(translation) = Translation::of(module, &|name| fs::read(twin.file(name)?).ok()) else {
+    let find = |name: &str| fs::read(twin.file(name)?).ok();
+    let intrinsic = session.toolchain.root().join("include/flang");
+    let Some(Translation { source, modules, .. }) = Translation::of(module, &find, &intrinsic)
+    else {
         return Ok(false);
     };
-    let Translation { source, modules } = translation;
     let original = twin.original.join(format!("{module}.mod"));
     store_modules(session, flang, &source, &modules, &twin.translated, &original).map(|()| true)
 }

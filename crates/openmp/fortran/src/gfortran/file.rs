@@ -7,7 +7,7 @@ use flate2::read::GzDecoder;
 
 use super::terms::Term;
 
-/// That of gfortran 8 to 14, and that of 15, which only adds a type.
+/// That of gfortran 8 to 14, and that of later ones, which only adds a type.
 const VERSIONS: [&str; 2] = ["GFORTRAN module version '15'", "GFORTRAN module version '16'"];
 
 /// In the order of the file's first list. Each comparison has two spellings.

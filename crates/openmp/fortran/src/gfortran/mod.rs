@@ -10,6 +10,8 @@ mod procedures;
 mod terms;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::Path;
 
 use warpline_abi::fortran::FOREIGN_MODULE;
 
@@ -76,7 +78,7 @@ impl<'f> Holder<'_, 'f> {
     }
 
     /// The body of the module that programs use.
-    fn public_part(&mut self) -> Option<String> {
+    fn public_part(&mut self, intrinsic: &str) -> Option<String> {
         let (mut uses, mut hidden, mut rest) = (BTreeSet::new(), String::new(), String::new());
         let (file, holder) = (self.file, format!("use {FOREIGN_MODULE}{}, only:", self.module));
         let mut refused = BTreeSet::new();
@@ -86,7 +88,15 @@ impl<'f> Holder<'_, 'f> {
             if symbol.is_intrinsic() && attributes.flavour() != "MODULE" {
                 let (module, own) =
                     (symbol.origin.trim_start_matches('_'), symbol.name.to_ascii_lowercase());
-                uses.insert(format!("use, intrinsic :: {module}, only: {name} => {own}\n"));
+                match intrinsic
+                    .split(|it: char| !it.is_alphanumeric() && it != '_')
+                    .any(|it| it == own)
+                {
+                    true => {
+                        uses.insert(format!("use, intrinsic :: {module}, only: {name} => {own}\n"))
+                    }
+                    false => refused.insert(name),
+                };
             } else if attributes.flavour() == "MODULE"
                 || attributes.has("GENERIC")
                 || !is_named(symbol.origin)
@@ -126,12 +136,16 @@ pub struct Translation {
     pub source: String,
     /// Those that it defines, in order.
     pub modules: Vec<String>,
+    /// The text of Flang's intrinsic modules, which lack some names of gfortran's.
+    intrinsic: String,
 }
 
 impl Translation {
     /// Gives nothing if the module or one that it uses cannot be read.
-    pub fn of(module: &str, find: Find) -> Option<Self> {
-        let mut translation = Translation::default();
+    pub fn of(module: &str, find: Find, intrinsic_folder: &Path) -> Option<Self> {
+        let read = |name| fs::read_to_string(intrinsic_folder.join(name)).ok();
+        let intrinsic = read("iso_c_binding.mod")? + &read("iso_fortran_env.mod")?;
+        let mut translation = Translation { intrinsic, ..Translation::default() };
         let public = translation.add_declarations(module, find, &[])?;
         translation.add(module.to_owned(), &public);
         Some(translation)
@@ -148,7 +162,7 @@ impl Translation {
         let file = &ModuleFile::of(&terms)?;
         let (known, others) = Default::default();
         let mut holder = Holder { module, file, find, known, others, text: String::new() };
-        let public = holder.public_part()?;
+        let public = holder.public_part(&self.intrinsic)?;
         let mut body =
             "use, intrinsic :: iso_c_binding, only: c_ptr, c_funptr, c_null_ptr, c_null_funptr\n"
                 .to_owned();
