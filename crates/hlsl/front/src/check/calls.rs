@@ -9,7 +9,7 @@ use super::conversions::EXACT;
 use super::passing::{Passed, Passing};
 use crate::ast::{self, ExpressionKind};
 use crate::report::{Failure, Result, fail};
-use crate::symbols::{Entity, Overload, ScopeId};
+use crate::symbols::{Entity, Overload, ScopeId, ScopeKind};
 use crate::typed::{Expression, FunctionId, Step};
 use crate::types::{Shape, Type};
 
@@ -133,7 +133,7 @@ impl<'a> Checker<'a, '_> {
         let uses = self.dependent_uses.get();
         let arguments = self.expressions(arguments)?;
         let mut overloads = overloads.to_vec();
-        if scope.is_none() {
+        if scope.is_none() && !self.names_member(name.text) {
             let is_dependent = self.is_dependent_since(uses) || path.last.arguments.is_some();
             let position = if is_dependent || overloads.is_empty() && !may_be_builtin {
                 END
@@ -165,6 +165,14 @@ impl<'a> Checker<'a, '_> {
         self.call_function(function, this, &arguments, span)
     }
 
+    /// A method hides the functions that its arguments would otherwise lead to.
+    fn names_member(&self, name: &str) -> bool {
+        let is_struct = |it: &ScopeId| matches!(self.scopes[it.0].kind, ScopeKind::Struct(_));
+        self.enclosing_scopes(self.scope)
+            .filter(is_struct)
+            .any(|it| self.member_of(it, name).is_some())
+    }
+
     /// The functions of this name in the namespaces of the arguments' types, as declared up to a position.
     fn overloads_near(
         &self,
@@ -177,7 +185,7 @@ impl<'a> Checker<'a, '_> {
             let own = match argument.ty.innermost() {
                 Type::Struct(id) => self.structs[id.0].scope,
                 Type::Enum(ty) => ScopeId(ty.scope),
-                ty if self.instantiation.is_some() && is_global_class(ty) => ScopeId::GLOBAL,
+                ty if is_global_class(ty) => ScopeId::GLOBAL,
                 _ => continue,
             };
             match self.member_at(self.namespace_around(own), name, position) {

@@ -34,7 +34,18 @@ int which(int2) { return 2; }
 int which(Derived) { return 2; }
 int abs(int) { return 99; }
 
+namespace hiding {
+int which(float2) { return 3; }
+int near() { return which(int2(1, 2)); }
+}
+struct Own {
+  int which(float2) { return 4; }
+  int near() { return which(int2(1, 2)); }
+};
+
 void test() {
+  Own own;
+  CHECK(hiding::near() == 2 && own.near() == 4);
   Derived derived = (Derived)0;
   Holder<int2> holder = (Holder<int2>)0;
   CHECK(dependent(N(1)) == 1 && which(N(1)) == 2);
