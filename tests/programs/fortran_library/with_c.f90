@@ -85,13 +85,17 @@ program main
   !$omp end target data
   if (any(values /= [(i / 2d0 + 9, i = 1, 100)])) error stop 5
 
+  call omp_set_affinity_format('host')
   !$omp target is_device_ptr(memory) private(on_device) map(from: text)
   call c_f_pointer(memory, on_device, [100])
   on_device = -on_device
-  i = omp_capture_affinity(text, 'level %L')
+  call omp_set_affinity_format('level %L')
+  i = omp_capture_affinity(text, '')
   !$omp end target
   if (omp_target_memcpy(c_loc(copy), memory, c_sizeof(copy), 0_c_size_t, 0_c_size_t, host, device) /= 0) error stop 6
   if (any(copy /= -values) .or. text /= 'level 0') error stop 7
+  i = omp_get_affinity_format(text)
+  if (device /= host .and. text /= 'host') error stop 7
   call omp_target_free(memory, device)
 
   allocator = omp_init_allocator(omp_default_mem_space, 1, [omp_alloctrait(omp_atk_alignment, 256)])

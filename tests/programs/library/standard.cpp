@@ -1,9 +1,11 @@
 // Sorting, conversions and the containers whose steps lie in libstdc++ give the host's results.
+// generic: no
 #include "check.h"
 
 #include <list>
 #include <map>
 #include <set>
+#include <string_view>
 #include <unordered_map>
 
 struct Digest {
@@ -41,6 +43,7 @@ static unsigned long conversions(unsigned seed) {
   }
   digest.add(atoi(start)), digest.add(atoll(start));
   digest.add(div(-7 - (int)seed, 2).rem), digest.add(lldiv(seed * 5000000000LL, -7).quot);
+  digest.add(std::hash<std::string_view>()(text)), digest.add(std::hash<double>()(seed));
   free(text), free(start);
   return digest.value;
 }

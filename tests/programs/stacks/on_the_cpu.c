@@ -1,5 +1,6 @@
 // The host's threads have as much stack for a region as a GPU's, and an overflow is reported at the directive.
 // devices: host
+// levels: -O2
 // status: 1
 // output: all of these fit
 #include "check.h"

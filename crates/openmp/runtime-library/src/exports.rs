@@ -9,7 +9,7 @@ use crate::league::{self, Body};
 use crate::libomp::Task;
 use crate::tasks::{self, List};
 use crate::{
-    callers, check_hooks, device_routines, device_settings, directives, foreign_code,
+    affinity, callers, check_hooks, device_routines, device_settings, directives, foreign_code,
     known_libraries, lent_pointers, memory_routines, order_hooks, owner,
 };
 use directives::Directive;
@@ -220,12 +220,19 @@ table! {
     protected: omp_get_max_teams() -> c_int = device_settings::most_teams;
     protected: omp_set_teams_thread_limit(limit: c_int) = device_settings::set_thread_limit;
     protected: omp_get_teams_thread_limit() -> c_int = device_settings::thread_limit;
-    protected: ompc_set_affinity_format(format: Text) = device_settings::set_format;
-    protected: ompc_get_affinity_format(buffer: *mut c_char, room: usize) -> usize
-        = device_settings::get_format;
-    protected: ompc_display_affinity(format: Text) = device_settings::display_affinity;
-    protected: ompc_capture_affinity(buffer: *mut c_char, room: usize, format: Text) -> usize
-        = device_settings::capture_affinity;
+    protected: ompc_set_affinity_format(format: *const u8) = affinity::set;
+    protected: ompc_get_affinity_format(buffer: *mut u8, room: usize) -> usize = affinity::get;
+    protected: ompc_display_affinity(format: *const u8) = affinity::display;
+    protected: ompc_capture_affinity(buffer: *mut u8, room: usize, format: *const u8) -> usize
+        = affinity::capture;
+    protected: omp_set_affinity_format_(format: *const u8, length: usize)
+        = affinity::set_for_fortran;
+    protected: omp_get_affinity_format_(buffer: *mut u8, room: usize) -> usize
+        = affinity::get_for_fortran;
+    protected: omp_display_affinity_(format: *const u8, length: usize)
+        = affinity::display_for_fortran;
+    protected: omp_capture_affinity_(buffer: *mut u8, format: *const u8, room: usize, length: usize)
+        -> usize = affinity::capture_for_fortran;
 }
 
 // These two tell the owner which binary is calling.

@@ -2,6 +2,7 @@
 //!
 //! [`exports`] lists them. All else in this crate runs in just one copy for each process.
 
+mod affinity;
 mod allocators;
 mod callers;
 mod chains;

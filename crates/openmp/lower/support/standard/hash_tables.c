@@ -1,4 +1,5 @@
-/* What libstdc++'s `std::unordered_map` and `std::unordered_set` call in the library: how many buckets to have. */
+/* What libstdc++'s `std::unordered_map` and `std::unordered_set` call in the library: how many buckets to have,
+ * and the hash of bytes. */
 
 #include <stddef.h>
 
@@ -45,4 +46,18 @@ Growth _ZNKSt8__detail20_Prime_rehash_policy14_M_need_rehashEmmm(Policy *policy,
   if (needed > buckets) return (Growth){true, choose_buckets(policy, needed > 2 * buckets ? needed : 2 * buckets)};
   policy->room = buckets * (double)policy->most_load;
   return (Growth){};
+}
+
+/* `_Hash_bytes` is Austin Appleby's MurmurHash64A. A table that the host has filled needs the same values. */
+size_t _ZSt11_Hash_bytesPKvmm(const unsigned char *bytes, size_t length, size_t seed) {
+  const size_t factor = 0xc6a4a7935bd1e995;
+  size_t hash = seed ^ length * factor;
+  for (size_t first = 0; first < length; first += 8) {
+    size_t word = 0;
+    for (size_t at = first; at < first + 8 && at < length; at++) word |= (size_t)bytes[at] << at % 8 * 8;
+    if (first + 8 <= length) word *= factor, word = (word ^ word >> 47) * factor;
+    hash = (hash ^ word) * factor;
+  }
+  hash = (hash ^ hash >> 47) * factor;
+  return hash ^ hash >> 47;
 }
