@@ -63,7 +63,10 @@ fn reaches_only_loops<'ctx>(
     users.iter().try_for_each(|&call| {
         let inside = received(call, address)?;
         match marker_of(call)? {
-            Marker::Loop => Some(bodies.push(inside)),
+            Marker::Loop => {
+                bodies.push(inside);
+                Some(())
+            }
             Marker::Teams | Marker::Parallel | Marker::Lanes => {
                 reaches_only_loops(inside, &inside.users(), bodies)
             }
