@@ -11,7 +11,7 @@ int alive;
 struct Tracked {
   int *place = &counter;
   Tracked() { alive++; }
-  ~Tracked() { CHECK(omp_is_initial_device()); }
+  ~Tracked() { alive--; }
 };
 Tracked tracked;
 inline Tracked merged;

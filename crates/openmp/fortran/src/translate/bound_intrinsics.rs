@@ -47,6 +47,8 @@ impl Translator<'_> {
             let Sharing::Mapped(info) = &self.mapped_variable(address, used)?.sharing else {
                 return None;
             };
+            // Flang maps its own copies of extents, which no kernel changes.
+            (self.temporaries.get(&self.root(address)) != Some(&false)).then_some(())?;
             let is_descriptor = is_temporary_descriptor(address)
                 || address == self.root(address) && descriptor::rank(&info.ty).is_some();
             let is_plain = types::name(types::element(&info.data().unwrap_or(info).ty)).is_none();
