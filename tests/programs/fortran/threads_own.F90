@@ -75,6 +75,93 @@ contains
     CHECK(argument == 1 .and. local == 1)
   end subroutine
 
+  ! Of all arrays, only one of assumed size stays shared.
+  subroutine nested_arrays(z, n, sized, unsized, words)
+    complex(8), value :: z
+    integer :: n, sized(n), unsized(2, 0:*)
+    character(*) :: words(*)
+    !$omp task shared(sized)
+    !$omp task
+    sized(1) = 2
+    unsized(1, 0) = 2
+    words(1) = 'b'
+    !$omp end task
+    !$omp taskwait
+    !$omp end task
+    !$omp taskwait
+    CHECK(sized(1) == 1 .and. unsized(1, 0) == 2 .and. words(1) == 'b')
+  end subroutine
+
+  function an_array(argument)
+    integer :: argument
+    integer :: an_array(2)
+    an_array = 1
+    !$omp task shared(argument, an_array)
+    !$omp task
+    argument = 2
+    an_array = 2
+    !$omp end task
+    !$omp taskwait
+    !$omp end task
+    !$omp taskwait
+  end function
+
+  function a_string(argument) result(text)
+    integer :: argument
+    character(2) :: text
+    text = 'a'
+    !$omp task shared(argument, text)
+    !$omp task
+    argument = 2
+    text = 'b'
+    !$omp end task
+    !$omp taskwait
+    !$omp end task
+    !$omp taskwait
+  end function
+
+  function a_structure(argument) result(made)
+    integer :: argument
+    type(counter) :: made
+    made = counter(1)
+    !$omp task shared(argument, made)
+    !$omp task
+    argument = 2
+    made = counter(2)
+    !$omp end task
+    !$omp taskwait
+    !$omp end task
+    !$omp taskwait
+  end function
+
+  function an_allocatable(argument) result(made)
+    integer :: argument
+    integer, allocatable :: made(:)
+    made = [1]
+    !$omp task shared(argument, made)
+    !$omp task
+    argument = 2
+    made = [2]
+    !$omp end task
+    !$omp taskwait
+    !$omp end task
+    !$omp taskwait
+  end function
+
+  subroutine results
+    integer :: arguments(4), sized(2), unsized(2)
+    character :: words(1)
+    type(counter) :: made
+    arguments = 1
+    CHECK(all(an_array(arguments(1)) == 1))
+    CHECK(a_string(arguments(2)) == 'a')
+    made = a_structure(arguments(3))
+    CHECK(all(an_allocatable(arguments(4)) == 1))
+    CHECK(made%count == 1 .and. all(arguments == 1))
+    sized = 1
+    call nested_arrays((0d0, 0d0), 2, sized, unsized, words)
+  end subroutine
+
   subroutine lanes(picks)
     integer :: picks(64), i, picked(64)
     !$omp simd
@@ -117,6 +204,7 @@ use owners
 call late_tasks
 i = 1
 call nested(i)
+call results
 call lanes([(mod(i, 4) + 1, i = 1, 64)])
 call rotation
 call copies

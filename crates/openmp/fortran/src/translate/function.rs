@@ -163,16 +163,21 @@ impl Translator<'_> {
     ) -> Vec<(Value, String)> {
         let mut copyable = Vec::new();
         let symbol = function.attribute("fir.internal_name").or(function.property("sym_name"));
-        let arguments =
-            self.variables.procedures.arguments(&text::unquoted(symbol.unwrap_or_default()));
-        let (arguments, attributes) = (arguments.unwrap_or_default(), function.list("arg_attrs"));
+        let symbol = text::unquoted(symbol.unwrap_or_default());
+        let is_void =
+            function.property("function_type").is_some_and(|it| it.starts_with("!llvm.func<void "));
+        let addresses = self.variables.procedures.addresses(&symbol, is_void).unwrap_or_default();
+        let (mut addresses, attributes) = (addresses.iter(), function.list("arg_attrs"));
         for (index, &parameter) in parameters.iter().enumerate() {
-            let argument = arguments.get(index);
-            let given = attributes
-                .get(index)
-                .and_then(|it| text::entry(text::inside(it, "")?, "fir.bindc_name"));
+            let attributes = attributes.get(index).and_then(|it| text::inside(it, ""));
+            let attribute = |name| text::entry(attributes?, name);
+            // What is passed by value may take any number of parameters.
+            let is_address =
+                &*self.type_of(parameter) == POINTER && attribute("llvm.byval").is_none();
+            let argument = if is_address { addresses.next() } else { None };
+            let given = attribute("fir.bindc_name");
             // A dummy argument that has no descriptor does not say how large it is.
-            if let Some(name) = given.or(argument.and_then(|it| it.name)) {
+            if let Some(name) = argument.and_then(|it| it.name).or(given) {
                 self.note_variable(parameter, &text::unquoted(name), None);
             }
             let ty = argument.and_then(|it| self.variables.constant_descriptor(it.ty));
