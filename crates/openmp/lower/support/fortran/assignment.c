@@ -65,7 +65,8 @@ static bool has_shape_of(const Array *to, const Array *from) {
 
 NOINLINE static void assign(Array *to, const Array *from, int flags, Place place) {
   if (!from->base && from->attribute != PLAIN) fail("the right side is not allocated", place);
-  const Type *type = type_of(from, nullptr, place), *old_type = to->base ? type_of(to, type, place) : type;
+  const Type *type = type_of(from, nullptr, place);
+  const Type *old_type = to->base ? type_of(to, flags == TAKES_TYPE ? nullptr : type, place) : type;
   if (!(flags & TAKES_TYPE) && type) type = type_of(to, type, place);
   if (__fortran_type_count && type && !(flags & IS_FRESH) && !type->has_no_defined_assignment)
     fail("a GPU cannot call the defined assignment of a component", place);

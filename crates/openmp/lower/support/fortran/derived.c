@@ -7,7 +7,7 @@ static const Type **type_slot(const Array *array) {
 }
 
 /* A descriptor that was mapped holds the host's address of its type, which means nothing here. The type is
- * then taken to be `declared`, if that has the right size. */
+ * then taken to be `declared`, which must be null if the object may be polymorphic. */
 static const Type *type_of(const Array *array, const Type *declared, Place place) {
   const Type *type = array->code == DERIVED && type_slot(array) ? *type_slot(array) : nullptr;
   if (!type) return nullptr;
@@ -15,6 +15,13 @@ static const Type *type_of(const Array *array, const Type *declared, Place place
     if (__fortran_types[i] == type) return type;
   if (__fortran_type_count && declared && declared->bytes == array->element_bytes) return declared;
   fail("a GPU cannot tell the dynamic type of an object that the host made", place);
+}
+
+/* The tables do not say which components are polymorphic. But a type that has one may need both a final procedure and a
+ * defined assignment, and only in any other is the declared type sure to be the dynamic one. */
+static const Type *type_of_component(const Array *array, const Component *component, const Type *holder, Place place) {
+  bool is_fixed = holder->has_no_final || holder->has_no_defined_assignment;
+  return type_of(array, is_fixed ? component->type.base : nullptr, place);
 }
 
 static enum TypeCode code_of(enum Category category, int kind) {
@@ -99,7 +106,7 @@ NOINLINE static void own_components(char *object, const Type *type, Place place)
       int64_t count = count_of(array);
       allocate(array, place);
       copy_bytes(array->base, original, count * array->element_bytes);
-      if ((inner = type_of(array, inner, place))) *type_slot(array) = inner;
+      if ((inner = type_of_component(array, component, type, place))) *type_slot(array) = inner;
       while (is_deep(inner) && count--) own_components(array->base + count * inner->bytes, inner, place);
     }
   }
@@ -114,7 +121,7 @@ NOINLINE static void free_components(char *object, const Type *type, bool finali
       for (int64_t i = elements_of(component); i--;)
         free_components((char *)array + i * inner->bytes, inner, finalises, place);
     } else if (component->genre == ALLOCATABLE_COMPONENT && array->base) {
-      inner = type_of(array, inner, place);
+      inner = type_of_component(array, component, type, place);
       for (int64_t i = is_deep(inner) ? count_of(array) : 0; i--;)
         free_components(array->base + i * inner->bytes, inner, finalises, place);
       free(array->base);
@@ -146,7 +153,7 @@ NOINLINE static void allocate_like(char *object, const char *original, const Typ
     if (component->genre == ALLOCATABLE_COMPONENT && mould->base) {
       copy_descriptor(array, mould);
       allocate(array, place);
-      if ((inner = type_of(array, inner, place))) *type_slot(array) = inner;
+      if ((inner = type_of_component(array, component, type, place))) *type_slot(array) = inner;
       initialise(array, inner);
       count = count_of(array), own = array->base, other = mould->base;
     } else if (component->genre == DATA_COMPONENT) {
