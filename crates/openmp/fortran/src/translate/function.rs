@@ -6,8 +6,9 @@ use std::mem;
 use warpline_abi::markers::{PLACE_ATTRIBUTE, REGION_ATTRIBUTE};
 
 use super::iteration::Shared;
-use super::loops::{Scanning, Share};
+use super::loops::Share;
 use super::mapping::Request;
+use super::scans::Scanning;
 use super::temporaries::is_stack_array;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, LONG, POINTER};

@@ -30,6 +30,7 @@ mod nest;
 mod private;
 mod reduction;
 mod region_bounds;
+mod scans;
 mod sections;
 mod shape;
 mod siblings;
