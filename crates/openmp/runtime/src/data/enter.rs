@@ -78,7 +78,7 @@ impl Device {
         if table.has_had_gaps {
             table.check_gaps(items)?;
         }
-        let absent = self.absent_blocks(table, items)?;
+        let absent = self.absent_blocks(table, items, host_memory::is_readable)?;
         self.create(table, &absent, scope, location)?;
         let created: Vec<_> = absent.iter().map(|(range, _)| range.start).collect();
 
@@ -138,13 +138,15 @@ impl Device {
     }
 
     /// The ranges that need new storage, in order, each with the item that names it.
+    /// `is_readable` tells whether an address is of the side that the items come from.
     pub(crate) fn absent_blocks<'i, 'a>(
         &self,
         table: &Table,
         items: &'i [Item<'a>],
+        is_readable: fn(usize) -> bool,
     ) -> Result<Vec<(Range<usize>, &'i Item<'a>)>> {
         let mut absent = Vec::new();
-        for Block { range, item } in self.blocks(table, items)? {
+        for Block { range, item } in self.blocks(table, items, is_readable)? {
             match table.overlapping(range.clone()).next() {
                 Some(mapping) if mapping.contains(&range) => {}
                 Some(mapping) => return Err(mapping.conflict(item, &range)),
@@ -156,11 +158,16 @@ impl Device {
 
     /// The ranges that the items need, in order and without overlap. Members of one structure keep
     /// their distances, and items that overlap share storage.
-    fn blocks<'i, 'a>(&self, table: &Table, items: &'i [Item<'a>]) -> Result<Vec<Block<'i, 'a>>> {
+    fn blocks<'i, 'a>(
+        &self,
+        table: &Table,
+        items: &'i [Item<'a>],
+        is_readable: fn(usize) -> bool,
+    ) -> Result<Vec<Block<'i, 'a>>> {
         let mut blocks: Vec<Block> = Vec::new();
         let mut structures: HashMap<usize, usize> = HashMap::new();
         for item in items.iter().filter(|item| !item.modifiers.with_siblings) {
-            let Some(range) = self.storage_needed(table, item)? else { continue };
+            let Some(range) = self.storage_needed(table, item, is_readable)? else { continue };
             let index = match item.modifiers.member {
                 true => *structures.entry(item.base).or_insert(blocks.len()),
                 false => blocks.len(),
@@ -194,7 +201,12 @@ impl Device {
     }
 
     /// The part of an item that must have device storage, if any.
-    fn storage_needed(&self, table: &Table, item: &Item<'_>) -> Result<Option<Range<usize>>> {
+    fn storage_needed(
+        &self,
+        table: &Table,
+        item: &Item<'_>,
+        is_readable: fn(usize) -> bool,
+    ) -> Result<Option<Range<usize>>> {
         let Some(mapping) = table.holding(item) else {
             if item.modifiers.in_place {
                 self.share_host_memory()?;
@@ -202,9 +214,8 @@ impl Device {
             // Inside `use_device_addr`, what a region maps unasked may be device memory too.
             let is_unasked =
                 item.modifiers.implicit && item.size > 0 && item.check_not_null().is_ok();
-            let is_elsewhere = || {
-                (item.modifiers.if_on_host || is_unasked) && !host_memory::is_readable(item.begin)
-            };
+            let is_elsewhere =
+                || (item.modifiers.if_on_host || is_unasked) && !is_readable(item.begin);
             if item.modifiers.in_place || self.has_unified_memory() || is_elsewhere() {
                 return Ok(None);
             }

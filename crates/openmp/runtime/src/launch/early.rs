@@ -154,7 +154,7 @@ impl Device {
         {
             return Ok(false);
         }
-        let absent = self.absent_blocks(table, items)?;
+        let absent = self.absent_blocks(table, items, crate::host_memory::is_readable)?;
         let mut referred = items
             .iter()
             .filter_map(|item| table.containing(table.counted_for(item, Scope::Kernel)?));

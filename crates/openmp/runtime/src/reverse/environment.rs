@@ -108,7 +108,7 @@ impl<'a> Environment<'a> {
                 return Err(Error::new(message).help("leave out `present` and `self`"));
             }
         }
-        for (range, item) in self.device.absent_blocks(&self.table, items)? {
+        for (range, item) in self.device.absent_blocks(&self.table, items, |_| true)? {
             self.create(range, item)?;
         }
         // SAFETY: the table holds only this region's storage, and what the caller vouches for.
