@@ -170,6 +170,24 @@ fn compile_input(job: &Job, flang: &mut Flang, may_move_bounds: bool) -> io::Res
                 flang.substitute(listing)?;
                 return compile_input(job, flang, false);
             }
+            Ok(Translation::Split(all)) => {
+                let remove = |mut listing| {
+                    all.iter()
+                        .all(|it| repair::workdistribute::remove(&mut listing, it))
+                        .then_some(listing)
+                };
+                let Some(listing) = flang.listing()?.and_then(remove) else {
+                    return failed(
+                        messages,
+                        Refusal::bug(
+                            job.source,
+                            format!("cannot find the `workdistribute` of {}", all[0]),
+                        ),
+                    );
+                };
+                flang.substitute(listing)?;
+                return compile_input(job, flang, may_move_bounds);
+            }
             Ok(Translation::Lacking(all)) => {
                 return compile_with(job, flang, &all, may_move_bounds);
             }

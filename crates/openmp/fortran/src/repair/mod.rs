@@ -1,4 +1,4 @@
-//! Gets past faults of Flang 22's that would stop a valid program. But for `clauses` and `masked`, nothing here runs
+//! Gets past faults of Flang 22's that would stop a valid program. But for `clauses`, `masked` and `workdistribute`, nothing here runs
 //! unless Flang has refused the file, and its message says which repair to try.
 
 pub mod clauses;
@@ -9,6 +9,7 @@ mod directives;
 mod host_variables;
 mod masked;
 pub mod regions;
+pub mod workdistribute;
 
 use std::io;
 

@@ -5,9 +5,11 @@ use std::collections::HashMap;
 use warpline_abi::offload::flags;
 
 use super::clauses::Clause;
+use super::expressions::is_inquiry;
 use super::iteration::{Assigned, assignment_in};
 use super::launch::{Sharing, Used};
 use super::map_info::{CRAY_POINTEE, MapInfo};
+use super::temporaries::is_temporary;
 use super::usage::Flow;
 use super::{Translated, Translator};
 use crate::mlir::types::{self, descriptor};
@@ -87,6 +89,44 @@ impl Translator<'_> {
             directive.unwritten.push(renamed.name.clone());
         }
         Ok(directive)
+    }
+
+    /// Whether Flang has made a data region of a `workdistribute`, whose host code uses what only the device has.
+    pub(super) fn splits_region_wrongly(&mut self, data: &Operation) -> Translated<bool> {
+        let names = self.directive().names();
+        if names.is_empty() || names.contains(&"data") {
+            return Ok(false);
+        }
+        let (flow, mut mapped) = (self.flow(&data.regions[0])?, Vec::new());
+        for &value in data.clause(Clause::Map) {
+            mapped.push(self.root(self.map_info(value)?.address));
+        }
+        let root = |address| self.root(flow.origin(address));
+        let is_in_descriptor = |address| {
+            let within = flow.definitions.get(&address).and_then(|it| it.property("elem_type"));
+            within.and_then(descriptor::rank).is_some() || self.is_in_descriptor(address)
+        };
+        let made: Vec<_> = mlir::operations(&data.regions[0])
+            .filter(|it| is_temporary(it))
+            .map(|it| it.results[0])
+            .collect();
+        let is_flangs =
+            |address| self.temporaries.contains_key(&address) || made.contains(&address);
+        Ok(mlir::operations(&data.regions[0]).any(|it| match it.name.trim_start_matches("llvm.") {
+            "load" => {
+                let ty = self.type_of(it.results[0]);
+                &*ty != types::POINTER
+                    && descriptor::rank(&ty).is_none()
+                    && !is_in_descriptor(it.operands[0])
+                    && mapped.contains(&root(it.operands[0]))
+            }
+            "store" => !is_flangs(it.operands[1]),
+            "call" => {
+                !is_inquiry(it) && !it.string("callee").is_some_and(|it| it.starts_with("omp_"))
+            }
+            "omp.target_allocmem" => true,
+            name => name.starts_with("intr.mem") && !is_flangs(it.operands[0]),
+        }))
     }
 
     /// An assignment frees the allocatable components of its left side, whose storage is a mapping's.

@@ -129,6 +129,7 @@ struct Translator<'t> {
     tiles: HashMap<Value, Value>,
     bounds_to_move: Vec<Loops>,
     omissions: Vec<Omission>,
+    split_regions: Vec<Place>,
 }
 
 pub enum Translation {
@@ -137,6 +138,8 @@ pub enum Translation {
     Postponed(Vec<Loops>),
     /// Likewise, with these in clauses.
     Lacking(Vec<Omission>),
+    /// Likewise, without the `workdistribute` in these target regions.
+    Split(Vec<Place>),
 }
 
 /// `llvm_dialect` and `fir` are two forms of the job's source.
@@ -186,6 +189,7 @@ pub fn module(
         tiles: HashMap::new(),
         bounds_to_move: Vec::new(),
         omissions: Vec::new(),
+        split_regions: Vec::new(),
     };
     let mut functions = Vec::new();
     for &definition in &module.definitions {
@@ -212,6 +216,9 @@ pub fn module(
     translator.refuse_namesakes().map_err(|refusal| vec![refusal])?;
     let errors = functions.into_iter().filter_map(|it| translator.rewrite_function(it).err());
     let errors: Vec<_> = errors.collect();
+    if !translator.split_regions.is_empty() {
+        return Ok(Translation::Split(translator.split_regions));
+    }
     if !translator.omissions.is_empty() {
         return Ok(Translation::Lacking(translator.omissions));
     }
@@ -353,15 +360,13 @@ impl Translator<'_> {
             "map.info" => self.note_map(&operation),
             "declare_mapper.info" => self.mapper_items(&operation)?,
             "target" => self.target(operation)?,
+            "target_data" if self.splits_region_wrongly(&operation)? => {
+                self.split_regions.push(self.place())
+            }
             "target_data" => self.data_region(operation)?,
             "target_enter_data" => self.data_directive(&operation, Action::EnterData)?,
             "target_exit_data" => self.data_directive(&operation, Action::ExitData)?,
             "target_update" => self.data_directive(&operation, Action::Update)?,
-            "target_allocmem" => {
-                return self.unsupported(
-                    "in `workdistribute`, an assignment cannot need a temporary array; write it as a loop",
-                );
-            }
             _ => {
                 let directive = Some(self.directive().text)
                     .filter(|it| !it.is_empty())
